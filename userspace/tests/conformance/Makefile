@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+O ?= ../../../build/conformance
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Werror
+PROGRAMS := $(O)/mthca-wire
+SOURCES := $(wildcard */*.c)
+
+objects = $(patsubst %.c,$(O)/%.o,$(wildcard common/*.c $(1)/*.c))
+
+all: $(PROGRAMS)
+
+$(O)/mthca-wire: $(call objects,wire)
+
+$(PROGRAMS):
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -libverbs
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+install: $(PROGRAMS)
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $^
+
+tidy:
+	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) -- $(FLAGS) $(CPPFLAGS)
+
+.PHONY: all install tidy
+
+-include $(SOURCES:%.c=$(O)/%.d)
