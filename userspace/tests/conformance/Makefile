@@ -3,14 +3,16 @@ O ?= ../../../build/conformance
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
-FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Werror
-PROGRAMS := $(O)/mthca-wire
+FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes -Werror \
+	 -Wno-missing-field-initializers
+PROGRAMS := $(O)/mthca-conformance $(O)/mthca-wire
 SOURCES := $(wildcard */*.c)
 
-objects = $(patsubst %.c,$(O)/%.o,$(wildcard common/*.c $(1)/*.c))
+objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,common $(1))))
 
 all: $(PROGRAMS)
 
+$(O)/mthca-conformance: $(call objects,suite cases)
 $(O)/mthca-wire: $(call objects,wire)
 
 $(PROGRAMS):

@@ -18,7 +18,8 @@ struct ibv_context *device_open(void)
 	struct ibv_device **device = list;
 	struct ibv_context *context;
 
-	while (*device && options.device && strcmp(ibv_get_device_name(*device), options.device) != 0)
+	while (*device && options.device &&
+	       strcmp(ibv_get_device_name(*device), options.device) != 0)
 		device++;
 	if (!*device)
 		fail("no RDMA device %s", options.device ?: "found");

@@ -119,7 +119,8 @@ static void prepare_memory(const struct round *round)
 		bool pulled = round->ours[slot].opcode == IBV_WR_RDMA_READ;
 		const struct request *leaving = pulled ? &round->theirs[slot] : &round->ours[slot];
 
-		pattern_fill(at(session, source_offset(session, slot)), leaving->size, leaving->key);
+		pattern_fill(at(session, source_offset(session, slot)), leaving->size,
+			     leaving->key);
 		memset(at(session, sink_offset(session, slot)), POISON, session->slot_size);
 	}
 }
@@ -220,10 +221,13 @@ static void reap(const struct round *round)
 	while (sent < WINDOW || arrived < WINDOW) {
 		struct ibv_wc wc;
 
-		now_at(round, sent < WINDOW ? "request" : "receive", sent < WINDOW ? sent : arrived);
+		if (sent < WINDOW)
+			now_at(round, "request", sent);
+		else
+			now_at(round, "receive", arrived);
 		wc = session_wait(round->session);
 		if (wc.status)
-			fail("work request %#" PRIx64 ": %s", wc.wr_id, ibv_wc_status_str(wc.status));
+			fail("wr_id %#" PRIx64 ": %s", wc.wr_id, ibv_wc_status_str(wc.status));
 		check_eq(wc.qp_num, round->qp->qp_num);
 		if (wc.wr_id >= RECEIVE_ID) {
 			check(arrived < WINDOW);

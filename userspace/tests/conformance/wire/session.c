@@ -127,7 +127,7 @@ static void connect_qps(struct session *session)
 
 	tcp_swap(session->socket, &ours, &theirs, sizeof(ours));
 	if (memcmp(&ours.agreed, &theirs.agreed, sizeof(ours.agreed)) != 0)
-		fail("both hosts need the same --seed, --parts, --rounds, --max-size and --migrate");
+		fail("the hosts differ in --seed, --parts, --rounds, --max-size or --migrate");
 
 	session->peer.address = (struct address){ theirs.gid, be16toh(theirs.lid) };
 	session->peer.memory = be64toh(theirs.memory);

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Queries, contexts and protection domains. */
+#include "suite/end.h"
+
+#define DEFAULT_PKEY_BASE 0x7fff
+
+static void attributes(void)
+{
+	const struct ibv_device_attr *device = &rig.port.device;
+
+	check(device->node_guid);
+	check_eq(device->node_guid, ibv_get_device_guid(rig.context->device));
+	check(memchr(device->fw_ver, 0, sizeof(device->fw_ver)));
+	check(device->max_qp > 0 && device->max_qp_wr > 0 && device->max_sge > 0);
+	check(device->max_cq > 0 && device->max_cqe > 0);
+	check(device->max_mr > 0 && device->max_pd > 0 && device->max_pkeys > 0);
+	check(device->max_res_rd_atom >= device->max_qp_rd_atom);
+	check(device->page_size_cap);
+	check(rig.context->num_comp_vectors > 0);
+	check_eq(device->max_mw > 0, !!(device->device_cap_flags & IBV_DEVICE_MEM_WINDOW));
+}
+
+static void extended_attributes(void)
+{
+	const struct ibv_device_attr *device = &rig.port.device;
+	struct ibv_device_attr_ex extended;
+
+	check_ok(ibv_query_device_ex(rig.context, NULL, &extended));
+	check(!strcmp(extended.orig_attr.fw_ver, device->fw_ver));
+	check_eq(extended.orig_attr.node_guid, device->node_guid);
+	check_eq(extended.orig_attr.max_qp_wr, device->max_qp_wr);
+	check_eq(extended.orig_attr.device_cap_flags, device->device_cap_flags);
+	check_eq(extended.orig_attr.phys_port_cnt, device->phys_port_cnt);
+}
+
+static void ports(void)
+{
+	struct ibv_port_attr attr;
+
+	for (unsigned int num = 1; num <= rig.port.device.phys_port_cnt; num++) {
+		check_ok(ibv_query_port(rig.context, num, &attr));
+		check(attr.state >= IBV_PORT_DOWN && attr.state <= IBV_PORT_ACTIVE_DEFER);
+		check(attr.max_mtu >= IBV_MTU_256 && attr.max_mtu <= IBV_MTU_4096);
+		check(attr.active_mtu <= attr.max_mtu);
+		check(attr.gid_tbl_len > 0 && attr.pkey_tbl_len > 0 && attr.max_msg_sz > 0);
+	}
+	check_errno(ibv_query_port(rig.context, 0, &attr), EINVAL);
+	check_errno(ibv_query_port(rig.context, rig.port.device.phys_port_cnt + 1, &attr), EINVAL);
+}
+
+static void gid_table(void)
+{
+	int index = MAX(rig.port.gid_index, 0);
+	struct ibv_gid_entry entry;
+
+	check_ok(ibv_query_gid_ex(rig.context, rig.port.num, index, &entry, 0));
+	check(entry.gid.global.interface_id);
+	check_bytes(&entry.gid, &rig.port.address.gid, sizeof(entry.gid));
+	check(ibv_query_gid(rig.context, rig.port.num, rig.port.attr.gid_tbl_len, &entry.gid));
+}
+
+static void pkey_table(void)
+{
+	__be16 pkey;
+
+	check_ok(ibv_query_pkey(rig.context, rig.port.num, 0, &pkey));
+	check(be16toh(pkey) & DEFAULT_PKEY_BASE);
+	check_eq(ibv_get_pkey_index(rig.context, rig.port.num, pkey), 0);
+	check_ok(ibv_query_pkey(rig.context, rig.port.num, rig.port.attr.pkey_tbl_len - 1, &pkey));
+	check(ibv_query_pkey(rig.context, rig.port.num, rig.port.attr.pkey_tbl_len, &pkey));
+}
+
+/* Closing a context must stop its QPs, and leave other contexts alone. */
+static void close_with_live_objects(void)
+{
+	struct end *end = new_idle_pair((struct shape){});
+	struct ibv_context *other = device_open();
+	struct ibv_qp_init_attr init = plain_qp_init(must(ibv_create_cq(other, 1, NULL, NULL, 0)));
+	struct ibv_pd *pd = must(ibv_alloc_pd(other));
+	struct ibv_mr *mr = must(ibv_reg_mr(pd, end->peer->data, SLOT, FULL_ACCESS));
+	struct ibv_qp *qp = must(ibv_create_qp(pd, &init));
+	struct work work;
+
+	qp_raise(qp, end->peer->attr, IBV_QPS_RTS);
+	end->attr.dest_qp_num = qp->qp_num;
+	end->attr.retry_cnt = 0;
+	qp_raise(end->qp, end->attr, IBV_QPS_RTS);
+	work_init(&work, end, IBV_WR_RDMA_WRITE, 1, 0, SLOT);
+	work.wr.wr.rdma.rkey = mr->rkey;
+	pattern_fill(end->data, SLOT, 1);
+	submit(end, &work.wr);
+	expect_ok(end->send_cq, 1);
+
+	check_ok(ibv_close_device(other));
+	pattern_fill(end->data, SLOT, 2);
+	submit(end, &work.wr);
+	expect(end->send_cq, 1, IBV_WC_RETRY_EXC_ERR);
+	check_pattern(end->peer->data, SLOT, 1);
+	exchange(new_pair((struct shape){}));
+}
+
+static void many_contexts(void)
+{
+	struct ibv_context *contexts[16];
+
+	for (size_t index = 0; index < ARRAY_SIZE(contexts); index++)
+		contexts[index] = device_open();
+	exchange(new_pair((struct shape){}));
+	for (size_t index = 0; index < ARRAY_SIZE(contexts); index++)
+		check_ok(ibv_close_device(contexts[index]));
+}
+
+static void pd_in_use(void)
+{
+	struct ibv_qp_init_attr init = plain_qp_init(new_cq(1));
+	struct ibv_pd *pd = new_pd();
+	struct ibv_mr *mr = new_mr(pd, new_memory(SLOT), SLOT, 0);
+
+	check_errno(ibv_dealloc_pd(pd), EBUSY);
+	release(mr);
+	own(QP, must(ibv_create_qp(pd, &init)));
+	check_errno(ibv_dealloc_pd(pd), EBUSY);
+}
+
+static void separate_pds(void)
+{
+	struct end *end = new_pair_of((struct shape){ .pd = new_pd() }, (struct shape){});
+
+	exchange(end);
+	exchange(end->peer);
+}
+
+const struct test_case device_cases[] = {
+	{ CASE(attributes) },
+	{ CASE(extended_attributes) },
+	{ CASE(ports) },
+	{ CASE(gid_table) },
+	{ CASE(pkey_table) },
+	{ CASE(close_with_live_objects) },
+	{ CASE(many_contexts) },
+	{ CASE(pd_in_use) },
+	{ CASE(separate_pds), RC | UC | UD },
+	{}
+};

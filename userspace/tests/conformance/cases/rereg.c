@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Changing a region's rights, PD or memory in place. */
+#include "suite/end.h"
+
+static void change(struct ibv_mr *mr, int what, struct ibv_pd *pd, void *start, size_t length,
+		   int access)
+{
+	int result = ibv_rereg_mr(mr, what, pd, start, length, access);
+
+	need(!result || errno != EOPNOTSUPP, "this kind of re-registration");
+	if (result)
+		fail("ibv_rereg_mr() gave %d: %m", result);
+}
+
+static void expect_write_denied(struct end *end, size_t offset)
+{
+	post(end, IBV_WR_RDMA_WRITE, 1, offset, SLOT);
+	expect(end->send_cq, 1, IBV_WC_REM_ACCESS_ERR);
+	reconnect_pair(end);
+}
+
+static void rights(void)
+{
+	struct end *end = new_pair((struct shape){}), *peer = end->peer;
+
+	/* The pages were pinned for reading only, and must now be pinned for writing. */
+	peer->mr = new_mr(rig.pd, peer->data, peer->size, IBV_ACCESS_REMOTE_READ);
+	change(peer->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS);
+	transfer(end, IBV_WR_RDMA_WRITE, 0, peer->size);
+	change(peer->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_READ);
+	transfer(end, IBV_WR_RDMA_READ, 0, peer->size);
+	expect_write_denied(end, 0);
+}
+
+static void domain(void)
+{
+	struct ibv_pd *other = new_pd();
+	struct end *end = new_pair((struct shape){});
+
+	change(end->peer->mr, IBV_REREG_MR_CHANGE_PD, other, NULL, 0, 0);
+	check_errno(ibv_dealloc_pd(other), EBUSY);
+	expect_write_denied(end, 0);
+	change(end->peer->mr, IBV_REREG_MR_CHANGE_PD, rig.pd, NULL, 0, 0);
+	transfer(end, IBV_WR_RDMA_WRITE, 0, DEFAULT_SIZE);
+}
+
+static void translation(void)
+{
+	static const size_t lengths[] = { 200000, SLOT, 70000 };
+	struct end *end = new_pair((struct shape){ .size = 262144 }), *peer = end->peer;
+
+	peer->mr = new_mr(rig.pd, peer->data, SLOT, FULL_ACCESS);
+	for (size_t index = 0; index < ARRAY_SIZE(lengths); index++) {
+		size_t offset = 5001 * (index + 1);
+
+		during("%zu bytes", lengths[index]);
+		change(peer->mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, peer->data + offset,
+		       lengths[index], 0);
+		transfer(end, IBV_WR_RDMA_WRITE, offset, lengths[index]);
+		expect_write_denied(end, offset - 1);
+		expect_write_denied(end, offset + lengths[index] - SLOT + 1);
+	}
+}
+
+static void all_at_once(void)
+{
+	struct ibv_pd *other = new_pd();
+	struct end *end = new_pair((struct shape){}), *peer = end->peer;
+
+	peer->mr = new_mr(other, new_memory(SLOT), SLOT, 0);
+	change(peer->mr, IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD |
+	       IBV_REREG_MR_CHANGE_ACCESS, rig.pd, peer->data, peer->size, FULL_ACCESS);
+	release(other);
+	transfer(end, IBV_WR_SEND, 0, peer->size);
+}
+
+static void bad_request_changes_nothing(void)
+{
+	struct end *end = new_pair((struct shape){});
+	struct ibv_mr *mr = end->peer->mr;
+
+	change(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS);
+	check(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_WRITE));
+	/* No process has memory at the second byte of its address space. */
+	check(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, (void *)1, SLOT, 0));
+	transfer(end, IBV_WR_RDMA_WRITE, 0, DEFAULT_SIZE);
+}
+
+const struct test_case rereg_cases[] = {
+	{ CASE(rights) },
+	{ CASE(domain) },
+	{ CASE(translation) },
+	{ CASE(all_at_once) },
+	{ CASE(bad_request_changes_nothing) },
+	{}
+};
