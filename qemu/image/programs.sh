@@ -1,0 +1,12 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Build the test programs that guests have on their PATH.
+set -euo pipefail
+. qemu/image/payload.sh
+
+for part in tests/conformance bench; do
+	[ -f "/src/userspace/$part/Makefile" ] || continue
+	make -C "/src/userspace/$part" O="/tmp/build/$part" -j"$(nproc)" \
+		install DESTDIR=$payload PREFIX=/usr/local
+done
+pack_initrd

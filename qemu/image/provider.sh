@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Build our provider, and put a link to it in place of the stock library.
+set -euo pipefail
+. qemu/image/payload.sh
+
+make -C /src/userspace/provider O=/tmp/build -j"$(nproc)"
+
+library=libmthca-rdmav34.so
+providers=$payload/usr/lib/x86_64-linux-gnu/libibverbs
+install -D -m 644 -t $payload/opt/mthca-ng /tmp/build/$library
+mkdir -p $providers
+ln -s /opt/mthca-ng/$library $providers/
+pack_initrd

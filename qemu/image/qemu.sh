@@ -1,0 +1,15 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Put the model into the tree that qemu-base.sh made, and relink.
+set -euo pipefail
+
+cd /out/qemu
+rsync --recursive --checksum --delete /src/qemu/model/ hw/infinihost/
+# Recompile all of it, so that the log holds every warning; ccache replays them.
+rm -f build/libcommon.a.p/hw_infinihost_*.o
+ninja -C build qemu-system-x86_64 | tee /in/result/model.log
+install -s build/qemu-system-x86_64 /in/result/
+
+mkdir /in/result/firmware
+cp /usr/share/seabios/bios-256k.bin /usr/share/qemu/{kvmvapic,linuxboot_dma}.bin \
+	/in/result/firmware/

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Builds and runs QEMU guests that have an emulated InfiniHost card."""
+
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+class Failure(Exception):
+    """A fault whose message tells the user the cause."""

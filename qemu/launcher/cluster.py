@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""One node, or two cabled back to back, from boot to shutdown."""
+
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from . import Failure, builds, cache, machine
+from .config import Config
+from .node import Node
+
+# The folder keeps its host path too, unless that would hide the guest's files.
+MOUNT_SHARE = """
+mount -t 9p -o trans=virtio,msize=512000,cache=mmap share /share || exit
+if [ -z "$(ls -A -- "$1" 2>/dev/null)" ] && mkdir -p -- "$1"; then
+    mount --bind /share "$1" && printf %s "$1"
+fi"""
+
+
+class Cluster(list[Node]):
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    def run(self, command: str | list[str], timeout: float = 300) -> list[str]:
+        """Run a command on all nodes at once, and return what they print."""
+        jobs = [node.start(command) for node in self]
+        return [node.wait(job, timeout).stdout
+                for node, job in zip(self, jobs)]
+
+    def bring_up(self) -> None:
+        self.run(["rdma-up", *self.config.module_options], timeout=600)
+
+    def complaints(self) -> list[str]:
+        return [line for node in self for line in node.complaints()]
+
+    def check(self) -> None:
+        if complaints := self.complaints():
+            raise Failure("\n".join(complaints))
+
+
+def _cables(nodes: int) -> list[dict[str, socket.socket]]:
+    if nodes == 1:
+        return [{}]
+    pairs = {name: socket.socketpair() for name in machine.CABLES}
+    return [{name: pair[end] for name, pair in pairs.items()}
+            for end in range(2)]
+
+
+def _keep_logs(work: Path, logs: Path) -> None:
+    logs.mkdir(parents=True, exist_ok=True)
+    for log in work.glob("*.log"):
+        shutil.copy(log, logs)
+
+
+def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
+    config = cluster.config
+    builds.qemu(), builds.disk()
+    (work / "initrd").write_bytes(
+        b"".join(part.read_bytes() for part in machine.initrd_parts(config)))
+    cache.say(f"booting {config.nodes} node(s) with {config.card}")
+    for number, cables in enumerate(_cables(config.nodes)):
+        cluster.append(Node(config, number, work, cables))
+        stack.callback(cluster[-1].stop)
+    for node in cluster:
+        node.wait_for(node.agent.up, float("inf"))
+    if config.share:
+        mount = ["sh", "-c", MOUNT_SHARE, "sh", os.fspath(config.share)]
+        for node, path in zip(cluster, cluster.run(mount)):
+            node.cwd = path or "/share"
+    if config.bring_up:
+        cluster.bring_up()
+
+
+@contextmanager
+def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
+    """Leaving raises Failure if a kernel warned or the model complained."""
+    cluster = Cluster(config)
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="mthca-ng-")))
+        if logs:
+            stack.callback(_keep_logs, work, logs)
+        try:
+            _start(cluster, work, stack)
+            yield cluster
+        except Failure as failure:
+            raise Failure("\n".join([str(failure), *cluster.complaints()])
+                          ) from None
+        cluster.check()

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""One node's QEMU command line and initrd."""
+
+from pathlib import Path
+
+from . import builds, card, sandbox
+from .config import Config
+
+CABLES = ("side", "cable1", "cable2")
+KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
+                  "no_timer_check tsc=reliable net.ifnames=0")
+
+
+def initrd_parts(config: Config) -> list[Path]:
+    parts = [builds.boot(config.kernel), builds.programs()]
+    if any(config.card_of(node) != "rxe" for node in range(config.nodes)):
+        if config.driver == "ng":
+            parts.append(builds.driver(config.kernel))
+        if config.provider == "ng":
+            parts.append(builds.provider())
+    return [part / "initrd.cpio" for part in parts]
+
+
+def _kernel_options(config: Config, node: int) -> str:
+    peer = (node + 1) % config.nodes
+    options = [KERNEL_OPTIONS, f"NODE={node}", f"PEER=192.0.2.{peer + 1}",
+               f"CARD={config.card_of(node)}", *config.kernel_options]
+    if config.iommu:
+        options.append("intel_iommu=on iommu.strict=1")
+    return " ".join(options)
+
+
+def _network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
+    cables = [name for name in CABLES if name in sockets]
+    argv = [] if cables else ["-netdev", "hubport,id=side,hubid=0"]
+    for name in cables:
+        argv += ["-netdev", f"stream,id={name},server=off,addr.type=fd,"
+                            f"addr.str={sockets[name]}"]
+    argv += ["-device", "virtio-net-pci,netdev=side,romfile=,"
+                        f"mac=52:54:00:00:00:{node + 1:02x}"]
+    return argv + card.arguments(config, node, cables[1:])
+
+
+def command(config: Config, node: int, work: Path,
+            sockets: dict[str, int]) -> list[str]:
+    """`sockets` are the inherited descriptors: agent, qmp and any cables."""
+    argv = [
+        "/in/qemu/qemu-system-x86_64", "-L", "/in/qemu/firmware",
+        "-nodefaults", "-display", "none", "-no-reboot",
+        "-machine", "q35,sata=off,smbus=off", "-accel", "tcg",
+        "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
+        "-cpu", "Westmere", "-smp", str(config.cpus),
+        "-m", str(config.memory),
+        "-kernel", "/in/kernel/vmlinuz", "-initrd", "/out/initrd",
+        "-append", _kernel_options(config, node),
+        "-serial", f"file:/out/console{node}.log",
+        "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
+        "-mon", "qmp,mode=control"]
+    if config.iommu:
+        argv += ["-device", "intel-iommu,intremap=off"]
+    argv += [
+        "-drive", "file=/in/disk/root.ext4,format=raw,if=virtio,snapshot=on",
+        "-chardev", f"socket,id=agent,fd={sockets['agent']}",
+        "-device", "virtio-serial-pci,max_ports=2",
+        "-device", "virtserialport,chardev=agent",
+        *_network(config, node, sockets)]
+    write = {"/out": work, "/var/tmp": work}
+    if config.share:
+        write["/share"] = config.share
+        argv += ["-virtfs", "local,path=/share,mount_tag=share,"
+                            "security_model=none,multidevs=remap"]
+    return sandbox.command(argv, write=write, read={
+        "/in/qemu": builds.qemu(), "/in/disk": builds.disk(),
+        "/in/kernel": builds.kernel(config.kernel)})

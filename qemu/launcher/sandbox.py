@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Running programs inside the Debian 13 root, with no network."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from functools import cache as memoize
+from pathlib import Path
+
+from . import TOP, Failure, cache
+
+
+def need(tool: str, package: str) -> str:
+    path = shutil.which(tool)
+    if not path:
+        raise Failure(f"{tool} is missing: install the package {package}, "
+                      "or run `make host-tools`")
+    return path
+
+
+@memoize
+def root(name: str = "root") -> Path:
+    recipe, packages = "qemu/image/root.sh", f"qemu/image/{name}.packages"
+    return cache.entry(
+        name, cache.digest([recipe, packages], []),
+        lambda out: [str(TOP / recipe), need("mmdebstrap", "mmdebstrap"),
+                     str(TOP / packages), str(out)])
+
+
+def command(argv: Sequence[str], *, base: str = "root",
+            read: Mapping[str, Path] = {},
+            write: Mapping[str, Path] = {}) -> list[str]:
+    """Wrap argv so that it runs in the root, with the checkout at /src.
+
+    `read` and `write` map mount points to host folders. Nothing started in
+    the sandbox outlives the caller.
+    """
+    ccache = cache.directory() / "ccache"
+    ccache.mkdir(exist_ok=True)
+    environment = {
+        "PATH": "/usr/lib/ccache:/usr/sbin:/usr/bin",
+        "HOME": "/tmp",
+        "LANG": "C.UTF-8",
+        "TERM": os.environ.get("TERM", "dumb"),
+        "CCACHE_DIR": "/cache",
+    }
+    wrapper = [need("bwrap", "bubblewrap"), "--unshare-all", "--uid", "0",
+               "--gid", "0", "--die-with-parent", "--clearenv",
+               "--ro-bind", str(root(base)), "/", "--dev", "/dev",
+               "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/in",
+               "--chdir", "/src"]
+    for name, value in environment.items():
+        wrapper += ["--setenv", name, value]
+    for point, folder in {"/src": TOP, **read}.items():
+        wrapper += ["--ro-bind", str(folder), point]
+    for point, folder in {"/cache": ccache, **write}.items():
+        wrapper += ["--bind", str(folder), point]
+    return [*wrapper, "--", *argv]

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Fixtures for the scenarios; Documentation/testing.md shows their use."""
+
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from launcher import TOP, Failure, cluster
+from launcher.config import Config
+
+
+class Guests:
+    """Keeps the last cluster running, so that like tests share one boot."""
+
+    def __init__(self):
+        self.running = None
+        self._stack = ExitStack()
+
+    def provide(self, config):
+        if self.running is None or self.running.config != config:
+            self.stop()
+            self.running = self._stack.enter_context(cluster.boot(config))
+        return self.running
+
+    def stop(self):
+        self.running = None
+        self._stack.close()
+
+
+GUESTS = Guests()
+
+
+def config_of(item):
+    """Merge the `guests` marks, the closest last; None without any."""
+    marks = list(item.iter_markers("guests"))
+    if not marks:
+        return None
+    settings = {}
+    for mark in reversed(marks):
+        settings.update(mark.kwargs)
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    for name in "card", "driver", "provider":
+        if name in parameters:
+            settings[name] = parameters[name]
+    return Config(**settings)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    first_use = {None: 0}
+    items.sort(key=lambda item: (
+        first_use.setdefault(config_of(item), len(first_use)),
+        item.get_closest_marker("spoils") is not None))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A warning or a violation fails the test that drew it."""
+    report = (yield).get_result()
+    if call.when != "call" or "nodes" not in item.fixturenames:
+        return
+    if complaints := "\n".join(GUESTS.running.complaints()):
+        report.sections.append(("kernel and model", complaints))
+        if not report.failed:
+            report.outcome, report.longrepr = "failed", complaints
+            report.__dict__.pop("wasxfail", None)
+    if report.failed or item.get_closest_marker("spoils"):
+        try:
+            GUESTS.stop()
+        except Failure as failure:
+            report.outcome, report.longrepr = "failed", str(failure)
+
+
+@pytest.fixture(scope="session")
+def guests():
+    yield GUESTS
+    GUESTS.stop()
+
+
+@pytest.fixture
+def nodes(request, guests):
+    """The cluster that the test's `guests` marks describe."""
+    return guests.provide(config_of(request.node) or Config())
+
+
+@pytest.fixture
+def node(nodes):
+    return nodes[0]
+
+
+@pytest.fixture
+def native():
+    """Runs a command in the Debian 13 root, in the checkout."""
+    def run(*argv, cross=False, check=True):
+        result = subprocess.run(
+            [TOP / "qemu/enter", *["--cross"] * cross, *argv],
+            stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert not (check and result.returncode), result.stdout + result.stderr
+        return result
+    return run
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(outcome, []))
+        for outcome in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed"
+          + f", {skipped} skipped" * bool(skipped))

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Each part against the linters of its home, as Debian 13 ships them."""
+
+import subprocess
+
+import pytest
+
+from launcher import TOP, builds, sandbox
+
+KERNEL_CHECKPATCH = ["/in/tools/checkpatch.pl", "--no-tree", "--terse",
+                     "--show-types", "--file"]
+# These name kernel facilities that userspace does not have.
+KERNEL_ONLY = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
+               "PREFER_FALLTHROUGH,VOLATILE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO")
+BUILD_MODULE = """
+rsync -r --exclude={'.*',/build,/qemu} /src/ /tmp/build
+make -s -C /in/tools/headers M=/tmp/build -j$(nproc) W=1 KCFLAGS=-Werror C=2
+"""
+
+
+def files(*patterns):
+    names = subprocess.check_output(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard",
+         "--", *patterns], cwd=TOP, text=True).split("\0")
+    found = [name for name in names if (TOP / name).is_file()]
+    assert found, f"nothing matches {patterns}"
+    return found
+
+
+def scripts(suffix, *interpreters):
+    def first_line(name):
+        return (TOP / name).read_bytes().partition(b"\n")[0].split()
+
+    return [name for name in files() if name.endswith(suffix) or (
+        (words := first_line(name)) and words[0].startswith(b"#!") and
+        any(word.endswith(interpreters) for word in words))]
+
+
+def lint(argv, tools=None):
+    """Fail if the linter does, and return what it printed."""
+    result = subprocess.run(
+        sandbox.command(argv, read={"/in/tools": tools} if tools else {}),
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+def test_checkpatch_kernel():
+    sources = files("drivers/*.[ch]", "include/*.h", "kunit/*.[ch]")
+    lint([*KERNEL_CHECKPATCH, "--strict", *sources], builds.checkpatch())
+
+
+def test_checkpatch_userspace():
+    sources = files("*.[ch]", ":!drivers", ":!include", ":!kunit",
+                    ":!qemu/model")
+    lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *sources],
+         builds.checkpatch())
+
+
+def test_checkpatch_model():
+    lint(["/in/tools/scripts/checkpatch.pl", "--no-tree", "--terse", "--file",
+          *files("qemu/model/*.[ch]")], builds.qemu_base() / "qemu")
+
+
+def test_model_compiles_without_warnings():
+    assert "warning:" not in (builds.qemu() / "model.log").read_text()
+
+
+def test_sparse_and_extra_warnings():
+    assert lint(["bash", "-ec", BUILD_MODULE], builds.kernel("distro")) == ""
+
+
+@pytest.mark.parametrize("part", [
+    makefile.removesuffix("/Makefile")
+    for makefile in files("userspace/*/Makefile")])
+def test_clang_tidy(part):
+    lint(["make", "-C", part, "O=/tmp/build", "-j2", "tidy"])
+
+
+def test_shellcheck():
+    lint(["shellcheck", "--external-sources",
+          *scripts(".sh", b"sh")])
+
+
+def test_flake8():
+    lint(["flake8", *scripts(".py", b"python3")])
+
+
+def test_mypy():
+    sources = [name for name in scripts(".py", b"python3")
+               if not name.startswith("qemu/tests/")]
+    # Scripts in different folders may share a name, so each goes alone.
+    alone = [name for name in sources if not name.startswith("qemu/")]
+    for group in [set(sources) - set(alone), *([name] for name in alone)]:
+        lint(["mypy", *group])
