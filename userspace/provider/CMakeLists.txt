@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# For use as providers/mthca in an rdma-core tree; see Documentation/provider.md.
+rdma_provider(mthca
+  ah.c
+  buf.c
+  cq.c
+  device.c
+  mr.c
+  notify.c
+  pd.c
+  poll.c
+  poll_ex.c
+  qp.c
+  qp_table.c
+  record.c
+  recv.c
+  send.c
+  send_ex.c
+  srq.c
+  wq.c
+)

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Address handles (wqe.md section 8). The kernel never hears of them. */
+#include <config.h>
+
+#include <string.h>
+
+#include "mthca.h"
+
+#define GIDS_PER_PORT 32
+#define LANE_MBPS 2500
+
+/* Tavor mode: a place in registered memory from which the card reads a vector. */
+struct mthca_av_home {
+	struct mthca_av_home *next_free;
+	struct mthca_av *av;
+	uint32_t lkey;
+};
+
+struct mthca_av_page {
+	struct mthca_av_page *next;
+	struct mthca_buf buf;
+	struct mthca_av_home homes[];
+};
+
+static int add_page(struct mthca_pd *pd)
+{
+	size_t count = mthca_page_size() / sizeof(struct mthca_av);
+	struct mthca_av_page *page;
+	int err;
+
+	page = calloc(1, sizeof(*page) + count * sizeof(page->homes[0]));
+	if (!page)
+		return ENOMEM;
+
+	err = mthca_buf_alloc(&page->buf, NULL, MTHCA_BUF_INTERNAL,
+			      mthca_page_size());
+	if (!err)
+		err = mthca_buf_register(&page->buf, pd);
+	if (err) {
+		mthca_buf_free(&page->buf);
+		free(page);
+		return err;
+	}
+
+	while (count--) {
+		page->homes[count] = (struct mthca_av_home){
+			.next_free = pd->free_avs,
+			.av = (struct mthca_av *)page->buf.addr + count,
+			.lkey = page->buf.mr.ibv_mr.lkey,
+		};
+		pd->free_avs = &page->homes[count];
+	}
+	page->next = pd->av_pages;
+	pd->av_pages = page;
+	return 0;
+}
+
+/* Pages stay until the PD goes, so that handles come and go without a call. */
+void mthca_av_pages_free(struct mthca_pd *pd)
+{
+	while (pd->av_pages) {
+		struct mthca_av_page *page = pd->av_pages;
+
+		pd->av_pages = page->next;
+		mthca_buf_free(&page->buf);
+		free(page);
+	}
+	pd->free_avs = NULL;
+}
+
+/* Moves the vector out of the handle and leaves a pointer in its place. */
+static int house_vector(struct mthca_pd *pd, struct mthca_ah *ah)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&pd->av_mutex);
+	if (!pd->free_avs)
+		err = add_page(pd);
+	ah->home = pd->free_avs;
+	if (ah->home)
+		pd->free_avs = ah->home->next_free;
+	pthread_mutex_unlock(&pd->av_mutex);
+	if (!ah->home)
+		return err;
+
+	*ah->home->av = ah->av;
+	ah->av_pointer = (struct mthca_av_pointer){
+		.lkey = htobe32(ah->home->lkey),
+		.addr = htobe64((uintptr_t)ah->home->av),
+	};
+	return 0;
+}
+
+/* In multiples of 2.5 Gb/s. Speeds are coded as their multiple, widths not. */
+static unsigned int port_rate(const struct ibv_port_attr *port)
+{
+	static const uint8_t lanes[] = { [1] = 1, [2] = 4, [4] = 8, [8] = 12 };
+
+	if (port->active_width >= sizeof(lanes))
+		return 0;
+	return lanes[port->active_width] * port->active_speed;
+}
+
+static enum mthca_rate tavor_rate(unsigned int wanted)
+{
+	switch (wanted) {
+	case 1:
+		return MTHCA_RATE_TAVOR_2_5_GBPS;
+	case 2:
+		return MTHCA_RATE_TAVOR_5_GBPS;
+	case 4:
+		return MTHCA_RATE_TAVOR_10_GBPS;
+	default:
+		return MTHCA_RATE_FULL;
+	}
+}
+
+static enum mthca_rate memfree_rate(unsigned int wanted, unsigned int full)
+{
+	if (full <= 2 * wanted)
+		return MTHCA_RATE_MEMFREE_HALF;
+	if (full <= 4 * wanted)
+		return MTHCA_RATE_MEMFREE_QUARTER;
+	return MTHCA_RATE_MEMFREE_EIGHTH;
+}
+
+/* A link can retrain, so the port's rate is read afresh whenever it matters. */
+static int choose_rate(struct mthca_context *ctx,
+		       const struct ibv_ah_attr *attr, enum mthca_rate *rate)
+{
+	int mbps = ibv_rate_to_mbps(attr->static_rate);
+	struct ibv_query_port cmd = {};
+	struct ibv_port_attr port = {};
+	unsigned int wanted;
+	int err;
+
+	*rate = MTHCA_RATE_FULL;
+	if (attr->static_rate == IBV_RATE_MAX)
+		return 0;
+	if (mbps < LANE_MBPS)
+		return EINVAL;
+
+	err = ibv_cmd_query_port(&ctx->verbs.context, attr->port_num, &port,
+				 &cmd, sizeof(cmd));
+	if (err)
+		return err;
+
+	wanted = mbps / LANE_MBPS;
+	if (wanted < port_rate(&port))
+		*rate = ctx->mode == MTHCA_MEMFREE ?
+			memfree_rate(wanted, port_rate(&port)) :
+			tavor_rate(wanted);
+	return 0;
+}
+
+static bool fits(unsigned long field, uint32_t value)
+{
+	return value <= FIELD_GET(field, field);
+}
+
+static bool is_valid(const struct mthca_context *ctx,
+		     const struct ibv_ah_attr *attr)
+{
+	if (!attr->port_num || attr->port_num > ctx->limits.phys_port_cnt ||
+	    !fits(MTHCA_AV_SL, attr->sl) ||
+	    !fits(MTHCA_AV_PATH_BITS, attr->src_path_bits))
+		return false;
+
+	return !attr->is_global ||
+	       (attr->grh.sgid_index < GIDS_PER_PORT &&
+		fits(MTHCA_AV_FLOW_LABEL, attr->grh.flow_label));
+}
+
+static void encode(struct mthca_av *av, const struct ibv_ah_attr *attr,
+		   uint32_t pdn, enum mthca_rate rate)
+{
+	const struct ibv_global_route *grh = &attr->grh;
+	uint32_t gid_index;
+
+	av->port_pd = htobe32(FIELD_PREP(MTHCA_AV_PORT, attr->port_num) |
+			      FIELD_PREP(MTHCA_AV_PD, pdn));
+	av->lid = htobe32(FIELD_PREP(MTHCA_AV_PATH_BITS, attr->src_path_bits) |
+			  FIELD_PREP(MTHCA_AV_DLID, attr->dlid));
+	av->route = htobe32(FIELD_PREP(MTHCA_AV_MAX_MSG, MTHCA_AV_MAX_MSG_2048) |
+			    FIELD_PREP(MTHCA_AV_RATE, rate));
+	av->flow = htobe32(FIELD_PREP(MTHCA_AV_SL, attr->sl));
+	if (!attr->is_global) {
+		av->dgid[3] = htobe32(MTHCA_AV_NO_GRH_DGID);
+		return;
+	}
+
+	gid_index = (attr->port_num - 1) * GIDS_PER_PORT + grh->sgid_index;
+	av->lid |= htobe32(MTHCA_AV_GRH);
+	av->route |= htobe32(FIELD_PREP(MTHCA_AV_GID_INDEX, gid_index) |
+			     FIELD_PREP(MTHCA_AV_HOP_LIMIT, grh->hop_limit));
+	av->flow |= htobe32(FIELD_PREP(MTHCA_AV_TCLASS, grh->traffic_class) |
+			    FIELD_PREP(MTHCA_AV_FLOW_LABEL, grh->flow_label));
+	memcpy(av->dgid, grh->dgid.raw, sizeof(av->dgid));
+}
+
+struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
+{
+	struct mthca_context *ctx = mthca_context_of(ibpd->context);
+	struct mthca_pd *pd = mthca_pd_of(ibpd);
+	enum mthca_rate rate;
+	struct mthca_ah *ah;
+	int err;
+
+	if (!is_valid(ctx, attr))
+		return mthca_fail(EINVAL);
+
+	err = choose_rate(ctx, attr, &rate);
+	if (err)
+		return mthca_fail(err);
+
+	ah = calloc(1, sizeof(*ah));
+	if (!ah)
+		return NULL;
+
+	encode(&ah->av, attr, pd->number, rate);
+	err = ctx->mode == MTHCA_MEMFREE ? 0 : house_vector(pd->base, ah);
+	if (err) {
+		free(ah);
+		return mthca_fail(err);
+	}
+
+	atomic_fetch_add(&pd->users, 1);
+	return &ah->ibv;
+}
+
+int mthca_ah_destroy(struct ibv_ah *ibah)
+{
+	struct mthca_pd *pd = mthca_pd_of(ibah->pd);
+	struct mthca_ah *ah = mthca_ah_of(ibah);
+
+	if (ah->home) {
+		pthread_mutex_lock(&pd->base->av_mutex);
+		ah->home->next_free = pd->base->free_avs;
+		pd->base->free_avs = ah->home;
+		pthread_mutex_unlock(&pd->base->av_mutex);
+	}
+
+	atomic_fetch_sub(&pd->users, 1);
+	free(ah);
+	return 0;
+}

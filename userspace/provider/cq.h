@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Walking a CQ ring (cq.md section 4). */
+#ifndef MTHCA_CQ_H
+#define MTHCA_CQ_H
+
+#include "mthca.h"
+
+/* The caller issues udma_from_device_barrier() before it reads the rest. */
+MTHCA_BODY bool mthca_cqe_is_ready(const struct mthca_cqe *cqe)
+{
+	return !(atomic_load_explicit((const _Atomic(uint8_t) *)&cqe->owner,
+				      memory_order_relaxed) &
+		 MTHCA_CQE_DEVICE_OWNED);
+}
+
+/* Only once cq->next has left the entry: mthca_cq_seems_empty() relies on it. */
+MTHCA_BODY void mthca_cqe_give_back(struct mthca_cqe *cqe)
+{
+	atomic_store_explicit((_Atomic(uint8_t) *)&cqe->owner,
+			      MTHCA_CQE_DEVICE_OWNED, memory_order_release);
+}
+
+MTHCA_BODY bool mthca_cqe_is_error(const struct mthca_cqe *cqe)
+{
+	return cqe->opcode >= MTHCA_CQE_RECV_ERROR;
+}
+
+MTHCA_BODY bool mthca_cqe_is_send(const struct mthca_cqe *cqe)
+{
+	return mthca_cqe_is_error(cqe) ? cqe->opcode == MTHCA_CQE_SEND_ERROR :
+					 cqe->queue & MTHCA_CQE_IS_SEND;
+}
+
+MTHCA_BODY struct mthca_cqe *mthca_cq_next(struct mthca_cq *cq)
+{
+	return atomic_load_explicit(&cq->next, memory_order_relaxed);
+}
+
+MTHCA_BODY void mthca_cq_set_next(struct mthca_cq *cq, struct mthca_cqe *cqe)
+{
+	atomic_store_explicit(&cq->next, cqe, memory_order_release);
+}
+
+/* Gives back the next entry to poll, @cqe, and returns the one after it. */
+MTHCA_BODY struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
+					      struct mthca_cqe *cqe)
+{
+	struct mthca_cqe *next = cqe + 1;
+
+	if (unlikely(next == cq->ring_end))
+		next = cq->ring;
+	mthca_cq_set_next(cq, next);
+	mthca_cqe_give_back(cqe);
+	return next;
+}
+
+/*
+ * The test that an idle poller makes without the lock. Others may meanwhile
+ * consume, sweep or resize. The entry stays readable, since a CQ keeps every
+ * ring it has had, and they move cq->next before they give an entry back, so
+ * the second load tells an empty CQ from one that has moved on.
+ */
+MTHCA_BODY bool mthca_cq_seems_empty(struct mthca_cq *cq)
+{
+	struct mthca_cqe *cqe = atomic_load_explicit(&cq->next,
+						     memory_order_acquire);
+
+	if (mthca_cqe_is_ready(cqe))
+		return false;
+
+	atomic_thread_fence(memory_order_acquire);
+	return likely(mthca_cq_next(cq) == cqe);
+}
+
+/* Lets the card reuse @count entries that have been given back. */
+MTHCA_BODY void mthca_cq_report(struct mthca_cq *cq, uint32_t count,
+				unsigned int variant)
+{
+	mthca_handback_barrier();
+	if (variant & MTHCA_MEMFREE) {
+		uint32_t consumed = count +
+			atomic_load_explicit(&cq->consumed, memory_order_relaxed);
+
+		atomic_store_explicit(&cq->consumed, consumed,
+				      memory_order_relaxed);
+		mthca_publish(&cq->consumer_record.words->counter, consumed);
+	} else {
+		mthca_doorbell(cq->doorbell,
+			       FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD,
+					  MTHCA_CQ_TAVOR_CONSUME) | cq->number,
+			       count - 1);
+	}
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What every post and poll routine needs: variants, locks and doorbells. */
+#ifndef MTHCA_DATAPATH_H
+#define MTHCA_DATAPATH_H
+
+#include <assert.h>
+#include <endian.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <ccan/minmax.h>
+#include <util/compiler.h>
+#include <util/mmio.h>
+#include <util/udma_barrier.h>
+#include <util/util.h>
+
+#include "hw/cqe.h"
+#include "hw/doorbell.h"
+#include "hw/wqe.h"
+
+/*
+ * A queue's variant is fixed when it is created. Bodies take it as a constant
+ * argument, so each copy of them holds no test for it.
+ */
+enum mthca_variant {
+	MTHCA_MEMFREE = 1 << 0,
+	MTHCA_LOCKED = 1 << 1,
+	MTHCA_DATAGRAM = 1 << 2,	/* send queue of a UD QP */
+	MTHCA_SHARED = 1 << 3,		/* an SRQ */
+};
+
+#define MTHCA_BODY static inline ALWAYS_INLINE
+
+/*
+ * For the less common half of a split routine. Inlined, it would make the
+ * common half save registers that only it needs.
+ */
+#define MTHCA_APART static __attribute__((__noinline__))
+
+/* Expands to emit(name, variant) for each mode, with and without the lock. */
+#define MTHCA_VARIANTS(emit, name, base)                                       \
+	emit(name##_tavor, (base) | MTHCA_LOCKED)                              \
+	emit(name##_tavor_unlocked, (base))                                    \
+	emit(name##_memfree, (base) | MTHCA_MEMFREE | MTHCA_LOCKED)            \
+	emit(name##_memfree_unlocked, (base) | MTHCA_MEMFREE)
+
+#define MTHCA_BY_VARIANT(name, variant) [variant] = (name),
+
+#if defined(__i386__) || defined(__x86_64__)
+#define MTHCA_HOST_IS_X86 1
+#define mthca_spin_hint() __builtin_ia32_pause()
+#else
+#define MTHCA_HOST_IS_X86 0
+#define mthca_spin_hint() do { } while (0)
+#endif
+
+/*
+ * Not pthread_spinlock_t: its two calls, and the registers saved around them,
+ * would add a third to the cost of a post.
+ */
+struct mthca_lock {
+	atomic_uint held;
+};
+
+MTHCA_BODY void mthca_lock(struct mthca_lock *lock, unsigned int variant)
+{
+	if (!(variant & MTHCA_LOCKED))
+		return;
+
+	while (unlikely(atomic_exchange_explicit(&lock->held, 1,
+						 memory_order_acquire)))
+		while (atomic_load_explicit(&lock->held, memory_order_relaxed))
+			mthca_spin_hint();
+}
+
+MTHCA_BODY void mthca_unlock(struct mthca_lock *lock, unsigned int variant)
+{
+	if (variant & MTHCA_LOCKED)
+		atomic_store_explicit(&lock->held, 0, memory_order_release);
+}
+
+/* Orders earlier loads from a queue, as well as stores, before later stores. */
+MTHCA_BODY void mthca_handback_barrier(void)
+{
+	if (!MTHCA_HOST_IS_X86)
+		udma_from_device_barrier();
+	udma_to_device_barrier();
+}
+
+MTHCA_BODY void mthca_doorbell(void *reg, uint32_t word0, uint32_t word1)
+{
+	mmio_write64_be(reg, htobe64((uint64_t)word0 << 32 | word1));
+
+	/*
+	 * The next CPU to own this queue must not overtake the doorbell. Only
+	 * x86 orders an uncached store before the store that passes it on.
+	 */
+	if (!MTHCA_HOST_IS_X86)
+		mmio_flush_writes();
+}
+
+/* One store, which the compiler may not split, of a word the card may read. */
+MTHCA_BODY void mthca_publish(__be32 *word, uint32_t value)
+{
+	atomic_store_explicit((_Atomic(uint32_t) *)word,
+			      (__force uint32_t)htobe32(value),
+			      memory_order_relaxed);
+}
+
+/* The matching load, for a word that another thread may be publishing. */
+MTHCA_BODY __be32 mthca_peek(const __be32 *word)
+{
+	return (__force __be32)atomic_load_explicit((const _Atomic(uint32_t) *)word,
+						    memory_order_acquire);
+}
+
+#endif

@@ -1,0 +1,367 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The provider's objects. Documentation/provider.md explains the design. */
+#ifndef MTHCA_PROVIDER_H
+#define MTHCA_PROVIDER_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include <infiniband/driver.h>
+
+#include "datapath.h"
+
+/* The largest CQ ring has 2^17 entries. */
+#define MTHCA_CQ_MAX_ORDER 17
+
+/* The low half of the resource_type that a parent domain's allocator sees. */
+enum mthca_buf_kind {
+	MTHCA_BUF_INTERNAL,
+	MTHCA_BUF_QP,
+	MTHCA_BUF_SRQ,
+	MTHCA_BUF_CQ,
+};
+
+/* Zeroed whole pages for the card to read or write, kept out of fork(). */
+struct mthca_buf {
+	void *addr;
+	size_t size;
+	struct mthca_pd *allocator;	/* NULL if the pages are our own */
+	enum mthca_buf_kind kind;
+	struct verbs_mr mr;
+};
+
+/* Tavor mode has no doorbell records, and leaves all but the type zero. */
+struct mthca_record {
+	struct mthca_db_record *words;
+	uint32_t index;
+	enum mthca_record_type type;
+};
+
+struct mthca_record_group {
+	uint32_t pages;
+	uint32_t free_count;
+	uint32_t first_free;
+};
+
+struct mthca_record_pool {
+	pthread_mutex_t mutex;		/* guards all the rest */
+	uint32_t page_count;
+	struct mthca_buf *pages;
+	uint32_t *next_free;		/* by record index */
+	struct mthca_record_group low;
+	struct mthca_record_group high;
+};
+
+/* Finds the QP of a CQE. Pollers read it under their CQ's lock alone. */
+struct mthca_qp_table {
+	struct mthca_qp **entries;
+	uint32_t mask;
+	pthread_mutex_t mutex;		/* guards changes to the entries */
+	pthread_cond_t vacated;
+};
+
+struct mthca_context {
+	struct verbs_context verbs;
+	unsigned int mode;		/* MTHCA_MEMFREE or 0 */
+	struct ibv_device_attr limits;
+	void *uar;
+	struct mthca_pd *cq_pd;		/* a CQ has no PD, but its ring needs one */
+	struct mthca_qp_table qps;
+	struct mthca_record_pool records;
+};
+
+struct mthca_td {
+	struct ibv_td ibv;
+	atomic_uint users;
+};
+
+/* A protection domain, or a parent domain wrapped around one. */
+struct mthca_pd {
+	struct ibv_pd ibv;
+	uint32_t number;
+	atomic_uint users;		/* those that the kernel cannot count */
+	struct mthca_pd *base;		/* itself, unless a parent domain */
+	struct ibv_parent_domain_init_attr parent;
+	pthread_mutex_t av_mutex;	/* guards the next two */
+	struct mthca_av_page *av_pages;
+	struct mthca_av_home *free_avs;
+};
+
+struct mthca_ah {
+	struct ibv_ah ibv;
+	struct mthca_av_home *home;	/* Tavor mode */
+	/* The start of a UD segment, ready to copy in either mode. */
+	union {
+		struct mthca_av av;
+		struct mthca_av_pointer av_pointer;
+	};
+};
+
+/* What the host remembers about one WQE. */
+struct mthca_slot {
+	uint64_t wr_id;
+	struct mthca_slot *next;
+	struct mthca_wqe_header *wqe;
+	uint32_t addr;			/* of the WQE, as the card names it */
+	union {
+		uint32_t ordinal;	/* posted: the queue's count, with this */
+		struct {		/* built by ibv_wr_*(), not yet posted */
+			uint8_t opcode;
+			uint8_t size;
+		} draft;
+	};
+};
+
+/* How far posting has got. A batch works on a copy, and stores it at the end. */
+struct mthca_cursor {
+	struct mthca_slot *head;	/* the slot to post next */
+	struct mthca_slot *last;	/* the one posted before it */
+	uint32_t posted;
+};
+
+/*
+ * A work queue is a list of slots: a fixed circle for an SQ or RQ, and the
+ * order of completion for an SRQ. Pollers change only "retired" and the links
+ * behind the last free slot, so they never take the posters' lock.
+ */
+struct mthca_wq {
+	struct mthca_lock lock;
+	atomic_uint retired;
+	struct mthca_cursor at;
+	uint32_t capacity;
+	void *doorbell;
+	uint32_t number;		/* QPN or SRQN, placed as in a doorbell */
+	uint32_t max_sge;
+	struct mthca_record record;
+
+	struct mthca_slot *slots;
+	uint32_t slot_count;
+	uint32_t base;
+	uint32_t log_stride;
+	unsigned int variant;
+};
+
+typedef int mthca_send_fn(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			  struct ibv_send_wr **bad_wr);
+typedef int mthca_recv_fn(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+			  struct ibv_recv_wr **bad_wr);
+typedef int mthca_poll_fn(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
+
+struct mthca_srq {
+	struct verbs_srq verbs;
+	mthca_recv_fn *post;
+	struct mthca_wq wq;
+	struct mthca_lock tail_lock;	/* between the pollers of several CQs */
+	struct mthca_slot *tail;	/* last free slot; it cannot be posted */
+	struct mthca_buf buf;
+};
+
+/* The requests built since ibv_wr_start(). */
+struct mthca_draft {
+	struct mthca_slot *slot;	/* the latest */
+	void *data;			/* where its data goes */
+	uint32_t count;
+	unsigned int allowed;		/* setters that it may still get */
+	unsigned int required;		/* and those that it must */
+	int err;
+};
+
+struct mthca_qp {
+	struct verbs_qp verbs;
+	mthca_send_fn *post_send;	/* these two follow the state */
+	mthca_recv_fn *post_recv;
+	struct mthca_wq sq;
+	struct mthca_wq rq;
+	uint32_t opcodes;		/* a bit for each valid ibv_wr_opcode */
+	uint32_t send_flags;		/* the valid ibv_send_flags */
+	uint32_t max_inline;
+	bool may_send;
+	bool dying;			/* under the QP table's mutex */
+	struct mthca_draft draft;
+	struct mthca_buf buf;
+};
+
+struct mthca_cq {
+	struct verbs_cq verbs;
+	mthca_poll_fn *poll;
+	struct mthca_lock lock;
+	atomic_uint consumed;			/* mem-free: as in the record */
+	_Atomic(struct mthca_cqe *) next;	/* also read without the lock */
+	struct mthca_cqe *ring;
+	struct mthca_cqe *ring_end;
+	struct mthca_qp **qps;			/* the context's table */
+	uint32_t qp_mask;
+	uint32_t number;
+	void *doorbell;
+	struct mthca_record consumer_record;
+	struct mthca_record arm_record;
+	atomic_uint arm_sequence;
+	unsigned int variant;
+
+	uint32_t unreported;		/* consumed, but the card is not told */
+	struct ibv_wc current;		/* of ibv_start_poll() */
+
+	struct mthca_pd *domain;	/* the parent domain, if any */
+	unsigned int order;
+	struct mthca_buf *rings[MTHCA_CQ_MAX_ORDER + 1];	/* by order */
+};
+
+static inline struct mthca_context *mthca_context_of(struct ibv_context *ibctx)
+{
+	return container_of(ibctx, struct mthca_context, verbs.context);
+}
+
+static inline struct mthca_pd *mthca_pd_of(struct ibv_pd *ibpd)
+{
+	return container_of(ibpd, struct mthca_pd, ibv);
+}
+
+static inline struct mthca_ah *mthca_ah_of(struct ibv_ah *ibah)
+{
+	return container_of(ibah, struct mthca_ah, ibv);
+}
+
+static inline struct mthca_cq *mthca_cq_of(struct ibv_cq *ibcq)
+{
+	return container_of(ibcq, struct mthca_cq, verbs.cq);
+}
+
+static inline struct mthca_qp *mthca_qp_of(struct ibv_qp *ibqp)
+{
+	return container_of(ibqp, struct mthca_qp, verbs.qp);
+}
+
+static inline struct mthca_srq *mthca_srq_of(struct ibv_srq *ibsrq)
+{
+	return container_of(ibsrq, struct mthca_srq, verbs.srq);
+}
+
+/* How a verb that returns a pointer fails. */
+static inline void *mthca_fail(int err)
+{
+	errno = err;
+	return NULL;
+}
+
+/* The least n for which 2^n >= count. */
+static inline unsigned int mthca_order(uint32_t count)
+{
+	return count > 1 ? ilog32(count - 1) : 0;
+}
+
+/* Unless they say otherwise, functions that return int return 0 or an errno. */
+
+/* buf.c */
+size_t mthca_page_size(void);
+int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,
+		    enum mthca_buf_kind kind, size_t length);
+int mthca_buf_register(struct mthca_buf *buf, struct mthca_pd *pd);
+void mthca_buf_retire(struct mthca_buf *buf);
+void mthca_buf_free(struct mthca_buf *buf);
+
+/* record.c */
+int mthca_record_pool_init(struct mthca_record_pool *pool, uint32_t bytes);
+void mthca_record_pool_free(struct mthca_record_pool *pool);
+int mthca_record_get(struct mthca_context *ctx, struct mthca_record *record,
+		     enum mthca_record_type type);
+uint64_t mthca_record_page(const struct mthca_record *record);
+void mthca_record_assign(struct mthca_record *record, uint32_t number);
+void mthca_record_put(struct mthca_context *ctx, struct mthca_record *record);
+
+/* qp_table.c */
+int mthca_qp_table_init(struct mthca_qp_table *table, uint32_t size);
+void mthca_qp_table_free(struct mthca_qp_table *table);
+int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp);
+void mthca_qp_table_set_dying(struct mthca_qp_table *table, struct mthca_qp *qp,
+			      bool dying);
+void mthca_qp_table_remove(struct mthca_qp_table *table, struct mthca_qp *qp);
+
+/* pd.c */
+struct ibv_pd *mthca_pd_alloc(struct ibv_context *ibctx);
+struct ibv_pd *mthca_pd_alloc_parent(struct ibv_context *ibctx,
+				     struct ibv_parent_domain_init_attr *attr);
+int mthca_pd_dealloc(struct ibv_pd *ibpd);
+unsigned int mthca_pd_variant(struct mthca_pd *pd);
+struct ibv_td *mthca_td_alloc(struct ibv_context *ibctx,
+			      struct ibv_td_init_attr *attr);
+int mthca_td_dealloc(struct ibv_td *ibtd);
+
+/* mr.c */
+struct ibv_mr *mthca_mr_reg(struct ibv_pd *ibpd, void *addr, size_t length,
+			    uint64_t iova, int access);
+struct ibv_mr *mthca_mr_reg_dmabuf(struct ibv_pd *ibpd, uint64_t offset,
+				   size_t length, uint64_t iova, int fd,
+				   int access);
+int mthca_mr_rereg(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
+		   void *addr, size_t length, int access);
+int mthca_mr_dereg(struct verbs_mr *vmr);
+struct ibv_mw *mthca_mw_alloc(struct ibv_pd *ibpd, enum ibv_mw_type type);
+int mthca_mw_dealloc(struct ibv_mw *mw);
+
+/* ah.c */
+struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr);
+int mthca_ah_destroy(struct ibv_ah *ibah);
+void mthca_av_pages_free(struct mthca_pd *pd);
+
+/* cq.c */
+struct ibv_cq *mthca_cq_create(struct ibv_context *ibctx, int cqe,
+			       struct ibv_comp_channel *channel, int vector);
+struct ibv_cq_ex *mthca_cq_create_ex(struct ibv_context *ibctx,
+				     struct ibv_cq_init_attr_ex *attr);
+int mthca_cq_resize(struct ibv_cq *ibcq, int cqe);
+int mthca_cq_destroy(struct ibv_cq *ibcq);
+void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
+
+/* notify.c */
+int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only);
+int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
+void mthca_cq_count_event(struct ibv_cq *ibcq);
+
+/* poll.c */
+mthca_poll_fn mthca_cq_poll;
+mthca_poll_fn *mthca_poll_routine(unsigned int variant);
+int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc);
+void mthca_cq_finish(struct mthca_cq *cq);
+
+/* poll_ex.c */
+void mthca_cq_init_ex(struct mthca_cq *cq);
+
+/* qp.c */
+struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
+			       struct ibv_qp_init_attr *attr);
+struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
+				  struct ibv_qp_init_attr_ex *attr);
+int mthca_qp_query(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+		   struct ibv_qp_init_attr *init_attr);
+int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
+int mthca_qp_destroy(struct ibv_qp *ibqp);
+
+/* srq.c */
+struct ibv_srq *mthca_srq_create(struct ibv_pd *ibpd,
+				 struct ibv_srq_init_attr *attr);
+struct ibv_srq *mthca_srq_create_ex(struct ibv_context *ibctx,
+				    struct ibv_srq_init_attr_ex *attr);
+int mthca_srq_query(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr);
+int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
+		     int mask);
+int mthca_srq_destroy(struct ibv_srq *ibsrq);
+
+/* send.c */
+mthca_send_fn mthca_qp_post_send, mthca_refuse_send;
+mthca_send_fn *mthca_send_routine(unsigned int variant);
+int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
+		  struct ibv_mw_bind *bind);
+
+/* send_ex.c */
+void mthca_qp_init_ex(struct mthca_qp *qp);
+
+/* recv.c */
+mthca_recv_fn mthca_refuse_recv;
+mthca_recv_fn *mthca_recv_routine(const struct mthca_wq *wq);
+int mthca_qp_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
+		       struct ibv_recv_wr **bad_wr);
+int mthca_srq_post_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
+			struct ibv_recv_wr **bad_wr);
+
+#endif

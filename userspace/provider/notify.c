@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Asking for completion events (cq.md section 6). */
+#include <config.h>
+
+#include "mthca.h"
+
+int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
+	uint32_t cmd = solicited_only ? MTHCA_CQ_TAVOR_ARM_SOLICITED :
+					MTHCA_CQ_TAVOR_ARM_NEXT;
+
+	mthca_doorbell(cq->doorbell,
+		       FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
+		       MTHCA_CQ_TAVOR_ARM_HERE);
+	return 0;
+}
+
+/* The card must never see the new request with the old count. */
+MTHCA_BODY void write_arm_record(struct mthca_db_record *record,
+				 uint32_t consumed, uint32_t tag)
+{
+#if SIZEOF_LONG == 8
+	atomic_store_explicit((_Atomic(uint64_t) *)record,
+			      (__force uint64_t)htobe64((uint64_t)consumed << 32 | tag),
+			      memory_order_relaxed);
+#else
+	mthca_publish(&record->counter, consumed);
+	udma_to_device_barrier();
+	mthca_publish(&record->tag, tag);
+#endif
+}
+
+int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
+	uint32_t cmd = solicited_only ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
+					MTHCA_CQ_MEMFREE_ARM_NEXT;
+	uint32_t sequence = atomic_load_explicit(&cq->arm_sequence,
+						 memory_order_relaxed);
+	uint32_t consumed = atomic_load_explicit(&cq->consumed,
+						 memory_order_relaxed);
+
+	write_arm_record(cq->arm_record.words, consumed,
+			 FIELD_PREP(MTHCA_RECORD_NUMBER, cq->number) |
+			 FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
+			 FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
+			 FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd));
+	udma_to_device_barrier();
+	mthca_doorbell(cq->doorbell,
+		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
+		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | cq->number,
+		       consumed);
+	return 0;
+}
+
+/* No second event can come before this has counted the first. */
+void mthca_cq_count_event(struct ibv_cq *ibcq)
+{
+	atomic_uint *sequence = &mthca_cq_of(ibcq)->arm_sequence;
+
+	atomic_store_explicit(sequence,
+			      atomic_load_explicit(sequence, memory_order_relaxed) + 1,
+			      memory_order_relaxed);
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Protection, parent and thread domains. */
+#include <config.h>
+
+#include "abi.h"
+#include "mthca.h"
+
+static struct mthca_td *td_of(struct ibv_td *ibtd)
+{
+	return container_of(ibtd, struct mthca_td, ibv);
+}
+
+struct ibv_td *mthca_td_alloc(struct ibv_context *ibctx,
+			      struct ibv_td_init_attr *attr)
+{
+	struct mthca_td *td;
+
+	if (attr->comp_mask)
+		return mthca_fail(EINVAL);
+
+	td = calloc(1, sizeof(*td));
+	if (!td)
+		return NULL;
+
+	td->ibv.context = ibctx;
+	return &td->ibv;
+}
+
+int mthca_td_dealloc(struct ibv_td *ibtd)
+{
+	struct mthca_td *td = td_of(ibtd);
+
+	if (atomic_load(&td->users))
+		return EBUSY;
+
+	free(td);
+	return 0;
+}
+
+struct ibv_pd *mthca_pd_alloc(struct ibv_context *ibctx)
+{
+	struct mthca_pd *pd = calloc(1, sizeof(*pd));
+	struct mthca_pd_cmd_resp resp = {};
+	struct ibv_alloc_pd cmd = {};
+	int err;
+
+	if (!pd)
+		return NULL;
+
+	err = ibv_cmd_alloc_pd(ibctx, &pd->ibv, &cmd, sizeof(cmd),
+			       &resp.ibv_resp, sizeof(resp));
+	if (err) {
+		free(pd);
+		return mthca_fail(err);
+	}
+
+	pd->ibv.context = ibctx;
+	pd->number = resp.pdn;
+	pd->base = pd;
+	pthread_mutex_init(&pd->av_mutex, NULL);
+	return &pd->ibv;
+}
+
+static int check_parent(struct ibv_context *ibctx,
+			const struct ibv_parent_domain_init_attr *attr)
+{
+	if (!check_comp_mask(attr->comp_mask,
+			     IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT))
+		return EINVAL;
+	if (!attr->pd || attr->pd->context != ibctx ||
+	    mthca_pd_of(attr->pd)->parent.pd)
+		return EINVAL;
+	if (attr->td && attr->td->context != ibctx)
+		return EINVAL;
+	if ((attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) &&
+	    (!attr->alloc || !attr->free))
+		return EINVAL;
+	return 0;
+}
+
+struct ibv_pd *mthca_pd_alloc_parent(struct ibv_context *ibctx,
+				     struct ibv_parent_domain_init_attr *attr)
+{
+	int err = check_parent(ibctx, attr);
+	struct mthca_pd *pd;
+
+	if (err)
+		return mthca_fail(err);
+
+	pd = calloc(1, sizeof(*pd));
+	if (!pd)
+		return NULL;
+
+	ibv_initialize_parent_domain(&pd->ibv, attr->pd);
+	pd->base = mthca_pd_of(attr->pd);
+	pd->number = pd->base->number;
+	pd->parent.pd = attr->pd;
+	pd->parent.td = attr->td;
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {
+		pd->parent.alloc = attr->alloc;
+		pd->parent.free = attr->free;
+	}
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+		pd->parent.pd_context = attr->pd_context;
+
+	atomic_fetch_add(&pd->base->users, 1);
+	if (attr->td)
+		atomic_fetch_add(&td_of(attr->td)->users, 1);
+	return &pd->ibv;
+}
+
+int mthca_pd_dealloc(struct ibv_pd *ibpd)
+{
+	struct mthca_pd *pd = mthca_pd_of(ibpd);
+	int err;
+
+	if (atomic_load(&pd->users))
+		return EBUSY;
+
+	if (pd->parent.pd) {
+		if (pd->parent.td)
+			atomic_fetch_sub(&td_of(pd->parent.td)->users, 1);
+		atomic_fetch_sub(&pd->base->users, 1);
+	} else {
+		mthca_av_pages_free(pd);
+		err = ibv_cmd_dealloc_pd(ibpd);
+		if (err)
+			return err;
+	}
+
+	free(pd);
+	return 0;
+}
+
+/* The variant of a queue made in this domain. */
+unsigned int mthca_pd_variant(struct mthca_pd *pd)
+{
+	return mthca_context_of(pd->ibv.context)->mode |
+	       (pd->parent.td ? 0 : MTHCA_LOCKED);
+}

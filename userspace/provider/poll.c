@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Turning CQEs into work completions (cq.md sections 2 to 5). */
+#include <config.h>
+
+#include "cq.h"
+#include "wq.h"
+
+#define OPCODES (MTHCA_CQE_RECV_OPCODE + 1)
+#define GOOD_CHECKSUM 0xff
+
+struct outcome {
+	enum ibv_wc_status status;
+	enum ibv_wc_opcode opcode;
+	unsigned int flags;
+	uint32_t length_mask;	/* 0 where the card leaves byte_count undefined */
+};
+
+static const struct outcome send_outcomes[OPCODES] = {
+	[MTHCA_WQE_WRITE] = { .opcode = IBV_WC_RDMA_WRITE },
+	[MTHCA_WQE_WRITE_IMM] = { .opcode = IBV_WC_RDMA_WRITE,
+				  .flags = IBV_WC_WITH_IMM },
+	[MTHCA_WQE_SEND] = { .opcode = IBV_WC_SEND },
+	[MTHCA_WQE_SEND_IMM] = { .opcode = IBV_WC_SEND,
+				 .flags = IBV_WC_WITH_IMM },
+	[MTHCA_WQE_READ] = { .opcode = IBV_WC_RDMA_READ, .length_mask = ~0U },
+	[MTHCA_WQE_CMP_SWAP] = { .opcode = IBV_WC_COMP_SWAP, .length_mask = ~0U },
+	[MTHCA_WQE_FETCH_ADD] = { .opcode = IBV_WC_FETCH_ADD, .length_mask = ~0U },
+	[MTHCA_WQE_BIND] = { .opcode = IBV_WC_BIND_MW },
+};
+
+/* The syndromes that are missing here become IBV_WC_GENERAL_ERR. */
+static const uint8_t statuses[] = {
+	[MTHCA_SYND_LOC_LEN] = IBV_WC_LOC_LEN_ERR,
+	[MTHCA_SYND_LOC_QP_OP] = IBV_WC_LOC_QP_OP_ERR,
+	[MTHCA_SYND_LOC_EEC_OP] = IBV_WC_LOC_EEC_OP_ERR,
+	[MTHCA_SYND_LOC_PROT] = IBV_WC_LOC_PROT_ERR,
+	[MTHCA_SYND_FLUSH] = IBV_WC_WR_FLUSH_ERR,
+	[MTHCA_SYND_MW_BIND] = IBV_WC_MW_BIND_ERR,
+	[MTHCA_SYND_BAD_RESP] = IBV_WC_BAD_RESP_ERR,
+	[MTHCA_SYND_LOC_ACCESS] = IBV_WC_LOC_ACCESS_ERR,
+	[MTHCA_SYND_REM_INV_REQ] = IBV_WC_REM_INV_REQ_ERR,
+	[MTHCA_SYND_REM_ACCESS] = IBV_WC_REM_ACCESS_ERR,
+	[MTHCA_SYND_REM_OP] = IBV_WC_REM_OP_ERR,
+	[MTHCA_SYND_RETRY_EXC] = IBV_WC_RETRY_EXC_ERR,
+	[MTHCA_SYND_RNR_RETRY_EXC] = IBV_WC_RNR_RETRY_EXC_ERR,
+	[MTHCA_SYND_LOC_RDD_VIOL] = IBV_WC_LOC_RDD_VIOL_ERR,
+	[MTHCA_SYND_REM_INV_RD_REQ] = IBV_WC_REM_INV_RD_REQ_ERR,
+	[MTHCA_SYND_REM_ABORT] = IBV_WC_REM_ABORT_ERR,
+	[MTHCA_SYND_INV_EECN] = IBV_WC_INV_EECN_ERR,
+	[MTHCA_SYND_INV_EEC_STATE] = IBV_WC_INV_EEC_STATE_ERR,
+};
+
+MTHCA_BODY struct mthca_qp *find_qp(const struct mthca_cq *cq,
+				    const struct mthca_cqe *cqe)
+{
+	uint32_t qpn = be32toh(cqe->qpn);
+	struct mthca_qp *qp = cq->qps[qpn & cq->qp_mask];
+
+	return likely(qp && qp->verbs.qp.qp_num == qpn) ? qp : NULL;
+}
+
+MTHCA_BODY bool decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe,
+			    struct ibv_wc *wc)
+{
+	struct mthca_slot *slot = mthca_wq_find(&qp->sq, be32toh(cqe->wqe));
+	const struct outcome *outcome = &send_outcomes[cqe->opcode % OPCODES];
+
+	if (unlikely(!slot))
+		return false;
+
+	wc->wr_id = slot->wr_id;
+	mthca_wq_retire(&qp->sq, slot);
+	wc->status = outcome->status;
+	wc->opcode = outcome->opcode;
+	wc->vendor_err = 0;
+	wc->byte_len = be32toh(cqe->byte_count) & outcome->length_mask;
+	wc->wc_flags = outcome->flags;
+	return true;
+}
+
+MTHCA_BODY void decode_sender(const struct mthca_cqe *cqe, struct ibv_wc *wc,
+			      unsigned int variant)
+{
+	uint32_t source = be32toh(cqe->source);
+
+	wc->src_qp = FIELD_GET(MTHCA_CQE_SOURCE_QPN, be32toh(cqe->source_qp));
+	wc->slid = FIELD_GET(MTHCA_CQE_SLID, source);
+	wc->sl = FIELD_GET(MTHCA_CQE_SL, source);
+	wc->dlid_path_bits = FIELD_GET(MTHCA_CQE_PATH_BITS, source);
+	if (source & MTHCA_CQE_GRH)
+		wc->wc_flags |= IBV_WC_GRH;
+
+	if ((variant & MTHCA_MEMFREE) && unlikely(source & MTHCA_CQE_IP_OK) &&
+	    FIELD_GET(MTHCA_CQE_CSUM_HI, be32toh(cqe->csum_hi)) == GOOD_CHECKSUM &&
+	    FIELD_GET(MTHCA_CQE_CSUM_LO, be32toh(cqe->source_qp)) == GOOD_CHECKSUM)
+		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
+}
+
+MTHCA_BODY void decode_message(const struct mthca_cqe *cqe, struct ibv_wc *wc)
+{
+	const uint32_t writes = BIT(MTHCA_RECV_WRITE_LAST_IMM) |
+				BIT(MTHCA_RECV_WRITE_ONLY_IMM);
+	const uint32_t with_imm = BIT(MTHCA_RECV_SEND_LAST_IMM) |
+				  BIT(MTHCA_RECV_SEND_ONLY_IMM) | writes;
+	unsigned int opcode = FIELD_GET(MTHCA_CQE_RECV_OPCODE, cqe->opcode);
+
+	wc->status = IBV_WC_SUCCESS;
+	wc->opcode = IBV_WC_RECV;
+	wc->vendor_err = 0;
+	wc->byte_len = be32toh(cqe->byte_count);
+	wc->src_qp = 0;
+	wc->wc_flags = 0;
+	wc->pkey_index = 0;
+	wc->slid = 0;
+	wc->sl = 0;
+	wc->dlid_path_bits = 0;
+	if (likely(!(with_imm >> opcode & 1)))
+		return;
+
+	wc->wc_flags = IBV_WC_WITH_IMM;
+	wc->imm_data = cqe->imm;
+	if (writes >> opcode & 1)
+		wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
+}
+
+MTHCA_BODY bool decode_recv(struct mthca_qp *qp, const struct mthca_cqe *cqe,
+			    struct ibv_wc *wc, unsigned int variant)
+{
+	struct ibv_srq *ibsrq = qp->verbs.qp.srq;
+	struct mthca_slot *slot;
+
+	if (ibsrq) {
+		slot = mthca_wq_find(&mthca_srq_of(ibsrq)->wq, be32toh(cqe->wqe));
+		if (unlikely(!slot))
+			return false;
+		wc->wr_id = slot->wr_id;
+		mthca_srq_retire(mthca_srq_of(ibsrq), slot, variant);
+	} else {
+		slot = mthca_wq_find(&qp->rq, be32toh(cqe->wqe));
+		if (unlikely(!slot))
+			return false;
+		wc->wr_id = slot->wr_id;
+		mthca_wq_retire(&qp->rq, slot);
+	}
+
+	decode_message(cqe, wc);
+	if (qp->verbs.qp.qp_type == IBV_QPT_UD)
+		decode_sender(cqe, wc, variant);
+	return true;
+}
+
+/* False, with no queue changed, unless the CQE is a well-formed success. */
+MTHCA_BODY bool decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
+			       struct ibv_wc *wc, unsigned int variant)
+{
+	struct mthca_qp *qp = find_qp(cq, cqe);
+
+	if (unlikely(!qp) || unlikely(mthca_cqe_is_error(cqe)))
+		return false;
+
+	wc->qp_num = qp->verbs.qp.qp_num;
+	if (cqe->queue & MTHCA_CQE_IS_SEND)
+		return decode_send(qp, cqe, wc);
+	return decode_recv(qp, cqe, wc, variant);
+}
+
+/*
+ * In Tavor mode one error CQE stands for a run of WQEs. If the run goes on
+ * after @wqe, rewrites the CQE as the flush of the next one.
+ */
+static bool continue_flush(struct mthca_cqe *cqe,
+			   const struct mthca_wqe_header *wqe)
+{
+	uint32_t error = be32toh(cqe->error);
+	uint32_t doorbells = FIELD_GET(MTHCA_CQE_DOORBELLS, error);
+	uint32_t link = be32toh(mthca_peek(&wqe->link_size));
+
+	if (!(link & MTHCA_LINK_UNITS))
+		return false;
+	if (link & MTHCA_LINK_DOORBELL) {
+		if (!doorbells)
+			return false;
+		doorbells--;
+	}
+
+	cqe->wqe = (wqe->link_addr & htobe32(MTHCA_LINK_ADDR)) |
+		   htobe32(link & MTHCA_LINK_UNITS);
+	cqe->error = htobe32(FIELD_PREP(MTHCA_CQE_SYNDROME, MTHCA_SYND_FLUSH) |
+			     (error & MTHCA_CQE_VENDOR_ERR) | doorbells);
+	return true;
+}
+
+static struct mthca_slot *find_failed(struct mthca_qp *qp, struct mthca_wq *wq,
+				      const struct mthca_cqe *cqe)
+{
+	uint32_t addr = be32toh(cqe->wqe);
+
+	/* Erratum: some firmware puts the RQ's last slot just before its first. */
+	if (wq == &qp->rq && (int32_t)(addr - wq->base) < 0)
+		addr += wq->slot_count << wq->log_stride;
+	return mthca_wq_find(wq, addr);
+}
+
+static enum ibv_wc_status status_of(unsigned int syndrome)
+{
+	return syndrome < sizeof(statuses) && statuses[syndrome] ?
+		statuses[syndrome] : IBV_WC_GENERAL_ERR;
+}
+
+/* False if the CQE is malformed. Sets *@kept if it has more to report. */
+static bool decode_failure(struct mthca_cq *cq, struct mthca_cqe *cqe,
+			   struct ibv_wc *wc, bool *kept)
+{
+	struct mthca_qp *qp = find_qp(cq, cqe);
+	uint32_t error = be32toh(cqe->error);
+	struct mthca_srq *srq = NULL;
+	struct mthca_slot *slot;
+	struct mthca_wq *wq;
+
+	if (!qp || !mthca_cqe_is_error(cqe))
+		return false;
+
+	wq = mthca_cqe_is_send(cqe) ? &qp->sq : &qp->rq;
+	if (wq == &qp->rq && qp->verbs.qp.srq) {
+		srq = mthca_srq_of(qp->verbs.qp.srq);
+		wq = &srq->wq;
+	}
+
+	slot = find_failed(qp, wq, cqe);
+	if (!slot)
+		return false;
+
+	*wc = (struct ibv_wc){
+		.wr_id = slot->wr_id,
+		.status = status_of(FIELD_GET(MTHCA_CQE_SYNDROME, error)),
+		.opcode = wq == &qp->sq ? IBV_WC_SEND : IBV_WC_RECV,
+		.vendor_err = FIELD_GET(MTHCA_CQE_VENDOR_ERR, error),
+		.qp_num = qp->verbs.qp.qp_num,
+	};
+
+	if (srq) {
+		mthca_srq_retire(srq, slot, cq->variant);
+		return true;
+	}
+
+	/* Once the slot is retired, another thread may post over its link. */
+	*kept = !(cq->variant & MTHCA_MEMFREE) && continue_flush(cqe, slot->wqe);
+	mthca_wq_retire(wq, slot);
+	return true;
+}
+
+/* Returns ENOENT if there is no CQE, and EIO, leaving it, for a malformed one. */
+static int try_take(struct mthca_cq *cq, struct ibv_wc *wc)
+{
+	struct mthca_cqe *cqe = mthca_cq_next(cq);
+	bool kept = false;
+
+	if (!mthca_cqe_is_ready(cqe))
+		return ENOENT;
+
+	udma_from_device_barrier();
+	if (!decode_success(cq, cqe, wc, cq->variant) &&
+	    !decode_failure(cq, cqe, wc, &kept))
+		return EIO;
+
+	if (!kept) {
+		mthca_cq_consume(cq, cqe);
+		cq->unreported++;
+	}
+	return 0;
+}
+
+static void discard(struct mthca_cq *cq)
+{
+	struct mthca_cqe *cqe = mthca_cq_next(cq);
+
+	verbs_err(verbs_get_ctx(cq->verbs.cq.context),
+		  "CQ %#x: dropped a completion for unknown QP %#x or WQE %#x\n",
+		  cq->number, be32toh(cqe->qpn), be32toh(cqe->wqe));
+	mthca_cq_consume(cq, cqe);
+	cq->unreported++;
+}
+
+/* Takes any one completion from a locked CQ; mthca_cq_finish() must follow. */
+int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc)
+{
+	int err = try_take(cq, wc);
+
+	if (err == EIO)
+		discard(cq);
+	return err;
+}
+
+void mthca_cq_finish(struct mthca_cq *cq)
+{
+	if (cq->unreported)
+		mthca_cq_report(cq, cq->unreported, cq->variant);
+	cq->unreported = 0;
+	mthca_unlock(&cq->lock, cq->variant);
+}
+
+/*
+ * Takes over from poll_successes(), which has filled @done entries before @wc.
+ * A malformed CQE is reported by a call of its own, so that none of them is lost.
+ */
+MTHCA_APART int poll_rest(struct mthca_cq *cq, int max, struct ibv_wc *wc,
+			  int done)
+{
+	int err = 0;
+
+	cq->unreported = done;
+	while (done < max) {
+		err = done ? try_take(cq, wc) : mthca_cq_take(cq, wc);
+		if (err)
+			break;
+		done++;
+		wc++;
+	}
+
+	mthca_cq_finish(cq);
+	return !done && err == EIO ? -EIO : done;
+}
+
+MTHCA_BODY int poll_successes(struct mthca_cq *cq, int max, struct ibv_wc *wc,
+			      unsigned int variant)
+{
+	struct mthca_cqe *cqe;
+	int done = 0;
+
+	mthca_lock(&cq->lock, variant);
+	cqe = mthca_cq_next(cq);
+	if (unlikely(max <= 0) || unlikely(!mthca_cqe_is_ready(cqe)))
+		return poll_rest(cq, max, wc, 0);
+
+	do {
+		udma_from_device_barrier();
+		if (unlikely(!decode_success(cq, cqe, wc, variant)))
+			return poll_rest(cq, max, wc, done);
+		cqe = mthca_cq_consume(cq, cqe);
+		wc++;
+	} while (++done != max && mthca_cqe_is_ready(cqe));
+
+	mthca_cq_report(cq, done, variant);
+	mthca_unlock(&cq->lock, variant);
+	return done;
+}
+
+#define DEFINE_POLL(name, variant)                                             \
+	static int name(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)       \
+	{                                                                      \
+		return poll_successes(mthca_cq_of(ibcq), max, wc, variant);    \
+	}
+
+MTHCA_VARIANTS(DEFINE_POLL, poll, 0)
+
+mthca_poll_fn *mthca_poll_routine(unsigned int variant)
+{
+	static mthca_poll_fn *const routines[] = {
+		MTHCA_VARIANTS(MTHCA_BY_VARIANT, poll, 0)
+	};
+
+	return routines[variant];
+}
+
+int mthca_cq_poll(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
+
+	return mthca_cq_seems_empty(cq) ? 0 : cq->poll(ibcq, max, wc);
+}

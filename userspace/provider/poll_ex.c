@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The ibv_start_poll() interface. */
+#include <config.h>
+
+#include "cq.h"
+
+static struct mthca_cq *cq_of(struct ibv_cq_ex *ibcq)
+{
+	return container_of(ibcq, struct mthca_cq, verbs.cq_ex);
+}
+
+static int next_poll(struct ibv_cq_ex *ibcq)
+{
+	struct mthca_cq *cq = cq_of(ibcq);
+	int err = mthca_cq_take(cq, &cq->current);
+
+	if (!err) {
+		ibcq->status = cq->current.status;
+		ibcq->wr_id = cq->current.wr_id;
+	}
+	return err;
+}
+
+static void end_poll(struct ibv_cq_ex *ibcq)
+{
+	mthca_cq_finish(cq_of(ibcq));
+}
+
+MTHCA_APART int lock_and_poll(struct mthca_cq *cq)
+{
+	int err;
+
+	mthca_lock(&cq->lock, cq->variant);
+	err = next_poll(&cq->verbs.cq_ex);
+	if (err)
+		mthca_cq_finish(cq);
+	return err;
+}
+
+static int start_poll(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
+{
+	struct mthca_cq *cq = cq_of(ibcq);
+
+	if (unlikely(attr && attr->comp_mask))
+		return EINVAL;
+
+	return mthca_cq_seems_empty(cq) ? ENOENT : lock_and_poll(cq);
+}
+
+#define DEFINE_READER(type, field)                                             \
+	static type read_##field(struct ibv_cq_ex *ibcq)                       \
+	{                                                                      \
+		return cq_of(ibcq)->current.field;                             \
+	}
+
+DEFINE_READER(enum ibv_wc_opcode, opcode)
+DEFINE_READER(uint32_t, vendor_err)
+DEFINE_READER(uint32_t, byte_len)
+DEFINE_READER(__be32, imm_data)
+DEFINE_READER(uint32_t, qp_num)
+DEFINE_READER(uint32_t, src_qp)
+DEFINE_READER(unsigned int, wc_flags)
+DEFINE_READER(uint32_t, slid)
+DEFINE_READER(uint8_t, sl)
+DEFINE_READER(uint8_t, dlid_path_bits)
+
+void mthca_cq_init_ex(struct mthca_cq *cq)
+{
+	struct ibv_cq_ex *ex = &cq->verbs.cq_ex;
+
+	ex->start_poll = start_poll;
+	ex->next_poll = next_poll;
+	ex->end_poll = end_poll;
+	ex->read_opcode = read_opcode;
+	ex->read_vendor_err = read_vendor_err;
+	ex->read_byte_len = read_byte_len;
+	ex->read_imm_data = read_imm_data;
+	ex->read_qp_num = read_qp_num;
+	ex->read_src_qp = read_src_qp;
+	ex->read_wc_flags = read_wc_flags;
+	ex->read_slid = read_slid;
+	ex->read_sl = read_sl;
+	ex->read_dlid_path_bits = read_dlid_path_bits;
+}

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Creating, modifying and destroying queue pairs. */
+#include <config.h>
+
+#include "abi.h"
+#include "wq.h"
+
+#define UD_OPCODES (BIT(IBV_WR_SEND) | BIT(IBV_WR_SEND_WITH_IMM))
+#define UC_OPCODES (UD_OPCODES | BIT(IBV_WR_RDMA_WRITE) |                      \
+		    BIT(IBV_WR_RDMA_WRITE_WITH_IMM))
+#define RC_OPCODES (UC_OPCODES | BIT(IBV_WR_RDMA_READ) |                       \
+		    BIT(IBV_WR_ATOMIC_CMP_AND_SWP) |                           \
+		    BIT(IBV_WR_ATOMIC_FETCH_AND_ADD))
+
+static_assert(IBV_QP_EX_WITH_RDMA_WRITE == BIT(IBV_WR_RDMA_WRITE) &&
+	      IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD ==
+	      BIT(IBV_WR_ATOMIC_FETCH_AND_ADD),
+	      "send_ops_flags has a bit for each opcode");
+
+/* None for a transport that the card lacks. */
+static uint32_t opcodes_of(enum ibv_qp_type type)
+{
+	switch (type) {
+	case IBV_QPT_RC:
+		return RC_OPCODES;
+	case IBV_QPT_UC:
+		return UC_OPCODES;
+	case IBV_QPT_UD:
+		return UD_OPCODES;
+	default:
+		return 0;
+	}
+}
+
+/* The bytes of a send WQE that come before its data. */
+static uint32_t send_overhead(enum ibv_qp_type type)
+{
+	return sizeof(struct mthca_wqe_header) +
+	       (type == IBV_QPT_UD ? sizeof(struct mthca_wqe_ud) :
+				     sizeof(struct mthca_wqe_remote));
+}
+
+/* Atomics and binds need no term of their own: they fit the smallest slot. */
+static uint32_t send_size(enum ibv_qp_type type, const struct ibv_qp_cap *cap)
+{
+	return send_overhead(type) +
+	       max_t(uint32_t, cap->max_send_sge * MTHCA_WQE_UNIT,
+		     cap->max_inline_data + sizeof(struct mthca_wqe_inline));
+}
+
+static uint32_t recv_size(const struct ibv_qp_cap *cap)
+{
+	return (1 + cap->max_recv_sge) * MTHCA_WQE_UNIT;
+}
+
+static bool within_limits(const struct ibv_device_attr *limits,
+			  const struct ibv_qp_cap *cap)
+{
+	return max(cap->max_send_wr, cap->max_recv_wr) <=
+		       (uint32_t)limits->max_qp_wr &&
+	       max(cap->max_send_sge, cap->max_recv_sge) <=
+		       (uint32_t)limits->max_sge &&
+	       cap->max_inline_data <= MTHCA_WQE_MAX_SIZE;
+}
+
+static int check_request(struct mthca_context *ctx,
+			 const struct ibv_qp_init_attr *attr)
+{
+	struct ibv_context *ibctx = &ctx->verbs.context;
+
+	if (!opcodes_of(attr->qp_type))
+		return EOPNOTSUPP;
+	if (!attr->send_cq || attr->send_cq->context != ibctx ||
+	    !attr->recv_cq || attr->recv_cq->context != ibctx ||
+	    (attr->srq && attr->srq->context != ibctx))
+		return EINVAL;
+	return within_limits(&ctx->limits, &attr->cap) ? 0 : EINVAL;
+}
+
+static void qp_free(struct mthca_qp *qp, struct mthca_pd *pd)
+{
+	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
+
+	mthca_wq_free(&qp->sq, ctx);
+	mthca_wq_free(&qp->rq, ctx);
+	mthca_buf_free(&qp->buf);
+	atomic_fetch_sub(&pd->users, 1);
+	free(qp);
+}
+
+static int build_queues(struct mthca_qp *qp, struct mthca_pd *pd,
+			const struct ibv_qp_init_attr *attr)
+{
+	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
+	const struct ibv_qp_cap *cap = &attr->cap;
+	int err;
+
+	qp->rq.variant = mthca_pd_variant(pd);
+	qp->sq.variant = qp->rq.variant |
+			 (attr->qp_type == IBV_QPT_UD ? MTHCA_DATAGRAM : 0);
+	mthca_wq_shape(&qp->rq, cap->max_recv_wr, recv_size(cap), 0);
+	mthca_wq_shape(&qp->sq, cap->max_send_wr, send_size(attr->qp_type, cap),
+		       mthca_wq_end(&qp->rq));
+
+	err = mthca_buf_alloc(&qp->buf, pd, MTHCA_BUF_QP, mthca_wq_end(&qp->sq));
+	if (!err)
+		err = mthca_buf_register(&qp->buf, pd);
+	if (!err)
+		err = mthca_wq_init(&qp->sq, ctx, &qp->buf, MTHCA_RECORD_SQ);
+	if (!err)
+		err = mthca_wq_init(&qp->rq, ctx, &qp->buf, MTHCA_RECORD_RQ);
+	return err;
+}
+
+/* The post routines trust the capacities, so they must suit our buffer. */
+static bool kernel_agrees(const struct mthca_qp *qp,
+			  const struct ibv_qp_init_attr *granted)
+{
+	const struct ibv_qp_cap *cap = &granted->cap;
+
+	return cap->max_send_wr == qp->sq.capacity &&
+	       cap->max_recv_wr == qp->rq.capacity && cap->max_send_sge &&
+	       send_size(granted->qp_type, cap) <= mthca_wq_stride(&qp->sq) &&
+	       recv_size(cap) <= mthca_wq_stride(&qp->rq);
+}
+
+static int create_in_kernel(struct mthca_qp *qp, struct mthca_pd *pd,
+			    struct ibv_qp_init_attr *attr)
+{
+	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
+	struct mthca_qp_cmd cmd = {
+		.lkey = qp->buf.mr.ibv_mr.lkey,
+		.sq_db_page = mthca_record_page(&qp->sq.record),
+		.rq_db_page = mthca_record_page(&qp->rq.record),
+		.sq_db_index = qp->sq.record.index,
+		.rq_db_index = qp->rq.record.index,
+	};
+	struct ib_uverbs_create_qp_resp resp = {};
+	int err;
+
+	err = ibv_cmd_create_qp(&pd->ibv, &qp->verbs.qp, attr, &cmd.ibv_cmd,
+				sizeof(cmd), &resp, sizeof(resp));
+	if (err)
+		return err;
+
+	err = kernel_agrees(qp, attr) ? mthca_qp_table_add(&ctx->qps, qp) :
+					EPROTO;
+	if (err)
+		ibv_cmd_destroy_qp(&qp->verbs.qp);
+	return err;
+}
+
+/*
+ * Posting too early is an immediate error. Checking it here costs a post
+ * nothing; the states that the card enters by itself all accept requests.
+ */
+static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
+{
+	bool may_recv = state != IBV_QPS_RESET && !qp->verbs.qp.srq;
+
+	qp->may_send = state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
+		       state != IBV_QPS_RTR;
+	qp->post_send = qp->may_send ? mthca_send_routine(qp->sq.variant) :
+				       mthca_refuse_send;
+	qp->post_recv = may_recv ? mthca_recv_routine(&qp->rq) :
+				   mthca_refuse_recv;
+}
+
+static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
+{
+	struct ibv_qp *ibqp = &qp->verbs.qp;
+	struct mthca_context *ctx = mthca_context_of(ibqp->context);
+
+	qp->opcodes = opcodes_of(ibqp->qp_type);
+	qp->send_flags = IBV_SEND_FENCE | IBV_SEND_SIGNALED |
+			 IBV_SEND_SOLICITED | IBV_SEND_INLINE;
+	if (ibqp->qp_type == IBV_QPT_UD &&
+	    (ctx->limits.device_cap_flags & IBV_DEVICE_UD_IP_CSUM))
+		qp->send_flags |= IBV_SEND_IP_CSUM;
+	qp->max_inline = cap->max_inline_data;
+
+	mthca_wq_start(&qp->sq, ibqp->qp_num, cap->max_send_sge);
+	mthca_wq_start(&qp->rq, ibqp->qp_num, cap->max_recv_sge);
+	follow_state(qp, IBV_QPS_RESET);
+}
+
+struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
+			       struct ibv_qp_init_attr *attr)
+{
+	struct ibv_qp_init_attr request = *attr;
+	struct mthca_pd *pd = mthca_pd_of(ibpd);
+	struct mthca_qp *qp;
+	int err;
+
+	/* Verbs ignore these with an SRQ, but the kernel would lay them out. */
+	if (request.srq) {
+		request.cap.max_recv_wr = 0;
+		request.cap.max_recv_sge = 0;
+	}
+
+	err = check_request(mthca_context_of(ibpd->context), &request);
+	if (err)
+		return mthca_fail(err);
+
+	qp = calloc(1, sizeof(*qp));
+	if (!qp)
+		return NULL;
+
+	atomic_fetch_add(&pd->users, 1);
+	err = build_queues(qp, pd, &request);
+	if (!err)
+		err = create_in_kernel(qp, pd, &request);
+	if (err) {
+		qp_free(qp, pd);
+		return mthca_fail(err);
+	}
+
+	start(qp, &request.cap);
+	attr->cap = request.cap;
+	return &qp->verbs.qp;
+}
+
+static int check_extensions(struct ibv_context *ibctx,
+			    const struct ibv_qp_init_attr_ex *attr)
+{
+	if (!check_comp_mask(attr->comp_mask,
+			     IBV_QP_INIT_ATTR_PD |
+			     IBV_QP_INIT_ATTR_CREATE_FLAGS |
+			     IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+		return EOPNOTSUPP;
+	if ((attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) &&
+	    attr->create_flags)
+		return EOPNOTSUPP;
+	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
+	    !check_comp_mask(attr->send_ops_flags, opcodes_of(attr->qp_type)))
+		return EOPNOTSUPP;
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd ||
+	    attr->pd->context != ibctx)
+		return EINVAL;
+	return 0;
+}
+
+struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
+				  struct ibv_qp_init_attr_ex *attr)
+{
+	int err = check_extensions(ibctx, attr);
+	struct ibv_qp *ibqp;
+
+	if (err)
+		return mthca_fail(err);
+
+	/* As libibverbs knows, the extended attributes begin with the classic. */
+	ibqp = mthca_qp_create(attr->pd, (struct ibv_qp_init_attr *)attr);
+	if (ibqp && (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+		mthca_qp_init_ex(mthca_qp_of(ibqp));
+	return ibqp;
+}
+
+int mthca_qp_query(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+		   struct ibv_qp_init_attr *init_attr)
+{
+	struct ibv_query_qp cmd = {};
+
+	return ibv_cmd_query_qp(ibqp, attr, mask, init_attr, &cmd, sizeof(cmd));
+}
+
+/* Afterwards no CQE names the QP, and no poller is still looking at it. */
+static void sweep_cqs(struct mthca_qp *qp)
+{
+	struct ibv_qp *ibqp = &qp->verbs.qp;
+
+	mthca_cq_sweep(mthca_cq_of(ibqp->send_cq), qp);
+	if (ibqp->recv_cq != ibqp->send_cq)
+		mthca_cq_sweep(mthca_cq_of(ibqp->recv_cq), qp);
+}
+
+int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
+{
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+	struct ibv_modify_qp cmd = {};
+	int err;
+
+	err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
+	if (err || !(mask & IBV_QP_STATE))
+		return err;
+
+	follow_state(qp, attr->qp_state);
+	if (attr->qp_state == IBV_QPS_RESET) {
+		sweep_cqs(qp);
+		mthca_wq_rewind(&qp->sq);
+		mthca_wq_rewind(&qp->rq);
+	}
+	return 0;
+}
+
+int mthca_qp_destroy(struct ibv_qp *ibqp)
+{
+	struct mthca_qp_table *table = &mthca_context_of(ibqp->context)->qps;
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+	int err;
+
+	mthca_qp_table_set_dying(table, qp, true);
+	err = ibv_cmd_destroy_qp(ibqp);
+	if (err) {
+		mthca_qp_table_set_dying(table, qp, false);
+		return err;
+	}
+
+	sweep_cqs(qp);
+	mthca_qp_table_remove(table, qp);
+	qp_free(qp, mthca_pd_of(ibqp->pd));
+	return 0;
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From QPN to QP in one step. Pages of the table cost memory once used. */
+#include <config.h>
+
+#include "mthca.h"
+
+int mthca_qp_table_init(struct mthca_qp_table *table, uint32_t size)
+{
+	if (!size || (size & (size - 1)))
+		return EPROTO;
+
+	table->entries = calloc(size, sizeof(struct mthca_qp *));
+	if (!table->entries)
+		return ENOMEM;
+
+	table->mask = size - 1;
+	pthread_mutex_init(&table->mutex, NULL);
+	pthread_cond_init(&table->vacated, NULL);
+	return 0;
+}
+
+void mthca_qp_table_free(struct mthca_qp_table *table)
+{
+	free(table->entries);
+}
+
+static struct mthca_qp **entry_of(struct mthca_qp_table *table,
+				  const struct mthca_qp *qp)
+{
+	return &table->entries[qp->verbs.qp.qp_num & table->mask];
+}
+
+/*
+ * The kernel can reuse an index while its last owner is still sweeping its CQs.
+ * Only that rare case waits: destruction may block on unacknowledged events, so
+ * it must not hold the mutex.
+ */
+int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp)
+{
+	struct mthca_qp **entry = entry_of(table, qp);
+	int err = 0;
+
+	pthread_mutex_lock(&table->mutex);
+	while (*entry && (*entry)->dying)
+		pthread_cond_wait(&table->vacated, &table->mutex);
+	if (*entry)
+		err = EPROTO;
+	else
+		*entry = qp;
+	pthread_mutex_unlock(&table->mutex);
+	return err;
+}
+
+void mthca_qp_table_set_dying(struct mthca_qp_table *table, struct mthca_qp *qp,
+			      bool dying)
+{
+	pthread_mutex_lock(&table->mutex);
+	qp->dying = dying;
+	pthread_cond_broadcast(&table->vacated);
+	pthread_mutex_unlock(&table->mutex);
+}
+
+void mthca_qp_table_remove(struct mthca_qp_table *table, struct mthca_qp *qp)
+{
+	pthread_mutex_lock(&table->mutex);
+	*entry_of(table, qp) = NULL;
+	pthread_cond_broadcast(&table->vacated);
+	pthread_mutex_unlock(&table->mutex);
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Doorbell records of mem-free cards (doorbells.md section 7). The kernel binds
+ * a page for the life of the context, so pages are only ever added.
+ */
+#include <config.h>
+
+#include "mthca.h"
+
+/* Unmapped pages between the groups end the card's scan of the low one. */
+#define GAP_PAGES 2
+
+int mthca_record_pool_init(struct mthca_record_pool *pool, uint32_t bytes)
+{
+	uint32_t count = bytes / MTHCA_RECORD_PAGE_SIZE;
+
+	if (count <= GAP_PAGES)
+		return EPROTO;
+
+	pool->pages = calloc(count, sizeof(*pool->pages));
+	pool->next_free = calloc(count, MTHCA_RECORDS_PER_PAGE *
+					sizeof(*pool->next_free));
+	if (!pool->pages || !pool->next_free)
+		return ENOMEM;
+
+	pool->page_count = count;
+	return pthread_mutex_init(&pool->mutex, NULL);
+}
+
+void mthca_record_pool_free(struct mthca_record_pool *pool)
+{
+	for (uint32_t i = 0; i < pool->page_count; i++)
+		mthca_buf_free(&pool->pages[i]);
+	free(pool->pages);
+	free(pool->next_free);
+}
+
+static struct mthca_record_group *group_of(struct mthca_record_pool *pool,
+					   enum mthca_record_type type)
+{
+	bool has_register = type == MTHCA_RECORD_CQ_ARM ||
+			    type == MTHCA_RECORD_SQ;
+
+	return has_register ? &pool->low : &pool->high;
+}
+
+static void push_free(struct mthca_record_pool *pool,
+		      struct mthca_record_group *group, uint32_t index)
+{
+	pool->next_free[index] = group->first_free;
+	group->first_free = index;
+	group->free_count++;
+}
+
+static int grow(struct mthca_record_pool *pool,
+		struct mthca_record_group *group)
+{
+	bool upward = group == &pool->low;
+	uint32_t page;
+	int err;
+
+	if (pool->low.pages + pool->high.pages + GAP_PAGES >= pool->page_count)
+		return ENOMEM;
+
+	page = upward ? group->pages : pool->page_count - 1 - group->pages;
+	err = mthca_buf_alloc(&pool->pages[page], NULL, MTHCA_BUF_INTERNAL,
+			      MTHCA_RECORD_PAGE_SIZE);
+	if (err)
+		return err;
+
+	group->pages++;
+	for (uint32_t i = 0; i < MTHCA_RECORDS_PER_PAGE; i++)
+		push_free(pool, group, page * MTHCA_RECORDS_PER_PAGE +
+			  (upward ? MTHCA_RECORDS_PER_PAGE - 1 - i : i));
+	return 0;
+}
+
+/* In Tavor mode the record stays empty, and the functions below ignore it. */
+int mthca_record_get(struct mthca_context *ctx, struct mthca_record *record,
+		     enum mthca_record_type type)
+{
+	struct mthca_record_pool *pool = &ctx->records;
+	struct mthca_record_group *group = group_of(pool, type);
+	int err = 0;
+
+	record->type = type;
+	if (!pool->page_count)
+		return 0;
+
+	pthread_mutex_lock(&pool->mutex);
+	if (!group->free_count)
+		err = grow(pool, group);
+	if (!err) {
+		uint32_t index = group->first_free;
+		struct mthca_db_record *page =
+			pool->pages[index / MTHCA_RECORDS_PER_PAGE].addr;
+
+		group->first_free = pool->next_free[index];
+		group->free_count--;
+		record->words = &page[index % MTHCA_RECORDS_PER_PAGE];
+		record->index = index;
+	}
+	pthread_mutex_unlock(&pool->mutex);
+	return err;
+}
+
+uint64_t mthca_record_page(const struct mthca_record *record)
+{
+	return align_down((uintptr_t)record->words, MTHCA_RECORD_PAGE_SIZE);
+}
+
+void mthca_record_assign(struct mthca_record *record, uint32_t number)
+{
+	if (record->words)
+		mthca_publish(&record->words->tag,
+			      FIELD_PREP(MTHCA_RECORD_NUMBER, number) |
+			      FIELD_PREP(MTHCA_RECORD_TYPE, record->type));
+}
+
+void mthca_record_put(struct mthca_context *ctx, struct mthca_record *record)
+{
+	struct mthca_record_pool *pool = &ctx->records;
+
+	if (!record->words)
+		return;
+
+	*record->words = (struct mthca_db_record){};
+	pthread_mutex_lock(&pool->mutex);
+	push_free(pool, group_of(pool, record->type), record->index);
+	pthread_mutex_unlock(&pool->mutex);
+}

@@ -1,0 +1,450 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * ibv_post_send() and ibv_bind_mw(). A request is checked, then written, then
+ * linked and announced, so one that is refused leaves no trace.
+ */
+#include <config.h>
+
+#include "send.h"
+
+#define PLAIN_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+
+/* The bits of a window's key that the card does not use to find it. */
+#define TAVOR_KEY_TAG GENMASK(31, 24)
+
+static const uint8_t hw_opcodes[] = {
+	[IBV_WR_RDMA_WRITE] = MTHCA_WQE_WRITE,
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = MTHCA_WQE_WRITE_IMM,
+	[IBV_WR_SEND] = MTHCA_WQE_SEND,
+	[IBV_WR_SEND_WITH_IMM] = MTHCA_WQE_SEND_IMM,
+	[IBV_WR_RDMA_READ] = MTHCA_WQE_READ,
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = MTHCA_WQE_CMP_SWAP,
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = MTHCA_WQE_FETCH_ADD,
+};
+
+static int opcode_error(enum ibv_wr_opcode opcode)
+{
+	switch (opcode) {
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_BIND_MW:
+	case IBV_WR_SEND_WITH_INV:
+	case IBV_WR_TSO:
+		return EOPNOTSUPP;
+	default:
+		return EINVAL;
+	}
+}
+
+MTHCA_BODY bool has_address(const struct ibv_send_wr *wr, unsigned int variant)
+{
+	return !(variant & MTHCA_DATAGRAM) || likely(wr->wr.ud.ah);
+}
+
+MTHCA_BODY bool fits_inline(const struct mthca_qp *qp, const struct ibv_sge *sge,
+			    size_t count)
+{
+	uint64_t total = 0;
+
+	if (count > qp->sq.max_sge)
+		return false;
+
+	for (size_t i = 0; i < count; i++)
+		total += sge[i].length;
+	return total <= qp->max_inline;
+}
+
+MTHCA_BODY int check_any(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
+			 unsigned int variant)
+{
+	unsigned int opcode = wr->opcode;
+	bool valid;
+
+	if (opcode >= sizeof(hw_opcodes) || !(qp->opcodes & BIT(opcode)))
+		return opcode_error(wr->opcode);
+
+	if (wr->send_flags & IBV_SEND_INLINE)
+		valid = opcode < IBV_WR_RDMA_READ &&
+			fits_inline(qp, wr->sg_list, wr->num_sge);
+	else if (opcode > IBV_WR_RDMA_READ)
+		valid = wr->num_sge == 1 &&
+			wr->sg_list->length == MTHCA_ATOMIC_BYTES;
+	else
+		valid = mthca_sges_are_valid(&qp->sq, wr->sg_list, wr->num_sge);
+
+	if (!valid || !has_address(wr, variant))
+		return EINVAL;
+	return mthca_check_flags(qp, wr->send_flags);
+}
+
+/* Writes all that comes before the data, and returns where that goes. */
+MTHCA_BODY void *write_control(struct mthca_wqe_header *wqe,
+			       const struct ibv_send_wr *wr,
+			       enum ibv_wr_opcode opcode, unsigned int flags,
+			       unsigned int variant)
+{
+	bool has_imm = opcode == IBV_WR_SEND_WITH_IMM ||
+		       opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+	void *seg = mthca_put_header(wqe, flags, has_imm ? wr->imm_data : 0);
+
+	if (variant & MTHCA_DATAGRAM)
+		return mthca_put_ud(seg, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+				    wr->wr.ud.remote_qkey);
+	if (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM)
+		return seg;
+	if (opcode <= IBV_WR_RDMA_READ)
+		return mthca_put_remote(seg, wr->wr.rdma.remote_addr,
+					wr->wr.rdma.rkey);
+
+	seg = mthca_put_remote(seg, wr->wr.atomic.remote_addr,
+			       wr->wr.atomic.rkey);
+	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+		return mthca_put_atomic(seg, wr->wr.atomic.compare_add, 0);
+	return mthca_put_atomic(seg, wr->wr.atomic.swap,
+				wr->wr.atomic.compare_add);
+}
+
+MTHCA_BODY const void *buffer_of(const struct ibv_sge *sge)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): as verbs define it */
+	return (const void *)(uintptr_t)sge->addr;
+}
+
+MTHCA_BODY void *gather_inline(void *seg, const struct ibv_sge *sge, int count)
+{
+	uint32_t length = 0;
+
+	for (int i = 0; i < count; i++) {
+		if (!sge[i].length)
+			continue;
+
+		memcpy(mthca_inline_payload(seg) + length, buffer_of(&sge[i]),
+		       sge[i].length);
+		length += sge[i].length;
+	}
+	return mthca_put_inline(seg, length);
+}
+
+MTHCA_BODY struct mthca_link write_any(struct mthca_wqe_header *wqe,
+				       const struct ibv_send_wr *wr,
+				       unsigned int variant)
+{
+	void *end = write_control(wqe, wr, wr->opcode, wr->send_flags, variant);
+
+	if (wr->send_flags & IBV_SEND_INLINE)
+		end = gather_inline(end, wr->sg_list, wr->num_sge);
+	else
+		end = mthca_put_sges(end, wr->sg_list, wr->num_sge);
+
+	return (struct mthca_link){
+		hw_opcodes[wr->opcode],
+		mthca_units(wqe, end) | mthca_fence_of(wr->send_flags),
+	};
+}
+
+/*
+ * Most requests have one buffer that is not empty, and no flag but
+ * PLAIN_FLAGS and @inline_flag. Of those, only the opcode is left to check.
+ */
+MTHCA_BODY bool is_simple(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
+			  unsigned int inline_flag, unsigned int variant)
+{
+	if (unlikely(wr->num_sge != 1) ||
+	    unlikely((wr->send_flags & ~PLAIN_FLAGS) != inline_flag) ||
+	    !has_address(wr, variant))
+		return false;
+
+	return likely(inline_flag ? wr->sg_list->length - 1 < qp->max_inline :
+				    mthca_sge_is_plain(wr->sg_list));
+}
+
+/* Whether the opcode is a write or a send that suits the transport. */
+MTHCA_BODY bool is_outbound(unsigned int opcode, unsigned int variant)
+{
+	return opcode <= IBV_WR_SEND_WITH_IMM &&
+	       (opcode >= IBV_WR_SEND || !(variant & MTHCA_DATAGRAM));
+}
+
+MTHCA_BODY struct mthca_link write_simple(struct mthca_wqe_header *wqe,
+					  const struct ibv_send_wr *wr,
+					  enum ibv_wr_opcode opcode,
+					  unsigned int inline_flag,
+					  unsigned int variant)
+{
+	const struct ibv_sge *sge = wr->sg_list;
+	void *data = write_control(wqe, wr, opcode,
+				   wr->send_flags & PLAIN_FLAGS, variant);
+	struct mthca_link link = { .opcode = hw_opcodes[opcode] };
+
+	if (inline_flag) {
+		uint32_t length = sge->length;
+
+		link.size = mthca_units(wqe, mthca_put_inline(data, length));
+		memcpy(mthca_inline_payload(data), buffer_of(sge), length);
+	} else {
+		link.size = mthca_units(wqe, data) + 1;
+		mthca_put_plain_sge(data, sge);
+	}
+	return link;
+}
+
+/* Checks and writes one request of a list. */
+MTHCA_BODY int write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
+			    const struct ibv_send_wr *wr, struct mthca_link *link,
+			    unsigned int variant)
+{
+	bool simple = is_simple(qp, wr, 0, variant);
+	int err;
+
+	if (simple && wr->opcode == IBV_WR_SEND) {
+		*link = write_simple(slot->wqe, wr, IBV_WR_SEND, 0, variant);
+	} else if (simple && wr->opcode == IBV_WR_RDMA_WRITE &&
+		   !(variant & MTHCA_DATAGRAM)) {
+		*link = write_simple(slot->wqe, wr, IBV_WR_RDMA_WRITE, 0, variant);
+	} else {
+		err = check_any(qp, wr, variant);
+		if (err)
+			return err;
+		*link = write_any(slot->wqe, wr, variant);
+	}
+
+	slot->wr_id = wr->wr_id;
+	return 0;
+}
+
+/* Posts what one doorbell can carry, and moves *@next past it. */
+MTHCA_BODY int post_batch(struct mthca_qp *qp, struct ibv_send_wr **next,
+			  unsigned int variant)
+{
+	uint32_t room = mthca_batch_limit(mthca_wq_room(&qp->sq), variant);
+	struct mthca_cursor from = qp->sq.at, at = from;
+	uint32_t stop = at.posted + room;
+	struct ibv_send_wr *wr = *next;
+	struct mthca_link first, link;
+	int err;
+
+	err = room ? write_listed(qp, at.head, wr, &first, variant) : ENOMEM;
+	if (err)
+		return err;
+	mthca_sq_append(&at, first, true, variant);
+
+	for (wr = wr->next; wr && at.posted != stop; wr = wr->next) {
+		err = write_listed(qp, at.head, wr, &link, variant);
+		if (err)
+			break;
+		mthca_sq_append(&at, link, false, variant);
+	}
+
+	mthca_sq_announce(&qp->sq, &from, &at, first, variant);
+	*next = wr;
+	return err;
+}
+
+MTHCA_BODY int post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
+			 struct ibv_send_wr **bad_wr, unsigned int variant)
+{
+	int err = 0;
+
+	mthca_lock(&qp->sq.lock, variant);
+	while (wr && !err)
+		err = post_batch(qp, &wr, variant);
+	mthca_unlock(&qp->sq.lock, variant);
+
+	if (err)
+		*bad_wr = wr;
+	return err;
+}
+
+/* Posting one WQE: lock_head(), write it, post_head(). NULL if it is full. */
+MTHCA_BODY struct mthca_slot *lock_head(struct mthca_wq *sq, unsigned int variant)
+{
+	mthca_lock(&sq->lock, variant);
+	if (likely(mthca_wq_room(sq)))
+		return sq->at.head;
+
+	mthca_unlock(&sq->lock, variant);
+	return NULL;
+}
+
+MTHCA_BODY void post_head(struct mthca_wq *sq, struct mthca_link link,
+			  unsigned int variant)
+{
+	struct mthca_cursor from = sq->at, at = from;
+
+	mthca_sq_append(&at, link, true, variant);
+	mthca_sq_announce(sq, &from, &at, link, variant);
+	mthca_unlock(&sq->lock, variant);
+}
+
+MTHCA_BODY int post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
+			   struct ibv_send_wr **bad_wr, enum ibv_wr_opcode opcode,
+			   unsigned int inline_flag, unsigned int variant)
+{
+	struct mthca_slot *slot = lock_head(&qp->sq, variant);
+
+	if (unlikely(!slot)) {
+		*bad_wr = wr;
+		return ENOMEM;
+	}
+
+	slot->wr_id = wr->wr_id;
+	post_head(&qp->sq,
+		  write_simple(slot->wqe, wr, opcode, inline_flag, variant),
+		  variant);
+	return 0;
+}
+
+/* First choice: a lone send or write from a registered buffer. No calls. */
+MTHCA_BODY int post_commonest(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			      struct ibv_send_wr **bad_wr, mthca_send_fn *lone,
+			      mthca_send_fn *list, unsigned int variant)
+{
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+
+	if (unlikely(!wr || wr->next))
+		return list(ibqp, wr, bad_wr);
+
+	if (is_simple(qp, wr, 0, variant)) {
+		if (wr->opcode == IBV_WR_SEND)
+			return post_simple(qp, wr, bad_wr, IBV_WR_SEND, 0,
+					   variant);
+		if (wr->opcode == IBV_WR_RDMA_WRITE && !(variant & MTHCA_DATAGRAM))
+			return post_simple(qp, wr, bad_wr, IBV_WR_RDMA_WRITE, 0,
+					   variant);
+	}
+	return lone(ibqp, wr, bad_wr);
+}
+
+/* Second choice: any other lone, simple request but an atomic. */
+MTHCA_BODY int post_lone(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			 struct ibv_send_wr **bad_wr, mthca_send_fn *list,
+			 unsigned int variant)
+{
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+	enum ibv_wr_opcode opcode = wr->opcode;
+
+	if (is_outbound(opcode, variant) &&
+	    is_simple(qp, wr, IBV_SEND_INLINE, variant))
+		return post_simple(qp, wr, bad_wr, opcode, IBV_SEND_INLINE,
+				   variant);
+
+	if ((is_outbound(opcode, variant) ||
+	     (opcode == IBV_WR_RDMA_READ && ibqp->qp_type == IBV_QPT_RC)) &&
+	    is_simple(qp, wr, 0, variant))
+		return post_simple(qp, wr, bad_wr, opcode, 0, variant);
+
+	return list(ibqp, wr, bad_wr);
+}
+
+#define DEFINE_SEND(name, variant)                                             \
+	MTHCA_APART int name##_list(struct ibv_qp *ibqp,                       \
+				    struct ibv_send_wr *wr,                    \
+				    struct ibv_send_wr **bad_wr)               \
+	{                                                                      \
+		return post_list(mthca_qp_of(ibqp), wr, bad_wr, variant);      \
+	}                                                                      \
+	MTHCA_APART int name##_lone(struct ibv_qp *ibqp,                       \
+				    struct ibv_send_wr *wr,                    \
+				    struct ibv_send_wr **bad_wr)               \
+	{                                                                      \
+		return post_lone(ibqp, wr, bad_wr, name##_list, variant);      \
+	}                                                                      \
+	static int name(struct ibv_qp *ibqp, struct ibv_send_wr *wr,           \
+			struct ibv_send_wr **bad_wr)                           \
+	{                                                                      \
+		return post_commonest(ibqp, wr, bad_wr, name##_lone,           \
+				      name##_list, variant);                   \
+	}
+
+MTHCA_VARIANTS(DEFINE_SEND, send_connected, 0)
+MTHCA_VARIANTS(DEFINE_SEND, send_datagram, MTHCA_DATAGRAM)
+
+mthca_send_fn *mthca_send_routine(unsigned int variant)
+{
+	static mthca_send_fn *const routines[] = {
+		MTHCA_VARIANTS(MTHCA_BY_VARIANT, send_connected, 0)
+		MTHCA_VARIANTS(MTHCA_BY_VARIANT, send_datagram, MTHCA_DATAGRAM)
+	};
+
+	return routines[variant];
+}
+
+int mthca_refuse_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+		      struct ibv_send_wr **bad_wr)
+{
+	(void)ibqp;
+	*bad_wr = wr;
+	return EINVAL;
+}
+
+int mthca_qp_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+		       struct ibv_send_wr **bad_wr)
+{
+	return mthca_qp_of(ibqp)->post_send(ibqp, wr, bad_wr);
+}
+
+static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
+		      const struct ibv_mw_bind *bind)
+{
+	const struct ibv_mw_bind_info *info = &bind->bind_info;
+
+	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) ||
+	    mw->context != qp->verbs.qp.context ||
+	    !check_comp_mask(bind->send_flags, PLAIN_FLAGS | IBV_SEND_FENCE))
+		return EINVAL;
+	if (info->mw_access_flags & IBV_ACCESS_ZERO_BASED)
+		return EOPNOTSUPP;
+
+	/* Callers often pass on the region's flags; local ones mean nothing. */
+	return check_comp_mask(info->mw_access_flags,
+			       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
+			       IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+			       IBV_ACCESS_REMOTE_ATOMIC) ? 0 : EINVAL;
+}
+
+static void *put_bind(struct mthca_wqe_bind *seg,
+		      const struct ibv_mw_bind_info *info, uint32_t rkey)
+{
+	unsigned int access = info->mw_access_flags;
+	uint32_t rights =
+		(access & IBV_ACCESS_REMOTE_ATOMIC ? MTHCA_BIND_ATOMIC : 0) |
+		(access & IBV_ACCESS_REMOTE_WRITE ? MTHCA_BIND_WRITE : 0) |
+		(access & IBV_ACCESS_REMOTE_READ ? MTHCA_BIND_READ : 0);
+
+	*seg = (struct mthca_wqe_bind){
+		.access = htobe32(rights),
+		.new_rkey = htobe32(rkey),
+		.region_lkey = htobe32(info->mr ? info->mr->lkey : 0),
+		.start = htobe64(info->addr),
+		.length = htobe64(info->length),
+	};
+	return seg + 1;
+}
+
+int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
+		  struct ibv_mw_bind *bind)
+{
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+	struct mthca_link link = { .opcode = MTHCA_WQE_BIND };
+	unsigned int variant = qp->sq.variant;
+	int err = check_bind(qp, mw, bind);
+	struct mthca_slot *slot;
+	void *seg;
+
+	if (err)
+		return err;
+
+	slot = lock_head(&qp->sq, variant);
+	if (!slot)
+		return ENOMEM;
+
+	/* Mem-free keys are rotated, which puts the tag where verbs expect it. */
+	mw->rkey = variant & MTHCA_MEMFREE ?
+		ibv_inc_rkey(mw->rkey) : mw->rkey + FIELD_PREP(TAVOR_KEY_TAG, 1);
+
+	slot->wr_id = bind->wr_id;
+	seg = mthca_put_header(slot->wqe, bind->send_flags & IBV_SEND_SIGNALED, 0);
+	seg = put_bind(seg, &bind->bind_info, mw->rkey);
+	link.size = mthca_units(slot->wqe, seg) | mthca_fence_of(bind->send_flags);
+	post_head(&qp->sq, link, variant);
+	return 0;
+}

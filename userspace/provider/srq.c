@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Shared receive queues. */
+#include <config.h>
+
+#include "abi.h"
+#include "wq.h"
+
+static void srq_free(struct mthca_srq *srq, struct mthca_pd *pd)
+{
+	mthca_wq_free(&srq->wq, mthca_context_of(pd->ibv.context));
+	mthca_buf_free(&srq->buf);
+	atomic_fetch_sub(&pd->users, 1);
+	free(srq);
+}
+
+static int build_queue(struct mthca_srq *srq, struct mthca_pd *pd,
+		       const struct ibv_srq_attr *attr)
+{
+	struct mthca_wq *wq = &srq->wq;
+	int err;
+
+	wq->variant = mthca_pd_variant(pd) | MTHCA_SHARED;
+	mthca_wq_shape(wq, attr->max_wr + 1,
+		       (1 + attr->max_sge) * MTHCA_WQE_UNIT, 0);
+
+	err = mthca_buf_alloc(&srq->buf, pd, MTHCA_BUF_SRQ, mthca_wq_end(wq));
+	if (!err)
+		err = mthca_buf_register(&srq->buf, pd);
+	if (!err)
+		err = mthca_wq_init(wq, mthca_context_of(pd->ibv.context),
+				    &srq->buf, MTHCA_RECORD_SRQ);
+	return err;
+}
+
+static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
+			    struct ibv_srq_init_attr *attr)
+{
+	struct ibv_srq_init_attr granted = {
+		.attr.max_wr = attr->attr.max_wr,
+		.attr.max_sge = attr->attr.max_sge,
+	};
+	struct mthca_srq_cmd cmd = {
+		.lkey = srq->buf.mr.ibv_mr.lkey,
+		.db_index = srq->wq.record.index,
+		.db_page = mthca_record_page(&srq->wq.record),
+	};
+	struct mthca_srq_cmd_resp resp = {};
+	int err;
+
+	err = ibv_cmd_create_srq(&pd->ibv, &srq->verbs.srq, &granted,
+				 &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp,
+				 sizeof(resp));
+	if (err)
+		return err;
+
+	if (granted.attr.max_wr != srq->wq.capacity) {
+		ibv_cmd_destroy_srq(&srq->verbs.srq);
+		return EPROTO;
+	}
+
+	attr->attr.max_wr = srq->wq.capacity;
+	mthca_wq_start(&srq->wq, resp.srqn, attr->attr.max_sge);
+	srq->tail = srq->wq.at.last;
+	srq->post = mthca_recv_routine(&srq->wq);
+	return 0;
+}
+
+struct ibv_srq *mthca_srq_create(struct ibv_pd *ibpd,
+				 struct ibv_srq_init_attr *attr)
+{
+	const struct ibv_device_attr *limits =
+		&mthca_context_of(ibpd->context)->limits;
+	struct mthca_pd *pd = mthca_pd_of(ibpd);
+	struct mthca_srq *srq;
+	int err;
+
+	if (!limits->max_srq)
+		return mthca_fail(EOPNOTSUPP);
+	if (!attr->attr.max_wr ||
+	    attr->attr.max_wr > (uint32_t)limits->max_srq_wr ||
+	    attr->attr.max_sge > (uint32_t)limits->max_srq_sge)
+		return mthca_fail(EINVAL);
+
+	srq = calloc(1, sizeof(*srq));
+	if (!srq)
+		return NULL;
+
+	atomic_fetch_add(&pd->users, 1);
+	err = build_queue(srq, pd, &attr->attr);
+	if (!err)
+		err = create_in_kernel(srq, pd, attr);
+	if (err) {
+		srq_free(srq, pd);
+		return mthca_fail(err);
+	}
+
+	/* libibverbs fills these in only for the classic verb. */
+	srq->verbs.srq.pd = ibpd;
+	srq->verbs.srq.srq_context = attr->srq_context;
+	return &srq->verbs.srq;
+}
+
+struct ibv_srq *mthca_srq_create_ex(struct ibv_context *ibctx,
+				    struct ibv_srq_init_attr_ex *attr)
+{
+	struct ibv_srq_init_attr classic = {
+		.srq_context = attr->srq_context,
+		.attr = attr->attr,
+	};
+	struct ibv_srq *ibsrq;
+
+	if (!check_comp_mask(attr->comp_mask,
+			     IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD) ||
+	    ((attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) &&
+	     attr->srq_type != IBV_SRQT_BASIC))
+		return mthca_fail(EOPNOTSUPP);
+	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd ||
+	    attr->pd->context != ibctx)
+		return mthca_fail(EINVAL);
+
+	ibsrq = mthca_srq_create(attr->pd, &classic);
+	attr->attr = classic.attr;
+	return ibsrq;
+}
+
+int mthca_srq_query(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)
+{
+	struct ibv_query_srq cmd = {};
+
+	return ibv_cmd_query_srq(ibsrq, attr, &cmd, sizeof(cmd));
+}
+
+int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
+{
+	/* libibverbs sends both fields, though the caller need not set both. */
+	struct ibv_srq_attr chosen = {
+		.max_wr = mask & IBV_SRQ_MAX_WR ? attr->max_wr : 0,
+		.srq_limit = mask & IBV_SRQ_LIMIT ? attr->srq_limit : 0,
+	};
+	struct ibv_modify_srq cmd = {};
+
+	if (chosen.srq_limit > mthca_srq_of(ibsrq)->wq.capacity)
+		return EINVAL;
+
+	return ibv_cmd_modify_srq(ibsrq, &chosen, mask, &cmd, sizeof(cmd));
+}
+
+int mthca_srq_destroy(struct ibv_srq *ibsrq)
+{
+	int err = ibv_cmd_destroy_srq(ibsrq);
+
+	if (!err)
+		srq_free(mthca_srq_of(ibsrq), mthca_pd_of(ibsrq->pd));
+	return err;
+}

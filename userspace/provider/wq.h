@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What send, receive and shared receive queues have in common. */
+#ifndef MTHCA_WQ_H
+#define MTHCA_WQ_H
+
+#include "mthca.h"
+
+/* The longest scatter/gather entry. The card takes its length as 0. */
+#define MTHCA_MAX_SGE_LENGTH (UINT32_C(1) << 31)
+
+void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
+		    uint32_t min_base);
+int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
+		  const struct mthca_buf *buf, enum mthca_record_type type);
+void mthca_wq_start(struct mthca_wq *wq, uint32_t number, uint32_t max_sge);
+void mthca_wq_rewind(struct mthca_wq *wq);
+void mthca_wq_free(struct mthca_wq *wq, struct mthca_context *ctx);
+
+static inline uint32_t mthca_wq_stride(const struct mthca_wq *wq)
+{
+	return UINT32_C(1) << wq->log_stride;
+}
+
+static inline uint32_t mthca_wq_end(const struct mthca_wq *wq)
+{
+	return wq->base + (wq->slot_count << wq->log_stride);
+}
+
+MTHCA_BODY uint32_t mthca_wq_room(struct mthca_wq *wq)
+{
+	return atomic_load_explicit(&wq->retired, memory_order_acquire) +
+	       wq->capacity - wq->at.posted;
+}
+
+/* Counts the head slot as posted. */
+MTHCA_BODY void mthca_cursor_step(struct mthca_cursor *at, unsigned int variant)
+{
+	at->posted++;
+	if (!(variant & MTHCA_SHARED))
+		at->head->ordinal = at->posted;
+	at->last = at->head;
+	at->head = at->head->next;
+}
+
+/* NULL if the address, which comes from a CQE, lies outside the queue. */
+MTHCA_BODY struct mthca_slot *mthca_wq_find(const struct mthca_wq *wq,
+					    uint32_t addr)
+{
+	uint32_t index = (addr - wq->base) >> wq->log_stride;
+
+	return likely(index < wq->slot_count) ? &wq->slots[index] : NULL;
+}
+
+/* Frees this slot of an SQ or RQ, and the unsignalled ones before it. */
+MTHCA_BODY void mthca_wq_retire(struct mthca_wq *wq,
+				const struct mthca_slot *slot)
+{
+	atomic_store_explicit(&wq->retired, slot->ordinal,
+			      memory_order_release);
+}
+
+/* Puts a slot at the end of the free list; @variant is that of the CQ. */
+MTHCA_BODY void mthca_srq_retire(struct mthca_srq *srq, struct mthca_slot *slot,
+				 unsigned int variant)
+{
+	unsigned int locking = variant | srq->wq.variant;
+	uint32_t retired;
+
+	mthca_lock(&srq->tail_lock, locking);
+	srq->tail->next = slot;
+	mthca_publish(&srq->tail->wqe->link_addr,
+		      slot->addr | MTHCA_LINK_RECV_ONE);
+	srq->tail = slot;
+	retired = atomic_load_explicit(&srq->wq.retired, memory_order_relaxed);
+	atomic_store_explicit(&srq->wq.retired, retired + 1,
+			      memory_order_release);
+	mthca_unlock(&srq->tail_lock, locking);
+}
+
+/* Whether the card takes this entry's length as it stands. */
+MTHCA_BODY bool mthca_sge_is_plain(const struct ibv_sge *sge)
+{
+	return (int32_t)sge->length > 0;
+}
+
+MTHCA_BODY bool mthca_sges_are_valid(const struct mthca_wq *wq,
+				     const struct ibv_sge *sge, size_t count)
+{
+	if (count > wq->max_sge)
+		return false;
+
+	for (size_t i = 0; i < count; i++)
+		if (sge[i].length > MTHCA_MAX_SGE_LENGTH)
+			return false;
+	return true;
+}
+
+MTHCA_BODY void mthca_put_plain_sge(struct mthca_wqe_data *data,
+				    const struct ibv_sge *sge)
+{
+	data->length = htobe32(sge->length);
+	data->lkey = htobe32(sge->lkey);
+	data->addr = htobe64(sge->addr);
+}
+
+/* Leaves out empty entries, and returns the end of what it wrote. */
+MTHCA_BODY struct mthca_wqe_data *mthca_put_sges(struct mthca_wqe_data *data,
+						 const struct ibv_sge *sge,
+						 size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!sge[i].length)
+			continue;
+
+		mthca_put_plain_sge(data, &sge[i]);
+		data->length &= htobe32(MTHCA_DATA_LENGTH);
+		data++;
+	}
+	return data;
+}
+
+MTHCA_BODY uint32_t mthca_units(const struct mthca_wqe_header *wqe,
+				const void *end)
+{
+	return (size_t)((const char *)end - (const char *)wqe) / MTHCA_WQE_UNIT;
+}
+
+/* Mem-free: the record is how the card learns how many WQEs there are. */
+MTHCA_BODY void mthca_wq_update_record(struct mthca_wq *wq, uint32_t posted)
+{
+	udma_to_device_barrier();
+	mthca_publish(&wq->record.words->counter,
+		      FIELD_PREP(MTHCA_RECORD_WQE_COUNT, posted));
+}
+
+#endif
