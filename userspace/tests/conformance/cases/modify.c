@@ -71,8 +71,8 @@ static void required_attributes(void)
 }
 
 struct field {
-	size_t offset;
-	size_t size;
+	uint16_t offset;
+	uint16_t size;
 };
 
 #define FIELD(member) \

@@ -41,7 +41,7 @@ static void capacities(void)
 	}
 }
 
-#define CAP(field) { .name = #field }, offsetof(struct ibv_qp_cap, field)
+#define CAP(member) .row.name = #member, .field = offsetof(struct ibv_qp_cap, member)
 
 static const struct limit {
 	struct row row;
@@ -76,7 +76,7 @@ static void unknown_type(void)
 {
 	struct ibv_qp_init_attr init = plain_qp_init(new_cq(1));
 
-	init.qp_type = IBV_QPT_UD + 2;
+	init.qp_type = IBV_QPT_UD + 2; /* NOLINT(*EnumCastOutOfRange): the point of the case */
 	check_refused(ibv_create_qp(rig.pd, &init), ANY_ERRNO);
 }
 

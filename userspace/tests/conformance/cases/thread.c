@@ -103,8 +103,9 @@ static void check_shares(struct ibv_cq *cq)
 static void one_qp(void)
 {
 	struct end *end = new_pair((struct shape){ .depth = THREADS * EACH });
+	struct end *ends[THREADS] = { end, end, end, end };
 
-	run_all((struct end *[THREADS]){ end, end, end, end }, post_share);
+	run_all(ends, post_share);
 	check_shares(end->peer->recv_cq);
 }
 
