@@ -4,9 +4,6 @@
 set -euo pipefail
 . qemu/image/payload.sh
 
-for part in tests/conformance bench; do
-	[ -f "/src/userspace/$part/Makefile" ] || continue
-	make -C "/src/userspace/$part" O="/tmp/build/$part" -j"$(nproc)" \
-		install DESTDIR=$payload PREFIX=/usr/local
-done
+make -C userspace/tests/conformance O=/tmp/build -j"$(nproc)" \
+	install DESTDIR=$payload PREFIX=/usr/local
 pack_initrd

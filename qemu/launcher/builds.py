@@ -85,8 +85,7 @@ def provider() -> Path:
 
 @memoize
 def programs() -> Path:
-    return _entry("programs", "programs",
-                  ["userspace/tests/conformance", "userspace/bench"])
+    return _entry("programs", "programs", ["userspace/tests/conformance"])
 
 
 @memoize

@@ -59,8 +59,7 @@ def _keep_logs(work: Path, logs: Path) -> None:
 def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     config = cluster.config
     builds.qemu(), builds.disk()
-    (work / "initrd").write_bytes(
-        b"".join(part.read_bytes() for part in machine.initrd_parts(config)))
+    (work / "initrd").write_bytes(machine.initrd(config))
     cache.say(f"booting {config.nodes} node(s) with {config.card}")
     for number, cables in enumerate(_cables(config.nodes)):
         cluster.append(Node(config, number, work, cables))

@@ -11,14 +11,14 @@ KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
                   "no_timer_check tsc=reliable net.ifnames=0")
 
 
-def initrd_parts(config: Config) -> list[Path]:
+def initrd(config: Config) -> bytes:
     parts = [builds.boot(config.kernel), builds.programs()]
     if any(config.card_of(node) != "rxe" for node in range(config.nodes)):
         if config.driver == "ng":
             parts.append(builds.driver(config.kernel))
         if config.provider == "ng":
             parts.append(builds.provider())
-    return [part / "initrd.cpio" for part in parts]
+    return b"".join((part / "initrd.cpio").read_bytes() for part in parts)
 
 
 def _kernel_options(config: Config, node: int) -> str:
