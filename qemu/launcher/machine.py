@@ -32,12 +32,12 @@ def _kernel_options(config: Config, node: int) -> str:
 
 def _network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
     cables = [name for name in CABLES if name in sockets]
-    argv = [] if cables else ["-netdev", "hubport,id=side,hubid=0"]
+    argv = []
     for name in cables:
         argv += ["-netdev", f"stream,id={name},server=off,addr.type=fd,"
                             f"addr.str={sockets[name]}"]
-    argv += ["-device", "virtio-net-pci,netdev=side,romfile=,"
-                        f"mac=52:54:00:00:00:{node + 1:02x}"]
+    argv += ["-device", "virtio-net-pci,romfile=,"
+             f"mac=52:54:00:00:00:0{node + 1}" + ",netdev=side" * bool(cables)]
     return argv + card.arguments(config, node, cables[1:])
 
 
