@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: access to bus addresses
+ */
+
+#include "qemu/osdep.h"
+#include "infinihost.h"
+
+uint64_t ih_bar_address(IHState *s, int bar)
+{
+    return pci_get_quad(s->parent_obj.config + PCI_BASE_ADDRESS_0 + 4 * bar) &
+           PCI_BASE_ADDRESS_MEM_MASK;
+}
+
+static bool in_ddr(const IHState *s, uint64_t address, size_t size)
+{
+    uint64_t offset = address - s->chip.ddr_base;
+
+    return s->chip.ddr_base && offset < s->ddr_size &&
+           size <= s->ddr_size - offset;
+}
+
+static void ddr_access(IHState *s, uint64_t address, void *buf, size_t size,
+                       bool write)
+{
+    uint8_t *ddr = memory_region_get_ram_ptr(&s->ddr);
+
+    ddr += address - s->chip.ddr_base;
+    memcpy(write ? ddr : buf, write ? buf : ddr, size);
+}
+
+/* Software polls the last byte of CQEs, EQEs and RDMA writes alike */
+static MemTxResult write_last_byte_last(PCIDevice *pci, uint64_t address,
+                                        const uint8_t *buf, size_t size)
+{
+    MemTxResult result = pci_dma_write(pci, address, buf, size - 1);
+
+    return result ?: pci_dma_write(pci, address + size - 1, buf + size - 1, 1);
+}
+
+bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
+                   bool write)
+{
+    PCIDevice *pci = PCI_DEVICE(s);
+    MemTxResult result;
+
+    if (!size) {
+        return true;
+    }
+    if (in_ddr(s, address, size)) {
+        ddr_access(s, address, buf, size, write);
+        return true;
+    }
+    if (!(pci->config[PCI_COMMAND] & PCI_COMMAND_MASTER)) {
+        return false;
+    }
+    result = write ? write_last_byte_last(pci, address, buf, size) :
+                     pci_dma_read(pci, address, buf, size);
+    if (result != MEMTX_OK) {
+        ih_violation(s, RULE_ALWAYS, "dma-failed",
+                     "cannot %s %zu bytes at 0x%" PRIx64,
+                     write ? "write" : "read", size, address);
+    }
+    return result == MEMTX_OK;
+}

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: faults that QMP can inject
+ */
+
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/cutils.h"
+#include "command.h"
+#include "queue.h"
+
+#define ERROR_DETAIL 0xdeadca7a
+
+/* One word of a command's output, replaced */
+typedef struct BentAnswer {
+    uint32_t opcode, offset, value;
+} BentAnswer;
+
+void ih_faults_bend_answer(IHState *s, unsigned opcode, uint8_t *box)
+{
+    for (unsigned i = 0; i < s->faults.answers->len; i++) {
+        BentAnswer *bent = &g_array_index(s->faults.answers, BentAnswer, i);
+
+        if (bent->opcode == opcode) {
+            stl_be_p(box + bent->offset, bent->value);
+        }
+    }
+}
+
+/* Exactly @count numbers, with colons between them */
+static bool parse_numbers(const char *text, uint32_t *numbers, unsigned count)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+
+    if (g_strv_length(parts) != count) {
+        return false;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        if (qemu_strtoui(g_strstrip(parts[i]), NULL, 0, &numbers[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void set_answers(Object *obj, const char *text, Error **errp)
+{
+    g_autoptr(GArray) answers = g_array_new(false, false, sizeof(BentAnswer));
+    g_auto(GStrv) items = g_strsplit(text, "/", -1);
+    IHState *s = INFINIHOST(obj);
+
+    for (char **item = items; *item; item++) {
+        uint32_t n[3];
+
+        if (!parse_numbers(*item, n, ARRAY_SIZE(n)) || n[1] % 4 ||
+            n[1] >= IH_MAILBOX_SIZE) {
+            error_setg(errp, "'%s' is not OPCODE:WORD-OFFSET:VALUE", *item);
+            return;
+        }
+        g_array_append_val(answers, ((BentAnswer) { n[0], n[1], n[2] }));
+    }
+    g_array_unref(s->faults.answers);
+    s->faults.answers = g_steal_pointer(&answers);
+}
+
+static void inject_event(Object *obj, const char *text, Error **errp)
+{
+    uint8_t eqe[ENTRY_SIZE] = { 0 };
+    uint32_t n[3];
+
+    if (!parse_numbers(text, n, ARRAY_SIZE(n)) || n[0] >= IH_EQS ||
+        n[1] > UINT8_MAX) {
+        error_setg(errp, "'%s' is not EQN:TYPE:NUMBER", text);
+        return;
+    }
+    ih_set(eqe, EQE_TYPE, n[1]);
+    ih_set(eqe, EQE_NUMBER, n[2]);
+    ih_eq_push(INFINIHOST(obj), n[0], eqe);
+}
+
+/* Queues stop, but commands are still answered */
+static void inject_catastrophe(Object *obj, Visitor *v, const char *name,
+                               void *opaque, Error **errp)
+{
+    IHState *s = INFINIHOST(obj);
+    uint8_t cause;
+
+    if (visit_type_uint8(v, name, &cause, errp)) {
+        s->chip.halted = true;
+        ih_set(s->chip.error_buffer, ERROR_BUFFER_CAUSE, cause);
+        ih_set(s->chip.error_buffer, ERROR_BUFFER_DETAIL, ERROR_DETAIL);
+    }
+}
+
+static void visit_flag(Object *obj, Visitor *v, const char *name, void *flag,
+                       Error **errp)
+{
+    visit_type_bool(v, name, flag, errp);
+}
+
+static void visit_percent(Object *obj, Visitor *v, const char *name,
+                          void *opaque, Error **errp)
+{
+    uint8_t *stored = opaque, percent = *stored;
+
+    if (!visit_type_uint8(v, name, &percent, errp)) {
+        return;
+    }
+    if (percent > 100) {
+        error_setg(errp, "%s is at most 100", name);
+        return;
+    }
+    *stored = percent;
+}
+
+static void visit_cable(Object *obj, Visitor *v, const char *name, void *opaque,
+                        Error **errp)
+{
+    IHPort *port = opaque;
+    bool plugged = port->link.plugged;
+
+    if (visit_type_bool(v, name, &plugged, errp)) {
+        ih_link_plug(port, plugged);
+    }
+}
+
+static void add(IHState *s, const char *name, const char *type,
+                ObjectPropertyAccessor *visit, void *opaque)
+{
+    object_property_add(OBJECT(s), name, type, visit, visit, NULL, opaque);
+}
+
+void ih_faults_init(IHState *s)
+{
+    const ObjectPropertyFlags rw = OBJ_PROP_FLAG_READWRITE;
+    IHFaults *f = &s->faults;
+    Object *obj = OBJECT(s);
+
+    f->fail_status = STATUS_INTERNAL_ERR;
+    f->answers = g_array_new(false, false, sizeof(BentAnswer));
+
+    add(s, "drop-percent", "uint8", visit_percent, &f->drop_percent);
+    add(s, "link1-up", "bool", visit_cable, &s->ports[0]);
+    add(s, "link2-up", "bool", visit_cable, &s->ports[1]);
+    add(s, "mute-msix", "bool", visit_flag, &f->mute_msix);
+    add(s, "mute-intx", "bool", visit_flag, &f->mute_intx);
+    add(s, "fail-next-cqe", "bool", visit_flag, &f->fail_cqe);
+    object_property_add_uint32_ptr(obj, "firmware-silent", &f->silent_resets,
+                                   rw);
+    object_property_add_uint32_ptr(obj, "firmware-delay-ms", &f->delay_ms, rw);
+    object_property_add_uint32_ptr(obj, "fail-command", &f->fail_command, rw);
+    object_property_add_uint8_ptr(obj, "fail-status", &f->fail_status, rw);
+    object_property_add_str(obj, "bend-answers", NULL, set_answers);
+    object_property_add_str(obj, "inject-event", NULL, inject_event);
+    object_property_add(obj, "catastrophic-error", "uint8", NULL,
+                        inject_catastrophe, NULL, NULL);
+}
+
+/* What the chip's reset register cures */
+void ih_faults_reset(IHState *s)
+{
+    s->faults.delay_ms = 0;
+    if (s->faults.silent_resets) {
+        s->faults.silent_resets--;
+    }
+}

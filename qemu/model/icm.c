@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: the host memory that a mem-free card is lent
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/cutils.h"
+#include "command.h"
+
+/* Bounds the work that one mapping entry can ask for: 1 GiB */
+#define MAX_LOG_PAGES 18
+
+typedef struct Block {
+    uint64_t address, bus_address, pages;
+} Block;
+
+static gpointer page_key(uint64_t address)
+{
+    return GUINT_TO_POINTER(address >> IH_PAGE_SHIFT);
+}
+
+IHIcmPage *ih_icm_page(IHState *s, uint64_t address)
+{
+    return address < IH_MAX_ICM ?
+           g_hash_table_lookup(s->icm, page_key(address)) : NULL;
+}
+
+static void forget_users(gpointer key, gpointer page, gpointer unused)
+{
+    ((IHIcmPage *)page)->users = 0;
+}
+
+void ih_icm_forget_users(IHState *s)
+{
+    g_hash_table_foreach(s->icm, forget_users, NULL);
+}
+
+static Block block_at(const IHCommand *cmd, unsigned index)
+{
+    const uint8_t *entry = cmd->in + index * MAP_ENTRY_SIZE;
+
+    return (Block) {
+        .address = ih_get(entry, MAP_VIRTUAL),
+        .bus_address = QEMU_ALIGN_DOWN(ih_get(entry, MAP_PHYSICAL),
+                                       IH_PAGE_SIZE),
+        .pages = BIT_ULL(ih_get(entry, MAP_LOG_PAGES)),
+    };
+}
+
+/* Fetch and check the mailbox of a MAP command, and add up its pages */
+static IHStatus read_blocks(IHCommand *cmd, uint64_t *total)
+{
+    uint64_t pages = 0;
+
+    if (!cmd->in_modifier || cmd->in_modifier > MAP_MAX_ENTRIES) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "%u entries", cmd->in_modifier);
+    }
+    if (!ih_command_read(cmd, cmd->in_modifier * MAP_ENTRY_SIZE)) {
+        return STATUS_INTERNAL_ERR;
+    }
+    for (unsigned i = 0; i < cmd->in_modifier; i++) {
+        Block b = block_at(cmd, i);
+
+        if (b.pages > BIT(MAX_LOG_PAGES) ||
+            !QEMU_IS_ALIGNED(b.bus_address, b.pages * IH_PAGE_SIZE)) {
+            return ih_refuse(cmd, STATUS_BAD_PARAM, "a block of %" PRIu64
+                             " pages cannot be at 0x%" PRIx64,
+                             b.pages, b.bus_address);
+        }
+        if (ih_get(cmd->in + i * MAP_ENTRY_SIZE, MAP_RESERVED)) {
+            ih_violation(cmd->dev, RULE_COMMANDS, "reserved-bits",
+                         "%s entry %u", cmd->name, i);
+        }
+        pages += b.pages;
+    }
+    *total += pages;
+    return STATUS_OK;
+}
+
+IHStatus ih_map_fa(IHState *s, IHCommand *cmd)
+{
+    return read_blocks(cmd, &s->chip.firmware_pages);
+}
+
+IHStatus ih_unmap_fa(IHState *s, IHCommand *cmd)
+{
+    if (s->chip.stage == STAGE_OPEN || s->chip.aux_pages) {
+        ih_violation(s, RULE_COMMANDS, "command-order",
+                     "UNMAP_FA before CLOSE_HCA and UNMAP_ICM_AUX");
+    }
+    ih_hca_discard(s);
+    g_hash_table_remove_all(s->icm);
+    s->chip.firmware_pages = s->chip.aux_pages = s->chip.icm_size = 0;
+    s->chip.stage = STAGE_BOOT;
+    return STATUS_OK;
+}
+
+static uint64_t aux_pages_needed(const IHState *s)
+{
+    uint64_t pages = DIV_ROUND_UP(s->chip.icm_size, IH_PAGE_SIZE);
+
+    return DIV_ROUND_UP(pages * sizeof(uint64_t), IH_PAGE_SIZE) + 2;
+}
+
+IHStatus ih_set_icm_size(IHState *s, IHCommand *cmd)
+{
+    if (cmd->in_param > IH_MAX_ICM) {
+        return ih_refuse(cmd, STATUS_EXCEED_LIM, "0x%" PRIx64 " bytes",
+                         cmd->in_param);
+    }
+    s->chip.icm_size = cmd->in_param;
+    cmd->result = aux_pages_needed(s);
+    return STATUS_OK;
+}
+
+IHStatus ih_map_icm_aux(IHState *s, IHCommand *cmd)
+{
+    return read_blocks(cmd, &s->chip.aux_pages);
+}
+
+IHStatus ih_unmap_icm_aux(IHState *s, IHCommand *cmd)
+{
+    if (s->chip.stage == STAGE_OPEN) {
+        return ih_refuse(cmd, STATUS_BAD_SYS_STATE, "the HCA is open");
+    }
+    if (g_hash_table_size(s->icm)) {
+        ih_violation(s, RULE_COMMANDS, "command-order",
+                     "UNMAP_ICM_AUX with %u ICM pages mapped",
+                     g_hash_table_size(s->icm));
+    }
+    g_hash_table_remove_all(s->icm);
+    s->chip.aux_pages = 0;
+    return STATUS_OK;
+}
+
+/* UAR contexts are exempt: a user's pages are in use before they are mapped */
+static void check_zeroed(IHState *s, uint64_t address, uint64_t bus_address)
+{
+    const IHTable *uarc = &s->open.tables[TABLE_UARC];
+    uint8_t bytes[IH_PAGE_SIZE];
+
+    if (ih_enforces(s, RULE_COMMANDS) &&
+        address - uarc->base >= uarc->count * uarc->entry_size &&
+        ih_bus_access(s, bus_address, bytes, sizeof(bytes), false) &&
+        !buffer_is_zero(bytes, sizeof(bytes))) {
+        ih_violation(s, RULE_COMMANDS, "icm-not-zeroed", "page 0x%" PRIx64,
+                     address);
+    }
+}
+
+static void map_page(IHState *s, uint64_t address, uint64_t bus_address)
+{
+    IHIcmPage *page = ih_icm_page(s, address);
+
+    if (page) {
+        ih_violation(s, RULE_COMMANDS, "icm-mapping",
+                     "page 0x%" PRIx64 " is mapped again", address);
+    } else {
+        page = g_new0(IHIcmPage, 1);
+        g_hash_table_insert(s->icm, page_key(address), page);
+    }
+    if (address >= s->chip.icm_size) {
+        ih_violation(s, RULE_COMMANDS, "icm-mapping",
+                     "page 0x%" PRIx64 " is past the declared size", address);
+    }
+    check_zeroed(s, address, bus_address);
+    page->bus_address = bus_address;
+}
+
+static IHStatus check_range(IHCommand *cmd, uint64_t address, uint64_t pages)
+{
+    if (address % IH_PAGE_SIZE || address > IH_MAX_ICM ||
+        pages * IH_PAGE_SIZE > IH_MAX_ICM - address) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "ICM address 0x%" PRIx64,
+                         address);
+    }
+    return STATUS_OK;
+}
+
+IHStatus ih_map_icm(IHState *s, IHCommand *cmd)
+{
+    uint64_t pages = 0;
+    IHStatus status;
+
+    if (s->chip.aux_pages < aux_pages_needed(s)) {
+        return ih_refuse(cmd, STATUS_BAD_SYS_STATE, "too few auxiliary pages");
+    }
+    status = read_blocks(cmd, &pages);
+    for (unsigned i = 0; !status && i < cmd->in_modifier; i++) {
+        Block b = block_at(cmd, i);
+
+        status = check_range(cmd, b.address, b.pages);
+    }
+    for (unsigned i = 0; !status && i < cmd->in_modifier; i++) {
+        Block b = block_at(cmd, i);
+
+        for (uint64_t at = 0; at < b.pages * IH_PAGE_SIZE; at += IH_PAGE_SIZE) {
+            map_page(s, b.address + at, b.bus_address + at);
+        }
+    }
+    return status;
+}
+
+IHStatus ih_unmap_icm(IHState *s, IHCommand *cmd)
+{
+    uint64_t start = cmd->in_param;
+    uint64_t end = start + (uint64_t)cmd->in_modifier * IH_PAGE_SIZE;
+    IHStatus status = check_range(cmd, start, cmd->in_modifier);
+    bool holes = false;
+
+    if (status) {
+        return status;
+    }
+    for (uint64_t at = start; at < end; at += IH_PAGE_SIZE) {
+        IHIcmPage *page = ih_icm_page(s, at);
+
+        if (page && page->users) {
+            return ih_refuse(cmd, STATUS_RESOURCE_BUSY,
+                             "page 0x%" PRIx64 " backs a live object", at);
+        }
+    }
+    for (uint64_t at = start; at < end; at += IH_PAGE_SIZE) {
+        holes |= !g_hash_table_remove(s->icm, page_key(at));
+    }
+    if (holes) {
+        ih_violation(s, RULE_COMMANDS, "icm-mapping", "UNMAP_ICM of %u pages "
+                     "at 0x%" PRIx64 " covers a hole", cmd->in_modifier, start);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: the device, its checker and its view of memory
+ */
+
+#ifndef HW_INFINIHOST_H
+#define HW_INFINIHOST_H
+
+#include "hw/pci/pci_device.h"
+#include "layout-context.h"
+#include "layout-device.h"
+#include "layout-queue.h"
+#include "port.h"
+
+#define TYPE_INFINIHOST "infinihost"
+#define TYPE_INFINIHOST_BRIDGE "mt23108-bridge"
+OBJECT_DECLARE_TYPE(IHState, IHClass, INFINIHOST)
+
+#define IH_VENDOR_MELLANOX 0x15b3
+#define IH_VENDOR_TOPSPIN 0x1867
+
+/* Limits that all variants report, and that the model enforces */
+enum {
+    IH_LOG_EQS = 6,
+    IH_EQS = 1 << IH_LOG_EQS,
+    IH_MSIX_VECTORS = 32,
+    IH_LOG_OBJECTS = 24,
+    IH_LOG_SRQS = 10,
+    IH_LOG_GROUPS = 16,
+    IH_LOG_RING_SIZE = 17,
+    IH_LOG_DEPTH = 7,
+    IH_LOG_RESERVED_QPS = 10,
+    IH_LOG_RESERVED_SRQS = 6,
+    IH_LOG_RESERVED_CQS = 7,
+    IH_LOG_RESERVED_MPTS = 4,
+    IH_LOG_RESERVED_MTTS = 4,
+    IH_RESERVED_UARS = 1,
+    IH_FIRMWARE_PAGES = 1284,
+};
+
+#define IH_FIRMWARE_DDR (6 * MiB)
+#define IH_MAX_ICM (511 * GiB)
+
+struct IHVariant {
+    const char *type;
+    const char *description;
+    const char *board_id;
+    uint16_t device_id;
+    uint8_t revision;
+    bool memfree;
+    bool express;
+    bool key_option;
+    uint8_t ports;
+    uint8_t vls;
+    uint8_t eqpc_size;
+    uint16_t fw_major, fw_minor, fw_subminor;
+};
+
+/* Limits that follow from the mode alone */
+typedef struct IHMode {
+    uint8_t log_commands;
+    uint8_t inta_pin;
+    uint8_t log_queue_size;
+    uint16_t wqe_size;
+    uint16_t static_rates;
+} IHMode;
+
+typedef enum IHStage { STAGE_BOOT, STAGE_RUNNING, STAGE_OPEN } IHStage;
+
+typedef struct IHTable {
+    const char *name;
+    uint64_t base;
+    uint64_t entry_size;
+    uint32_t count;
+    uint32_t reserved;
+} IHTable;
+
+enum {
+    TABLE_QPC,
+    TABLE_EQPC,
+    TABLE_SRQC,
+    TABLE_CQC,
+    TABLE_EQC,
+    TABLE_MPT,
+    TABLE_MTT,                  /* only its reserved entries */
+    TABLE_MGM,
+    TABLE_UARC,
+    TABLE_COUNT,
+};
+
+/* The table memory that an object needs for as long as it lives */
+typedef struct IHBacking {
+    unsigned count;
+    struct {
+        uint64_t address, size;
+    } spans[5];
+} IHBacking;
+
+/* A ring of CQEs or EQEs; both indexes run freely */
+typedef struct IHRing {
+    uint64_t start;
+    uint32_t key, pd;
+    bool translate;
+    uint32_t size;
+    uint32_t producer, consumer;
+} IHRing;
+
+typedef struct IHEQ {
+    bool live;
+    uint8_t context[EQC_SIZE];
+    IHRing ring;
+} IHEQ;
+
+/* A doorbell of which one word has arrived */
+typedef struct IHHalfDoorbell {
+    uint32_t offset;            /* 0 if there is none */
+    uint32_t word;
+} IHHalfDoorbell;
+
+/* Everything that INIT_HCA sets up and CLOSE_HCA discards */
+typedef struct IHOpenState {
+    uint8_t config[HCA_SIZE];
+    IHTable tables[TABLE_COUNT];
+    IHEQ eqs[IH_EQS];
+    uint64_t event_masks[IH_EQS];
+    uint32_t special_qpn[2];
+    IHHalfDoorbell half_doorbells[IH_UAR_SIZE / IH_PAGE_SIZE];
+} IHOpenState;
+
+/* Everything else that a reset zeroes */
+typedef struct IHChipState {
+    IHStage stage;
+    bool halted;
+    uint8_t hcr[HCR_SIZE];
+    uint8_t command_doorbell[CMD_DOORBELL_SIZE];
+    unsigned command_doorbell_fill;
+    uint8_t error_buffer[ERROR_BUFFER_SIZE];
+    uint64_t ecr;
+    uint64_t ddr_base;
+    uint64_t firmware_pages, aux_pages, icm_size;
+    int64_t quiet_until;
+} IHChipState;
+
+typedef struct IHFaults {
+    uint8_t drop_percent;
+    uint32_t silent_resets;
+    uint32_t delay_ms;
+    uint32_t fail_command;
+    uint8_t fail_status;
+    bool fail_cqe;
+    bool mute_msix, mute_intx;
+    GArray *answers;
+} IHFaults;
+
+typedef struct IHStatistics {
+    uint64_t commands, doorbell_commands, failed_opcode;
+    uint64_t mmio_reads, mmio_writes, bad_doorbells;
+    uint64_t interrupts, resets, violations;
+    uint64_t dropped_packets, retries, migrations, checksums;
+    uint64_t mtt_entries;
+} IHStatistics;
+
+struct IHState {
+    PCIDevice parent_obj;
+
+    const IHVariant *variant;
+    const IHMode *mode;
+    MemoryRegion regs, uar, ddr;
+
+    /* Properties */
+    uint64_t guid;
+    uint16_t vendor_id, device_id;
+    uint64_t regs_size, uar_size, ddr_size;
+    bool hide_ddr;
+    uint8_t msix_vectors;
+    bool aer;
+    bool checksum_offload;
+    uint8_t hash_bits;
+    bool compact_flush;
+    bool strict_commands, strict_queues;
+    bool partner, roce;
+    uint32_t seed;
+    char *capture_path;
+
+    IHChipState chip;
+    IHOpenState open;
+    IHPort ports[IH_MAX_PORTS];
+    IHFaults faults;
+    IHStatistics stats;
+
+    /* By page number, and by table index */
+    GHashTable *icm;
+    GHashTable *regions, *cqs, *srqs, *qps, *groups;
+
+    GQueue late_commands;
+    QEMUTimer *command_timer;
+    QTAILQ_HEAD(, IHQP) flushing;
+    QEMUTimer *flush_timer;
+    GQueue loopback;
+    QEMUBH *scheduler;
+    GRand *random;
+    FILE *capture;
+};
+
+struct IHClass {
+    PCIDeviceClass parent_class;
+
+    const IHVariant *variant;
+};
+
+static inline bool ih_memfree(const IHState *s)
+{
+    return s->variant->memfree;
+}
+
+static inline uint64_t ih_config(const IHState *s, IHField f)
+{
+    return ih_get(s->open.config, f);
+}
+
+static inline int64_t ih_now(void)
+{
+    return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+/* Whether queues are being served */
+static inline bool ih_working(const IHState *s)
+{
+    return s->chip.stage == STAGE_OPEN && !s->chip.halted &&
+           (s->parent_obj.config[PCI_COMMAND] & PCI_COMMAND_MASTER);
+}
+
+/* The key of object @number in the hash table that mirrors @table */
+static inline gpointer ih_slot(const IHState *s, int table, uint32_t number)
+{
+    return GUINT_TO_POINTER(number & (s->open.tables[table].count - 1));
+}
+
+/* check.c */
+typedef enum IHRule {
+    RULE_ALWAYS,                /* silicon would break */
+    RULE_COMMANDS,              /* only with strict-commands */
+    RULE_QUEUES,                /* only with strict-queues */
+} IHRule;
+
+bool ih_enforces(const IHState *s, IHRule rule);
+void ih_violation(IHState *s, IHRule rule, const char *name,
+                  const char *format, ...) G_GNUC_PRINTF(4, 5);
+void ih_check_reserved(IHState *s, IHRule rule, const char *what,
+                       const uint8_t *buf, size_t size, const IHField *fields);
+
+/* bus.c */
+bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
+                   bool write);
+uint64_t ih_bar_address(IHState *s, int bar);
+
+/* tables.c */
+uint64_t ih_table_entry(const IHState *s, int table, uint32_t number);
+bool ih_table_access(IHState *s, const char *what, uint64_t address, void *buf,
+                     size_t size, bool write);
+bool ih_back(IHState *s, IHBacking *backing, const char *what,
+             uint64_t address, uint64_t size);
+bool ih_back_entry(IHState *s, IHBacking *backing, int table, uint32_t number);
+void ih_unback(IHState *s, IHBacking *backing);
+
+typedef struct IHRecord {
+    IHRecordType type;
+    uint32_t number;
+    uint64_t address;
+} IHRecord;
+
+bool ih_record_bind(IHState *s, IHBacking *backing, IHRecord *record,
+                    uint32_t uar, uint32_t index);
+bool ih_record_read(IHState *s, const IHRecord *record,
+                    uint8_t bytes[RECORD_SIZE]);
+
+/* icm.c */
+typedef struct IHIcmPage {
+    uint64_t bus_address;
+    unsigned users;
+} IHIcmPage;
+
+IHIcmPage *ih_icm_page(IHState *s, uint64_t address);
+void ih_icm_forget_users(IHState *s);
+
+/* translate.c */
+typedef struct IHAccess {
+    uint32_t key, pd;
+    IHRights right;
+    uint64_t address, size;
+} IHAccess;
+
+uint32_t ih_key_to_table(const IHState *s, uint32_t key);
+uint64_t ih_mtt_entries(const uint8_t *mpt);
+bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write);
+bool ih_memory_permits(IHState *s, const IHAccess *access);
+bool ih_memory_read(IHState *s, const IHAccess *access, void *buf);
+bool ih_memory_write(IHState *s, const IHAccess *access, const void *buf);
+bool ih_window_bind(IHState *s, const IHAccess *region, uint32_t new_key);
+void ih_window_unbind(IHState *s, const uint8_t *window);
+
+/* regs.c, uar.c */
+extern const MemoryRegionOps ih_regs_ops, ih_uar_ops;
+
+/* pci.c */
+void ih_reboot(IHState *s);
+void ih_add_pcix_capability(PCIDevice *pci, unsigned size);
+
+/* faults.c, statistics.c */
+void ih_faults_init(IHState *s);
+void ih_faults_reset(IHState *s);
+void ih_faults_bend_answer(IHState *s, unsigned opcode, uint8_t *box);
+void ih_statistics_init(IHState *s);
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: layout of work, completion and event queue entries
+ */
+
+#ifndef HW_INFINIHOST_LAYOUT_QUEUE_H
+#define HW_INFINIHOST_LAYOUT_QUEUE_H
+
+#include "field.h"
+
+enum {
+    WQE_UNIT = 16,
+    WQE_MAX_SIZE = 1024,
+
+    LINK_NDA = IH_BITS(0x00, 31, 6),
+    LINK_OPCODE = IH_BITS(0x00, 4, 0),
+    LINK_RECEIVE_ONE = IH_BIT(0x00, 0),
+    LINK_DBD = IH_BIT(0x04, 7),
+    LINK_FENCE = IH_BIT(0x04, 6),
+    LINK_NDS = IH_BITS(0x04, 5, 0),
+    LINK_WORDS = IH_QUAD(0x00),
+    LINK_SIZE = 8,
+
+    WQE_STRONG_ORDER = IH_BIT(0x08, 7),
+    WQE_L4_CHECKSUM = IH_BIT(0x08, 5),
+    WQE_IP_CHECKSUM = IH_BIT(0x08, 4),
+    WQE_SIGNALLED = IH_BIT(0x08, 3),
+    WQE_EVENT = IH_BIT(0x08, 2),
+    WQE_SOLICITED = IH_BIT(0x08, 1),
+    WQE_ONE = IH_BIT(0x08, 0),
+    WQE_IMMEDIATE = IH_WORD(0x0c),
+
+    MLX_VL15 = IH_BIT(0x08, 17),
+    MLX_KEEP_SLID = IH_BIT(0x08, 16),
+    MLX_STATIC_RATE = IH_BITS(0x08, 15, 12),
+    MLX_SL = IH_BITS(0x08, 11, 8),
+    MLX_DLID = IH_BITS(0x0c, 31, 16),
+
+    /* Segments that follow the header, by their offset in the WQE */
+    WQE_REMOTE_ADDRESS = IH_QUAD(0x10),
+    WQE_REMOTE_KEY = IH_WORD(0x18),
+    WQE_SWAP_ADD = IH_QUAD(0x20),
+    WQE_COMPARE = IH_QUAD(0x28),
+
+    WQE_AV = IH_BYTES(0x10, 32),
+    WQE_AV_KEY = IH_WORD(0x14),
+    WQE_AV_ADDRESS = IH_QUAD(0x18),
+    WQE_DEST_QPN = IH_BITS(0x30, 23, 0),
+    WQE_QKEY = IH_WORD(0x34),
+    WQE_USE_OWN_QKEY = IH_BIT(0x34, 31),
+
+    WQE_BIND_RIGHTS = IH_BITS(0x10, 31, 29),
+    WQE_BIND_KEY = IH_WORD(0x18),
+    WQE_BIND_REGION = IH_WORD(0x1c),
+    WQE_BIND_START = IH_QUAD(0x20),
+    WQE_BIND_LENGTH = IH_QUAD(0x28),
+
+    DATA_INLINE = IH_BIT(0x00, 31),
+    DATA_LENGTH = IH_BITS(0x00, 30, 0),
+    DATA_KEY = IH_WORD(0x04),
+    DATA_ADDRESS = IH_QUAD(0x08),
+    INLINE_HEADER = 4,
+};
+
+enum {
+    WQE_OP_NOP = 0x00,
+    WQE_OP_WRITE = 0x08,
+    WQE_OP_WRITE_IMMEDIATE = 0x09,
+    WQE_OP_SEND = 0x0a,
+    WQE_OP_SEND_IMMEDIATE = 0x0b,
+    WQE_OP_READ = 0x10,
+    WQE_OP_COMPARE_SWAP = 0x11,
+    WQE_OP_FETCH_ADD = 0x12,
+    WQE_OP_BIND = 0x18,
+    WQE_OP_COUNT = 0x20,
+};
+
+/* CQEs and EQEs have their size and their owner bit in common */
+enum {
+    ENTRY_SIZE = 32,
+    ENTRY_DEVICE_OWNED = IH_BIT(0x1c, 7),
+};
+
+enum {
+    CQE_QPN = IH_BITS(0x00, 23, 0),
+    CQE_CHECKSUM_HIGH = IH_BITS(0x04, 31, 24),
+    CQE_CHECKSUM_LOW = IH_BITS(0x08, 31, 24),
+    CQE_SOURCE_QPN = IH_BITS(0x08, 23, 0),
+    CQE_SL = IH_BITS(0x0c, 31, 28),
+    CQE_IP_OK = IH_BIT(0x0c, 24),
+    CQE_GLOBAL = IH_BIT(0x0c, 23),
+    CQE_PATH_BITS = IH_BITS(0x0c, 22, 16),
+    CQE_SLID = IH_BITS(0x0c, 15, 0),
+    CQE_IMMEDIATE = IH_WORD(0x10),
+    CQE_PKEY_INDEX = IH_BITS(0x10, 31, 16),
+    CQE_SYNDROME = IH_BITS(0x10, 31, 24),
+    CQE_DOORBELLS = IH_BITS(0x10, 15, 0),
+    CQE_LENGTH = IH_WORD(0x14),
+    CQE_WQE = IH_BITS(0x18, 31, 6),
+    CQE_NDS = IH_BITS(0x18, 5, 0),
+    CQE_OPCODE = IH_BITS(0x1c, 31, 24),
+    CQE_IS_SEND = IH_BIT(0x1c, 23),
+
+    CQE_OP_RECEIVE_ERROR = 0xfe,
+    CQE_OP_SEND_ERROR = 0xff,
+};
+
+typedef enum IHSyndrome {
+    SYNDROME_NONE = 0x00,
+    SYNDROME_LOCAL_LENGTH = 0x01,
+    SYNDROME_LOCAL_OPERATION = 0x02,
+    SYNDROME_LOCAL_PROTECTION = 0x04,
+    SYNDROME_FLUSHED = 0x05,
+    SYNDROME_BIND = 0x06,
+    SYNDROME_BAD_RESPONSE = 0x10,
+    SYNDROME_REMOTE_INVALID = 0x12,
+    SYNDROME_REMOTE_ACCESS = 0x13,
+    SYNDROME_REMOTE_OPERATION = 0x14,
+    SYNDROME_RETRIES = 0x15,
+    SYNDROME_RNR_RETRIES = 0x16,
+} IHSyndrome;
+
+enum {
+    EQE_TYPE = IH_BITS(0x00, 23, 16),
+    EQE_SUBTYPE = IH_BITS(0x00, 7, 0),
+    EQE_NUMBER = IH_BITS(0x04, 23, 0),
+    EQE_TOKEN = IH_BITS(0x04, 15, 0),
+    EQE_PORT = IH_BITS(0x0c, 29, 28),
+    EQE_STATUS = IH_BITS(0x0c, 7, 0),
+    EQE_RESULT = IH_QUAD(0x10),
+
+    EQE_PORT_DOWN = 1,
+    EQE_PORT_ACTIVE = 4,
+    EQE_CQ_OVERRUN = 1,
+    EQE_CQ_ACCESS = 2,
+};
+
+typedef enum IHEvent {
+    EVENT_COMPLETION = 0x00,
+    EVENT_MIGRATED = 0x01,
+    EVENT_ESTABLISHED = 0x02,
+    EVENT_DRAINED = 0x03,
+    EVENT_CQ_ERROR = 0x04,
+    EVENT_QP_FATAL = 0x05,
+    EVENT_MIGRATION_FAILED = 0x07,
+    EVENT_PORT_CHANGE = 0x09,
+    EVENT_COMMAND = 0x0a,
+    EVENT_EQ_OVERFLOW = 0x0f,
+    EVENT_INVALID_REQUEST = 0x10,
+    EVENT_ACCESS_VIOLATION = 0x11,
+    EVENT_SRQ_FATAL = 0x12,
+    EVENT_LAST_WQE = 0x13,
+    EVENT_SRQ_LIMIT = 0x14,
+    EVENT_TYPES = 64,
+} IHEvent;
+
+#endif

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: a QP's life, completions and failures
+ */
+
+#include "qemu/osdep.h"
+#include "transport.h"
+#include "trace.h"
+
+#define FLUSH_INTERVAL (20 * SCALE_MS)
+
+IHQP *ih_qp_new(IHState *s, uint32_t number)
+{
+    IHQP *qp = g_new0(IHQP, 1);
+
+    qp->dev = s;
+    qp->number = number;
+    QTAILQ_INIT(&qp->sq.wqes);
+    qp->requester.timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_rc_timer, qp);
+    return qp;
+}
+
+void ih_qp_free(gpointer data)
+{
+    IHQP *qp = data;
+
+    ih_unwake(qp);
+    if (QTAILQ_IN_USE(qp, flushing_entry)) {
+        QTAILQ_REMOVE(&qp->dev->flushing, qp, flushing_entry);
+    }
+    if (qp->send_cq) {
+        qp->send_cq->users--;
+        qp->receive_cq->users--;
+    }
+    if (qp->srq) {
+        qp->srq->users--;
+    }
+    ih_unback(qp->dev, &qp->backing);
+    ih_sq_discard(qp);
+    timer_free(qp->requester.timer);
+    g_queue_clear(&qp->rq.announced);
+    g_queue_clear_full(&qp->responder.responses, g_free);
+    g_queue_clear_full(&qp->responder.atomics, g_free);
+    g_free(qp->rq.current);
+    g_free(qp);
+}
+
+/* A QP in RESET does not exist */
+IHQP *ih_qp_find(IHState *s, uint32_t number)
+{
+    IHQP *qp = g_hash_table_lookup(s->qps, ih_slot(s, TABLE_QPC, number));
+
+    return qp && qp->number == number ? qp : NULL;
+}
+
+/* For faults that no CQE can express, and that are found in mid-operation */
+void ih_qp_doom(IHQP *qp)
+{
+    if (qp->state != QP_ERR) {
+        qp->doomed = true;
+        ih_wake(qp);
+    }
+}
+
+void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited)
+{
+    ih_set(cqe, CQE_QPN, qp->number);
+    if (ih_memfree(qp->dev)) {
+        ih_set(cqe, CQE_NDS, 0);
+    }
+    if (!ih_cq_push(qp->dev, cq, cqe, solicited)) {
+        ih_qp_doom(qp);
+    }
+}
+
+void ih_qp_complete_error(IHQP *qp, bool send, uint32_t address_and_nds,
+                          IHSyndrome syndrome, unsigned doorbells)
+{
+    uint8_t cqe[ENTRY_SIZE] = { 0 };
+
+    ih_set(cqe, CQE_SYNDROME, syndrome);
+    ih_set(cqe, CQE_DOORBELLS, doorbells);
+    ih_set_address(cqe, CQE_WQE, address_and_nds);
+    ih_set(cqe, CQE_NDS, address_and_nds);
+    ih_set(cqe, CQE_OPCODE, send ? CQE_OP_SEND_ERROR : CQE_OP_RECEIVE_ERROR);
+    ih_qp_complete(qp, send ? qp->send_cq : qp->receive_cq, cqe, true);
+}
+
+/* Mem-free receives are posted without a doorbell, so they must be sought */
+void ih_qp_flush_timer(void *opaque)
+{
+    IHState *s = opaque;
+    IHQP *qp;
+
+    QTAILQ_FOREACH(qp, &s->flushing, flushing_entry) {
+        if (ih_working(s)) {
+            ih_rq_flush(qp);
+        }
+    }
+    if (!QTAILQ_EMPTY(&s->flushing)) {
+        timer_mod(s->flush_timer, ih_now() + FLUSH_INTERVAL);
+    }
+}
+
+static void enter_error(IHQP *qp, IHSyndrome first_send)
+{
+    IHState *s = qp->dev;
+
+    if (qp->state == QP_ERR) {
+        return;
+    }
+    trace_infinihost_qp_error(qp->number, first_send);
+    qp->state = QP_ERR;
+    qp->doomed = false;
+    qp->requester.deadline = 0;
+    qp->responder.ack_due = false;
+    g_queue_clear_full(&qp->responder.responses, g_free);
+    ih_sq_flush(qp, first_send);
+    ih_rq_flush(qp);
+    if (qp->srq) {
+        ih_event(s, EVENT_LAST_WQE, qp->number);
+    } else if (ih_memfree(s)) {
+        QTAILQ_INSERT_TAIL(&s->flushing, qp, flushing_entry);
+        timer_mod_anticipate(s->flush_timer, ih_now() + FLUSH_INTERVAL);
+    }
+}
+
+void ih_qp_enter_error(IHQP *qp)
+{
+    enter_error(qp, SYNDROME_FLUSHED);
+}
+
+/* Fail the oldest send WQE */
+void ih_qp_fail_send(IHQP *qp, IHSyndrome syndrome)
+{
+    if (qp->transport == TRANSPORT_RC) {
+        enter_error(qp, syndrome);
+    } else {
+        qp->state = QP_SQE;
+        ih_sq_flush(qp, syndrome);
+    }
+}
+
+void ih_qp_check_drained(IHQP *qp)
+{
+    IHSendWqe *oldest = QTAILQ_FIRST(&qp->sq.wqes);
+
+    if (qp->state == QP_DRAINING && !(oldest && oldest->started)) {
+        qp->state = QP_SQD;
+        if (qp->report_drained) {
+            ih_event(qp->dev, EVENT_DRAINED, qp->number);
+        }
+    }
+}
+
+void ih_qp_migrate(IHQP *qp)
+{
+    /* The old port may be one that never drains */
+    ih_unwake(qp);
+    memcpy(qp->context + QPC_PRIMARY, qp->context + QPC_ALTERNATE, PATH_SIZE);
+    ih_set(qp->context, QPC_MIGRATION, MIGRATION_MIGRATED);
+    qp->requester.retries = 0;
+    qp->dev->stats.migrations++;
+    ih_event(qp->dev, EVENT_MIGRATED, qp->number);
+    ih_wake(qp);
+}

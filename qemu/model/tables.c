@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: table memory, which is DDR or ICM, and doorbell records
+ */
+
+#include "qemu/osdep.h"
+#include "infinihost.h"
+
+uint64_t ih_table_entry(const IHState *s, int table, uint32_t number)
+{
+    const IHTable *t = &s->open.tables[table];
+
+    return t->base + (number & (t->count - 1)) * t->entry_size;
+}
+
+static bool check_ddr(IHState *s, const char *what, uint64_t address,
+                      uint64_t size)
+{
+    uint64_t offset = address - s->chip.ddr_base;
+    uint64_t usable = s->ddr_size - IH_FIRMWARE_DDR;
+
+    if (offset > usable || size > usable - offset) {
+        ih_violation(s, RULE_ALWAYS, "outside-ddr", "%s at 0x%" PRIx64
+                     " is not in the DDR that software owns", what, address);
+        return false;
+    }
+    return true;
+}
+
+static IHIcmPage *need_page(IHState *s, const char *what, uint64_t address)
+{
+    IHIcmPage *page = ih_icm_page(s, address);
+
+    if (!page) {
+        ih_violation(s, RULE_ALWAYS, "unbacked-icm", "%s at 0x%" PRIx64,
+                     what, address);
+    }
+    return page;
+}
+
+bool ih_table_access(IHState *s, const char *what, uint64_t address, void *buf,
+                     size_t size, bool write)
+{
+    if (!ih_memfree(s)) {
+        return check_ddr(s, what, address, size) &&
+               ih_bus_access(s, address, buf, size, write);
+    }
+    while (size) {
+        IHIcmPage *page = need_page(s, what, address);
+        size_t offset = address % IH_PAGE_SIZE;
+        size_t part = MIN(size, IH_PAGE_SIZE - offset);
+
+        if (!page ||
+            !ih_bus_access(s, page->bus_address + offset, buf, part, write)) {
+            return false;
+        }
+        address += part;
+        buf += part;
+        size -= part;
+    }
+    return true;
+}
+
+static void add_users(IHState *s, uint64_t address, uint64_t size, int change)
+{
+    for (uint64_t at = QEMU_ALIGN_DOWN(address, IH_PAGE_SIZE);
+         at < address + size; at += IH_PAGE_SIZE) {
+        ih_icm_page(s, at)->users += change;
+    }
+}
+
+/*
+ * Check that a span has memory behind it, and keep UNMAP_ICM off it until
+ * ih_unback(), or until CLOSE_HCA if @backing is NULL.
+ */
+bool ih_back(IHState *s, IHBacking *backing, const char *what,
+             uint64_t address, uint64_t size)
+{
+    if (!size) {
+        return true;
+    }
+    if (!ih_memfree(s)) {
+        return check_ddr(s, what, address, size);
+    }
+    if (!need_page(s, what, address)) {
+        return false;
+    }
+    for (uint64_t at = ROUND_UP(address, IH_PAGE_SIZE); at < address + size;
+         at += IH_PAGE_SIZE) {
+        if (!need_page(s, what, at)) {
+            return false;
+        }
+    }
+    add_users(s, address, size, 1);
+    if (backing) {
+        assert(backing->count < ARRAY_SIZE(backing->spans));
+        backing->spans[backing->count].address = address;
+        backing->spans[backing->count++].size = size;
+    }
+    return true;
+}
+
+bool ih_back_entry(IHState *s, IHBacking *backing, int table, uint32_t number)
+{
+    const IHTable *t = &s->open.tables[table];
+
+    return ih_back(s, backing, t->name, ih_table_entry(s, table, number),
+                   t->entry_size);
+}
+
+void ih_unback(IHState *s, IHBacking *backing)
+{
+    for (unsigned i = 0; i < backing->count; i++) {
+        add_users(s, backing->spans[i].address, backing->spans[i].size, -1);
+    }
+    backing->count = 0;
+}
+
+bool ih_record_bind(IHState *s, IHBacking *backing, IHRecord *record,
+                    uint32_t uar, uint32_t index)
+{
+    const IHTable *contexts = &s->open.tables[TABLE_UARC];
+
+    if (uar >= contexts->count || index >= contexts->entry_size / RECORD_SIZE) {
+        ih_violation(s, RULE_ALWAYS, "doorbell-record",
+                     "UAR %u has no record %u", uar, index);
+        return false;
+    }
+    record->address = ih_table_entry(s, TABLE_UARC, uar) +
+                      (uint64_t)index * RECORD_SIZE;
+    return ih_back(s, backing, "doorbell record", record->address, RECORD_SIZE);
+}
+
+bool ih_record_read(IHState *s, const IHRecord *record,
+                    uint8_t bytes[RECORD_SIZE])
+{
+    if (!ih_table_access(s, "doorbell record", record->address, bytes,
+                         RECORD_SIZE, false)) {
+        return false;
+    }
+    /* The tag may come late, but not later than the record's first use */
+    if (ih_get(bytes, RECORD_COUNTER) &&
+        (ih_get(bytes, RECORD_TYPE) != record->type ||
+         ih_get(bytes, RECORD_NUMBER) != record->number)) {
+        ih_violation(s, RULE_QUEUES, "doorbell-record",
+                     "the type %d record of queue 0x%x reads 0x%016" PRIx64,
+                     record->type, record->number, ldq_be_p(bytes));
+    }
+    return true;
+}
