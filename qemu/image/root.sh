@@ -8,14 +8,13 @@ packages=$(sed 's/#.*//' "$2" | xargs)
 out=$3
 
 # Runs inside the new root. QEMU needs Debian's patches to configure.
-fetch_sources='
+export fetch_sources='
 	sed -n "s/^deb /deb-src /p" /etc/apt/sources.list >/etc/apt/sources.list.d/src.list
 	cd /usr/src
 	apt-get update --error-on=any
 	apt-get source --tar-only rdma-core
 	if [ -d /usr/share/seabios ]; then apt-get source --download-only qemu; fi
 	rm /etc/apt/sources.list.d/src.list'
-export fetch_sources
 
 # The tar stream gives every file to the caller, whoever that is.
 # shellcheck disable=SC2016
