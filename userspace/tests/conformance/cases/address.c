@@ -50,7 +50,9 @@ static void check_path(const struct ibv_ah_attr *got, const struct ibv_ah_attr *
 	check_eq(got->grh.sgid_index, set->grh.sgid_index);
 	check_eq(got->grh.flow_label, set->grh.flow_label);
 	check_eq(got->grh.traffic_class, set->grh.traffic_class);
-	check_eq(got->grh.hop_limit, set->grh.hop_limit);
+	/* On RoCE the kernel takes this from the route. */
+	if (rig.port.attr.link_layer != IBV_LINK_LAYER_ETHERNET)
+		check_eq(got->grh.hop_limit, set->grh.hop_limit);
 }
 
 static void global_connection(void)

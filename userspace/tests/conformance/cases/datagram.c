@@ -85,6 +85,25 @@ static void longer_than_mtu(void)
 	expect_idle(end->peer->recv_cq);
 }
 
+/* A device may fail the receive or drop the message, but must not write past the end. */
+static void longer_than_receive(void)
+{
+	struct end *end = new_pair((struct shape){});
+	struct ibv_wc wc;
+
+	pattern_fill(end->data, SLOT, 1);
+	post_receive(end->peer, 1, 0, SLOT - 1);
+	post(end, IBV_WR_SEND, 1, 0, SLOT);
+	post(end, IBV_WR_SEND, 2, 0, 1);
+	expect_run(end->send_cq, 1, 2, IBV_WC_SUCCESS);
+	wc = next_completion(HERE, end->peer->recv_cq);
+	if (wc.status == IBV_WC_SUCCESS)
+		check_eq(wc.byte_len, GRH_BYTES + 1);
+	else
+		check_eq(wc.status, IBV_WC_LOC_LEN_ERR);
+	check_poison(end->peer->data + SLOT - 1, SLOT);
+}
+
 /* A message that finds no receive is gone, and does no harm. */
 static void dropped_without_receive(void)
 {
@@ -189,6 +208,7 @@ const struct test_case datagram_cases[] = {
 	{ CASE(wrong_qkey), UD },
 	{ CASE(own_qkey), UD },
 	{ CASE(longer_than_mtu), UD },
+	{ CASE(longer_than_receive), UD },
 	{ CASE(dropped_without_receive), UC | UD },
 	{ CASE(one_list_many_destinations), UD },
 	{ CASE(checksum_offload), UD },

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Queries, contexts and protection domains. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "suite/end.h"
 
 #define DEFAULT_PKEY_BASE 0x7fff
@@ -70,32 +76,64 @@ static void pkey_table(void)
 	check(ibv_query_pkey(rig.context, rig.port.num, rig.port.attr.pkey_tbl_len, &pkey));
 }
 
-/* Closing a context must stop its QPs, and leave other contexts alone. */
-static void close_with_live_objects(void)
-{
-	struct end *end = new_idle_pair((struct shape){});
-	struct ibv_context *other = device_open();
-	struct ibv_qp_init_attr init = plain_qp_init(must(ibv_create_cq(other, 1, NULL, NULL, 0)));
-	struct ibv_pd *pd = must(ibv_alloc_pd(other));
-	struct ibv_mr *mr = must(ibv_reg_mr(pd, end->peer->data, SLOT, FULL_ACCESS));
-	struct ibv_qp *qp = must(ibv_create_qp(pd, &init));
-	struct work work;
+struct target {
+	uint32_t qpn;
+	uint32_t rkey;
+};
 
-	qp_raise(qp, end->peer->attr, IBV_QPS_RTS);
-	end->attr.dest_qp_num = qp->qp_num;
+/* Offers @memory through a context of its own, until it is killed. */
+static _Noreturn void serve(int channel, struct ibv_qp_attr attr, void *memory)
+{
+	struct end *end;
+	struct target target;
+
+	check_ok(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	rig_open();
+	end = new_end((struct shape){});
+	qp_raise(end->qp, attr, IBV_QPS_RTS);
+	target.qpn = end->qp->qp_num;
+	target.rkey = new_mr(rig.pd, memory, SLOT, FULL_ACCESS)->rkey;
+	check_eq(write(channel, &target, sizeof(target)), sizeof(target));
+	for (;;)
+		pause();
+}
+
+/* A process's QPs and keys die with it, and other processes carry on. */
+static void killed_process(void)
+{
+	void *memory = mmap(NULL, SLOT, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct end *end = new_end((struct shape){});
+	struct target target;
+	struct work work;
+	int channel[2];
+	pid_t child;
+
+	check(memory != MAP_FAILED);
+	check_ok(pipe(channel));
+	child = fork();
+	if (!child)
+		serve(channel[1], end->attr, memory);
+	close(channel[1]);
+	check_eq(read(channel[0], &target, sizeof(target)), sizeof(target));
+	close(channel[0]);
+
+	end->attr.dest_qp_num = target.qpn;
 	end->attr.retry_cnt = 0;
 	qp_raise(end->qp, end->attr, IBV_QPS_RTS);
 	work_init(&work, end, IBV_WR_RDMA_WRITE, 1, 0, SLOT);
-	work.wr.wr.rdma.rkey = mr->rkey;
+	work.wr.wr.rdma.remote_addr = (uintptr_t)memory;
+	work.wr.wr.rdma.rkey = target.rkey;
 	pattern_fill(end->data, SLOT, 1);
 	submit(end, &work.wr);
 	expect_ok(end->send_cq, 1);
 
-	check_ok(ibv_close_device(other));
+	check_ok(kill(child, SIGKILL));
+	check_eq(waitpid(child, NULL, 0), child);
 	pattern_fill(end->data, SLOT, 2);
 	submit(end, &work.wr);
 	expect(end->send_cq, 1, IBV_WC_RETRY_EXC_ERR);
-	check_pattern(end->peer->data, SLOT, 1);
+	check_pattern(memory, SLOT, 1);
+	check_ok(munmap(memory, SLOT));
 	exchange(new_pair((struct shape){}));
 }
 
@@ -136,7 +174,7 @@ const struct test_case device_cases[] = {
 	{ CASE(ports) },
 	{ CASE(gid_table) },
 	{ CASE(pkey_table) },
-	{ CASE(close_with_live_objects) },
+	{ CASE(killed_process) },
 	{ CASE(many_contexts) },
 	{ CASE(pd_in_use) },
 	{ CASE(separate_pds), RC | UC | UD },

@@ -251,7 +251,7 @@ const struct test_case error_cases[] = {
 	{ CASE(access_event) },
 	{ CASE(disabled_on_qp), ROWS(disabled_operations) },
 	{ CASE(receive_key), ROWS(receive_violations) },
-	{ CASE(receive_too_short), RC | UC | UD },
+	{ CASE(receive_too_short), RC | UC },
 	{ CASE(receiver_not_ready) },
 	{ CASE(receiver_never_ready) },
 	{ CASE(responder_gone) },

@@ -189,6 +189,7 @@ static void reads_back(void)
 		during("in state %d", state);
 		set_field(&end->attr, setting->field, setting->values[!index]);
 		check_ok(try_move(end, state, IBV_QP_STATE | setting->mask));
+		expect_state(end, state);
 		attr = qp_query(end->qp, setting->mask);
 		check_eq(get_field(&attr, setting->field), setting->values[!index]);
 	}
@@ -204,6 +205,7 @@ static void keeps_the_rest(void)
 	move_to(end, IBV_QPS_SQD);
 	expect_state(end, IBV_QPS_SQD);
 	check_ok(try_move(end, IBV_QPS_SQD, IBV_QP_STATE | IBV_QP_AV));
+	expect_state(end, IBV_QPS_SQD);
 	move_to(end, IBV_QPS_RTS);
 
 	attr = qp_query(end->qp, IBV_QP_TIMEOUT | IBV_QP_RNR_RETRY | IBV_QP_PORT | IBV_QP_PATH_MTU);

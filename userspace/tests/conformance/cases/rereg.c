@@ -7,7 +7,7 @@ static void change(struct ibv_mr *mr, int what, struct ibv_pd *pd, void *start, 
 {
 	int result = ibv_rereg_mr(mr, what, pd, start, length, access);
 
-	need(!result || errno != EOPNOTSUPP, "this kind of re-registration");
+	need(!result || errno != EOPNOTSUPP, "re-registration");
 	if (result)
 		fail("ibv_rereg_mr() gave %d: %m", result);
 }

@@ -115,13 +115,13 @@ static void entry_lists(void)
 }
 
 /* Long lists come first, so that short ones land on what those left in the queue. */
-static void scatter_into(struct end *end)
+static void scatter_into(struct end *end, uint32_t limit)
 {
 	struct end *peer = end->peer;
 	uint32_t first = !!headroom();
 	struct ibv_sge sges[MOST_ENTRIES] = { entry_at(peer, peer->size, GRH_BYTES) };
 
-	for (uint32_t count = entry_limit() - first; count; count--) {
+	for (uint32_t count = limit - first; count; count--) {
 		struct ibv_recv_wr wr = { count, .sg_list = sges, .num_sge = (int)(first + count) };
 
 		during("%u entries", count);
@@ -141,15 +141,17 @@ static void scatter_into(struct end *end)
 
 static void receive_lists(void)
 {
-	scatter_into(new_pair((struct shape){ .depth = 2, .entries = entry_limit() }));
+	struct shape shape = { .depth = 2, .entries = entry_limit() };
+
+	scatter_into(new_pair(shape), shape.entries);
 }
 
 static void shared_receive_lists(void)
 {
-	struct ibv_srq_attr attr = { .max_wr = 2, .max_sge = entry_limit() };
+	uint32_t limit = MIN(rig.port.device.max_srq_sge, MOST_ENTRIES);
+	struct ibv_srq *srq = new_srq(&(struct ibv_srq_attr){ .max_wr = 2, .max_sge = limit });
 
-	need(rig.port.device.max_srq_sge >= (int)attr.max_sge, "SRQ lists as long as a QP's");
-	scatter_into(new_pair_of((struct shape){}, (struct shape){ .srq = new_srq(&attr) }));
+	scatter_into(new_pair_of((struct shape){}, (struct shape){ .srq = srq }), limit);
 }
 
 /* Inline data needs no key or alignment, and its buffer is free once the post returns. */
