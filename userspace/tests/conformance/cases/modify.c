@@ -158,7 +158,9 @@ static const struct setting {
 	{ { "rq_psn", RC | UC }, IBV_QP_RQ_PSN, FIELD(rq_psn), { 0, PSN_MASK }, IBV_QPS_RESET },
 	{ { "sq_psn", RC | UC | UD }, IBV_QP_SQ_PSN, FIELD(sq_psn),
 	  { 0, PSN_MASK }, IBV_QPS_RESET },
-	{ { "service_level", RC | UC }, IBV_QP_AV, FIELD(ah_attr.sl), { 15, 1 }, IBV_QPS_SQD },
+	{ { "service_level", RC }, IBV_QP_AV, FIELD(ah_attr.sl), { 15, 1 }, IBV_QPS_SQD },
+	/* Linux adds the port to every change of path, and then refuses that for UC. */
+	{ { "service_level", UC }, IBV_QP_AV, FIELD(ah_attr.sl), { 15, 1 }, IBV_QPS_RESET },
 	{ { "min_rnr_timer", RC }, IBV_QP_MIN_RNR_TIMER, FIELD(min_rnr_timer),
 	  { 0, 31 }, IBV_QPS_RTS },
 	{ { "timeout", RC }, IBV_QP_TIMEOUT, FIELD(timeout), { 0, 31 }, IBV_QPS_SQD },
