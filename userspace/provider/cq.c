@@ -305,8 +305,7 @@ static void reclaim_srq_slot(struct mthca_cq *cq, struct mthca_qp *qp,
 		return;
 
 	srq = mthca_srq_of(qp->verbs.qp.srq);
-	slot = mthca_wq_find(&srq->wq, be32toh(cqe->wqe));
-	if (slot)
+	if (mthca_wq_find(&srq->wq, be32toh(cqe->wqe), &slot))
 		mthca_srq_retire(srq, slot, cq->variant);
 }
 

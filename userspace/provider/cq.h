@@ -8,9 +8,7 @@
 /* The caller issues udma_from_device_barrier() before it reads the rest. */
 MTHCA_BODY bool mthca_cqe_is_ready(const struct mthca_cqe *cqe)
 {
-	return !(atomic_load_explicit((const _Atomic(uint8_t) *)&cqe->owner,
-				      memory_order_relaxed) &
-		 MTHCA_CQE_DEVICE_OWNED);
+	return !(cqe->owner & MTHCA_CQE_DEVICE_OWNED);
 }
 
 /* Only once cq->next has left the entry: mthca_cq_seems_empty() relies on it. */
@@ -85,10 +83,11 @@ MTHCA_BODY void mthca_cq_report(struct mthca_cq *cq, uint32_t count,
 				      memory_order_relaxed);
 		mthca_publish(&cq->consumer_record.words->counter, consumed);
 	} else {
+		uint32_t cmd = FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD,
+					  MTHCA_CQ_TAVOR_CONSUME);
+
 		mthca_doorbell(cq->doorbell,
-			       FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD,
-					  MTHCA_CQ_TAVOR_CONSUME) | cq->number,
-			       count - 1);
+			       mthca_words(cmd | cq->number, count - 1));
 	}
 }
 

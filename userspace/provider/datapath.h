@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <asm/byteorder.h>
+
 #include <ccan/minmax.h>
 #include <util/compiler.h>
 #include <util/mmio.h>
@@ -63,15 +65,19 @@ struct mthca_lock {
 	atomic_uint held;
 };
 
+MTHCA_BODY bool mthca_try_lock(struct mthca_lock *lock)
+{
+	return !(atomic_fetch_or_explicit(&lock->held, 1, memory_order_acquire) & 1);
+}
+
 MTHCA_BODY void mthca_lock(struct mthca_lock *lock, unsigned int variant)
 {
-	if (!(variant & MTHCA_LOCKED))
+	if (!(variant & MTHCA_LOCKED) || likely(mthca_try_lock(lock)))
 		return;
 
-	while (unlikely(atomic_exchange_explicit(&lock->held, 1,
-						 memory_order_acquire)))
-		while (atomic_load_explicit(&lock->held, memory_order_relaxed))
-			mthca_spin_hint();
+	while (atomic_load_explicit(&lock->held, memory_order_relaxed) ||
+	       !mthca_try_lock(lock))
+		mthca_spin_hint();
 }
 
 MTHCA_BODY void mthca_unlock(struct mthca_lock *lock, unsigned int variant)
@@ -88,9 +94,15 @@ MTHCA_BODY void mthca_handback_barrier(void)
 	udma_to_device_barrier();
 }
 
-MTHCA_BODY void mthca_doorbell(void *reg, uint32_t word0, uint32_t word1)
+/* Two words as one number, the first in the upper half. */
+MTHCA_BODY uint64_t mthca_words(uint32_t word0, uint32_t word1)
 {
-	mmio_write64_be(reg, htobe64((uint64_t)word0 << 32 | word1));
+	return (uint64_t)word0 << 32 | word1;
+}
+
+MTHCA_BODY void mthca_doorbell(void *reg, uint64_t words)
+{
+	mmio_write64_be(reg, htobe64(words));
 
 	/*
 	 * The next CPU to own this queue must not overtake the doorbell. Only

@@ -108,7 +108,8 @@ struct mthca_slot {
 		uint32_t ordinal;	/* posted: the queue's count, with this */
 		struct {		/* built by ibv_wr_*(), not yet posted */
 			uint8_t opcode;
-			uint8_t size;
+			uint8_t units;
+			bool fence;
 		} draft;
 	};
 };
@@ -116,8 +117,8 @@ struct mthca_slot {
 /* How far posting has got. A batch works on a copy, and stores it at the end. */
 struct mthca_cursor {
 	struct mthca_slot *head;	/* the slot to post next */
-	struct mthca_slot *last;	/* the one posted before it */
 	uint32_t posted;
+	struct mthca_wqe_header *last;	/* the latest WQE, which links to it */
 };
 
 /*
@@ -130,9 +131,9 @@ struct mthca_wq {
 	atomic_uint retired;
 	struct mthca_cursor at;
 	uint32_t capacity;
-	void *doorbell;
-	uint32_t number;		/* QPN or SRQN, placed as in a doorbell */
 	uint32_t max_sge;
+	void *doorbell;
+	uint64_t number;		/* QPN or SRQN, placed as in a doorbell */
 	struct mthca_record record;
 
 	struct mthca_slot *slots;
@@ -160,6 +161,7 @@ struct mthca_srq {
 /* The requests built since ibv_wr_start(). */
 struct mthca_draft {
 	struct mthca_slot *slot;	/* the latest */
+	struct mthca_slot *next;
 	void *data;			/* where its data goes */
 	uint32_t count;
 	unsigned int allowed;		/* setters that it may still get */
@@ -358,7 +360,7 @@ void mthca_qp_init_ex(struct mthca_qp *qp);
 
 /* recv.c */
 mthca_recv_fn mthca_refuse_recv;
-mthca_recv_fn *mthca_recv_routine(const struct mthca_wq *wq);
+mthca_recv_fn *mthca_recv_routine(unsigned int variant);
 int mthca_qp_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
 		       struct ibv_recv_wr **bad_wr);
 int mthca_srq_post_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,

@@ -11,8 +11,8 @@ int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 					MTHCA_CQ_TAVOR_ARM_NEXT;
 
 	mthca_doorbell(cq->doorbell,
-		       FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
-		       MTHCA_CQ_TAVOR_ARM_HERE);
+		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
+				   MTHCA_CQ_TAVOR_ARM_HERE));
 	return 0;
 }
 
@@ -22,7 +22,7 @@ MTHCA_BODY void write_arm_record(struct mthca_db_record *record,
 {
 #if SIZEOF_LONG == 8
 	atomic_store_explicit((_Atomic(uint64_t) *)record,
-			      (__force uint64_t)htobe64((uint64_t)consumed << 32 | tag),
+			      (__force uint64_t)htobe64(mthca_words(consumed, tag)),
 			      memory_order_relaxed);
 #else
 	mthca_publish(&record->counter, consumed);
@@ -48,9 +48,9 @@ int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
 			 FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd));
 	udma_to_device_barrier();
 	mthca_doorbell(cq->doorbell,
-		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
-		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | cq->number,
-		       consumed);
+		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
+				   FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | cq->number,
+				   consumed));
 	return 0;
 }
 

@@ -5,27 +5,21 @@
 #include "cq.h"
 #include "wq.h"
 
-#define OPCODES (MTHCA_CQE_RECV_OPCODE + 1)
+#define SEND_OPCODES (MTHCA_LINK_OPCODE + 1)
 #define GOOD_CHECKSUM 0xff
 
-struct outcome {
-	enum ibv_wc_status status;
+static const struct {
 	enum ibv_wc_opcode opcode;
 	unsigned int flags;
-	uint32_t length_mask;	/* 0 where the card leaves byte_count undefined */
-};
-
-static const struct outcome send_outcomes[OPCODES] = {
-	[MTHCA_WQE_WRITE] = { .opcode = IBV_WC_RDMA_WRITE },
-	[MTHCA_WQE_WRITE_IMM] = { .opcode = IBV_WC_RDMA_WRITE,
-				  .flags = IBV_WC_WITH_IMM },
-	[MTHCA_WQE_SEND] = { .opcode = IBV_WC_SEND },
-	[MTHCA_WQE_SEND_IMM] = { .opcode = IBV_WC_SEND,
-				 .flags = IBV_WC_WITH_IMM },
-	[MTHCA_WQE_READ] = { .opcode = IBV_WC_RDMA_READ, .length_mask = ~0U },
-	[MTHCA_WQE_CMP_SWAP] = { .opcode = IBV_WC_COMP_SWAP, .length_mask = ~0U },
-	[MTHCA_WQE_FETCH_ADD] = { .opcode = IBV_WC_FETCH_ADD, .length_mask = ~0U },
-	[MTHCA_WQE_BIND] = { .opcode = IBV_WC_BIND_MW },
+} send_outcomes[SEND_OPCODES] = {
+	[MTHCA_WQE_WRITE] = { IBV_WC_RDMA_WRITE, 0 },
+	[MTHCA_WQE_WRITE_IMM] = { IBV_WC_RDMA_WRITE, IBV_WC_WITH_IMM },
+	[MTHCA_WQE_SEND] = { IBV_WC_SEND, 0 },
+	[MTHCA_WQE_SEND_IMM] = { IBV_WC_SEND, IBV_WC_WITH_IMM },
+	[MTHCA_WQE_READ] = { IBV_WC_RDMA_READ, 0 },
+	[MTHCA_WQE_CMP_SWAP] = { IBV_WC_COMP_SWAP, 0 },
+	[MTHCA_WQE_FETCH_ADD] = { IBV_WC_FETCH_ADD, 0 },
+	[MTHCA_WQE_BIND] = { IBV_WC_BIND_MW, 0 },
 };
 
 /* The syndromes that are missing here become IBV_WC_GENERAL_ERR. */
@@ -62,19 +56,20 @@ MTHCA_BODY struct mthca_qp *find_qp(const struct mthca_cq *cq,
 MTHCA_BODY bool decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe,
 			    struct ibv_wc *wc)
 {
-	struct mthca_slot *slot = mthca_wq_find(&qp->sq, be32toh(cqe->wqe));
-	const struct outcome *outcome = &send_outcomes[cqe->opcode % OPCODES];
+	size_t opcode = cqe->opcode;
+	struct mthca_slot *slot;
 
-	if (unlikely(!slot))
+	/* That also rules out both kinds of error. */
+	if (unlikely(opcode >= SEND_OPCODES) ||
+	    !mthca_wq_find(&qp->sq, be32toh(cqe->wqe), &slot))
 		return false;
 
+	wc->status = IBV_WC_SUCCESS;
+	wc->opcode = send_outcomes[opcode].opcode;
+	wc->vendor_err = 0;
+	wc->wc_flags = send_outcomes[opcode].flags;
 	wc->wr_id = slot->wr_id;
 	mthca_wq_retire(&qp->sq, slot);
-	wc->status = outcome->status;
-	wc->opcode = outcome->opcode;
-	wc->vendor_err = 0;
-	wc->byte_len = be32toh(cqe->byte_count) & outcome->length_mask;
-	wc->wc_flags = outcome->flags;
 	return true;
 }
 
@@ -107,7 +102,6 @@ MTHCA_BODY void decode_message(const struct mthca_cqe *cqe, struct ibv_wc *wc)
 	wc->status = IBV_WC_SUCCESS;
 	wc->opcode = IBV_WC_RECV;
 	wc->vendor_err = 0;
-	wc->byte_len = be32toh(cqe->byte_count);
 	wc->src_qp = 0;
 	wc->wc_flags = 0;
 	wc->pkey_index = 0;
@@ -129,15 +123,18 @@ MTHCA_BODY bool decode_recv(struct mthca_qp *qp, const struct mthca_cqe *cqe,
 	struct ibv_srq *ibsrq = qp->verbs.qp.srq;
 	struct mthca_slot *slot;
 
-	if (ibsrq) {
-		slot = mthca_wq_find(&mthca_srq_of(ibsrq)->wq, be32toh(cqe->wqe));
-		if (unlikely(!slot))
+	if (unlikely(mthca_cqe_is_error(cqe)))
+		return false;
+
+	if (unlikely(ibsrq)) {
+		struct mthca_srq *srq = mthca_srq_of(ibsrq);
+
+		if (!mthca_wq_find(&srq->wq, be32toh(cqe->wqe), &slot))
 			return false;
 		wc->wr_id = slot->wr_id;
-		mthca_srq_retire(mthca_srq_of(ibsrq), slot, variant);
+		mthca_srq_retire(srq, slot, variant);
 	} else {
-		slot = mthca_wq_find(&qp->rq, be32toh(cqe->wqe));
-		if (unlikely(!slot))
+		if (!mthca_wq_find(&qp->rq, be32toh(cqe->wqe), &slot))
 			return false;
 		wc->wr_id = slot->wr_id;
 		mthca_wq_retire(&qp->rq, slot);
@@ -155,11 +152,12 @@ MTHCA_BODY bool decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
 {
 	struct mthca_qp *qp = find_qp(cq, cqe);
 
-	if (unlikely(!qp) || unlikely(mthca_cqe_is_error(cqe)))
+	if (unlikely(!qp))
 		return false;
 
 	wc->qp_num = qp->verbs.qp.qp_num;
-	if (cqe->queue & MTHCA_CQE_IS_SEND)
+	wc->byte_len = be32toh(cqe->byte_count);
+	if (likely(cqe->queue & MTHCA_CQE_IS_SEND))
 		return decode_send(qp, cqe, wc);
 	return decode_recv(qp, cqe, wc, variant);
 }
@@ -190,15 +188,15 @@ static bool continue_flush(struct mthca_cqe *cqe,
 	return true;
 }
 
-static struct mthca_slot *find_failed(struct mthca_qp *qp, struct mthca_wq *wq,
-				      const struct mthca_cqe *cqe)
+static bool find_failed(struct mthca_qp *qp, struct mthca_wq *wq,
+			const struct mthca_cqe *cqe, struct mthca_slot **slot)
 {
 	uint32_t addr = be32toh(cqe->wqe);
 
 	/* Erratum: some firmware puts the RQ's last slot just before its first. */
 	if (wq == &qp->rq && (int32_t)(addr - wq->base) < 0)
 		addr += wq->slot_count << wq->log_stride;
-	return mthca_wq_find(wq, addr);
+	return mthca_wq_find(wq, addr, slot);
 }
 
 static enum ibv_wc_status status_of(unsigned int syndrome)
@@ -226,8 +224,7 @@ static bool decode_failure(struct mthca_cq *cq, struct mthca_cqe *cqe,
 		wq = &srq->wq;
 	}
 
-	slot = find_failed(qp, wq, cqe);
-	if (!slot)
+	if (!find_failed(qp, wq, cqe, &slot))
 		return false;
 
 	*wc = (struct ibv_wc){
@@ -300,8 +297,8 @@ void mthca_cq_finish(struct mthca_cq *cq)
 }
 
 /*
- * Takes over from poll_successes(), which has filled @done entries before @wc.
- * A malformed CQE is reported by a call of its own, so that none of them is lost.
+ * Takes over at the first CQE that is not a success, with @done entries filled
+ * before @wc. So as not to lose those, a malformed one gets a call of its own.
  */
 MTHCA_APART int poll_rest(struct mthca_cq *cq, int max, struct ibv_wc *wc,
 			  int done)
@@ -321,34 +318,60 @@ MTHCA_APART int poll_rest(struct mthca_cq *cq, int max, struct ibv_wc *wc,
 	return !done && err == EIO ? -EIO : done;
 }
 
-MTHCA_BODY int poll_successes(struct mthca_cq *cq, int max, struct ibv_wc *wc,
-			      unsigned int variant)
+MTHCA_BODY int poll_done(struct mthca_cq *cq, int done, unsigned int variant)
 {
+	mthca_cq_report(cq, done, variant);
+	mthca_unlock(&cq->lock, variant);
+	return done;
+}
+
+/* Goes on from poll_first() when a second CQE is ready and wanted. */
+MTHCA_BODY int poll_more(struct mthca_cq *cq, int max, struct ibv_wc *wc,
+			 unsigned int variant)
+{
+	struct mthca_cqe *cqe = mthca_cq_next(cq);
+	int done = 1;
+
+	do {
+		udma_from_device_barrier();
+		if (unlikely(!decode_success(cq, cqe, ++wc, variant)))
+			return poll_rest(cq, max, wc, done);
+		cqe = mthca_cq_consume(cq, cqe);
+	} while (likely(++done != max) && likely(mthca_cqe_is_ready(cqe)));
+
+	return poll_done(cq, done, variant);
+}
+
+MTHCA_BODY int poll_first(struct ibv_cq *ibcq, int max, struct ibv_wc *wc,
+			  mthca_poll_fn *more, unsigned int variant)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
 	struct mthca_cqe *cqe;
-	int done = 0;
 
 	mthca_lock(&cq->lock, variant);
 	cqe = mthca_cq_next(cq);
 	if (unlikely(max <= 0) || unlikely(!mthca_cqe_is_ready(cqe)))
 		return poll_rest(cq, max, wc, 0);
 
-	do {
-		udma_from_device_barrier();
-		if (unlikely(!decode_success(cq, cqe, wc, variant)))
-			return poll_rest(cq, max, wc, done);
-		cqe = mthca_cq_consume(cq, cqe);
-		wc++;
-	} while (++done != max && mthca_cqe_is_ready(cqe));
+	udma_from_device_barrier();
+	if (unlikely(!decode_success(cq, cqe, wc, variant)))
+		return poll_rest(cq, max, wc, 0);
 
-	mthca_cq_report(cq, done, variant);
-	mthca_unlock(&cq->lock, variant);
-	return done;
+	cqe = mthca_cq_consume(cq, cqe);
+	if (max != 1 && mthca_cqe_is_ready(cqe))
+		return more(ibcq, max, wc);
+	return poll_done(cq, 1, variant);
 }
 
 #define DEFINE_POLL(name, variant)                                             \
+	MTHCA_APART int name##_more(struct ibv_cq *ibcq, int max,              \
+				    struct ibv_wc *wc)                         \
+	{                                                                      \
+		return poll_more(mthca_cq_of(ibcq), max, wc, variant);         \
+	}                                                                      \
 	static int name(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)       \
 	{                                                                      \
-		return poll_successes(mthca_cq_of(ibcq), max, wc, variant);    \
+		return poll_first(ibcq, max, wc, name##_more, variant);        \
 	}
 
 MTHCA_VARIANTS(DEFINE_POLL, poll, 0)

@@ -119,7 +119,8 @@ static bool kernel_agrees(const struct mthca_qp *qp,
 	const struct ibv_qp_cap *cap = &granted->cap;
 
 	return cap->max_send_wr == qp->sq.capacity &&
-	       cap->max_recv_wr == qp->rq.capacity && cap->max_send_sge &&
+	       cap->max_recv_wr == qp->rq.capacity &&
+	       cap->max_send_sge && (cap->max_recv_sge || !cap->max_recv_wr) &&
 	       send_size(granted->qp_type, cap) <= mthca_wq_stride(&qp->sq) &&
 	       recv_size(cap) <= mthca_wq_stride(&qp->rq);
 }
@@ -162,7 +163,7 @@ static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
 		       state != IBV_QPS_RTR;
 	qp->post_send = qp->may_send ? mthca_send_routine(qp->sq.variant) :
 				       mthca_refuse_send;
-	qp->post_recv = may_recv ? mthca_recv_routine(&qp->rq) :
+	qp->post_recv = may_recv ? mthca_recv_routine(qp->rq.variant) :
 				   mthca_refuse_recv;
 }
 

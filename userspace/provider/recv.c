@@ -10,11 +10,6 @@ MTHCA_BODY bool marks_end(unsigned int variant)
 	return variant & (MTHCA_MEMFREE | MTHCA_SHARED);
 }
 
-MTHCA_BODY void put_end(struct mthca_wqe_data *data)
-{
-	*data = (struct mthca_wqe_data){ .lkey = htobe32(MTHCA_LKEY_END) };
-}
-
 MTHCA_BODY bool is_plain(const struct ibv_recv_wr *wr)
 {
 	return likely(wr->num_sge == 1) &&
@@ -28,9 +23,9 @@ MTHCA_BODY uint32_t write_plain(struct mthca_wqe_header *wqe,
 {
 	struct mthca_wqe_data *list = (void *)(wqe + 1);
 
-	mthca_put_plain_sge(list, wr->sg_list);
+	mthca_put_pointer(list, wr->sg_list->length, wr->sg_list);
 	if (marks_end(variant))
-		put_end(list + 1);
+		list[1] = mthca_list_end;
 	return 2;
 }
 
@@ -47,7 +42,7 @@ MTHCA_BODY uint32_t write_any(const struct mthca_wq *wq,
 
 	end = mthca_put_sges(list, wr->sg_list, wr->num_sge);
 	if (marks_end(variant) && end < list + wq->max_sge)
-		put_end(end);
+		*end = mthca_list_end;
 	return mthca_units(wqe, end);
 }
 
@@ -63,38 +58,55 @@ MTHCA_BODY void chain(struct mthca_wqe_header *prev,
 		      MTHCA_LINK_DOORBELL | (shared ? 0 : units));
 }
 
-MTHCA_BODY void append(struct mthca_cursor *at, uint64_t wr_id, uint32_t units,
-		       unsigned int variant)
+/* Writes the head slot and steps past it. Returns as the writers do. */
+MTHCA_BODY uint32_t append(const struct mthca_wq *wq, struct mthca_cursor *at,
+			   const struct ibv_recv_wr *wr, bool plain,
+			   unsigned int variant)
 {
-	if (!(variant & MTHCA_MEMFREE))
-		chain(at->last->wqe, at->head->wqe, units, variant);
-	at->head->wr_id = wr_id;
-	mthca_cursor_step(at, variant);
+	struct mthca_cursor was = *at;
+	struct mthca_wqe_header *wqe = was.head->wqe;
+	uint32_t units = likely(plain) ? write_plain(wqe, wr, variant) :
+					 write_any(wq, wqe, wr, variant);
+
+	if (unlikely(!units))
+		return 0;
+
+	if (!(variant & MTHCA_MEMFREE)) {
+		chain(was.last, wqe, units, variant);
+		at->last = wqe;
+	}
+	was.head->wr_id = wr->wr_id;
+	if (!(variant & MTHCA_SHARED))
+		was.head->ordinal = was.posted + 1;
+	at->head = was.head->next;
+	at->posted = was.posted + 1;
+	return units;
 }
 
-/* Hands a batch to the card. Its first WQE has @units. */
+/* Hands the card what was posted since @from. Its first WQE has @units. */
 MTHCA_BODY void announce(struct mthca_wq *wq, const struct mthca_cursor *from,
-			 const struct mthca_cursor *to, uint32_t units,
-			 unsigned int variant)
+			 uint32_t units, unsigned int variant)
 {
-	wq->at = *to;
+	uint32_t posted = wq->at.posted;
+
 	if (variant & MTHCA_MEMFREE) {
-		mthca_wq_update_record(wq, to->posted);
+		mthca_wq_update_record(wq, posted);
 		return;
 	}
 
 	udma_to_device_barrier();
-	mthca_doorbell(wq->doorbell,
-		       from->head->addr | (variant & MTHCA_SHARED ? 0 : units),
-		       wq->number | FIELD_PREP(MTHCA_RECV_W1_COUNT,
-					       to->posted - from->posted));
+	mthca_doorbell(wq->doorbell, wq->number |
+		       mthca_words(from->head->addr |
+				   (variant & MTHCA_SHARED ? 0 : units),
+				   FIELD_PREP(MTHCA_RECV_W1_COUNT,
+					      posted - from->posted)));
 }
 
 /* Posts what one doorbell can carry, and moves *@next past it. */
 MTHCA_BODY int post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next,
 			  unsigned int variant)
 {
-	uint32_t room = mthca_wq_room(wq), first_units = 0, stop;
+	uint32_t room = mthca_wq_room(wq), units, stop;
 	struct mthca_cursor from = wq->at, at = from;
 	struct ibv_recv_wr *wr = *next;
 	int err = 0;
@@ -105,27 +117,19 @@ MTHCA_BODY int post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next,
 		room = min_t(uint32_t, room, MTHCA_RECV_MAX_BATCH);
 
 	stop = at.posted + room;
-	do {
-		uint32_t units;
+	units = append(wq, &at, wr, is_plain(wr), variant);
+	if (!units)
+		return EINVAL;
 
-		/* Only an SRQ can be made with no room for an entry. */
-		if (is_plain(wr) && (!(variant & MTHCA_SHARED) || wq->max_sge))
-			units = write_plain(at.head->wqe, wr, variant);
-		else
-			units = write_any(wq, at.head->wqe, wr, variant);
-		if (!units) {
+	while (likely((wr = wr->next) && at.posted != stop)) {
+		if (!append(wq, &at, wr, is_plain(wr), variant)) {
 			err = EINVAL;
 			break;
 		}
+	}
 
-		if (!first_units)
-			first_units = units;
-		append(&at, wr->wr_id, units, variant);
-		wr = wr->next;
-	} while (wr && at.posted != stop);
-
-	if (at.posted != from.posted)
-		announce(wq, &from, &at, first_units, variant);
+	wq->at = at;
+	announce(wq, &from, units, variant);
 	*next = wr;
 	return err;
 }
@@ -145,26 +149,24 @@ MTHCA_BODY int post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 	return err;
 }
 
-MTHCA_BODY int post_plain(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-			  struct ibv_recv_wr **bad_wr, unsigned int variant)
+MTHCA_BODY int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+			struct ibv_recv_wr **bad_wr, bool plain,
+			unsigned int variant)
 {
-	struct mthca_cursor from, at;
+	struct mthca_cursor from;
 	uint32_t units;
 
-	mthca_lock(&wq->lock, variant);
-	if (unlikely(!mthca_wq_room(wq))) {
-		mthca_unlock(&wq->lock, variant);
+	if (!mthca_wq_reserve(wq, variant)) {
 		*bad_wr = wr;
 		return ENOMEM;
 	}
 
 	from = wq->at;
-	at = from;
-	units = write_plain(at.head->wqe, wr, variant);
-	append(&at, wr->wr_id, units, variant);
-	announce(wq, &from, &at, units, variant);
+	units = append(wq, &wq->at, wr, plain, variant);
+	if (units)
+		announce(wq, &from, units, variant);
 	mthca_unlock(&wq->lock, variant);
-	return 0;
+	return units ? 0 : mthca_refuse_recv(wq, wr, bad_wr);
 }
 
 #define DEFINE_RECV(name, variant)                                             \
@@ -174,31 +176,32 @@ MTHCA_BODY int post_plain(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 	{                                                                      \
 		return post_list(wq, wr, bad_wr, variant);                     \
 	}                                                                      \
+	MTHCA_APART int name##_any(struct mthca_wq *wq,                        \
+				   struct ibv_recv_wr *wr,                     \
+				   struct ibv_recv_wr **bad_wr)                \
+	{                                                                      \
+		return post_one(wq, wr, bad_wr, false, variant);               \
+	}                                                                      \
 	static int name(struct mthca_wq *wq, struct ibv_recv_wr *wr,           \
 			struct ibv_recv_wr **bad_wr)                           \
 	{                                                                      \
-		return likely(wr && !wr->next && is_plain(wr)) ?               \
-			post_plain(wq, wr, bad_wr, variant) :                  \
-			name##_list(wq, wr, bad_wr);                           \
+		return unlikely(!wr || wr->next) ?                             \
+			name##_list(wq, wr, bad_wr) : is_plain(wr) ?           \
+			post_one(wq, wr, bad_wr, true, variant) :              \
+			name##_any(wq, wr, bad_wr);                            \
 	}
 
 MTHCA_VARIANTS(DEFINE_RECV, recv_rq, 0)
 MTHCA_VARIANTS(DEFINE_RECV, recv_srq, MTHCA_SHARED)
 
-static int recv_without_buffers(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-				struct ibv_recv_wr **bad_wr)
-{
-	return post_list(wq, wr, bad_wr, wq->variant);
-}
-
-mthca_recv_fn *mthca_recv_routine(const struct mthca_wq *wq)
+mthca_recv_fn *mthca_recv_routine(unsigned int variant)
 {
 	static mthca_recv_fn *const routines[] = {
 		MTHCA_VARIANTS(MTHCA_BY_VARIANT, recv_rq, 0)
 		MTHCA_VARIANTS(MTHCA_BY_VARIANT, recv_srq, MTHCA_SHARED)
 	};
 
-	return wq->max_sge ? routines[wq->variant] : recv_without_buffers;
+	return routines[variant];
 }
 
 int mthca_refuse_recv(struct mthca_wq *wq, struct ibv_recv_wr *wr,

@@ -7,8 +7,6 @@
 
 #include "send.h"
 
-#define PLAIN_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
-
 /* The bits of a window's key that the card does not use to find it. */
 #define TAVOR_KEY_TAG GENMASK(31, 24)
 
@@ -121,7 +119,7 @@ MTHCA_BODY void *gather_inline(void *seg, const struct ibv_sge *sge, int count)
 		       sge[i].length);
 		length += sge[i].length;
 	}
-	return mthca_put_inline(seg, length);
+	return mthca_end_inline(seg, length);
 }
 
 MTHCA_BODY struct mthca_link write_any(struct mthca_wqe_header *wqe,
@@ -136,32 +134,26 @@ MTHCA_BODY struct mthca_link write_any(struct mthca_wqe_header *wqe,
 		end = mthca_put_sges(end, wr->sg_list, wr->num_sge);
 
 	return (struct mthca_link){
-		hw_opcodes[wr->opcode],
-		mthca_units(wqe, end) | mthca_fence_of(wr->send_flags),
+		.opcode = hw_opcodes[wr->opcode],
+		.units = mthca_units(wqe, end),
+		.fence = wr->send_flags & IBV_SEND_FENCE,
 	};
 }
 
 /*
  * Most requests have one buffer that is not empty, and no flag but
- * PLAIN_FLAGS and @inline_flag. Of those, only the opcode is left to check.
+ * MTHCA_PLAIN_FLAGS and @inline_flag. Of those, only the opcode is left to check.
  */
 MTHCA_BODY bool is_simple(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
 			  unsigned int inline_flag, unsigned int variant)
 {
 	if (unlikely(wr->num_sge != 1) ||
-	    unlikely((wr->send_flags & ~PLAIN_FLAGS) != inline_flag) ||
+	    unlikely((wr->send_flags & ~MTHCA_PLAIN_FLAGS) != inline_flag) ||
 	    !has_address(wr, variant))
 		return false;
 
 	return likely(inline_flag ? wr->sg_list->length - 1 < qp->max_inline :
 				    mthca_sge_is_plain(wr->sg_list));
-}
-
-/* Whether the opcode is a write or a send that suits the transport. */
-MTHCA_BODY bool is_outbound(unsigned int opcode, unsigned int variant)
-{
-	return opcode <= IBV_WR_SEND_WITH_IMM &&
-	       (opcode >= IBV_WR_SEND || !(variant & MTHCA_DATAGRAM));
 }
 
 MTHCA_BODY struct mthca_link write_simple(struct mthca_wqe_header *wqe,
@@ -172,17 +164,16 @@ MTHCA_BODY struct mthca_link write_simple(struct mthca_wqe_header *wqe,
 {
 	const struct ibv_sge *sge = wr->sg_list;
 	void *data = write_control(wqe, wr, opcode,
-				   wr->send_flags & PLAIN_FLAGS, variant);
+				   wr->send_flags & MTHCA_PLAIN_FLAGS, variant);
 	struct mthca_link link = { .opcode = hw_opcodes[opcode] };
 
 	if (inline_flag) {
-		uint32_t length = sge->length;
-
-		link.size = mthca_units(wqe, mthca_put_inline(data, length));
-		memcpy(mthca_inline_payload(data), buffer_of(sge), length);
+		memcpy(mthca_inline_payload(data), buffer_of(sge), sge->length);
+		link.units = mthca_units(wqe, data) +
+			     mthca_put_inline(data, wr->sg_list->length);
 	} else {
-		link.size = mthca_units(wqe, data) + 1;
-		mthca_put_plain_sge(data, sge);
+		link.units = mthca_units(wqe, data) + 1;
+		mthca_put_pointer(data, sge->length, sge);
 	}
 	return link;
 }
@@ -195,9 +186,9 @@ MTHCA_BODY int write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
 	bool simple = is_simple(qp, wr, 0, variant);
 	int err;
 
-	if (simple && wr->opcode == IBV_WR_SEND) {
+	if (simple && likely(wr->opcode == IBV_WR_SEND)) {
 		*link = write_simple(slot->wqe, wr, IBV_WR_SEND, 0, variant);
-	} else if (simple && wr->opcode == IBV_WR_RDMA_WRITE &&
+	} else if (simple && likely(wr->opcode == IBV_WR_RDMA_WRITE) &&
 		   !(variant & MTHCA_DATAGRAM)) {
 		*link = write_simple(slot->wqe, wr, IBV_WR_RDMA_WRITE, 0, variant);
 	} else {
@@ -254,105 +245,116 @@ MTHCA_BODY int post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
 	return err;
 }
 
-/* Posting one WQE: lock_head(), write it, post_head(). NULL if it is full. */
-MTHCA_BODY struct mthca_slot *lock_head(struct mthca_wq *sq, unsigned int variant)
-{
-	mthca_lock(&sq->lock, variant);
-	if (likely(mthca_wq_room(sq)))
-		return sq->at.head;
-
-	mthca_unlock(&sq->lock, variant);
-	return NULL;
-}
-
-MTHCA_BODY void post_head(struct mthca_wq *sq, struct mthca_link link,
+/*
+ * Posts the slot at @from, now written, and drops the lock that
+ * mthca_wq_reserve() took.
+ */
+MTHCA_BODY void post_head(struct mthca_wq *sq, struct mthca_cursor from,
+			  uint64_t wr_id, struct mthca_link link,
 			  unsigned int variant)
 {
-	struct mthca_cursor from = sq->at, at = from;
+	struct mthca_cursor at = from;
 
+	from.head->wr_id = wr_id;
 	mthca_sq_append(&at, link, true, variant);
 	mthca_sq_announce(sq, &from, &at, link, variant);
 	mthca_unlock(&sq->lock, variant);
+}
+
+MTHCA_BODY int refuse(struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr, int err)
+{
+	*bad_wr = wr;
+	return err;
+}
+
+MTHCA_BODY int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
+			struct ibv_send_wr **bad_wr, unsigned int variant)
+{
+	struct mthca_wq *sq = &qp->sq;
+	int err = check_any(qp, wr, variant);
+	struct mthca_link link;
+
+	if (unlikely(err))
+		return refuse(wr, bad_wr, err);
+	if (!mthca_wq_reserve(sq, variant))
+		return refuse(wr, bad_wr, ENOMEM);
+
+	link = write_any(sq->at.head->wqe, wr, variant);
+	post_head(sq, sq->at, wr->wr_id, link, variant);
+	return 0;
 }
 
 MTHCA_BODY int post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
 			   struct ibv_send_wr **bad_wr, enum ibv_wr_opcode opcode,
 			   unsigned int inline_flag, unsigned int variant)
 {
-	struct mthca_slot *slot = lock_head(&qp->sq, variant);
+	struct mthca_wq *sq = &qp->sq;
+	struct mthca_link link;
 
-	if (unlikely(!slot)) {
-		*bad_wr = wr;
-		return ENOMEM;
-	}
+	if (!mthca_wq_reserve(sq, variant))
+		return refuse(wr, bad_wr, ENOMEM);
 
-	slot->wr_id = wr->wr_id;
-	post_head(&qp->sq,
-		  write_simple(slot->wqe, wr, opcode, inline_flag, variant),
-		  variant);
+	link = write_simple(sq->at.head->wqe, wr, opcode, inline_flag, variant);
+	post_head(sq, sq->at, wr->wr_id, link, variant);
 	return 0;
 }
 
-/* First choice: a lone send or write from a registered buffer. No calls. */
-MTHCA_BODY int post_commonest(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-			      struct ibv_send_wr **bad_wr, mthca_send_fn *lone,
-			      mthca_send_fn *list, unsigned int variant)
+/* Gives each opcode of a lone, simple request a copy of post_simple(). */
+MTHCA_BODY int try_simple(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			  struct ibv_send_wr **bad_wr, mthca_send_fn *otherwise,
+			  unsigned int inline_flag, unsigned int variant)
 {
 	struct mthca_qp *qp = mthca_qp_of(ibqp);
+	bool connected = !(variant & MTHCA_DATAGRAM);
 
-	if (unlikely(!wr || wr->next))
-		return list(ibqp, wr, bad_wr);
+	if (!is_simple(qp, wr, inline_flag, variant))
+		return otherwise(ibqp, wr, bad_wr);
 
-	if (is_simple(qp, wr, 0, variant)) {
-		if (wr->opcode == IBV_WR_SEND)
-			return post_simple(qp, wr, bad_wr, IBV_WR_SEND, 0,
-					   variant);
-		if (wr->opcode == IBV_WR_RDMA_WRITE && !(variant & MTHCA_DATAGRAM))
-			return post_simple(qp, wr, bad_wr, IBV_WR_RDMA_WRITE, 0,
-					   variant);
-	}
-	return lone(ibqp, wr, bad_wr);
-}
-
-/* Second choice: any other lone, simple request but an atomic. */
-MTHCA_BODY int post_lone(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-			 struct ibv_send_wr **bad_wr, mthca_send_fn *list,
-			 unsigned int variant)
-{
-	struct mthca_qp *qp = mthca_qp_of(ibqp);
-	enum ibv_wr_opcode opcode = wr->opcode;
-
-	if (is_outbound(opcode, variant) &&
-	    is_simple(qp, wr, IBV_SEND_INLINE, variant))
-		return post_simple(qp, wr, bad_wr, opcode, IBV_SEND_INLINE,
+	if (likely(wr->opcode == IBV_WR_SEND))
+		return post_simple(qp, wr, bad_wr, IBV_WR_SEND, inline_flag, variant);
+	if (connected && likely(wr->opcode == IBV_WR_RDMA_WRITE))
+		return post_simple(qp, wr, bad_wr, IBV_WR_RDMA_WRITE, inline_flag,
 				   variant);
+	if (wr->opcode == IBV_WR_SEND_WITH_IMM)
+		return post_simple(qp, wr, bad_wr, IBV_WR_SEND_WITH_IMM, inline_flag,
+				   variant);
+	if (connected && wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
+		return post_simple(qp, wr, bad_wr, IBV_WR_RDMA_WRITE_WITH_IMM,
+				   inline_flag, variant);
+	if (!connected || inline_flag || ibqp->qp_type != IBV_QPT_RC)
+		return otherwise(ibqp, wr, bad_wr);
 
-	if ((is_outbound(opcode, variant) ||
-	     (opcode == IBV_WR_RDMA_READ && ibqp->qp_type == IBV_QPT_RC)) &&
-	    is_simple(qp, wr, 0, variant))
-		return post_simple(qp, wr, bad_wr, opcode, 0, variant);
-
-	return list(ibqp, wr, bad_wr);
+	if (wr->opcode == IBV_WR_RDMA_READ)
+		return post_simple(qp, wr, bad_wr, IBV_WR_RDMA_READ, 0, variant);
+	if ((wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
+	     wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) &&
+	    wr->sg_list->length == MTHCA_ATOMIC_BYTES)
+		return post_simple(qp, wr, bad_wr, wr->opcode, 0, variant);
+	return otherwise(ibqp, wr, bad_wr);
 }
 
+#define SEND_ARGS struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr
+
+/* A lone request falls through these from the last, the cheapest, upward. */
 #define DEFINE_SEND(name, variant)                                             \
-	MTHCA_APART int name##_list(struct ibv_qp *ibqp,                       \
-				    struct ibv_send_wr *wr,                    \
-				    struct ibv_send_wr **bad_wr)               \
+	MTHCA_APART int name##_list(SEND_ARGS)                                 \
 	{                                                                      \
 		return post_list(mthca_qp_of(ibqp), wr, bad_wr, variant);      \
 	}                                                                      \
-	MTHCA_APART int name##_lone(struct ibv_qp *ibqp,                       \
-				    struct ibv_send_wr *wr,                    \
-				    struct ibv_send_wr **bad_wr)               \
+	MTHCA_APART int name##_any(SEND_ARGS)                                  \
 	{                                                                      \
-		return post_lone(ibqp, wr, bad_wr, name##_list, variant);      \
+		return post_any(mthca_qp_of(ibqp), wr, bad_wr, variant);       \
 	}                                                                      \
-	static int name(struct ibv_qp *ibqp, struct ibv_send_wr *wr,           \
-			struct ibv_send_wr **bad_wr)                           \
+	MTHCA_APART int name##_inline(SEND_ARGS)                               \
 	{                                                                      \
-		return post_commonest(ibqp, wr, bad_wr, name##_lone,           \
-				      name##_list, variant);                   \
+		return try_simple(ibqp, wr, bad_wr, name##_any,                \
+				  IBV_SEND_INLINE, variant);                   \
+	}                                                                      \
+	static int name(SEND_ARGS)                                             \
+	{                                                                      \
+		return unlikely(!wr || wr->next) ?                             \
+			name##_list(ibqp, wr, bad_wr) :                        \
+			try_simple(ibqp, wr, bad_wr, name##_inline, 0, variant); \
 	}
 
 MTHCA_VARIANTS(DEFINE_SEND, send_connected, 0)
@@ -372,8 +374,7 @@ int mthca_refuse_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 		      struct ibv_send_wr **bad_wr)
 {
 	(void)ibqp;
-	*bad_wr = wr;
-	return EINVAL;
+	return refuse(wr, bad_wr, EINVAL);
 }
 
 int mthca_qp_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
@@ -389,7 +390,7 @@ static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
 
 	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) ||
 	    mw->context != qp->verbs.qp.context ||
-	    !check_comp_mask(bind->send_flags, PLAIN_FLAGS | IBV_SEND_FENCE))
+	    !check_comp_mask(bind->send_flags, MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE))
 		return EINVAL;
 	if (info->mw_access_flags & IBV_ACCESS_ZERO_BASED)
 		return EOPNOTSUPP;
@@ -433,18 +434,18 @@ int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 	if (err)
 		return err;
 
-	slot = lock_head(&qp->sq, variant);
-	if (!slot)
+	if (!mthca_wq_reserve(&qp->sq, variant))
 		return ENOMEM;
 
 	/* Mem-free keys are rotated, which puts the tag where verbs expect it. */
 	mw->rkey = variant & MTHCA_MEMFREE ?
 		ibv_inc_rkey(mw->rkey) : mw->rkey + FIELD_PREP(TAVOR_KEY_TAG, 1);
 
-	slot->wr_id = bind->wr_id;
+	slot = qp->sq.at.head;
 	seg = mthca_put_header(slot->wqe, bind->send_flags & IBV_SEND_SIGNALED, 0);
 	seg = put_bind(seg, &bind->bind_info, mw->rkey);
-	link.size = mthca_units(slot->wqe, seg) | mthca_fence_of(bind->send_flags);
-	post_head(&qp->sq, link, variant);
+	link.units = mthca_units(slot->wqe, seg);
+	link.fence = bind->send_flags & IBV_SEND_FENCE;
+	post_head(&qp->sq, qp->sq.at, bind->wr_id, link, variant);
 	return 0;
 }

@@ -8,17 +8,15 @@
 #include "wq.h"
 
 #define MTHCA_ATOMIC_BYTES 8
+#define MTHCA_PLAIN_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+#define MTHCA_SEND_FLAGS(bits) __cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
 
 /* What the WQE before it, and perhaps a doorbell, must say about a WQE. */
 struct mthca_link {
 	uint32_t opcode;
-	uint32_t size;		/* MTHCA_LINK_UNITS and MTHCA_LINK_FENCE */
+	uint32_t units;
+	bool fence;
 };
-
-MTHCA_BODY uint32_t mthca_fence_of(unsigned int send_flags)
-{
-	return send_flags & IBV_SEND_FENCE ? MTHCA_LINK_FENCE : 0;
-}
 
 /* 0, or why a request may not have these flags. */
 MTHCA_BODY int mthca_check_flags(const struct mthca_qp *qp,
@@ -36,20 +34,17 @@ MTHCA_BODY int mthca_check_flags(const struct mthca_qp *qp,
 MTHCA_BODY void *mthca_put_header(struct mthca_wqe_header *wqe,
 				  unsigned int send_flags, __be32 imm)
 {
-	static const uint8_t hw_flags[] = {
-		[0] = MTHCA_WQE_SEND_ONE,
-		[IBV_SEND_SIGNALED] = MTHCA_WQE_SEND_ONE | MTHCA_WQE_SIGNALED,
-		[IBV_SEND_SOLICITED] = MTHCA_WQE_SEND_ONE | MTHCA_WQE_SOLICITED,
-		[IBV_SEND_SIGNALED | IBV_SEND_SOLICITED] =
-			MTHCA_WQE_SEND_ONE | MTHCA_WQE_SIGNALED |
-			MTHCA_WQE_SOLICITED,
+	static const __be32 hw_flags[] = {
+		[0] = MTHCA_SEND_FLAGS(0),
+		[IBV_SEND_SIGNALED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED),
+		[IBV_SEND_SOLICITED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SOLICITED),
+		[MTHCA_PLAIN_FLAGS] = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED |
+						       MTHCA_WQE_SOLICITED),
 	};
-	uint32_t flags = hw_flags[send_flags &
-				  (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)];
 
-	if (send_flags & IBV_SEND_IP_CSUM)
-		flags |= MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM;
-	wqe->flags = htobe32(flags);
+	wqe->flags = hw_flags[send_flags & MTHCA_PLAIN_FLAGS];
+	if (unlikely(send_flags & IBV_SEND_IP_CSUM))
+		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
 	wqe->imm = imm;
 	return wqe + 1;
 }
@@ -86,14 +81,19 @@ MTHCA_BODY void *mthca_inline_payload(struct mthca_wqe_inline *seg)
 	return seg + 1;
 }
 
-/* Completes an inline segment. An empty one is left out. */
-MTHCA_BODY void *mthca_put_inline(struct mthca_wqe_inline *seg, uint32_t length)
+/* Completes an inline segment that is not empty, and returns its units. */
+MTHCA_BODY uint32_t mthca_put_inline(struct mthca_wqe_inline *seg, uint32_t length)
 {
-	if (unlikely(!length))
-		return seg;
-
 	seg->length = htobe32(MTHCA_INLINE | length);
-	return (void *)seg + align(sizeof(*seg) + length, MTHCA_WQE_UNIT);
+	return (uint32_t)(sizeof(*seg) + length + MTHCA_WQE_UNIT - 1) / MTHCA_WQE_UNIT;
+}
+
+/* The same for one that may be, and is then left out. Returns its end. */
+MTHCA_BODY void *mthca_end_inline(void *seg, uint32_t length)
+{
+	size_t units = length ? mthca_put_inline(seg, length) : 0;
+
+	return seg + units * MTHCA_WQE_UNIT;
 }
 
 /* How many WQEs the next batch may have. */
@@ -107,7 +107,8 @@ MTHCA_BODY uint32_t mthca_batch_limit(uint32_t wanted, unsigned int variant)
 MTHCA_BODY void mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
 				bool starts_batch, unsigned int variant)
 {
-	struct mthca_wqe_header *prev = at->last->wqe, *wqe = at->head->wqe;
+	struct mthca_wqe_header *prev = at->last, *wqe = at->head->wqe;
+	uint32_t size = link.units | (link.fence ? MTHCA_LINK_FENCE : 0);
 
 	/* First, because the only WQE of a queue is its own predecessor. */
 	if (!(variant & MTHCA_MEMFREE)) {
@@ -115,12 +116,14 @@ MTHCA_BODY void mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
 		wqe->link_size = 0;
 	}
 	if (starts_batch || (variant & MTHCA_MEMFREE))
-		link.size |= MTHCA_LINK_DOORBELL;
+		size |= MTHCA_LINK_DOORBELL;
 
 	mthca_publish(&prev->link_addr, at->head->addr | link.opcode);
-	mthca_cursor_step(at, 0);
+	at->last = wqe;
+	at->head->ordinal = ++at->posted;
+	at->head = at->head->next;
 	udma_to_device_barrier();
-	mthca_publish(&prev->link_size, link.size);
+	mthca_publish(&prev->link_size, size);
 }
 
 /* Hands a batch to the card. @first describes its first WQE. */
@@ -131,7 +134,7 @@ MTHCA_BODY void mthca_sq_announce(struct mthca_wq *sq,
 {
 	uint32_t word0 = first.opcode;
 
-	if (first.size & MTHCA_LINK_FENCE)
+	if (first.fence)
 		word0 |= MTHCA_SEND_W0_FENCE;
 
 	sq->at = *to;
@@ -145,8 +148,7 @@ MTHCA_BODY void mthca_sq_announce(struct mthca_wq *sq,
 	}
 
 	udma_to_device_barrier();
-	mthca_doorbell(sq->doorbell, word0,
-		       sq->number | (first.size & MTHCA_SEND_W1_UNITS));
+	mthca_doorbell(sq->doorbell, sq->number | mthca_words(word0, first.units));
 }
 
 #endif

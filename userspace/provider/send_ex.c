@@ -45,11 +45,12 @@ MTHCA_BODY void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
 	if (unlikely(draft->count == mthca_wq_room(&qp->sq)))
 		return spoil(draft, ENOMEM);
 
-	slot = draft->slot->next;
+	slot = draft->next;
 	slot->wr_id = qp->verbs.qp_ex.wr_id;
 	slot->draft.opcode = hw_opcode;
-	slot->draft.size = mthca_fence_of(flags);
+	slot->draft.fence = flags & IBV_SEND_FENCE;
 	draft->slot = slot;
+	draft->next = slot->next;
 	draft->count++;
 	return mthca_put_header(slot->wqe, flags, imm);
 }
@@ -57,11 +58,8 @@ MTHCA_BODY void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
 /* Records that the WQE now reaches to @end. */
 MTHCA_BODY void extend(struct mthca_draft *draft, void *end)
 {
-	struct mthca_slot *slot = draft->slot;
-
 	draft->data = end;
-	slot->draft.size = (slot->draft.size & MTHCA_LINK_FENCE) |
-			   mthca_units(slot->wqe, end);
+	draft->slot->draft.units = mthca_units(draft->slot->wqe, end);
 }
 
 MTHCA_BODY void await(struct mthca_draft *draft, void *data,
@@ -237,7 +235,7 @@ MTHCA_BODY void set_inline(struct mthca_qp *qp, size_t count,
 			       bufs[i].addr, bufs[i].length);
 		length += bufs[i].length;
 	}
-	extend(draft, mthca_put_inline(draft->data, length));
+	extend(draft, mthca_end_inline(draft->data, length));
 }
 
 static void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,
@@ -258,7 +256,7 @@ static void wr_start(struct ibv_qp_ex *ibqp)
 	struct mthca_qp *qp = qp_of(ibqp);
 
 	mthca_lock(&qp->sq.lock, qp->sq.variant);
-	qp->draft = (struct mthca_draft){ .slot = qp->sq.at.last };
+	qp->draft = (struct mthca_draft){ .next = qp->sq.at.head };
 }
 
 static void wr_abort(struct ibv_qp_ex *ibqp)
@@ -270,7 +268,9 @@ static void wr_abort(struct ibv_qp_ex *ibqp)
 
 MTHCA_BODY struct mthca_link link_of(const struct mthca_slot *slot)
 {
-	return (struct mthca_link){ slot->draft.opcode, slot->draft.size };
+	return (struct mthca_link){
+		slot->draft.opcode, slot->draft.units, slot->draft.fence,
+	};
 }
 
 MTHCA_BODY int complete(struct mthca_qp *qp, unsigned int variant)

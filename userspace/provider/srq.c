@@ -37,7 +37,8 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 {
 	struct ibv_srq_init_attr granted = {
 		.attr.max_wr = attr->attr.max_wr,
-		.attr.max_sge = attr->attr.max_sge,
+		/* So that no post need ask whether there is room for one. */
+		.attr.max_sge = max(attr->attr.max_sge, 1U),
 	};
 	struct mthca_srq_cmd cmd = {
 		.lkey = srq->buf.mr.ibv_mr.lkey,
@@ -53,15 +54,17 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 	if (err)
 		return err;
 
-	if (granted.attr.max_wr != srq->wq.capacity) {
+	if (granted.attr.max_wr != srq->wq.capacity || !granted.attr.max_sge ||
+	    granted.attr.max_sge >= mthca_wq_stride(&srq->wq) / MTHCA_WQE_UNIT) {
 		ibv_cmd_destroy_srq(&srq->verbs.srq);
 		return EPROTO;
 	}
 
-	attr->attr.max_wr = srq->wq.capacity;
+	attr->attr.max_wr = granted.attr.max_wr;
+	attr->attr.max_sge = granted.attr.max_sge;
 	mthca_wq_start(&srq->wq, resp.srqn, attr->attr.max_sge);
-	srq->tail = srq->wq.at.last;
-	srq->post = mthca_recv_routine(&srq->wq);
+	srq->tail = &srq->wq.slots[srq->wq.slot_count - 1];
+	srq->post = mthca_recv_routine(srq->wq.variant);
 	return 0;
 }
 

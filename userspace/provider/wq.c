@@ -4,6 +4,10 @@
 
 #include "wq.h"
 
+const struct mthca_wqe_data mthca_list_end = {
+	.lkey = __cpu_to_be32(MTHCA_LKEY_END),
+};
+
 /* The kernel does the same sums on its own, and both must agree. */
 void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
 		    uint32_t min_base)
@@ -63,7 +67,7 @@ static void prepare_recv(const struct mthca_wq *wq, struct mthca_wqe_header *wqe
 	}
 
 	for (uint32_t i = 0; i < entries; i++)
-		list[i].lkey = htobe32(MTHCA_LKEY_END);
+		list[i] = mthca_list_end;
 }
 
 /* Finishes the queue with what the kernel answered. */
@@ -89,7 +93,7 @@ void mthca_wq_start(struct mthca_wq *wq, uint32_t number, uint32_t max_sge)
 			prepare_recv(wq, slot->wqe);
 	}
 	if (wq->variant & MTHCA_SHARED)
-		wq->at.last->wqe->link_addr = 0;
+		wq->at.last->link_addr = 0;
 }
 
 void mthca_wq_rewind(struct mthca_wq *wq)
@@ -98,7 +102,7 @@ void mthca_wq_rewind(struct mthca_wq *wq)
 	wq->at.posted = 0;
 	atomic_store(&wq->retired, 0);
 	wq->at.head = wq->slots;
-	wq->at.last = wq->slots + (wq->slot_count ? wq->slot_count - 1 : 0);
+	wq->at.last = wq->slots[wq->slot_count ? wq->slot_count - 1 : 0].wqe;
 	if (wq->record.words)
 		mthca_wq_update_record(wq, 0);
 	mthca_unlock(&wq->lock, wq->variant);

@@ -8,6 +8,8 @@
 /* The longest scatter/gather entry. The card takes its length as 0. */
 #define MTHCA_MAX_SGE_LENGTH (UINT32_C(1) << 31)
 
+extern const struct mthca_wqe_data mthca_list_end __attribute__((__visibility__("hidden")));
+
 void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
 		    uint32_t min_base);
 int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
@@ -32,23 +34,28 @@ MTHCA_BODY uint32_t mthca_wq_room(struct mthca_wq *wq)
 	       wq->capacity - wq->at.posted;
 }
 
-/* Counts the head slot as posted. */
-MTHCA_BODY void mthca_cursor_step(struct mthca_cursor *at, unsigned int variant)
-{
-	at->posted++;
-	if (!(variant & MTHCA_SHARED))
-		at->head->ordinal = at->posted;
-	at->last = at->head;
-	at->head = at->head->next;
-}
-
-/* NULL if the address, which comes from a CQE, lies outside the queue. */
-MTHCA_BODY struct mthca_slot *mthca_wq_find(const struct mthca_wq *wq,
-					    uint32_t addr)
+/* False if the address, which comes from a CQE, lies outside the queue. */
+MTHCA_BODY bool mthca_wq_find(const struct mthca_wq *wq, uint32_t addr,
+			      struct mthca_slot **slot)
 {
 	uint32_t index = (addr - wq->base) >> wq->log_stride;
 
-	return likely(index < wq->slot_count) ? &wq->slots[index] : NULL;
+	if (unlikely(index >= wq->slot_count))
+		return false;
+
+	*slot = &wq->slots[index];
+	return true;
+}
+
+/* Takes the lock to post one WQE, unless the queue is full. */
+MTHCA_BODY bool mthca_wq_reserve(struct mthca_wq *wq, unsigned int variant)
+{
+	mthca_lock(&wq->lock, variant);
+	if (likely(mthca_wq_room(wq)))
+		return true;
+
+	mthca_unlock(&wq->lock, variant);
+	return false;
 }
 
 /* Frees this slot of an SQ or RQ, and the unsignalled ones before it. */
@@ -89,16 +96,16 @@ MTHCA_BODY bool mthca_sges_are_valid(const struct mthca_wq *wq,
 	if (count > wq->max_sge)
 		return false;
 
-	for (size_t i = 0; i < count; i++)
-		if (sge[i].length > MTHCA_MAX_SGE_LENGTH)
+	for (; count; count--, sge++)
+		if (unlikely(sge->length > MTHCA_MAX_SGE_LENGTH))
 			return false;
 	return true;
 }
 
-MTHCA_BODY void mthca_put_plain_sge(struct mthca_wqe_data *data,
-				    const struct ibv_sge *sge)
+MTHCA_BODY void mthca_put_pointer(struct mthca_wqe_data *data, uint32_t length,
+				  const struct ibv_sge *sge)
 {
-	data->length = htobe32(sge->length);
+	data->length = htobe32(length);
 	data->lkey = htobe32(sge->lkey);
 	data->addr = htobe64(sge->addr);
 }
@@ -108,14 +115,10 @@ MTHCA_BODY struct mthca_wqe_data *mthca_put_sges(struct mthca_wqe_data *data,
 						 const struct ibv_sge *sge,
 						 size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (!sge[i].length)
-			continue;
-
-		mthca_put_plain_sge(data, &sge[i]);
-		data->length &= htobe32(MTHCA_DATA_LENGTH);
-		data++;
-	}
+	for (; count; count--, sge++)
+		if (likely(sge->length))
+			mthca_put_pointer(data++, sge->length & MTHCA_DATA_LENGTH,
+					  sge);
 	return data;
 }
 

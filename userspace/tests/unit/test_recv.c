@@ -111,7 +111,6 @@ TEST(recv_srq_without_buffers)
 	struct ibv_recv_wr wr = {};
 
 	use_srq(3, 0);
-	CHECK(post_recvs(1, 0) == EINVAL);
-	CHECK(!post_recv(&wr));
+	CHECK(!post_recv(&wr) && !post_recvs(1, 0));
 	CHECK_BYTES(fake_wqe(t.rq, 0) + 16, list_end);
 }

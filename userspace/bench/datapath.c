@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * usage: datapath tavor|memfree QPS ROUNDS
+ *
+ * Drives whichever provider it is linked with. Every round posts to the next QP
+ * in turn, has the fake card complete that, and polls; each case meters one step.
+ */
+#include <string.h>
+
+#include <ccan/array_size.h>
+
+#include "fake.h"
+#include "meter.h"
+
+#define MAX_QPS 8
+#define MAX_LIST 16
+#define DEPTH 32
+#define CQ_ENTRIES 63
+#define PAYLOAD 16
+
+enum step { POST, POLL, IDLE, ARM };
+enum queue { SQ, RQ, SRQ };
+
+static const struct bench_case {
+	const char *name;
+	enum step metered;
+	enum queue queue;
+	int list;
+	enum ibv_qp_type type;
+	enum ibv_wr_opcode opcode;
+	unsigned int flags;
+	int extra_sges;
+} cases[] = {
+	{ "send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
+	{ "RDMA write", POST, SQ, 1, IBV_QPT_RC, IBV_WR_RDMA_WRITE },
+	{ "poll one send", POLL, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
+	{ "poll one receive", POLL, RQ, 1, IBV_QPT_RC },
+	{ "poll one UD receive", POLL, RQ, 1, IBV_QPT_UD },
+	{ "poll one SRQ receive", POLL, SRQ, 1, IBV_QPT_RC },
+	{ "empty poll", IDLE, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
+	{ "receive", POST, RQ, 1, IBV_QPT_RC },
+	{ "SRQ receive", POST, SRQ, 1, IBV_QPT_RC },
+	{ "inline send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE },
+	{ "inline write", POST, SQ, 1, IBV_QPT_RC, IBV_WR_RDMA_WRITE, IBV_SEND_INLINE },
+	{ "UD send", POST, SQ, 1, IBV_QPT_UD, IBV_WR_SEND },
+	{ "16 sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND },
+	{ "16 RDMA writes", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_WRITE },
+	{ "16 UD sends", POST, SQ, 16, IBV_QPT_UD, IBV_WR_SEND },
+	{ "16 receives", POST, RQ, 16, IBV_QPT_RC },
+	{ "16 SRQ receives", POST, SRQ, 16, IBV_QPT_RC },
+	{ "poll 16 sends", POLL, SQ, 16, IBV_QPT_RC, IBV_WR_SEND },
+	{ "poll 16 receives", POLL, RQ, 16, IBV_QPT_RC },
+	{ "RDMA read", POST, SQ, 1, IBV_QPT_RC, IBV_WR_RDMA_READ },
+	{ "atomic", POST, SQ, 1, IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD },
+	{ "two-entry send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, 0, 1 },
+	{ "two-entry inline send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE, 1 },
+	{ "two-entry receive", POST, RQ, 1, IBV_QPT_RC, 0, 0, 1 },
+	{ "arm", ARM, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
+};
+
+static struct ibv_context *context;
+static struct ibv_pd *pd;
+static struct ibv_ah *ah;
+static struct ibv_cq *cq;
+static struct ibv_srq *srq;
+static struct ibv_qp *qps[MAX_QPS];
+static uint32_t posted[MAX_QPS];
+static int qp_count;
+
+static void create_queues(const struct bench_case *bench)
+{
+	struct ibv_srq_init_attr srq_attr = { .attr = { DEPTH - 1, 2 } };
+	struct ibv_qp_attr ready = { .qp_state = IBV_QPS_RTS };
+
+	cq = ibv_create_cq(context, CQ_ENTRIES, NULL, NULL, 0);
+	srq = bench->queue == SRQ ? ibv_create_srq(pd, &srq_attr) : NULL;
+	CHECK(cq && (srq || bench->queue != SRQ));
+
+	for (int i = 0; i < qp_count; i++) {
+		struct ibv_qp_init_attr attr = {
+			NULL, cq, cq, srq, { DEPTH, DEPTH, 2, 2, PAYLOAD }, bench->type,
+		};
+
+		qps[i] = ibv_create_qp(pd, &attr);
+		CHECK(qps[i] && !ibv_modify_qp(qps[i], &ready, IBV_QP_STATE));
+		posted[i] = 0;
+	}
+}
+
+static void destroy_queues(void)
+{
+	for (int i = 0; i < qp_count; i++)
+		CHECK(!ibv_destroy_qp(qps[i]));
+	CHECK(!srq || !ibv_destroy_srq(srq));
+	CHECK(!ibv_destroy_cq(cq));
+}
+
+#define CALL(metered, verb, a, b, c)                                           \
+	((metered) ? meter_call((uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), \
+				(verb_fn)context->ops.verb) :                  \
+		     context->ops.verb(a, b, c))
+
+static void post(const struct bench_case *bench, struct ibv_qp *qp, int count)
+{
+	static uint8_t payload[PAYLOAD];
+	uint32_t length = bench->extra_sges || bench->opcode > IBV_WR_RDMA_READ ?
+			  PAYLOAD / 2 : PAYLOAD;
+	struct ibv_sge sge = { (uintptr_t)payload, length, 1 };
+	struct ibv_sge sges[] = { sge, sge };
+	struct ibv_send_wr sends[MAX_LIST], *bad_send;
+	struct ibv_recv_wr recvs[MAX_LIST], *bad_recv;
+	bool metered = bench->metered == POST;
+
+	for (int i = 0; i < count; i++) {
+		bool more = i + 1 < count;
+
+		recvs[i] = (struct ibv_recv_wr){
+			1, more ? &recvs[i + 1] : NULL, sges, 1 + bench->extra_sges,
+		};
+		sends[i] = (struct ibv_send_wr){
+			1, more ? &sends[i + 1] : NULL, sges, 1 + bench->extra_sges,
+			bench->opcode, bench->flags | IBV_SEND_SIGNALED,
+			.wr.ud.ah = ah,
+		};
+	}
+
+	if (bench->queue == SQ)
+		CHECK(!CALL(metered, post_send, qp, sends, &bad_send));
+	else if (bench->queue == RQ)
+		CHECK(!CALL(metered, post_recv, qp, recvs, &bad_recv));
+	else
+		CHECK(!CALL(metered, post_srq_recv, srq, recvs, &bad_recv));
+}
+
+/* An SRQ whose WQEs complete in order is a ring, shared by all the QPs. */
+static void post_and_complete(const struct bench_case *bench, int index, int count)
+{
+	uint32_t *total = &posted[srq ? 0 : index];
+
+	post(bench, qps[index], count);
+	while (count--) {
+		if (bench->queue == SQ)
+			fake_complete_send(qps[index], (*total)++, 0x0a);
+		else
+			fake_complete_recv(qps[index], (*total)++, 0x04);
+	}
+}
+
+static void run_round(const struct bench_case *bench, int round)
+{
+	struct ibv_wc wcs[MAX_LIST];
+
+	if (bench->metered == POST)
+		post_and_complete(bench, round % qp_count, bench->list);
+	else
+		for (int i = 0; i < bench->list; i++)
+			post_and_complete(bench, (round + i) % qp_count, 1);
+
+	CHECK(CALL(bench->metered == POLL, poll_cq, cq, bench->list, wcs) == bench->list);
+	for (int i = 0; i < bench->list; i++)
+		CHECK(wcs[i].wr_id == 1 && wcs[i].status == IBV_WC_SUCCESS);
+
+	CHECK(!CALL(bench->metered == IDLE, poll_cq, cq, 1, wcs));
+	if (bench->metered == ARM)
+		CHECK(!meter_call((uintptr_t)cq, 0, 0, (verb_fn)context->ops.req_notify_cq));
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_ah_attr ah_attr = { .dlid = 1, .port_num = 1 };
+	int rounds;
+
+	CHECK(argc == 4);
+	qp_count = (int)strtol(argv[2], NULL, 10);
+	rounds = (int)strtol(argv[3], NULL, 10);
+	CHECK(qp_count > 0 && qp_count <= MAX_QPS && rounds > 0);
+
+	fake_reset(!strcmp(argv[1], "memfree"));
+	context = fake_open();
+	CHECK(context);
+	pd = ibv_alloc_pd(context);
+	CHECK(pd);
+	ah = ibv_create_ah(pd, &ah_attr);
+	CHECK(ah);
+	meter_start();
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		create_queues(&cases[i]);
+
+		/* The first call pays for lazy binding. */
+		run_round(&cases[i], 0);
+		meter_discard();
+		for (int round = 1; round <= rounds; round++)
+			run_round(&cases[i], round);
+		meter_report(cases[i].name);
+		destroy_queues();
+	}
+	return 0;
+}
