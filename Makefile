@@ -3,7 +3,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PYTEST := /usr/bin/python3 -m pytest --verbose
 
-.PHONY: all module provider demo check check-all lint image host-tools clean
+.PHONY: all module provider demo check check-all lint bench image host-tools clean
 
 all: module provider
 
@@ -39,6 +39,9 @@ check-all: host-tools
 
 lint: host-tools
 	$(PYTEST) qemu/tests/test_lint.py
+
+bench: host-tools
+	@qemu/enter userspace/bench/run
 
 image: host-tools
 	@qemu/export build/image

@@ -37,10 +37,6 @@ class Cluster(list[Node]):
     def complaints(self) -> list[str]:
         return [line for node in self for line in node.complaints()]
 
-    def check(self) -> None:
-        if complaints := self.complaints():
-            raise Failure("\n".join(complaints))
-
 
 def _cables(nodes: int) -> list[dict[str, socket.socket]]:
     if nodes == 1:
@@ -58,8 +54,6 @@ def _keep_logs(work: Path, logs: Path) -> None:
 
 def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     config = cluster.config
-    builds.qemu(), builds.disk()
-    (work / "initrd").write_bytes(machine.initrd(config))
     cache.say(f"booting {config.nodes} node(s) with {config.card}")
     for number, cables in enumerate(_cables(config.nodes)):
         cluster.append(Node(config, number, work, cables))
@@ -77,16 +71,23 @@ def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
 @contextmanager
 def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
     """Leaving raises Failure if a kernel warned or the model complained."""
+    builds.qemu(), builds.disk()
+    initrd = machine.initrd(config)
     cluster = Cluster(config)
     with ExitStack() as stack:
         work = Path(stack.enter_context(
             tempfile.TemporaryDirectory(prefix="mthca-ng-")))
+        (work / "initrd").write_bytes(initrd)
         if logs:
             stack.callback(_keep_logs, work, logs)
         try:
             _start(cluster, work, stack)
             yield cluster
         except Failure as failure:
-            raise Failure("\n".join([str(failure), *cluster.complaints()])
-                          ) from None
-        cluster.check()
+            faults = [str(failure)]
+        else:
+            faults = []
+        if faults := faults + cluster.complaints():
+            kept = logs or cache.directory() / "last-failure"
+            _keep_logs(work, kept)
+            raise Failure("\n".join([*faults, f"The logs are in {kept}"]))

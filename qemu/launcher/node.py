@@ -32,6 +32,7 @@ class Node:
     def __init__(self, config: Config, number: int, work: Path,
                  cables: dict[str, socket.socket]) -> None:
         self.number = number
+        self.work = work    # QEMU's /out
         self.cwd = "/root"
         self.silence_seconds: float = SILENCE_SECONDS
         self._console = work / f"console{number}.log"

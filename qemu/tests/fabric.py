@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Steps that many scenarios share."""
+
+import time
+
+SERVER, CLIENT = "198.51.100.1", "198.51.100.2"
+
+IPOIB_UP = """set -e
+modprobe ib_ipoib
+ip link set ib0 down
+echo {mode} >/sys/class/net/ib0/mode
+ip address replace 198.51.100.$((NODE + 1))/24 dev ib0
+ip link set ib0 mtu {mtu} up
+ip route replace 224.0.0.0/4 dev ib0
+ping -q -c 1 -i 0.2 -w 100 198.51.100.$((2 - NODE))"""
+
+LOOPBACK = """set -e
+mthca-wire --rounds 1 "$@" &
+mthca-wire --rounds 1 "$@" 127.0.0.1
+wait $!"""
+
+
+def eventually(condition, timeout=100):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+
+
+def port(node, name, number=1):
+    path = f"/sys/class/infiniband/mthca0/ports/{number}/{name}"
+    return node.run(["cat", path]).stdout.strip()
+
+
+def guid(node, number=1):
+    return port(node, "gids/0", number).replace(":", "")[16:]
+
+
+def lid(node):
+    return int(port(node, "lid"), 16)
+
+
+def loopback_traffic(node, *options):
+    """Checked send, write, read, atomics and UD, within one node."""
+    output = node.run(["sh", "-c", LOOPBACK, "sh", *options]).stdout
+    assert output.count(": ok") == 10, output
+
+
+def tcp(number):
+    return f"busybox netstat -ltn | grep :{number}"
+
+
+def serve(nodes, server, listening, client):
+    """Start the client once the shell line `listening` succeeds."""
+    job = nodes[0].start(server)
+    nodes[0].run(f"until {listening}; do sleep 0.2; done", timeout=100)
+    answer = nodes[1].run(client)
+    return nodes[0].wait(job).stdout, answer.stdout
+
+
+def ipoib(nodes, mode="datagram"):
+    if getattr(nodes, "ipoib_mode", None) != mode:
+        nodes.run(IPOIB_UP.format(
+            mode=mode, mtu=2044 if mode == "datagram" else 65520))
+        nodes.ipoib_mode = mode
+
+
+def copy_over_ipoib(nodes):
+    sent = nodes[1].run("head -c 2M /dev/urandom | tee /tmp/data | md5sum")
+    received, _ = serve(
+        nodes, "busybox nc -l -p 5000 -e sh -c 'cat >/tmp/data'; "
+        "md5sum </tmp/data", tcp(5000), f"busybox nc {SERVER} 5000 </tmp/data")
+    assert received == sent.stdout
