@@ -1,33 +1,83 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""QEMU's arguments for a node's cards."""
+"""QEMU's arguments for a node's cards.
 
+A card option is a property of the model, for every card, or for one if it
+begins with `cardN.`. Two are the launcher's own: `type` picks another card,
+and `bridge=on` puts an MT23108 behind its bridge instead of in a PCIe slot.
+"""
+
+import re
+
+from . import Failure
 from .config import Config
 
 DEVICES = {"tavor": "mt23108", "arbel-compat": "mt25208-compat",
            "arbel": "mt25208", "sinai": "mt25204"}
+OPTION = re.compile(r"(?:card(\d+)\.)?([\w-]+)=(.*)", re.DOTALL)
+
+
+def _options(config: Config, index: int) -> dict[str, str]:
+    options = {}
+    for option in config.card_options:
+        if not (match := OPTION.fullmatch(option.strip())):
+            raise Failure(f"the card option {option!r} is not NAME=VALUE")
+        card, name, value = match.groups()
+        if card and int(card) >= config.cards:
+            raise Failure(f"{option!r}: there is no card {card}")
+        if not card or int(card) == index:
+            options[name] = value
+    return options
+
+
+def _strictness(config: Config) -> dict[str, str]:
+    if config.driver != "ng":
+        return {}
+    return {"strict-commands": "on",
+            "strict-queues": "on" if config.provider == "ng" else "off"}
+
+
+def _cabling(card: str, peer: str, cables: list[str]) -> dict[str, str]:
+    if not cables:
+        return {"partner": "on"}
+    if peer == "rxe":
+        return {"netdev1": cables[0], "roce": "on"}
+    ports = cables[:1] if card == "sinai" else cables
+    return {f"netdev{port}": cable for port, cable in enumerate(ports, 1)}
+
+
+def _device(name: str, properties: dict[str, str]) -> list[str]:
+    return ["-device", ",".join([name, *(
+        f"{key}={value.replace(',', ',,')}"
+        for key, value in properties.items())])]
+
+
+def _card(config: Config, node: int, index: int,
+          cables: list[str]) -> list[str]:
+    options = _options(config, index)
+    card = options.pop("type", config.card_of(node))
+    if card not in DEVICES:
+        raise Failure(f"the card type {card!r} is not one of "
+                      + ", ".join(DEVICES))
+    slot = f"slot{index}"
+    if options.pop("bridge", "off") == "on":
+        parent = _device("mt23108-bridge", {
+            "id": slot, "vendor-id": options.get("vendor-id", "0x15b3")})
+    else:
+        parent = _device("pcie-root-port", {"id": slot, "slot": f"{index + 1}"})
+    guid = 0x0002c902_00000000 | (node + 1) << 16 | index << 8
+    return parent + _device(DEVICES[card], {
+        "id": f"card{index}", "bus": slot, "guid": f"{guid:#x}",
+        **_cabling(card, config.card_of(1 - node), cables),
+        **_strictness(config), **options})
 
 
 def arguments(config: Config, node: int, cables: list[str]) -> list[str]:
     """`cables` are the netdevs to the other node; card 0 gets them."""
-    card = config.card_of(node)
-    if card == "rxe":
+    if config.card_of(node) != "rxe":
+        return [argument for index in range(config.cards) for argument in
+                _card(config, node, index, [] if index else cables)]
+    if not cables or config.card_of(1 - node) == "rxe":
         return []
-    argv = []
-    for index in range(config.cards):
-        guid = 0x0002c902_00000000 | (node + 1) << 16 | index << 8
-        properties = [DEVICES[card], f"id=card{index}", f"bus=slot{index}",
-                      f"guid={guid:#x}"]
-        if index == 0 and cables:
-            ports = cables[:1] if card == "sinai" else cables
-            properties += [f"netdev{port}={cable}"
-                           for port, cable in enumerate(ports, 1)]
-        else:
-            properties.append("partner=on")
-        if config.driver == "ng":
-            properties.append("strict-commands=on")
-            if config.provider == "ng":
-                properties.append("strict-queues=on")
-        properties += config.card_options
-        argv += ["-device", f"pcie-root-port,id=slot{index},slot={index + 1}",
-                 "-device", ",".join(properties)]
-    return argv
+    return _device("virtio-net-pci", {
+        "netdev": cables[0], "romfile": "", "host_mtu": "2200",
+        "mac": f"52:54:00:00:01:{node + 1:02x}"})

@@ -29,8 +29,15 @@ typedef struct RecordHeader {
 
 #define ERF_SIZE (sizeof(RecordHeader) - offsetof(RecordHeader, erf_fraction))
 
-bool ih_capture_open(IHState *s, Error **errp)
+void ih_capture_close(IHState *s)
 {
+    g_clear_pointer(&s->capture, fclose);
+}
+
+/* An empty path ends the capture */
+void ih_capture_open(Object *obj, const char *path, Error **errp)
+{
+    IHState *s = INFINIHOST(obj);
     PcapHeader header = {
         .magic = PCAP_MAGIC,
         .major = 2,
@@ -39,21 +46,15 @@ bool ih_capture_open(IHState *s, Error **errp)
         .link_type = PCAP_LINKTYPE_ERF,
     };
 
-    if (!s->capture_path) {
-        return true;
+    ih_capture_close(s);
+    if (!*path) {
+        return;
     }
-    s->capture = fopen(s->capture_path, "wb");
+    s->capture = fopen(path, "wb");
     if (!s->capture || !fwrite(&header, sizeof(header), 1, s->capture)) {
-        error_setg_file_open(errp, errno, s->capture_path);
+        error_setg_file_open(errp, errno, path);
         ih_capture_close(s);
-        return false;
     }
-    return true;
-}
-
-void ih_capture_close(IHState *s)
-{
-    g_clear_pointer(&s->capture, fclose);
 }
 
 void ih_capture(IHPort *port, const uint8_t *frame, size_t size)
@@ -81,7 +82,7 @@ void ih_capture(IHPort *port, const uint8_t *frame, size_t size)
     };
     if (!fwrite(&header, sizeof(header), 1, s->capture) ||
         !fwrite(frame, size, 1, s->capture) || fflush(s->capture)) {
-        error_report("infinihost: %s: %s", s->capture_path, strerror(errno));
+        error_report("infinihost: the capture ends: %s", strerror(errno));
         ih_capture_close(s);
     }
 }

@@ -180,7 +180,6 @@ struct IHState {
     bool strict_commands, strict_queues;
     bool partner, roce;
     uint32_t seed;
-    char *capture_path;
 
     IHChipState chip;
     IHOpenState open;

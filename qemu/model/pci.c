@@ -217,10 +217,9 @@ static void realize(PCIDevice *pci, Error **errp)
         error_setg(errp, "%s", error);
         return;
     }
-    if ((s->ddr_size &&
-         !memory_region_init_ram_nomigrate(&s->ddr, OBJECT(s), "infinihost-ddr",
-                                           s->ddr_size, errp)) ||
-        !ih_capture_open(s, errp)) {
+    if (s->ddr_size &&
+        !memory_region_init_ram_nomigrate(&s->ddr, OBJECT(s), "infinihost-ddr",
+                                          s->ddr_size, errp)) {
         return;
     }
     identify(s);
@@ -250,7 +249,6 @@ static void unrealize(PCIDevice *pci)
     timer_free(s->flush_timer);
     timer_free(s->command_timer);
     g_rand_free(s->random);
-    ih_capture_close(s);
     if (s->aer) {
         pcie_aer_exit(pci);
     }
@@ -282,6 +280,7 @@ static void instance_init(Object *obj)
     }
     ih_faults_init(s);
     ih_statistics_init(s);
+    object_property_add_str(obj, "capture", NULL, ih_capture_open);
 }
 
 static void instance_finalize(Object *obj)
@@ -295,6 +294,7 @@ static void instance_finalize(Object *obj)
     g_hash_table_unref(s->regions);
     g_hash_table_unref(s->icm);
     g_array_unref(s->faults.answers);
+    ih_capture_close(s);
 }
 
 static const Property properties[] = {
@@ -303,7 +303,6 @@ static const Property properties[] = {
     DEFINE_PROP_NETDEV("netdev2", IHState, ports[1].link.conf.peers),
     DEFINE_PROP_BOOL("partner", IHState, partner, false),
     DEFINE_PROP_BOOL("roce", IHState, roce, false),
-    DEFINE_PROP_STRING("capture", IHState, capture_path),
     DEFINE_PROP_BOOL("strict-commands", IHState, strict_commands, false),
     DEFINE_PROP_BOOL("strict-queues", IHState, strict_queues, false),
     DEFINE_PROP_UINT16("vendor-id", IHState, vendor_id, IH_VENDOR_MELLANOX),

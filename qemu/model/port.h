@@ -122,7 +122,7 @@ void ih_link_answer_probe(IHPort *port);
 bool ih_link_is_roce(const IHPort *port);
 
 /* capture.c */
-bool ih_capture_open(IHState *s, Error **errp);
+void ih_capture_open(Object *obj, const char *path, Error **errp);
 void ih_capture_close(IHState *s);
 void ih_capture(IHPort *port, const uint8_t *frame, size_t size);
 
