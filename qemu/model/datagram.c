@@ -32,8 +32,7 @@ static void check_vector(IHState *s, const uint8_t *av)
     unsigned rate = ih_get(av, PATH_STATIC_RATE);
 
     ih_check_reserved(s, RULE_QUEUES, "address vector", av, PATH_SIZE,
-                      IH_FIELDS(PATH_PORT, AV_PD, AV_MESSAGE_SIZE,
-                                PATH_ROUTE(0)));
+                      ROUTE_FIELDS(0, PATH_PORT, AV_PD, AV_MESSAGE_SIZE));
     if (!(s->mode->static_rates & BIT(rate))) {
         ih_violation(s, RULE_QUEUES, "static-rate",
                      "code %u in an address vector", rate);

@@ -114,62 +114,69 @@ IHStatus ih_query_fw(IHState *s, IHCommand *cmd)
 
 static const struct {
     IHField field;
+    uint32_t value;
+} common_limits[] = {
+    { LIM_LOG_RESERVED_QPS, IH_LOG_RESERVED_QPS },
+    { LIM_LOG_QPS, IH_LOG_OBJECTS },
+    { LIM_LOG_RESERVED_SRQS, IH_LOG_RESERVED_SRQS },
+    { LIM_LOG_SRQS, IH_LOG_SRQS },
+    { LIM_LOG_CQ_SIZE, IH_LOG_RING_SIZE },
+    { LIM_LOG_RESERVED_CQS, IH_LOG_RESERVED_CQS },
+    { LIM_LOG_CQS, IH_LOG_OBJECTS },
+    { LIM_LOG_MPTS, IH_LOG_OBJECTS },
+    { LIM_LOG_EQS, IH_LOG_EQS },
+    { LIM_LOG_RESERVED_MTTS, IH_LOG_RESERVED_MTTS },
+    { LIM_LOG_REGION_SIZE, 64 },
+    { LIM_LOG_RESERVED_MPTS, IH_LOG_RESERVED_MPTS },
+    { LIM_LOG_REQUESTER_DEPTH, IH_LOG_DEPTH },
+    { LIM_LOG_RESPONDER_DEPTH, IH_LOG_DEPTH },
+    { LIM_LOG_RDBS, 24 },
+    { LIM_ACK_DELAY, 15 },
+    { LIM_MTU, IH_MTU_2048 },
+    { LIM_PORT_WIDTH, IH_WIDTH_1X_4X },
+    { LIM_LOG_GIDS, IH_LOG_GIDS },
+    { LIM_LOG_PKEYS, IH_LOG_PKEYS },
+    { LIM_FLAGS, REAL_CARD_FLAGS },
+    { LIM_RESERVED_UARS, IH_RESERVED_UARS },
+    { LIM_LOG_UAR_MIB, IH_LOG_UAR_MIB },
+    { LIM_LOG_PAGE_SIZE, IH_PAGE_SHIFT },
+    { LIM_LOG_GROUP_QPS, 8 },
+    { LIM_LOG_GROUPS, IH_LOG_GROUPS },
+    { LIM_EEC_ENTRY, 256 },
+    { LIM_QPC_ENTRY, QPC_SIZE },
+    { LIM_EEEC_ENTRY, 32 },
+    { LIM_EQC_ENTRY, EQC_SIZE },
+    { LIM_CQC_ENTRY, CQC_SIZE },
+    { LIM_SRQC_ENTRY, SRQC_ENTRY_SIZE },
+    { LIM_SCRATCH_ENTRY, 32 },
+};
+
+static const struct {
+    IHField field;
     uint64_t tavor, memfree;
-} limits[] = {
-#define BOTH(value) value, value
-    { LIM_LOG_RESERVED_QPS, BOTH(IH_LOG_RESERVED_QPS) },
-    { LIM_LOG_QPS, BOTH(IH_LOG_OBJECTS) },
-    { LIM_LOG_RESERVED_SRQS, BOTH(IH_LOG_RESERVED_SRQS) },
-    { LIM_LOG_SRQS, BOTH(IH_LOG_SRQS) },
-    { LIM_LOG_CQ_SIZE, BOTH(IH_LOG_RING_SIZE) },
-    { LIM_LOG_RESERVED_CQS, BOTH(IH_LOG_RESERVED_CQS) },
-    { LIM_LOG_CQS, BOTH(IH_LOG_OBJECTS) },
+} mode_limits[] = {
     { LIM_LOG_EQ_SIZE, 0, IH_LOG_RING_SIZE },
-    { LIM_LOG_MPTS, BOTH(IH_LOG_OBJECTS) },
-    { LIM_LOG_EQS, BOTH(IH_LOG_EQS) },
-    { LIM_LOG_RESERVED_MTTS, BOTH(IH_LOG_RESERVED_MTTS) },
-    { LIM_LOG_REGION_SIZE, BOTH(64) },
-    { LIM_LOG_RESERVED_MPTS, BOTH(IH_LOG_RESERVED_MPTS) },
     { LIM_LOG_MTTS, 24, 30 },
     { LIM_LOG_AVS, 24, 0 },
-    { LIM_LOG_REQUESTER_DEPTH, BOTH(IH_LOG_DEPTH) },
-    { LIM_LOG_RESPONDER_DEPTH, BOTH(IH_LOG_DEPTH) },
-    { LIM_LOG_RDBS, BOTH(24) },
-    { LIM_ACK_DELAY, BOTH(15) },
-    { LIM_MTU, BOTH(IH_MTU_2048) },
-    { LIM_PORT_WIDTH, BOTH(IH_WIDTH_1X_4X) },
-    { LIM_LOG_GIDS, BOTH(IH_LOG_GIDS) },
-    { LIM_LOG_PKEYS, BOTH(IH_LOG_PKEYS) },
-    { LIM_FLAGS, BOTH(REAL_CARD_FLAGS) },
-    { LIM_RESERVED_UARS, BOTH(IH_RESERVED_UARS) },
-    { LIM_LOG_UAR_MIB, BOTH(IH_LOG_UAR_MIB) },
-    { LIM_LOG_PAGE_SIZE, BOTH(IH_PAGE_SHIFT) },
     { LIM_SQ_ENTRIES, 60, 30 },
     { LIM_RQ_ENTRIES, 0, 30 },
-    { LIM_LOG_GROUP_QPS, BOTH(8) },
-    { LIM_LOG_GROUPS, BOTH(IH_LOG_GROUPS) },
     { LIM_RESERVED_PDS, 0, 4 },
     { LIM_LOG_PDS, 24, 23 },
-    { LIM_EEC_ENTRY, BOTH(256) },
-    { LIM_QPC_ENTRY, BOTH(QPC_SIZE) },
-    { LIM_EEEC_ENTRY, BOTH(32) },
-    { LIM_EQC_ENTRY, BOTH(EQC_SIZE) },
-    { LIM_CQC_ENTRY, BOTH(CQC_SIZE) },
-    { LIM_SRQC_ENTRY, BOTH(SRQC_ENTRY_SIZE) },
-    { LIM_SCRATCH_ENTRY, BOTH(32) },
     { LIM_MTT_ENTRY, 0, MTT_SIZE },
     { LIM_MPT_ENTRY, 0, MPT_SIZE },
     { LIM_ICM_SIZE, 0, IH_MAX_ICM },
-#undef BOTH
 };
 
 IHStatus ih_query_dev_lim(IHState *s, IHCommand *cmd)
 {
     uint8_t *out = cmd->out;
 
-    for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-        ih_set(out, limits[i].field,
-               ih_memfree(s) ? limits[i].memfree : limits[i].tavor);
+    for (size_t i = 0; i < ARRAY_SIZE(common_limits); i++) {
+        ih_set(out, common_limits[i].field, common_limits[i].value);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(mode_limits); i++) {
+        ih_set(out, mode_limits[i].field,
+               ih_memfree(s) ? mode_limits[i].memfree : mode_limits[i].tavor);
     }
     ih_set(out, LIM_LOG_SRQ_SIZE, s->mode->log_queue_size);
     ih_set(out, LIM_LOG_QP_SIZE, s->mode->log_queue_size);

@@ -148,13 +148,13 @@ enum {
     AV_LOCAL_DGID_TAIL = 2,
 };
 
-/* The fields that say where packets go, for a path at @at */
-#define PATH_ROUTE(at) \
+/* The fields that say where packets go, for a path at @at, and any others */
+#define ROUTE_FIELDS(at, ...) IH_FIELDS( \
     IH_AT(at, PATH_GLOBAL), IH_AT(at, PATH_SOURCE_BITS), \
     IH_AT(at, PATH_DLID), IH_AT(at, PATH_GID_INDEX), \
     IH_AT(at, PATH_STATIC_RATE), IH_AT(at, PATH_HOP_LIMIT), \
     IH_AT(at, PATH_SL), IH_AT(at, PATH_TCLASS), \
-    IH_AT(at, PATH_FLOW_LABEL), IH_AT(at, PATH_DGID)
+    IH_AT(at, PATH_FLOW_LABEL), IH_AT(at, PATH_DGID), ## __VA_ARGS__)
 
 enum {
     QP_MODIFIER_NUMBER = 0xffffff,

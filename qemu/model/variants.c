@@ -69,7 +69,7 @@ static void class_init(ObjectClass *klass, void *data)
 static void register_variants(void)
 {
     for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
-        TypeInfo info = {
+        const TypeInfo info = {
             .name = variants[i].type,
             .parent = TYPE_INFINIHOST,
             .class_init = class_init,

@@ -10,9 +10,10 @@
 #define CONNECTED (RC | BIT(TRANSPORT_UC))
 #define ANY (CONNECTED | BIT(TRANSPORT_UD) | BIT(TRANSPORT_MLX))
 
-#define HEADER_FIELDS \
+#define HEADER_AND(...) IH_FIELDS( \
     LINK_WORDS, WQE_STRONG_ORDER, WQE_L4_CHECKSUM, WQE_IP_CHECKSUM, \
-    WQE_SIGNALLED, WQE_EVENT, WQE_SOLICITED, WQE_ONE, WQE_IMMEDIATE
+    WQE_SIGNALLED, WQE_EVENT, WQE_SOLICITED, WQE_ONE, WQE_IMMEDIATE, \
+    ## __VA_ARGS__)
 
 /* What comes before the data */
 typedef struct Shape {
@@ -20,24 +21,22 @@ typedef struct Shape {
     const IHField *fields;
 } Shape;
 
-static const Shape plain_shape = { 1, IH_FIELDS(HEADER_FIELDS) };
+static const Shape plain_shape = { 1, HEADER_AND() };
 static const Shape remote_shape = {
-    2, IH_FIELDS(HEADER_FIELDS, WQE_REMOTE_ADDRESS, WQE_REMOTE_KEY)
+    2, HEADER_AND(WQE_REMOTE_ADDRESS, WQE_REMOTE_KEY)
 };
 static const Shape atomic_shape = {
-    3, IH_FIELDS(HEADER_FIELDS, WQE_REMOTE_ADDRESS, WQE_REMOTE_KEY,
-                 WQE_SWAP_ADD, WQE_COMPARE)
+    3, HEADER_AND(WQE_REMOTE_ADDRESS, WQE_REMOTE_KEY, WQE_SWAP_ADD, WQE_COMPARE)
 };
 static const Shape bind_shape = {
-    3, IH_FIELDS(HEADER_FIELDS, WQE_BIND_RIGHTS, WQE_BIND_KEY, WQE_BIND_REGION,
-                 WQE_BIND_START, WQE_BIND_LENGTH)
+    3, HEADER_AND(WQE_BIND_RIGHTS, WQE_BIND_KEY, WQE_BIND_REGION,
+                  WQE_BIND_START, WQE_BIND_LENGTH)
 };
 static const Shape tavor_ud_shape = {
-    4, IH_FIELDS(HEADER_FIELDS, WQE_AV_KEY, WQE_AV_ADDRESS, WQE_DEST_QPN,
-                 WQE_QKEY)
+    4, HEADER_AND(WQE_AV_KEY, WQE_AV_ADDRESS, WQE_DEST_QPN, WQE_QKEY)
 };
 static const Shape memfree_ud_shape = {
-    4, IH_FIELDS(HEADER_FIELDS, WQE_AV, WQE_DEST_QPN, WQE_QKEY)
+    4, HEADER_AND(WQE_AV, WQE_DEST_QPN, WQE_QKEY)
 };
 static const Shape mlx_shape = {
     1, IH_FIELDS(LINK_WORDS, MLX_VL15, MLX_KEEP_SLID, MLX_STATIC_RATE, MLX_SL,
