@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The model's packet code on its own, under ASan and UBSan."""
+"""Seeded bad packets, for the model's parser alone and for a whole card."""
 
+import random
+import struct
 import subprocess
+import zlib
 
+import pytest
+
+from bare_card import BUFFER, CQN, LID, OUTBOX, QPN, RC, SEND, UC, UD, BareCard
 from launcher import builds, sandbox
 
 BUILD_AND_RUN = """
@@ -24,3 +30,60 @@ def test_parser_survives_malformed_packets():
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert result.returncode == 0, result.stdout
     assert "ok 2 /packet/malformed" in result.stdout
+
+
+def vcrc(data):
+    crc = 0xffff
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0xd008 * (crc & 1)
+    return crc ^ 0xffff
+
+
+def hostile_frame(rng, card, transport):
+    """Good CRCs and near-right numbers, so that it gets deep into the QP."""
+    opcode = rng.randrange(22)
+    target = struct.pack(">QI", BUFFER + rng.choice([0, 0, 4, 1 << 20]),
+                         card.key)
+    length = rng.choice([0, 8, 256, 256, 300])
+    extensions = rng.choice([
+        b"", bytes(4), bytes(8), bytes(12), target + bytes(16),
+        bytes([rng.choice([0x21, 0x60, 0x61, 0x7f]), 0, 0, 0]),
+        target + struct.pack(">I", rng.choice([length, 600, 0xffffffff]))])
+    rest = struct.pack(">II", QPN, rng.choice([0, 0, 0, 1, 2, 0xffffff]))
+    rest += extensions + bytes(rng.choice([0, length]))
+    head = struct.pack(">HHHHBBH", 2, LID, (16 + len(rest)) // 4, LID + 1,
+                       transport << 5 | opcode, 0x40, 0xffff)
+    icrc = zlib.crc32(b"\xf0" + head[1:] + b"\xff" + rest[1:])
+    packet = head + rest + struct.pack("<I", icrc)
+    return packet + struct.pack("<H", vcrc(packet))
+
+
+@pytest.mark.parametrize("wrapper", [
+    pytest.param((), id="plain"),
+    pytest.param(("valgrind", "--quiet"), id="memcheck",
+                 marks=pytest.mark.full)])
+def test_transport_survives_hostile_packets(wrapper):
+    rng = random.Random(1)
+    states = set()
+    with BareCard(memfree=False, wrapper=wrapper) as card:
+        card.open()
+        card.activate_port()
+        for _ in range(400):
+            transport = rng.choice([RC, RC, RC, UC, UD])
+            card.connect(transport, LID + 1)
+            card.post_first_receive()
+            remote = 0, BUFFER, card.key, 0
+            if transport == RC:
+                card.post_first_send(*rng.choice([
+                    (SEND, card.data(600)), (0x10, remote, card.data(600)),
+                    (0x12, remote, (0, 1, 0, 0), card.data())]))
+            for _ in range(20):
+                card.send_frame(hostile_frame(rng, card, transport))
+            card.sync()
+            card.command("TO_RST", 0, QPN, 2, OUTBOX)
+            states.add(card.load(OUTBOX + 8) >> 28)
+            card.ring(0x20, 4 << 24 | CQN, card.cq_producer())
+        assert states == {3, 6}, "some QPs stay in RTS, and some fail"
+        assert card.log() == ""

@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The model with no guest, driven through QEMU's qtest protocol.
+
+Offsets and values are those of Documentation/hardware/. A layout is a dict
+from the offset of a word to its value.
+"""
+
+import json
+import re
+import socket
+import struct
+import subprocess
+import tempfile
+from contextlib import ExitStack
+
+from launcher import builds, sandbox
+
+REGS, UAR, DDR = 0xe000_0000, 0xe080_0000, 0xd000_0000
+HCR = REGS + 0x80680
+INBOX, OUTBOX = 0x10000, 0x11000
+EQ_RING, CQ_RING, SQ, RQ, BUFFER = 0x20000, 0x30000, 0x40000, 0x41000, 0x50000
+ICM, FIRMWARE, AUX = 0x100_0000, 0x200_0000, 0x280_0000
+MTT, RDB, UAR_CONTEXTS = 0xc0000, 0xc8000, 0xd0000
+PD, REGION, EQN, CQN, QPN, LID, SLOTS = 7, 16, 1, 128, 0x404, 1, 8
+RC, UC, UD = 0, 1, 3
+SEND = 0x0a
+
+OPCODES = dict(
+    SYS_EN=1, QUERY_DEV_LIM=3, QUERY_FW=4, INIT_HCA=7, INIT_IB=9,
+    SW2HW_MPT=0xd, HW2SW_MPT=0xf, MAP_EQ=0x12, SW2HW_EQ=0x13, SW2HW_CQ=0x16,
+    HW2SW_CQ=0x17, RST2INIT=0x19, INIT2RTR=0x1a, RTR2RTS=0x1b, TO_RST=0x21,
+    QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
+    UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
+    MAP_FA=0xfff)
+
+
+def pack(layout, size):
+    return b"".join(struct.pack(">I", layout.get(offset, 0))
+                    for offset in range(0, size, 4))
+
+
+class BareCard(ExitStack):
+    def __init__(self, memfree, options=(), wrapper=()):
+        super().__init__()
+        self.memfree = memfree
+        self.tables = 0 if memfree else DDR
+        self.key = REGION << 8 if memfree else REGION
+        self._log = self.enter_context(tempfile.TemporaryFile("a+"))
+        monitor, their_monitor = socket.socketpair()
+        self.cable, their_cable = socket.socketpair()
+        device = ["mt25208" if memfree else "mt23108", "id=card", "addr=3",
+                  "netdev1=cable", *options]
+        theirs = their_monitor.fileno(), their_cable.fileno()
+        self._qemu = self.enter_context(subprocess.Popen(
+            sandbox.command([
+                *wrapper, "/in/qemu/qemu-system-x86_64", "-nodefaults",
+                "-L", "/in/qemu/firmware", "-display", "none",
+                "-machine", "q35,sata=off,smbus=off", "-accel", "qtest",
+                "-qtest", "stdio", "-qtest-log", "none",
+                "-chardev", f"socket,id=qmp,fd={theirs[0]}",
+                "-mon", "qmp,mode=control", "-netdev",
+                f"stream,id=cable,addr.type=fd,addr.str={theirs[1]}",
+                "-device", ",".join(device)], read={"/in/qemu": builds.qemu()}),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log,
+            pass_fds=theirs, text=True, bufsize=1))
+        self.callback(self._qemu.kill)
+        their_monitor.close()
+        their_cable.close()
+        self.enter_context(self.cable).settimeout(60)
+        self._monitor = self.enter_context(
+            self.enter_context(monitor).makefile("rw"))
+        self.configure()
+        self._monitor.readline()
+        self.qmp("qmp_capabilities")
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def violations(self):
+        return re.findall(r"infinihost: violation: ([\w-]+): ", self.log())
+
+    def qtest(self, line):
+        print(line, file=self._qemu.stdin)
+        reply = self._qemu.stdout.readline()
+        assert reply.startswith("OK"), reply + self.log()
+        return reply[3:].strip()
+
+    def qmp(self, name, **arguments):
+        print(json.dumps({"execute": name, "arguments": arguments}),
+              file=self._monitor, flush=True)
+        while "event" in (reply := json.loads(self._monitor.readline())):
+            pass
+        if "error" in reply:
+            raise ValueError(reply["error"]["desc"])
+        return reply["return"]
+
+    def get(self, name):
+        return self.qmp("qom-get", path="card", property=name)
+
+    def set(self, name, value):
+        self.qmp("qom-set", path="card", property=name, value=value)
+
+    def wait(self, milliseconds):
+        self.qtest(f"clock_step {milliseconds * 1_000_000}")
+
+    def write(self, address, data):
+        self.qtest(f"write {address} {len(data)} 0x{data.hex()}")
+
+    def store(self, address, *words):
+        self.write(address, struct.pack(f">{len(words)}I", *words))
+
+    def load(self, address):
+        return int(self.qtest(f"read {address} 4"), 16)
+
+    def write_config(self, offset, value):
+        self.qtest(f"outl 0xcf8 {0x8000_1800 + offset}")
+        self.qtest(f"outl 0xcfc {value}")
+
+    def configure(self):
+        for offset, value in (0x10, REGS), (0x18, UAR), (0x20, DDR), (4, 6):
+            self.write_config(offset, value)
+
+    def submit(self, name, box=0, modifier=0, op_modifier=0, out=0):
+        """`box` is a mailbox's layout, or an immediate value."""
+        if isinstance(box, dict):
+            self.write(INBOX, pack(box, 0x200))
+            box = INBOX
+        last = 1 << 23 | op_modifier << 12 | OPCODES.get(name, name)
+        for index, word in enumerate([0, box, modifier, 0, out, 0, last]):
+            self.store(HCR + 4 * index, word)
+
+    def status(self):
+        """That of the last command, or None while it is running."""
+        word = self.load(HCR + 0x18)
+        return None if word & 1 << 23 else word >> 24
+
+    def command(self, *arguments, **keywords):
+        self.submit(*arguments, **keywords)
+        assert self.status() == 0, self.log()
+
+    def ring(self, offset, first, second):
+        self.store(UAR + 0x1000 + offset, first, second)
+
+    def record(self, index):
+        return ICM + UAR_CONTEXTS + 0x1000 + 8 * index
+
+    def start_firmware(self):
+        if not self.memfree:
+            self.command("SYS_EN")
+            return
+        self.command("MAP_FA", {0xc: FIRMWARE | 11}, 1)
+        self.command("RUN_FW")
+        self.command("SET_ICM_SIZE", 0x20_0000)
+        self.command("MAP_ICM_AUX", {0xc: AUX | 2}, 1)
+        self.command("MAP_ICM", {0xc: ICM | 8}, 1)
+
+    def open(self):
+        """Bring it up with a physical region, an EQ and a CQ."""
+        self.start_firmware()
+        bases = {0x34: 11, 0x4c: 0xb0007, 0x54: 0x90008, 0x64: 0x80000,
+                 0x84: 0xb1005, 0x94: RDB, 0xc4: 0xb2000, 0xf4: 0xa0000,
+                 0x104: MTT}
+        self.command("INIT_HCA", {
+            **{offset: self.tables + base for offset, base in bases.items()},
+            0xd0: 6, 0xd4: 8, 0xd8: 4, 0xf8: 10,
+            **({0x128: 0x200, 0x13c: UAR_CONTEXTS} if self.memfree else {})})
+        self.command("SW2HW_MPT", self.region(REGION), REGION)
+        for ring in EQ_RING, CQ_RING:
+            self.write(ring, pack({0x1c: 0x80}, 32) * 64)
+        self.command("SW2HW_EQ", {0: 0x200, 8: EQ_RING,
+                                  0xc: 6 << 24 | (not self.memfree)}, EQN)
+        self.command("MAP_EQ", 0xffff_fbff, EQN)
+        self.command("SW2HW_CQ", {
+            0: 1 << 18, 8: CQ_RING, 0xc: 6 << 24 | 1, 0x10: EQN, 0x14: EQN,
+            0x18: PD, 0x1c: self.key, 0x34: 511 * self.memfree}, CQN)
+
+    def region(self, index):
+        return {0: 0x2_7f00, 8: index, 0xc: PD, 0x1c: 0x10_0000}
+
+    def send_frame(self, frame):
+        self.cable.sendall(struct.pack(">I", len(frame)) + frame)
+
+    def receive_frame(self):
+        [size] = struct.unpack(">I", self.cable.recv(4, socket.MSG_WAITALL))
+        return self.cable.recv(size, socket.MSG_WAITALL)
+
+    def sync(self):
+        """Return once the card has read all frames, by probing the link."""
+        self.send_frame(bytes.fromhex("ff000004 00000001"))
+        while self.receive_frame() != bytes.fromhex("ff000005 00000001"):
+            pass
+
+    def activate_port(self):
+        self.command("INIT_IB", {0: 0x4380, 4: 32, 8: 64}, 1)
+        self.send_frame(bytes.fromhex("ff000001 00000000"))
+        self.sync()
+        for state in 3, 4:
+            self.command("MAD_IFC", {0: 0x01010102, 0x10: 0x15 << 16,
+                                     0x50: LID << 16, 0x60: state << 24},
+                         1, 3, OUTBOX)
+
+    def connect(self, transport=RC, dlid=LID, changes={}):
+        """Take a QP to RTS; by default it is its own peer."""
+        context = {
+            0: transport << 16 | 0x1800, 8: 0x3f000000, 0xc: 1, 0x14: QPN,
+            0x20: 1 << 24, 0x24: dlid, 0x64: PD, 0x6c: self.key,
+            0x70: 0x47e008, 0x7c: CQN, 0x90: 0x40e008,
+            0x98: self.tables + RDB, 0x9c: CQN}
+        if self.memfree:
+            context.update({8: 0x3f1a1a00, 0x80: SQ, 0x84: 1, 0xa0: RQ,
+                            0xa4: 510})
+        box = {offset + 8: word
+               for offset, word in {**context, **changes}.items()}
+        for name in "RST2INIT", "INIT2RTR", "RTR2RTS":
+            self.command(name, box, QPN)
+
+    def post_first_send(self, opcode, *segments):
+        """The first WQE after a reset, from the 16-byte units that follow."""
+        units = 1 + len(segments)
+        self.store(SQ, 0, 0, 1, 0, *(word for s in segments for word in s))
+        self.store(SQ + 64 * (SLOTS - 1), SQ | opcode, 0x80 | units)
+        self.store(self.record(1), 1, QPN << 8 | 3 << 5)
+        self.ring(0x10, (1 << 24 if self.memfree else SQ) | opcode,
+                  QPN << 8 | units)
+
+    def post_first_receive(self):
+        self.store(RQ, RQ + 64 | (not self.memfree), 0x80 * (not self.memfree),
+                   0, 0, 4096, self.key, 0, BUFFER + 4096, 0, 0x100)
+        self.store(self.record(510), 1, QPN << 8 | 4 << 5)
+        if not self.memfree:
+            self.ring(0x18, RQ | 2, QPN << 8 | 1)
+
+    def data(self, length=8):
+        return length, self.key, 0, BUFFER
+
+    def cq_producer(self):
+        self.command("QUERY_CQ", 0, CQN, out=OUTBOX)
+        return self.load(OUTBOX + 0x2c)
+
+    def events(self):
+        """The types in the EQ so far."""
+        entries = range(EQ_RING, EQ_RING + 64 * 32, 32)
+        return [self.load(entry) >> 16 for entry in entries
+                if not self.load(entry + 0x1c) & 0x80]
