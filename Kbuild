@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Builds the driver outside a kernel tree: make -C KDIR M=$PWD
+
+# The kernel has a <rdma/mthca-abi.h> of its own, and ours must be found first.
+LINUXINCLUDE := -I$(src)/include/uapi $(LINUXINCLUDE)
+export LINUXINCLUDE
+
+# Whether the kernel was configured with its own driver does not matter.
+export CONFIG_INFINIBAND_MTHCA := m
+
+obj-m += drivers/infiniband/hw/mthca/

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+obj-$(CONFIG_INFINIBAND_MTHCA) += ib_mthca.o
+
+ib_mthca-y := main.o params.o recovery.o stages.o trace.o
+ib_mthca-y += $(addprefix fw/, cmd.o commands.o hcr.o reset.o)
+ib_mthca-y += $(addprefix res/, buf.o eq.o hca.o health.o icm.o ids.o irq.o layout.o limits.o \
+		mcg.o memfree.o memory.o tavor.o uar.o)
+ib_mthca-y += $(addprefix verbs/, ah.o context.o cq.o device.o event.o mad.o modes.o mr.o mw.o \
+		poll.o port.o qp.o qp_modify.o qp_query.o queue_mem.o recv.o restrack.o send.o \
+		shape.o special.o srq.o)
+ib_mthca-$(CONFIG_NET_DEVLINK) += devlink.o
+
+# Until Linux 6.10, $(src) is relative to the source tree when building in it.
+mthca-src := $(if $(wildcard $(src)/compat.h),$(src),$(srctree)/$(src))
+ccflags-y += -I$(mthca-src) -I$(obj)
+
+quiet_cmd_mthca_probe = PROBE   $@
+      cmd_mthca_probe = $(CONFIG_SHELL) $(mthca-src)/compat/probe.sh $< \
+			$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+			-include linux/compiler_types.h -DKBUILD_MODNAME='"probe"' > $@
+
+$(obj)/compat_probed.h: $(mthca-src)/compat/probes.c $(mthca-src)/compat/probe.sh FORCE
+	$(call if_changed,mthca_probe)
+
+$(addprefix $(obj)/,$(ib_mthca-y)): $(obj)/compat_probed.h
+targets += compat_probed.h

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Running a firmware command, by polling or by event, over a transport. */
+#include <linux/dma-mapping.h>
+#include <linux/iopoll.h>
+
+#include "fw/fw.h"
+#include "trace.h"
+
+/* Traffic can starve the firmware, so even quick commands get this long. */
+#define COMMAND_TIMEOUT		(60 * HZ)
+#define INTERRUPT_TEST_TIMEOUT	(2 * HZ)
+#define POLL_INTERVAL_US	20
+#define SLOT_MEMORY		(2 * MTHCA_MAILBOX_SIZE)
+
+static int status_to_errno(u8 status)
+{
+	switch (status) {
+	case MTHCA_STATUS_OK:
+		return 0;
+	case MTHCA_STATUS_INTERNAL_ERR:
+		return -EIO;
+	case MTHCA_STATUS_BAD_OP:
+		return -EPERM;
+	case MTHCA_STATUS_BAD_SYS_STATE:
+		return -ENXIO;
+	case MTHCA_STATUS_BAD_RESOURCE:
+	case MTHCA_STATUS_BAD_RES_STATE:
+	case MTHCA_STATUS_BAD_INDEX:
+		return -EBADF;
+	case MTHCA_STATUS_RESOURCE_BUSY:
+	case MTHCA_STATUS_REG_BOUND:
+		return -EBUSY;
+	case MTHCA_STATUS_DDR_MEM_ERR:
+	case MTHCA_STATUS_EXCEED_LIM:
+		return -ENOMEM;
+	case MTHCA_STATUS_BAD_NVMEM:
+	case MTHCA_STATUS_BAD_SEG_PARAM:
+		return -EFAULT;
+	case MTHCA_STATUS_LAM_NOT_PRESENT:
+		return -EAGAIN;
+	case MTHCA_STATUS_BAD_PKT:
+		return -EBADMSG;
+	default:
+		return -EINVAL;
+	}
+}
+
+static struct mthca_slot *claim_slot(struct mthca_fw *fw)
+{
+	struct mthca_slot *slot = fw->slots;
+
+	down(&fw->free_slots);
+	spin_lock_irq(&fw->lock);
+	while (slot->busy)
+		slot++;
+	slot->busy = true;
+	slot->waiting = fw->events;
+	slot->answered = false;
+	slot->status = MTHCA_STATUS_OK;
+	slot->result = 0;
+	/* The low bits name the slot; the others tell a late answer apart. */
+	slot->token += MTHCA_CMD_SLOTS;
+	reinit_completion(&slot->done);
+	spin_unlock_irq(&fw->lock);
+	return slot;
+}
+
+static void release_slot(struct mthca_fw *fw, struct mthca_slot *slot)
+{
+	spin_lock_irq(&fw->lock);
+	slot->busy = false;
+	slot->waiting = false;
+	spin_unlock_irq(&fw->lock);
+	up(&fw->free_slots);
+}
+
+static int post(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd)
+{
+	u64 out = cmd->out ? slot->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
+	u64 in = cmd->in ? slot->inbox_dma : cmd->value;
+	const u32 words[MTHCA_HCR_WORDS] = {
+		[MTHCA_HCR_IN_HI] = upper_32_bits(in),
+		[MTHCA_HCR_IN_LO] = lower_32_bits(in),
+		[MTHCA_HCR_MODIFIER] = cmd->modifier,
+		[MTHCA_HCR_OUT_HI] = upper_32_bits(out),
+		[MTHCA_HCR_OUT_LO] = lower_32_bits(out),
+		[MTHCA_HCR_TOKEN] = FIELD_PREP(MTHCA_HCR_TOKEN_VALUE, slot->token),
+		[MTHCA_HCR_CONTROL] = MTHCA_HCR_GO | (fw->events ? MTHCA_HCR_EVENT : 0) |
+				      FIELD_PREP(MTHCA_HCR_OP_MODIFIER, cmd->op_modifier) |
+				      FIELD_PREP(MTHCA_HCR_OPCODE, cmd->opcode),
+	};
+
+	lockdep_assert_held(&fw->post_lock);
+	return mthca_fw_dead(fw) ? -EIO : fw->transport->post(fw, words);
+}
+
+static int run_polled(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
+		      unsigned long timeout)
+{
+	int err;
+
+	guard(mutex)(&fw->post_lock);
+	err = post(fw, slot, cmd);
+	if (err)
+		return err;
+	if (read_poll_timeout(fw->transport->poll, err, err != -EINPROGRESS || mthca_fw_dead(fw),
+			      POLL_INTERVAL_US, jiffies_to_usecs(timeout), false,
+			      fw, &slot->status, &slot->result))
+		return -ETIMEDOUT;
+	return mthca_fw_dead(fw) ? -EIO : err;
+}
+
+static int run_by_event(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
+			unsigned long timeout)
+{
+	int err;
+
+	mutex_lock(&fw->post_lock);
+	err = post(fw, slot, cmd);
+	mutex_unlock(&fw->post_lock);
+	if (err)
+		return err;
+	if (!wait_for_completion_timeout(&slot->done, timeout))
+		return -ETIMEDOUT;
+	return slot->answered ? 0 : -EIO;
+}
+
+/* Returns an error only if firmware did not answer. */
+static int exchange(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
+		    unsigned long timeout)
+{
+	int err;
+
+	if (cmd->in)
+		memcpy_and_pad(slot->inbox, MTHCA_MAILBOX_SIZE, cmd->in, cmd->in_size, 0);
+	memset(slot->outbox, 0, cmd->out_size);
+
+	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, slot->token);
+	if (fw->events)
+		err = run_by_event(fw, slot, cmd, timeout);
+	else
+		err = run_polled(fw, slot, cmd, timeout);
+	trace_mthca_command_done(fw->dev, cmd->opcode, slot->token, slot->status, err);
+	return err;
+}
+
+static int collect(struct mthca_fw *fw, const struct mthca_slot *slot, const struct mthca_cmd *cmd)
+{
+	if (cmd->result)
+		*cmd->result = slot->result;
+	if (!slot->status && cmd->out)
+		memcpy(cmd->out, slot->outbox, cmd->out_size);
+	if (slot->status && slot->status != cmd->routine_status)
+		dev_err_ratelimited(fw->dev, "command %#x for %#x failed with status %#x\n",
+				    cmd->opcode, cmd->modifier, slot->status);
+	return status_to_errno(slot->status);
+}
+
+/* A command that is not answered kills the card: nothing else would cancel it. */
+int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
+{
+	struct mthca_slot *slot = claim_slot(fw);
+	int err = exchange(fw, slot, cmd, fw->timeout);
+
+	if (err)
+		mthca_fw_kill(fw, "no answer to command %#x (%pe)", cmd->opcode, ERR_PTR(err));
+	else
+		err = collect(fw, slot, cmd);
+	release_slot(fw, slot);
+	return err;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_run);
+
+/*
+ * Run a command that ends the card's use of some memory. If firmware refuses,
+ * the card is killed instead, so the memory is safe to release either way.
+ */
+void mthca_cmd_revoke(struct mthca_fw *fw, const struct mthca_cmd *cmd)
+{
+	if (mthca_cmd_run(fw, cmd))
+		mthca_fw_kill(fw, "command %#x would not release %#x", cmd->opcode, cmd->modifier);
+}
+
+void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
+{
+	struct mthca_slot *slot = &fw->slots[token % MTHCA_CMD_SLOTS];
+	unsigned long flags;
+
+	spin_lock_irqsave(&fw->lock, flags);
+	if (slot->waiting && slot->token == token) {
+		slot->waiting = false;
+		slot->answered = true;
+		slot->status = status;
+		slot->result = result;
+		complete(&slot->done);
+	}
+	spin_unlock_irqrestore(&fw->lock, flags);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_fw_complete);
+
+/* Stop the card's DMA and fail every command from now on. Any context. */
+void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
+{
+	unsigned long flags;
+	va_list args;
+	int i;
+
+	spin_lock_irqsave(&fw->lock, flags);
+	if (fw->dead) {
+		spin_unlock_irqrestore(&fw->lock, flags);
+		return;
+	}
+
+	fw->transport->halt(fw);
+	va_start(args, fmt);
+	vsnprintf(fw->cause, sizeof(fw->cause), fmt, args);
+	va_end(args);
+	/* Pairs with mthca_fw_dead(). */
+	smp_store_release(&fw->dead, true);
+
+	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
+		fw->slots[i].waiting = false;
+		complete(&fw->slots[i].done);
+	}
+	spin_unlock_irqrestore(&fw->lock, flags);
+
+	dev_err(fw->dev, "card stopped: %s\n", fw->cause);
+	fw->died(fw);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_fw_kill);
+
+/* The mode changes only while no other command can be running. */
+void mthca_fw_use_polling(struct mthca_fw *fw)
+{
+	fw->events = false;
+	sema_init(&fw->free_slots, 1);
+}
+
+/* Returns -ETIMEDOUT, and goes on polling, if a test interrupt does not arrive. */
+int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
+{
+	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP, .modifier = MTHCA_NOP_NO_DELAY };
+	struct mthca_slot *slot;
+	int err;
+
+	fw->events = true;
+	sema_init(&fw->free_slots, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_SLOTS)));
+
+	slot = claim_slot(fw);
+	err = exchange(fw, slot, &nop, min_t(unsigned long, fw->timeout, INTERRUPT_TEST_TIMEOUT));
+	if (!err)
+		err = collect(fw, slot, &nop);
+	release_slot(fw, slot);
+	if (err)
+		mthca_fw_use_polling(fw);
+	return err;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_fw_use_events);
+
+/*
+ * The caller has set dev, transport and died. Even after a failure the card
+ * can be killed, and mthca_fw_cleanup() must be called.
+ */
+int mthca_fw_init(struct mthca_fw *fw)
+{
+	int i;
+
+	spin_lock_init(&fw->lock);
+	mutex_init(&fw->post_lock);
+	fw->timeout = COMMAND_TIMEOUT;
+	mthca_fw_use_polling(fw);
+	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
+		init_completion(&fw->slots[i].done);
+		fw->slots[i].token = i;
+	}
+
+	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
+		struct mthca_slot *slot = &fw->slots[i];
+
+		slot->inbox = dma_alloc_coherent(fw->dev, SLOT_MEMORY, &slot->inbox_dma,
+						 GFP_KERNEL);
+		if (!slot->inbox)
+			return -ENOMEM;
+		slot->outbox = slot->inbox + MTHCA_MAILBOX_SIZE;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_fw_init);
+
+void mthca_fw_cleanup(struct mthca_fw *fw)
+{
+	int i;
+
+	for (i = 0; i < MTHCA_CMD_SLOTS && fw->slots[i].inbox; i++)
+		dma_free_coherent(fw->dev, SLOT_MEMORY, fw->slots[i].inbox, fw->slots[i].inbox_dma);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_fw_cleanup);

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command transport of real cards: the HCR, or the command doorbell. */
+#include <linux/io.h>
+#include <linux/iopoll.h>
+
+#include "fw/fw.h"
+#include "params.h"
+
+#define HCR_FREE_TIMEOUT_US	(10 * USEC_PER_SEC)
+#define HCR_FREE_INTERVAL_US	10
+
+static void __iomem *hcr_word(struct mthca_fw *fw, enum mthca_hcr_word word)
+{
+	return fw->regs + MTHCA_REG_HCR + word * sizeof(u32);
+}
+
+/* 0 if the HCR is software's. A card that has left the bus reads all ones. */
+static int hcr_state(struct mthca_fw *fw, u8 *status)
+{
+	u32 control = ioread32be(hcr_word(fw, MTHCA_HCR_CONTROL));
+
+	if (PCI_POSSIBLE_ERROR(control))
+		return -ENODEV;
+	if (control & MTHCA_HCR_GO)
+		return -EINPROGRESS;
+	*status = FIELD_GET(MTHCA_HCR_STATUS, control);
+	return 0;
+}
+
+static void post_by_doorbell(struct mthca_fw *fw, const u32 *words)
+{
+	int i;
+
+	for (i = 0; i < MTHCA_CMD_DOORBELL_WORDS; i++) {
+		iowrite32be(i < MTHCA_HCR_WORDS ? words[i] : 0,
+			    fw->doorbell_page + fw->doorbell_offset[i]);
+		/* Firmware needs the words one by one and in order. */
+		wmb();
+	}
+}
+
+static int hcr_post(struct mthca_fw *fw, const u32 *words)
+{
+	u8 last_status;
+	int err, i;
+
+	if (fw->events && fw->doorbell_page && READ_ONCE(mthca_params.fw_cmd_doorbell)) {
+		post_by_doorbell(fw, words);
+		return 0;
+	}
+
+	if (read_poll_timeout(hcr_state, err, err != -EINPROGRESS || mthca_fw_dead(fw),
+			      HCR_FREE_INTERVAL_US, HCR_FREE_TIMEOUT_US, false, fw, &last_status))
+		return -ETIMEDOUT;
+	if (err)
+		return mthca_fw_dead(fw) ? -EIO : err;
+
+	for (i = 0; i < MTHCA_HCR_CONTROL; i++)
+		iowrite32be(words[i], hcr_word(fw, i));
+	/* The mailbox, MTT entries and parameters come before the go bit. */
+	wmb();
+	iowrite32be(words[MTHCA_HCR_CONTROL], hcr_word(fw, MTHCA_HCR_CONTROL));
+	return 0;
+}
+
+static int hcr_poll(struct mthca_fw *fw, u8 *status, u64 *result)
+{
+	int err = hcr_state(fw, status);
+
+	if (err)
+		return err;
+	*result = (u64)ioread32be(hcr_word(fw, MTHCA_HCR_OUT_HI)) << 32 |
+		  ioread32be(hcr_word(fw, MTHCA_HCR_OUT_LO));
+	return 0;
+}
+
+static void hcr_halt(struct mthca_fw *fw)
+{
+	struct pci_dev *pdev = to_pci_dev(fw->dev);
+	u16 command;
+
+	pci_clear_master(pdev);
+	/* The answer to this read arrives behind the card's last writes. */
+	pci_read_config_word(pdev, PCI_COMMAND, &command);
+	if (!PCI_POSSIBLE_ERROR(command))
+		pci_write_config_word(pdev, PCI_COMMAND, command | PCI_COMMAND_INTX_DISABLE);
+}
+
+const struct mthca_transport mthca_hcr_transport = {
+	.post = hcr_post,
+	.poll = hcr_poll,
+	.halt = hcr_halt,
+};
+
+/* Without a usable doorbell, which is optional, commands go through the HCR. */
+int mthca_hcr_map_doorbell(struct mthca_fw *fw, const struct mthca_query_fw *info)
+{
+	struct pci_dev *pdev = to_pci_dev(fw->dev);
+	u64 base = be64_to_cpu(info->doorbell_base) & (pci_resource_len(pdev, MTHCA_BAR_UAR) - 1);
+	int i;
+
+	if (!(be32_to_cpu(info->flags) & MTHCA_FW_CMD_DOORBELL))
+		return 0;
+
+	for (i = 0; i < MTHCA_CMD_DOORBELL_WORDS; i++) {
+		u32 offset = offset_in_page(base) + be16_to_cpu(info->doorbell_offset[i]);
+
+		if (offset >= PAGE_SIZE || !IS_ALIGNED(offset, sizeof(u32)))
+			return 0;
+		fw->doorbell_offset[i] = offset;
+	}
+
+	fw->doorbell_page = pci_iomap_range(pdev, MTHCA_BAR_UAR, base & PAGE_MASK, PAGE_SIZE);
+	return fw->doorbell_page ? 0 : -ENOMEM;
+}
+
+void mthca_hcr_unmap_doorbell(struct mthca_fw *fw)
+{
+	if (fw->doorbell_page)
+		pci_iounmap(to_pci_dev(fw->dev), fw->doorbell_page);
+	fw->doorbell_page = NULL;
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The PCI driver for Mellanox InfiniHost adapters. */
+#include <linux/dma-mapping.h>
+#include <linux/module.h>
+
+#include "card.h"
+
+MODULE_DESCRIPTION("Mellanox InfiniHost InfiniBand adapters (mthca-ng)");
+MODULE_LICENSE("Dual BSD/GPL");
+
+static const struct mthca_chip tavor = {
+	.name = "MT23108",
+	.mode = &mthca_tavor_mode,
+	.verbs = &mthca_tavor_verbs,
+	.newest_firmware = MTHCA_VERSION(3, 5, 0),
+};
+
+static const struct mthca_chip arbel_compat = {
+	.name = "MT25208 (MT23108 compat mode)",
+	.mode = &mthca_tavor_mode,
+	.verbs = &mthca_tavor_verbs,
+	.newest_firmware = MTHCA_VERSION(4, 8, 200),
+};
+
+static const struct mthca_chip arbel = {
+	.name = "MT25208",
+	.mode = &mthca_memfree_mode,
+	.verbs = &mthca_memfree_verbs,
+	.newest_firmware = MTHCA_VERSION(5, 3, 0),
+};
+
+static const struct mthca_chip sinai = {
+	.name = "MT25204",
+	.mode = &mthca_memfree_mode,
+	.verbs = &mthca_memfree_verbs,
+	.newest_firmware = MTHCA_VERSION(1, 2, 0),
+	.sinai = true,
+};
+
+#define CHIP(vendor, device, chip) \
+	{ PCI_VDEVICE(vendor, PCI_DEVICE_ID_MELLANOX_##device), (kernel_ulong_t)&(chip) }
+
+static const struct pci_device_id mthca_ids[] = {
+	CHIP(MELLANOX, TAVOR, tavor),
+	CHIP(MELLANOX, ARBEL_COMPAT, arbel_compat),
+	CHIP(MELLANOX, ARBEL, arbel),
+	CHIP(MELLANOX, SINAI, sinai),
+	CHIP(MELLANOX, SINAI_OLD, sinai),
+	CHIP(TOPSPIN, TAVOR, tavor),
+	CHIP(TOPSPIN, ARBEL_COMPAT, arbel_compat),
+	CHIP(TOPSPIN, ARBEL, arbel),
+	CHIP(TOPSPIN, SINAI, sinai),
+	CHIP(TOPSPIN, SINAI_OLD, sinai),
+	{}
+};
+MODULE_DEVICE_TABLE(pci, mthca_ids);
+
+/* Cards are probed in parallel, so they are numbered by position instead of by turn. */
+static unsigned int cards_before(struct pci_dev *pdev)
+{
+	struct pci_dev *other = NULL;
+	unsigned int count = 0;
+
+	while ((other = pci_get_device(PCI_ANY_ID, PCI_ANY_ID, other)) && other != pdev) {
+		const struct device_driver *driver = READ_ONCE(other->dev.driver);
+
+		if (pci_match_id(mthca_ids, other) && (!driver || driver == pdev->dev.driver))
+			count++;
+	}
+	pci_dev_put(other);
+	return count;
+}
+
+static int check_bars(struct pci_dev *pdev)
+{
+	if (!(pci_resource_flags(pdev, MTHCA_BAR_REGS) & IORESOURCE_MEM) ||
+	    pci_resource_len(pdev, MTHCA_BAR_REGS) != MTHCA_REGS_SIZE)
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 is not 1 MiB of memory: %pR\n",
+				     &pdev->resource[MTHCA_BAR_REGS]);
+	if (!(pci_resource_flags(pdev, MTHCA_BAR_UAR) & IORESOURCE_MEM))
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 2, for doorbells, is missing\n");
+	return 0;
+}
+
+static int claim_pci(struct mthca_card *card)
+{
+	struct pci_dev *pdev = card->pdev;
+	int err;
+
+	err = check_bars(pdev) ?: pci_enable_device(pdev);
+	if (err)
+		return err;
+	err = pci_request_regions(pdev, KBUILD_MODNAME);
+	if (err)
+		goto disable;
+
+	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
+	dma_set_max_seg_size(&pdev->dev, SZ_2G);
+	card->regs = pci_iomap(pdev, MTHCA_BAR_REGS, 0);
+	if (!card->regs) {
+		err = -ENOMEM;
+		goto release;
+	}
+	err = mthca_config_save(pdev, &card->config);
+	if (!err)
+		return 0;
+
+	pci_iounmap(pdev, card->regs);
+release:
+	pci_release_regions(pdev);
+disable:
+	pci_disable_device(pdev);
+	return err;
+}
+
+static void release_pci(struct mthca_card *card)
+{
+	mthca_config_free(&card->config);
+	pci_iounmap(card->pdev, card->regs);
+	pci_release_regions(card->pdev);
+	pci_disable_device(card->pdev);
+}
+
+static void mthca_remove(struct pci_dev *pdev)
+{
+	struct mthca_card *card = pci_get_drvdata(pdev);
+
+	mthca_card_hold(card, NULL);
+	mthca_devlink_unregister(card);
+	release_pci(card);
+}
+
+static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct mthca_card *card;
+	int err;
+
+	/* Not @id: one added through sysfs does not say which chip it is. */
+	id = pci_match_id(mthca_ids, pdev);
+	if (!id)
+		return -ENODEV;
+	card = devm_kzalloc(&pdev->dev, sizeof(*card), GFP_KERNEL);
+	if (!card)
+		return -ENOMEM;
+
+	card->pdev = pdev;
+	card->chip = (const struct mthca_chip *)id->driver_data;
+	card->name_index = cards_before(pdev);
+	card->held = true;
+	mutex_init(&card->lock);
+	spin_lock_init(&card->dev_lock);
+	INIT_WORK(&card->recovery_work, mthca_recovery_work);
+	pci_set_drvdata(pdev, card);
+
+	err = claim_pci(card);
+	if (err)
+		return err;
+	err = mthca_devlink_register(card);
+	if (err) {
+		release_pci(card);
+		return err;
+	}
+	err = mthca_card_resume(card);
+	if (err)
+		mthca_remove(pdev);
+	return err;
+}
+
+static void mthca_shutdown(struct pci_dev *pdev)
+{
+	mthca_card_hold(pci_get_drvdata(pdev), NULL);
+}
+
+static int mthca_suspend(struct device *device)
+{
+	mthca_card_hold(dev_get_drvdata(device), NULL);
+	return 0;
+}
+
+static int mthca_resume(struct device *device)
+{
+	return mthca_card_resume(dev_get_drvdata(device));
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(mthca_pm_ops, mthca_suspend, mthca_resume);
+
+static struct pci_driver mthca_pci_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = mthca_ids,
+	.probe = mthca_probe,
+	.remove = mthca_remove,
+	.shutdown = mthca_shutdown,
+	.err_handler = &mthca_error_handlers,
+	.driver.pm = pm_sleep_ptr(&mthca_pm_ops),
+	/* Each reset takes a second. */
+	.driver.probe_type = PROBE_PREFER_ASYNCHRONOUS,
+};
+
+static int __init mthca_load(void)
+{
+	mthca_params_correct(&mthca_params.sizes);
+	return pci_register_driver(&mthca_pci_driver);
+}
+module_init(mthca_load);
+
+static void __exit mthca_unload(void)
+{
+	pci_unregister_driver(&mthca_pci_driver);
+}
+module_exit(mthca_unload);

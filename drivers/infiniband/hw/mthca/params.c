@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Module parameters and their correction at load time. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/log2.h>
+#include <linux/moduleparam.h>
+#include <linux/sizes.h>
+
+#include "compat.h"
+#include "params.h"
+
+#define MAX_LOG_MTTS_PER_SEG	5
+
+struct mthca_params mthca_params = {
+	.sizes = MTHCA_DEFAULT_SIZES,
+	.msi_x = 1,
+	.large_pages = 1,
+};
+
+static int set_num_mtt(const char *text, const struct kernel_param *param)
+{
+	mthca_params.sizes.num_mtt_given = true;
+	return param_set_int(text, param);
+}
+
+static const struct kernel_param_ops num_mtt_ops = {
+	.set = set_num_mtt,
+	.get = param_get_int,
+};
+
+module_param_named(num_qp, mthca_params.sizes.num_qp, int, 0444);
+MODULE_PARM_DESC(num_qp, "Size of the queue pair table");
+module_param_named(rdb_per_qp, mthca_params.sizes.rdb_per_qp, int, 0444);
+MODULE_PARM_DESC(rdb_per_qp, "Reads and atomics that a QP can answer at once");
+module_param_named(num_cq, mthca_params.sizes.num_cq, int, 0444);
+MODULE_PARM_DESC(num_cq, "Size of the completion queue table");
+module_param_named(num_mcg, mthca_params.sizes.num_mcg, int, 0444);
+MODULE_PARM_DESC(num_mcg, "Size of the multicast table");
+module_param_named(num_mpt, mthca_params.sizes.num_mpt, int, 0444);
+MODULE_PARM_DESC(num_mpt, "Size of the table of memory regions and windows");
+module_param_cb(num_mtt, &num_mtt_ops, &mthca_params.sizes.num_mtt, 0444);
+__MODULE_PARM_TYPE(num_mtt, "int");
+MODULE_PARM_DESC(num_mtt, "Translation table segments; if unset, mem-free cards follow host RAM");
+module_param_named(num_udav, mthca_params.sizes.num_udav, int, 0444);
+MODULE_PARM_DESC(num_udav, "Address vectors kept in on-board memory");
+module_param_named(fmr_reserved_mtts, mthca_params.sizes.fmr_reserved_mtts, int, 0444);
+MODULE_PARM_DESC(fmr_reserved_mtts, "Accepted for compatibility; has no effect");
+module_param_named(log_mtts_per_seg, mthca_params.sizes.log_mtts_per_seg, int, 0444);
+MODULE_PARM_DESC(log_mtts_per_seg, "Log2 of the translation entries in a segment, 1 to 5");
+module_param_named(tune_pci, mthca_params.tune_pci, int, 0444);
+MODULE_PARM_DESC(tune_pci, "Non-zero: use the largest PCI read requests");
+module_param_named(large_pages, mthca_params.large_pages, int, 0444);
+MODULE_PARM_DESC(large_pages, "Zero: translate regions in host pages, even if contiguous");
+module_param_named(fw_cmd_doorbell, mthca_params.fw_cmd_doorbell, int, 0644);
+MODULE_PARM_DESC(fw_cmd_doorbell, "Non-zero: post commands by doorbell where firmware can");
+module_param_named(catas_reset_disable, mthca_params.catas_reset_disable, int, 0644);
+MODULE_PARM_DESC(catas_reset_disable, "Non-zero: leave a failed card stopped");
+
+#ifdef CONFIG_PCI_MSI
+module_param_named(msi_x, mthca_params.msi_x, int, 0444);
+MODULE_PARM_DESC(msi_x, "Non-zero: prefer MSI-X to INTx");
+#endif
+
+#ifdef CONFIG_INFINIBAND_MTHCA_DEBUG
+module_param_named(debug_level, mthca_params.debug_level, int, 0644);
+MODULE_PARM_DESC(debug_level, "Above zero: log debug messages");
+#endif
+
+static void correct(const char *name, int *value, int right)
+{
+	if (*value != right)
+		pr_warn("%s=%d is not usable, using %d\n", name, *value, right);
+	*value = right;
+}
+
+static void correct_size(const char *name, int *value, int fallback)
+{
+	correct(name, value, *value > 0 ? roundup_pow_of_two(min(*value, SZ_1G)) : fallback);
+}
+
+void mthca_params_correct(struct mthca_sizes *sizes)
+{
+	static const struct mthca_sizes usual = MTHCA_DEFAULT_SIZES;
+
+	if (sizes->num_mtt <= 0)
+		sizes->num_mtt_given = false;
+
+	correct_size("num_qp", &sizes->num_qp, usual.num_qp);
+	correct_size("rdb_per_qp", &sizes->rdb_per_qp, usual.rdb_per_qp);
+	correct_size("num_cq", &sizes->num_cq, usual.num_cq);
+	correct_size("num_mcg", &sizes->num_mcg, usual.num_mcg);
+	correct_size("num_mpt", &sizes->num_mpt, usual.num_mpt);
+	correct_size("num_mtt", &sizes->num_mtt, usual.num_mtt);
+	correct_size("num_udav", &sizes->num_udav, usual.num_udav);
+	correct_size("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, usual.fmr_reserved_mtts);
+
+	if (sizes->fmr_reserved_mtts >= sizes->num_mtt)
+		correct("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, sizes->num_mtt / 2);
+	if (sizes->log_mtts_per_seg < 1 || sizes->log_mtts_per_seg > MAX_LOG_MTTS_PER_SEG)
+		correct("log_mtts_per_seg", &sizes->log_mtts_per_seg, usual.log_mtts_per_seg);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_params_correct);

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Module parameters (Documentation/parameters.md). */
+#ifndef MTHCA_PARAMS_H
+#define MTHCA_PARAMS_H
+
+#include <linux/dev_printk.h>
+#include <linux/types.h>
+
+/* Table sizes: powers of two once mthca_params_correct() has run. */
+struct mthca_sizes {
+	int num_qp;
+	int rdb_per_qp;
+	int num_cq;
+	int num_mcg;
+	int num_mpt;
+	int num_mtt;
+	int num_udav;
+	int fmr_reserved_mtts;
+	int log_mtts_per_seg;
+	bool num_mtt_given;
+};
+
+struct mthca_params {
+	struct mthca_sizes sizes;
+	int msi_x;
+	int tune_pci;
+	int large_pages;
+	/* These can change at any time. */
+	int fw_cmd_doorbell;
+	int catas_reset_disable;
+	int debug_level;
+};
+
+#define MTHCA_DEFAULT_SIZES {		\
+	.num_qp = 1 << 16,		\
+	.rdb_per_qp = 4,		\
+	.num_cq = 1 << 16,		\
+	.num_mcg = 1 << 13,		\
+	.num_mpt = 1 << 17,		\
+	.num_mtt = 1 << 20,		\
+	.num_udav = 1 << 15,		\
+	.fmr_reserved_mtts = 1 << 18,	\
+	.log_mtts_per_seg = 3,		\
+}
+
+extern struct mthca_params mthca_params;
+
+void mthca_params_correct(struct mthca_sizes *sizes);
+
+#define mthca_debug(dev, ...)					\
+	do {							\
+		if (READ_ONCE(mthca_params.debug_level) > 0)	\
+			dev_info(dev, __VA_ARGS__);		\
+	} while (0)
+
+#endif /* MTHCA_PARAMS_H */

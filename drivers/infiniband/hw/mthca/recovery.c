@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* When a card is stopped and started again: its own death, PCI errors and resets. */
+#include "card.h"
+
+/* A death during a start that failed, or during a stop, needs no recovery. */
+static bool note_death(struct mthca_card *card, char *cause)
+{
+	struct mthca_history *history = &card->history;
+	struct mthca_hca *hca;
+
+	guard(mutex)(&card->lock);
+	if (!card->dev || READ_ONCE(card->held))
+		return false;
+	hca = &card->dev->hca;
+	if (!mthca_fw_dead(&hca->fw))
+		return false;
+
+	strscpy(cause, hca->fw.cause, MTHCA_CAUSE_LEN);
+	strscpy(history->cause, cause, sizeof(history->cause));
+	memcpy(history->error_report, hca->error_report, sizeof(history->error_report));
+	history->error_words = hca->error_words;
+	return true;
+}
+
+void mthca_recovery_work(struct work_struct *work)
+{
+	struct mthca_card *card = container_of(work, struct mthca_card, recovery_work);
+	char cause[MTHCA_CAUSE_LEN];
+
+	if (note_death(card, cause))
+		mthca_devlink_report(card, cause);
+}
+
+/* Stop the card until mthca_card_resume(). With a @fault, do not talk to it first. */
+void mthca_card_hold(struct mthca_card *card, const char *fault)
+{
+	WRITE_ONCE(card->held, true);
+	if (!fault && !pci_device_is_present(card->pdev))
+		fault = "it has left the bus";
+
+	/* This also ends a recovery that is waiting for the card under the lock. */
+	spin_lock(&card->dev_lock);
+	if (fault && card->dev)
+		mthca_fw_kill(&card->dev->hca.fw, "%s", fault);
+	spin_unlock(&card->dev_lock);
+
+	mutex_lock(&card->lock);
+	mthca_card_stop(card);
+	mutex_unlock(&card->lock);
+	cancel_work_sync(&card->recovery_work);
+}
+
+int mthca_card_resume(struct mthca_card *card)
+{
+	int err;
+
+	guard(mutex)(&card->lock);
+	WRITE_ONCE(card->held, false);
+	err = card->dev ? 0 : mthca_card_start(card);
+	mthca_devlink_set_health(card, !err);
+	return err;
+}
+
+static pci_ers_result_t error_detected(struct pci_dev *pdev, pci_channel_state_t state)
+{
+	mthca_card_hold(pci_get_drvdata(pdev), "PCI error");
+	return state == pci_channel_io_perm_failure ? PCI_ERS_RESULT_DISCONNECT :
+						      PCI_ERS_RESULT_NEED_RESET;
+}
+
+/* Starting the card resets it again and restores its configuration. */
+static pci_ers_result_t slot_reset(struct pci_dev *pdev)
+{
+	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void before_reset(struct pci_dev *pdev)
+{
+	mthca_card_hold(pci_get_drvdata(pdev), NULL);
+}
+
+static void after_reset(struct pci_dev *pdev)
+{
+	mthca_card_resume(pci_get_drvdata(pdev));
+}
+
+const struct pci_error_handlers mthca_error_handlers = {
+	.error_detected = error_detected,
+	.slot_reset = slot_reset,
+	.resume = after_reset,
+	.reset_prepare = before_reset,
+	.reset_done = after_reset,
+};

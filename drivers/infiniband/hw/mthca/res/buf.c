@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Buffers for the kernel's own queues. */
+#include <linux/dma-mapping.h>
+#include <linux/slab.h>
+
+#include "res/hca.h"
+
+/* Does nothing to a buffer that is zeroed or already free. */
+void mthca_buf_free(struct mthca_hca *hca, struct mthca_buf *buf)
+{
+	u32 i;
+
+	if (buf->mpt.enabled)
+		mthca_mpt_revoke(hca, &buf->mpt);
+	mthca_mtt_free(hca, &buf->mtt);
+	for (i = 0; i < buf->npages; i++)
+		dma_free_coherent(hca->fw.dev, PAGE_SIZE, buf->pages[i].cpu, buf->pages[i].dma);
+	kvfree(buf->pages);
+	memset(buf, 0, sizeof(*buf));
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_buf_free);
+
+int mthca_buf_alloc(struct mthca_hca *hca, struct mthca_buf *buf, size_t size)
+{
+	u32 npages = max_t(u32, DIV_ROUND_UP(size, PAGE_SIZE), 1);
+
+	memset(buf, 0, sizeof(*buf));
+	buf->pages = kvcalloc(npages, sizeof(*buf->pages), GFP_KERNEL);
+	if (!buf->pages)
+		return -ENOMEM;
+
+	for (; buf->npages < npages; buf->npages++) {
+		struct mthca_page *page = &buf->pages[buf->npages];
+
+		page->cpu = dma_alloc_coherent(hca->fw.dev, PAGE_SIZE, &page->dma, GFP_KERNEL);
+		if (!page->cpu) {
+			mthca_buf_free(hca, buf);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int translate(struct mthca_hca *hca, struct mthca_buf *buf)
+{
+	struct mthca_mtt_writer writer;
+	int err;
+	u32 i;
+
+	err = mthca_mtt_alloc(hca, &buf->mtt, buf->npages);
+	if (err)
+		return err;
+	mthca_mtt_begin(&writer, hca, &buf->mtt);
+	for (i = 0; i < buf->npages; i++)
+		mthca_mtt_append(&writer, buf->pages[i].dma);
+	return mthca_mtt_end(&writer);
+}
+
+/* The card sees the buffer at address 0, with local read and the given flags. */
+int mthca_buf_alloc_queue(struct mthca_hca *hca, struct mthca_buf *buf, size_t size, u32 pdn,
+			  u32 flags)
+{
+	struct mthca_region region = {
+		.pdn = pdn,
+		.flags = MTHCA_MPT_REGION | MTHCA_MPT_LOCAL_READ | flags,
+		.mtt = &buf->mtt,
+		.page_shift = PAGE_SHIFT,
+	};
+	int err;
+
+	err = mthca_buf_alloc(hca, buf, size);
+	if (err)
+		return err;
+
+	region.length = (u64)buf->npages * PAGE_SIZE;
+	err = translate(hca, buf) ?: mthca_mpt_create(hca, &buf->mpt, &region);
+	if (err)
+		mthca_buf_free(hca, buf);
+	return err;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_buf_alloc_queue);

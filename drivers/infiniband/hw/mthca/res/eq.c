@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Event queue rings. */
+#include "res/hca.h"
+#include "trace.h"
+
+/* The card judges fullness by the published index, so publish this often. */
+#define PUBLISH_INTERVAL	64
+#define SPARE_ENTRIES		(2 * PUBLISH_INTERVAL)
+
+#define COMMAND_ENTRIES		256
+#define ASYNC_ENTRIES		1024
+#define EXTRA_ENTRIES		4096
+
+static struct mthca_eqe *eqe_at(const struct mthca_eq *eq, u32 count)
+{
+	return mthca_buf_at(&eq->buf, (count & (eq->entries - 1)) * sizeof(struct mthca_eqe));
+}
+
+/* An armed CQ has at most one event pending, and vector 0 can take them all. */
+static u32 entries_for(const struct mthca_hca *hca, unsigned int vector)
+{
+	const struct mthca_table *cqs = &hca->tables[MTHCA_TABLE_CQC];
+
+	switch (vector) {
+	case MTHCA_VECTOR_COMPLETION:
+		return min_t(u32, roundup_pow_of_two(cqs->entries - cqs->reserved + SPARE_ENTRIES),
+			     MTHCA_EQ_MAX_ENTRIES);
+	case MTHCA_VECTOR_ASYNC:
+		return ASYNC_ENTRIES;
+	case MTHCA_VECTOR_COMMAND:
+		return COMMAND_ENTRIES;
+	default:
+		return EXTRA_ENTRIES;
+	}
+}
+
+bool mthca_eq_has_room(const struct mthca_eq *eq)
+{
+	return eq->cqs + SPARE_ENTRIES < eq->entries;
+}
+
+static int give_eq(struct mthca_eq *eq, unsigned int vector)
+{
+	struct mthca_hca *hca = eq->hca;
+	struct mthca_eqc eqc = {
+		.flags = cpu_to_be32(MTHCA_EQC_DEVICE_OWNED | MTHCA_EQC_TRANSLATE),
+		.size_uar = be32_encode_bits(ilog2(eq->entries), MTHCA_EQC_LOG_SIZE),
+		.interrupt = cpu_to_be32(hca->msix ? MTHCA_EQC_MSIX + vector : hca->int_pin),
+		.lkey = cpu_to_be32(eq->buf.mpt.key),
+	};
+
+	hca->mode->describe_eq(hca, &eqc);
+	return mthca_fw_give(&hca->fw, MTHCA_OP_SW2HW_EQ, eq->eqn, &eqc, sizeof(eqc));
+}
+
+/* The EQ starts armed. */
+int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
+{
+	struct mthca_eq *eq = &hca->eqs[vector];
+	u32 i, entries = entries_for(hca, vector);
+	int err;
+
+	err = mthca_buf_alloc_queue(hca, &eq->buf, entries * sizeof(struct mthca_eqe), hca->pdn,
+				    MTHCA_MPT_LOCAL_WRITE);
+	if (err)
+		return err;
+
+	eq->hca = hca;
+	eq->eqn = hca->tables[MTHCA_TABLE_EQC].reserved + vector;
+	eq->entries = entries;
+	eq->consumer = 0;
+	for (i = 0; i < entries; i++)
+		eqe_at(eq, i)->owner = MTHCA_EQE_DEVICE_OWNED;
+
+	err = give_eq(eq, vector);
+	if (err) {
+		mthca_buf_free(hca, &eq->buf);
+		eq->entries = 0;
+	}
+	return err;
+}
+
+void mthca_eq_destroy(struct mthca_eq *eq)
+{
+	if (!eq->entries)
+		return;
+	mthca_fw_take_back(&eq->hca->fw, MTHCA_OP_HW2SW_EQ, eq->eqn);
+	mthca_buf_free(eq->hca, &eq->buf);
+	eq->entries = 0;
+}
+
+static void dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
+{
+	u32 number = be32_get_bits(eqe->object, MTHCA_EQE_NUMBER);
+	struct mthca_hca *hca = eq->hca;
+
+	trace_mthca_event(hca->fw.dev, eq->eqn, eqe->type, eqe->subtype, number);
+	switch (eqe->type) {
+	case MTHCA_EVENT_COMPLETION:
+		/* First, because the consumer may arm the CQ again. */
+		if (hca->mode->ack_completion)
+			hca->mode->ack_completion(eq, number);
+		hca->listener->completion(eq, number);
+		break;
+	case MTHCA_EVENT_COMMAND:
+		mthca_fw_complete(&hca->fw, be32_get_bits(eqe->object, MTHCA_EQE_TOKEN),
+				  be32_get_bits(eqe->detail, MTHCA_EQE_STATUS),
+				  be64_to_cpu(eqe->result));
+		break;
+	case MTHCA_EVENT_CATASTROPHE:
+		mthca_check_health(hca);
+		mthca_fw_kill(&hca->fw, "catastrophic error event");
+		break;
+	case MTHCA_EVENT_OVERFLOW:
+		dev_warn_ratelimited(hca->fw.dev, "EQ %u overflowed and lost events\n", eq->eqn);
+		hca->listener->overflow(eq);
+		break;
+	default:
+		hca->listener->async(hca, eqe);
+	}
+}
+
+static void publish(struct mthca_eq *eq)
+{
+	/* A late store to an owner bit would wipe out the entry's next event. */
+	dma_wmb();
+	eq->hca->mode->publish_eq(eq);
+}
+
+/* Handle at most one lap; arming interrupts again if more is left. */
+bool mthca_eq_drain(struct mthca_eq *eq)
+{
+	u32 handled = 0;
+
+	spin_lock(&eq->lock);
+	while (handled < eq->entries) {
+		struct mthca_eqe *eqe = eqe_at(eq, eq->consumer);
+
+		if (READ_ONCE(eqe->owner) & MTHCA_EQE_DEVICE_OWNED)
+			break;
+		/* The owner bit before the entry, and before what it announces. */
+		dma_rmb();
+		dispatch(eq, eqe);
+		WRITE_ONCE(eqe->owner, MTHCA_EQE_DEVICE_OWNED);
+		eq->consumer++;
+		if (++handled % PUBLISH_INTERVAL == 0)
+			publish(eq);
+	}
+	if (handled % PUBLISH_INTERVAL)
+		publish(eq);
+	spin_unlock(&eq->lock);
+	return handled;
+}
+
+/* Wait out a handler that may have looked up an object before it was removed. */
+void mthca_eq_sync(struct mthca_eq *eq)
+{
+	spin_lock_irq(&eq->lock);
+	spin_unlock_irq(&eq->lock);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The bring-up stages that both modes share. */
+#include <linux/mm.h>
+
+#include "res/hca.h"
+
+/* Firmware names its registers by bus address. NULL if that makes no sense. */
+void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size)
+{
+	u32 offset = be64_to_cpu(bus_addr) % MTHCA_REGS_SIZE;
+
+	if (!IS_ALIGNED(offset, sizeof(u32)) || size > MTHCA_REGS_SIZE - offset) {
+		dev_err(hca->fw.dev, "firmware reports a register at bad offset %#x\n", offset);
+		return NULL;
+	}
+	return hca->fw.regs + offset;
+}
+
+int mthca_query_firmware(struct mthca_hca *hca)
+{
+	return mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_FW, 0, &hca->firmware,
+			      sizeof(hca->firmware));
+}
+
+int mthca_plan_tables(struct mthca_hca *hca)
+{
+	struct mthca_query_limits raw;
+	u64 uar_bytes;
+	int err;
+
+	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_DEV_LIM, 0, &raw, sizeof(raw)) ?:
+	      mthca_read_limits(hca, &raw);
+	if (err)
+		return err;
+
+	uar_bytes = (u64)hca->tables[MTHCA_TABLE_UAR_SCRATCH].entries * PAGE_SIZE;
+	if (uar_bytes > pci_resource_len(hca->pdev, MTHCA_BAR_UAR)) {
+		dev_err(hca->fw.dev, "BAR 2 is smaller than the %llu KiB of doorbell pages\n",
+			uar_bytes / SZ_1K);
+		return -ENODEV;
+	}
+
+	err = mthca_lay_out(hca, totalram_pages());
+	if (!err)
+		mthca_debug(hca->fw.dev, "capabilities %#x; tables take %llu of %llu KiB\n",
+			    hca->limits.caps, hca->space_used / SZ_1K, hca->space_size / SZ_1K);
+	return err;
+}
+
+static __be64 base_of(const struct mthca_hca *hca, enum mthca_table_id id)
+{
+	return cpu_to_be64(hca->tables[id].base);
+}
+
+static __be64 base_and_size(const struct mthca_hca *hca, enum mthca_table_id id)
+{
+	return base_of(hca, id) | cpu_to_be64(order_base_2(hca->tables[id].entries));
+}
+
+static int init_hca(struct mthca_hca *hca)
+{
+	struct mthca_init_hca init = {
+		.key_flags = cpu_to_be32(hca->sinai_keys ? MTHCA_HCA_SINAI_KEYS : 0),
+		.flags = cpu_to_be32(MTHCA_HCA_PORT_CHECK),
+		.qpc = base_and_size(hca, MTHCA_TABLE_QPC),
+		.eec = base_and_size(hca, MTHCA_TABLE_EEC),
+		.srqc = base_and_size(hca, MTHCA_TABLE_SRQC),
+		.cqc = base_and_size(hca, MTHCA_TABLE_CQC),
+		.eqpc = base_of(hca, MTHCA_TABLE_EQPC),
+		.eeec = base_of(hca, MTHCA_TABLE_EEEC),
+		.eqc = base_and_size(hca, MTHCA_TABLE_EQC),
+		.rdb = base_of(hca, MTHCA_TABLE_RDB),
+		.mcg = base_of(hca, MTHCA_TABLE_MCG),
+		.log_mcg_entry_size = cpu_to_be32(ilog2(sizeof(struct mthca_mcg_entry))),
+		.mcg_buckets = cpu_to_be32(hca->sizes.num_mcg / 2),
+		.log_mcg_entries = cpu_to_be32(ilog2(hca->sizes.num_mcg)),
+		.mpt = base_of(hca, MTHCA_TABLE_MPT),
+		.translation = be32_encode_bits(ilog2(hca->sizes.num_mpt), MTHCA_HCA_LOG_MPTS),
+		.mtt = base_of(hca, MTHCA_TABLE_MTT),
+		.uar = be32_encode_bits(PAGE_SHIFT - MTHCA_PAGE_SHIFT, MTHCA_HCA_LOG_UAR_PAGES),
+		.uar_scratch = base_of(hca, MTHCA_TABLE_UAR_SCRATCH),
+	};
+
+	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
+		init.flags |= cpu_to_be32(MTHCA_HCA_BIG_ENDIAN);
+	if (hca->limits.caps & MTHCA_CAP_CHECKSUM)
+		init.flags |= cpu_to_be32(MTHCA_HCA_CHECKSUM);
+	hca->mode->describe_hca(hca, &init);
+	return mthca_fw_give(&hca->fw, MTHCA_OP_INIT_HCA, 0, &init, sizeof(init));
+}
+
+static void read_board_id(char *id, const struct mthca_query_adapter *adapter)
+{
+	int i;
+
+	if (adapter->first_mark == cpu_to_be16(MTHCA_TOPSPIN_MARK) &&
+	    adapter->last_mark == cpu_to_be16(MTHCA_TOPSPIN_MARK)) {
+		memcpy(id, adapter->topspin_id, sizeof(adapter->topspin_id));
+		return;
+	}
+	for (i = 0; i < sizeof(adapter->board_id); i++)
+		id[i] = adapter->board_id[i ^ 3];
+}
+
+int mthca_open_hca(struct mthca_hca *hca)
+{
+	struct mthca_query_adapter adapter;
+	int err;
+
+	err = init_hca(hca);
+	if (err)
+		return err;
+
+	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_ADAPTER, 0, &adapter, sizeof(adapter));
+	if (err) {
+		mthca_close_hca(hca);
+		return err;
+	}
+	hca->revision = be32_to_cpu(adapter.revision);
+	hca->int_pin = adapter.int_pin;
+	read_board_id(hca->board_id, &adapter);
+	return 0;
+}
+
+void mthca_close_hca(struct mthca_hca *hca)
+{
+	mthca_fw_stop(&hca->fw, MTHCA_OP_CLOSE_HCA, 0);
+}
+
+static void init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
+			   u32 number_mask, u32 forbidden)
+{
+	mthca_ids_init(ids, table->reserved, table->entries, number_mask, forbidden);
+}
+
+int mthca_init_allocators(struct mthca_hca *hca)
+{
+	const struct mthca_table *tables = hca->tables;
+	int err;
+
+	err = mthca_runs_init(&hca->segments, tables[MTHCA_TABLE_MTT].reserved,
+			      tables[MTHCA_TABLE_MTT].entries);
+	if (err)
+		return err;
+
+	mthca_ids_init(&hca->pds, hca->limits.reserved_pds, MTHCA_NUM_PDS, MTHCA_NUMBER_MASK,
+		       MTHCA_NO_NUMBER);
+	/* A destination QPN of all ones means multicast. */
+	mthca_ids_init(&hca->qps, hca->first_special_qpn + MTHCA_SPECIAL_QPS, hca->sizes.num_qp,
+		       MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK);
+	mthca_ids_init(&hca->mcgs, hca->sizes.num_mcg / 2, hca->sizes.num_mcg, 0, MTHCA_NO_NUMBER);
+	init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT],
+		       hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX,
+		       ror32(MTHCA_LKEY_END, hca->mode->key_rotation));
+	init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK, MTHCA_NO_NUMBER);
+	init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER);
+	init_table_ids(&hca->uars, &tables[MTHCA_TABLE_UAR_SCRATCH], 0, MTHCA_NO_NUMBER);
+	init_table_ids(&hca->avs, &tables[MTHCA_TABLE_AV], 0, MTHCA_NO_NUMBER);
+	mutex_init(&hca->mcg_lock);
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_init_allocators);
+
+void mthca_cleanup_allocators(struct mthca_hca *hca)
+{
+	/* A dead card cannot be asked which overflow entries were in use. */
+	ida_destroy(&hca->mcgs.used);
+	mthca_ids_cleanup(&hca->avs);
+	mthca_ids_cleanup(&hca->uars);
+	mthca_ids_cleanup(&hca->srqs);
+	mthca_ids_cleanup(&hca->cqs);
+	mthca_ids_cleanup(&hca->keys);
+	mthca_ids_cleanup(&hca->qps);
+	mthca_ids_cleanup(&hca->pds);
+	mthca_runs_cleanup(&hca->segments);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_cleanup_allocators);
+
+int mthca_init_kernel_uar(struct mthca_hca *hca)
+{
+	int err;
+
+	spin_lock_init(&hca->doorbell_lock);
+	err = mthca_id_alloc(&hca->pds, &hca->pdn, GFP_KERNEL);
+	if (err)
+		return err;
+	err = mthca_uar_alloc(hca, &hca->uar);
+	if (err)
+		goto free_pd;
+
+	hca->doorbells = pci_iomap_range(hca->pdev, MTHCA_BAR_UAR, hca->uar.index * PAGE_SIZE,
+					 PAGE_SIZE);
+	if (hca->doorbells)
+		return 0;
+
+	err = -ENOMEM;
+	mthca_uar_free(hca, &hca->uar);
+free_pd:
+	mthca_id_free(&hca->pds, hca->pdn);
+	return err;
+}
+
+void mthca_cleanup_kernel_uar(struct mthca_hca *hca)
+{
+	pci_iounmap(hca->pdev, hca->doorbells);
+	mthca_uar_free(hca, &hca->uar);
+	mthca_id_free(&hca->pds, hca->pdn);
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Host memory lent to a mem-free card, and tables that are backed by it on demand. */
+#include <linux/dma-mapping.h>
+#include <linux/slab.h>
+
+#include "res/hca.h"
+
+#define MAX_BLOCK	max_t(size_t, SZ_256K, PAGE_SIZE)
+
+/* The DMA API zeroes a block and aligns it to its size, as firmware requires. */
+struct mthca_icm_block {
+	struct list_head link;
+	void *cpu;
+	dma_addr_t dma;
+	size_t size;
+};
+
+struct mthca_icm {
+	struct list_head blocks;	/* largest first */
+	enum mthca_opcode map;
+	u64 addr;
+	size_t mapped;
+	unsigned int users;
+};
+
+static int add_block(struct device *dev, struct mthca_icm *icm, size_t *size)
+{
+	struct mthca_icm_block *block = kzalloc(sizeof(*block), GFP_KERNEL);
+
+	if (!block)
+		return -ENOMEM;
+
+	for (; *size >= PAGE_SIZE; *size /= 2) {
+		gfp_t effort = *size > PAGE_SIZE ? __GFP_NORETRY | __GFP_NOWARN : 0;
+
+		block->cpu = dma_alloc_coherent(dev, *size, &block->dma, GFP_KERNEL | effort);
+		if (block->cpu) {
+			block->size = *size;
+			list_add_tail(&block->link, &icm->blocks);
+			return 0;
+		}
+	}
+	kfree(block);
+	return -ENOMEM;
+}
+
+static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
+{
+	struct mthca_map_entry *entries;
+	struct mthca_icm_block *block;
+	size_t offset = 0;
+	int n = 0, err = 0;
+
+	entries = kcalloc(MTHCA_MAP_MAX_ENTRIES, sizeof(*entries), GFP_KERNEL);
+	if (!entries)
+		return -ENOMEM;
+
+	list_for_each_entry(block, &icm->blocks, link) {
+		if (icm->map == MTHCA_OP_MAP_ICM)
+			entries[n].icm_addr = cpu_to_be64(icm->addr + offset);
+		entries[n].block = cpu_to_be64(block->dma) |
+				   be64_encode_bits(ilog2(block->size) - MTHCA_PAGE_SHIFT,
+						    MTHCA_MAP_LOG_PAGES);
+		offset += block->size;
+		if (++n < MTHCA_MAP_MAX_ENTRIES && !list_is_last(&block->link, &icm->blocks))
+			continue;
+
+		err = mthca_fw_give(&hca->fw, icm->map, n, entries, n * sizeof(*entries));
+		if (err)
+			break;
+		icm->mapped = offset;
+		n = 0;
+	}
+	kfree(entries);
+	return err;
+}
+
+/* @map is MAP_FA, MAP_ICM_AUX or MAP_ICM; only the last has an @addr. */
+struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_opcode map, u64 addr,
+				 size_t size)
+{
+	struct mthca_icm *icm = kzalloc(sizeof(*icm), GFP_KERNEL);
+	size_t left, block_size = MAX_BLOCK;
+	int err = 0;
+
+	if (!icm)
+		return ERR_PTR(-ENOMEM);
+	INIT_LIST_HEAD(&icm->blocks);
+	icm->map = map;
+	icm->addr = addr;
+
+	for (left = PAGE_ALIGN(size); left && !err; left -= block_size) {
+		block_size = min_t(size_t, block_size, rounddown_pow_of_two(left));
+		err = add_block(hca->fw.dev, icm, &block_size);
+	}
+	if (!err)
+		err = map_blocks(hca, icm);
+	if (err) {
+		mthca_icm_reclaim(hca, icm);
+		return ERR_PTR(err);
+	}
+	return icm;
+}
+
+static void unmap_blocks(struct mthca_hca *hca, const struct mthca_icm *icm)
+{
+	if (icm->map == MTHCA_OP_MAP_FA)
+		mthca_fw_stop(&hca->fw, MTHCA_OP_UNMAP_FA, 0);
+	else if (icm->map == MTHCA_OP_MAP_ICM_AUX)
+		mthca_fw_stop(&hca->fw, MTHCA_OP_UNMAP_ICM_AUX, 0);
+	else
+		mthca_fw_unmap_icm(&hca->fw, icm->addr, icm->mapped);
+}
+
+void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm)
+{
+	struct mthca_icm_block *block, *next;
+
+	if (icm->mapped)
+		unmap_blocks(hca, icm);
+	list_for_each_entry_safe(block, next, &icm->blocks, link) {
+		dma_free_coherent(hca->fw.dev, block->size, block->cpu, block->dma);
+		kfree(block);
+	}
+	kfree(icm);
+}
+
+static u32 chunk_at(const struct mthca_table *table, u64 offset)
+{
+	return offset >> ilog2(table->chunk_size);
+}
+
+/* The chunks from *first up to, but not including, the result hold the entries. */
+static u32 chunk_range(const struct mthca_table *table, u32 entry, u32 count, u32 *first)
+{
+	*first = chunk_at(table, (u64)entry * table->entry_size);
+	return chunk_at(table, ((u64)entry + count) * table->entry_size - 1) + 1;
+}
+
+static void put_chunks(struct mthca_hca *hca, struct mthca_table *table, u32 first, u32 end)
+{
+	struct mthca_icm **chunk;
+
+	for (chunk = table->chunks + first; chunk < table->chunks + end; chunk++) {
+		if (--(*chunk)->users)
+			continue;
+		mthca_icm_reclaim(hca, *chunk);
+		*chunk = NULL;
+	}
+}
+
+/* Keep memory behind some entries of a table, if it is one that needs any. */
+int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count)
+{
+	struct mthca_table *table = &hca->tables[id];
+	u32 i, start, end;
+
+	if (!table->chunks || !count)
+		return 0;
+	end = chunk_range(table, first, count, &start);
+
+	guard(mutex)(&table->lock);
+	for (i = start; i < end; i++) {
+		u64 addr = table->base + (u64)i * table->chunk_size;
+		struct mthca_icm *icm = table->chunks[i];
+
+		if (!icm)
+			icm = mthca_icm_lend(hca, MTHCA_OP_MAP_ICM, addr, table->chunk_size);
+		if (IS_ERR(icm)) {
+			put_chunks(hca, table, start, i);
+			return PTR_ERR(icm);
+		}
+		icm->users++;
+		table->chunks[i] = icm;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_table_get);
+
+void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count)
+{
+	struct mthca_table *table = &hca->tables[id];
+	u32 start, end;
+
+	if (!table->chunks || !count)
+		return;
+	end = chunk_range(table, first, count, &start);
+
+	guard(mutex)(&table->lock);
+	put_chunks(hca, table, start, end);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_table_put);
+
+/* Even after a failure, mthca_table_unback() must be called. */
+int mthca_table_back(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned)
+{
+	struct mthca_table *table = &hca->tables[id];
+	int err;
+
+	mutex_init(&table->lock);
+	table->chunk_size = chunk_size;
+	table->chunks = kvcalloc(chunk_at(table, table->size), sizeof(*table->chunks), GFP_KERNEL);
+	if (!table->chunks)
+		return -ENOMEM;
+
+	err = mthca_table_get(hca, id, 0, pinned);
+	if (!err)
+		table->pinned = pinned;
+	return err;
+}
+
+void mthca_table_unback(struct mthca_hca *hca, enum mthca_table_id id)
+{
+	struct mthca_table *table = &hca->tables[id];
+
+	mthca_table_put(hca, id, 0, table->pinned);
+	kvfree(table->chunks);
+	table->chunks = NULL;
+}
+
+/* How many bytes follow contiguously at *cpu. The caller holds the chunk. */
+static size_t find_cpu_address(const struct mthca_table *table, u64 offset, void **cpu)
+{
+	const struct mthca_icm *icm = table->chunks[chunk_at(table, offset)];
+	struct mthca_icm_block *block = list_first_entry(&icm->blocks, typeof(*block), link);
+	size_t within = offset & (table->chunk_size - 1);
+
+	for (; within >= block->size; block = list_next_entry(block, link))
+		within -= block->size;
+	*cpu = block->cpu + within;
+	return block->size - within;
+}
+
+void mthca_table_write(struct mthca_table *table, u64 offset, const __be64 *words, u32 count)
+{
+	while (count) {
+		void *cpu;
+		u32 n = min_t(size_t, count, find_cpu_address(table, offset, &cpu) / sizeof(*words));
+
+		memcpy(cpu, words, n * sizeof(*words));
+		offset += n * sizeof(*words);
+		words += n;
+		count -= n;
+	}
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Allocators for object numbers and for runs of translation entries. */
+#ifndef MTHCA_IDS_H
+#define MTHCA_IDS_H
+
+#include <linux/idr.h>
+#include <linux/mutex.h>
+
+/*
+ * A number is a table index plus a tag in the bits above. The tag changes
+ * whenever a number is freed, so stale packets and keys miss its successor.
+ */
+struct mthca_ids {
+	struct ida used;
+	u32 first;
+	u32 size;
+	u32 tag_mask;
+	u32 forbidden;
+	atomic_t generation;
+};
+
+#define MTHCA_NO_NUMBER		U32_MAX
+
+void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden);
+void mthca_ids_cleanup(struct mthca_ids *ids);
+int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp);
+void mthca_id_free(struct mthca_ids *ids, u32 number);
+
+static inline u32 mthca_id_index(const struct mthca_ids *ids, u32 number)
+{
+	return ids->tag_mask ? number & (ids->size - 1) : number;
+}
+
+/* Runs are a power of two long and aligned to their length. */
+struct mthca_runs {
+	struct mutex lock;	/* used, lowest_free */
+	unsigned long *used;
+	u32 size;
+	u32 lowest_free;
+};
+
+int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size);
+void mthca_runs_cleanup(struct mthca_runs *runs);
+int mthca_run_alloc(struct mthca_runs *runs, u32 length, u32 *start);
+void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length);
+
+#endif /* MTHCA_IDS_H */

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Interrupts, and which event queues exist. */
+#include <linux/interrupt.h>
+
+#include "res/hca.h"
+
+#define COMMAND_EVENTS	BIT_ULL(MTHCA_EVENT_COMMAND)
+#define SRQ_EVENTS	GENMASK_ULL(MTHCA_EVENT_SRQ_LIMIT, MTHCA_EVENT_SRQ_FAULT)
+#define ASYNC_EVENTS	(GENMASK_ULL(MTHCA_EVENT_PORT, MTHCA_EVENT_MIGRATED) | \
+			 BIT_ULL(MTHCA_EVENT_ECC) | BIT_ULL(MTHCA_EVENT_BAD_REQUEST) | \
+			 BIT_ULL(MTHCA_EVENT_BAD_ACCESS))
+
+static irqreturn_t handle_msix(int irq, void *data)
+{
+	struct mthca_eq *eq = data;
+
+	mthca_eq_drain(eq);
+	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
+	return IRQ_HANDLED;
+}
+
+static irqreturn_t handle_intx(int irq, void *data)
+{
+	struct mthca_hca *hca = data;
+	unsigned long drained = 0;
+	bool ours = false;
+	u32 eqns;
+	int i;
+
+	/* First, so that an event which arrives from now on raises the line again. */
+	iowrite32be(BIT(hca->int_pin % 32),
+		    hca->clear_int + (hca->int_pin < 32 ? MTHCA_REG64_LOW : 0));
+
+	eqns = hca->mode->interrupting_eqs(hca);
+	for (i = 0; i < MTHCA_VECTOR_EXTRA; i++) {
+		if (eqns & BIT(hca->eqs[i].eqn)) {
+			ours |= mthca_eq_drain(&hca->eqs[i]);
+			drained |= BIT(hca->eqs[i].eqn);
+		}
+	}
+	hca->mode->arm_eqs(hca, drained);
+	return IRQ_RETVAL(ours);
+}
+
+static int request_vector(struct mthca_hca *hca, unsigned int vector)
+{
+	static const char * const names[MTHCA_VECTOR_EXTRA] = { "comp", "async", "cmd" };
+	int irq = pci_irq_vector(hca->pdev, vector);
+	struct mthca_eq *eq = &hca->eqs[vector];
+	int err;
+
+	if (vector < MTHCA_VECTOR_EXTRA)
+		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-%s@pci:%s", names[vector],
+			 pci_name(hca->pdev));
+	else
+		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-comp%u@pci:%s",
+			 vector - MTHCA_VECTOR_EXTRA + 1, pci_name(hca->pdev));
+
+	err = request_irq(irq, handle_msix, 0, eq->name, eq);
+	if (!err)
+		eq->irq = irq;
+	return err;
+}
+
+static int open_eq(struct mthca_hca *hca, unsigned int vector)
+{
+	int err = mthca_eq_create(hca, vector);
+
+	if (err || !hca->msix)
+		return err;
+	err = request_vector(hca, vector);
+	if (err)
+		mthca_eq_destroy(&hca->eqs[vector]);
+	return err;
+}
+
+static void close_eqs(struct mthca_hca *hca)
+{
+	struct mthca_eq *eq;
+
+	for (eq = hca->eqs; eq < hca->eqs + hca->vectors; eq++) {
+		if (eq->irq)
+			free_irq(eq->irq, eq);
+		eq->irq = 0;
+		mthca_eq_destroy(eq);
+	}
+}
+
+static int open_eqs(struct mthca_hca *hca)
+{
+	int i, err = 0;
+
+	for (i = 0; i < MTHCA_VECTOR_EXTRA && !err; i++)
+		err = open_eq(hca, i);
+	if (!err && !hca->msix) {
+		snprintf(hca->intx_name, sizeof(hca->intx_name), KBUILD_MODNAME "@pci:%s",
+			 pci_name(hca->pdev));
+		err = request_irq(pci_irq_vector(hca->pdev, 0), handle_intx, IRQF_SHARED,
+				  hca->intx_name, hca);
+	}
+	if (err)
+		close_eqs(hca);
+	return err;
+}
+
+static u64 async_events(const struct mthca_hca *hca)
+{
+	return ASYNC_EVENTS | (hca->limits.caps & MTHCA_CAP_SRQ ? SRQ_EVENTS : 0);
+}
+
+static void unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
+{
+	mthca_fw_unmap_events(&hca->fw, hca->eqs[vector].eqn, events);
+}
+
+static int connect_events(struct mthca_hca *hca)
+{
+	int err;
+
+	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
+	if (err)
+		return err;
+	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_COMMAND].eqn, COMMAND_EVENTS);
+	if (err)
+		goto unmap_async;
+	err = mthca_fw_use_events(&hca->fw, hca->firmware.log_max_commands);
+	if (!err)
+		return 0;
+
+	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
+unmap_async:
+	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
+	return err;
+}
+
+static void release_interrupts(struct mthca_hca *hca)
+{
+	if (!hca->msix)
+		free_irq(pci_irq_vector(hca->pdev, 0), hca);
+	close_eqs(hca);
+	pci_free_irq_vectors(hca->pdev);
+}
+
+/* Takes over the vectors that the caller allocated. */
+static int start_with(struct mthca_hca *hca, bool msix, unsigned int vectors)
+{
+	int err;
+
+	hca->msix = msix;
+	hca->vectors = vectors;
+	err = open_eqs(hca);
+	if (err) {
+		pci_free_irq_vectors(hca->pdev);
+		return err;
+	}
+	err = connect_events(hca);
+	if (err)
+		release_interrupts(hca);
+	return err;
+}
+
+static int start_with_intx(struct mthca_hca *hca)
+{
+	int err;
+
+	if (hca->int_pin >= MTHCA_EQC_PINS ||
+	    pci_alloc_irq_vectors(hca->pdev, 1, 1, PCI_IRQ_INTX) < 0) {
+		dev_err(hca->fw.dev, "no interrupt: neither MSI-X nor INTx is available\n");
+		return -ENODEV;
+	}
+	err = start_with(hca, false, MTHCA_VECTOR_EXTRA);
+	if (err == -ETIMEDOUT)
+		dev_err(hca->fw.dev, "no interrupt arrives on IRQ %d: check its routing\n",
+			hca->pdev->irq);
+	return err;
+}
+
+int mthca_start_events(struct mthca_hca *hca)
+{
+	u32 most = min(MTHCA_VECTOR_EXTRA + num_online_cpus() - 1,
+		       MTHCA_NUM_EQS - hca->tables[MTHCA_TABLE_EQC].reserved);
+	int i, err, vectors = 0;
+
+	mutex_init(&hca->eq_lock);
+	for (i = 0; i < MTHCA_NUM_EQS; i++)
+		spin_lock_init(&hca->eqs[i].lock);
+
+	if (mthca_params.msi_x)
+		vectors = pci_alloc_irq_vectors(hca->pdev, MTHCA_VECTOR_EXTRA, most, PCI_IRQ_MSIX);
+	if (vectors > 0) {
+		err = start_with(hca, true, vectors);
+		if (err != -ETIMEDOUT || mthca_fw_dead(&hca->fw))
+			return err;
+		dev_warn(hca->fw.dev, "MSI-X interrupts do not arrive, trying INTx\n");
+	}
+	return start_with_intx(hca);
+}
+
+void mthca_stop_events(struct mthca_hca *hca)
+{
+	mthca_fw_use_polling(&hca->fw);
+	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
+	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
+	release_interrupts(hca);
+}
+
+/* The EQ for a new CQ, made on first use. A full one passes the CQ to vector 0. */
+struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
+{
+	u32 vector = comp_vector ? MTHCA_VECTOR_EXTRA + comp_vector - 1 : MTHCA_VECTOR_COMPLETION;
+	struct mthca_eq *eq = &hca->eqs[vector];
+	int err;
+
+	guard(mutex)(&hca->eq_lock);
+	if (!eq->entries) {
+		err = open_eq(hca, vector);
+		if (err)
+			return ERR_PTR(err);
+	}
+	if (!mthca_eq_has_room(eq))
+		eq = &hca->eqs[MTHCA_VECTOR_COMPLETION];
+	eq->cqs++;
+	return eq;
+}
+
+void mthca_eq_put(struct mthca_eq *eq)
+{
+	guard(mutex)(&eq->hca->eq_lock);
+	eq->cqs--;
+}

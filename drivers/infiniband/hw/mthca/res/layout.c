@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Placing the context tables in DDR or in ICM. */
+#include "res/hca.h"
+
+/* Unused ICM is nearly free, so even a small host can register 64 GiB. */
+#define MIN_AUTO_MTT_BYTES	SZ_256M
+/* An MPT entry has 38 bits for the ICM address of its MTT entries. */
+#define MAX_AUTO_MTT_BYTES	BIT_ULL(36)
+
+static struct mthca_table *largest_unplaced(struct mthca_hca *hca, unsigned long *placed)
+{
+	int id, best = -1;
+
+	for_each_clear_bit(id, placed, MTHCA_TABLES)
+		if (best < 0 || hca->tables[id].size > hca->tables[best].size)
+			best = id;
+	__set_bit(best, placed);
+	return &hca->tables[best];
+}
+
+/* Sizes are powers of two, so largest first aligns each to its size. */
+static bool place_tables(struct mthca_hca *hca)
+{
+	/* ICM tables are backed separately, so they must not share a host page. */
+	u64 min_size = hca->mode->uses_icm ? PAGE_SIZE : 0;
+	struct mthca_table *table;
+	unsigned long placed = 0;
+	int i;
+
+	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++)
+		table->size = max((u64)table->entries * table->entry_size, min_size);
+
+	hca->space_used = 0;
+	for (i = 0; i < MTHCA_TABLES; i++) {
+		table = largest_unplaced(hca, &placed);
+		table->base = table->size ? hca->space_start + hca->space_used : 0;
+		hca->space_used += table->size;
+	}
+	/* A QP context holds only the low half of its RDB address. */
+	return hca->space_used <= hca->space_size && hca->tables[MTHCA_TABLE_RDB].size <= SZ_4G;
+}
+
+/*
+ * Room to register all RAM twice. Runs are aligned powers of two and firmware
+ * has the first entries, so only half of the table can be one region.
+ */
+static u32 segments_for_ram(const struct mthca_table *mtt, u64 ram_pages)
+{
+	u64 bytes = BIT_ULL(fls64(4 * ram_pages * sizeof(__be64) - 1));
+
+	bytes = clamp_t(u64, bytes, MIN_AUTO_MTT_BYTES, MAX_AUTO_MTT_BYTES);
+	return clamp_t(u64, bytes >> ilog2(mtt->entry_size), mtt->entries, SZ_1G);
+}
+
+int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
+{
+	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
+
+	if (hca->mode->uses_icm && !hca->sizes.num_mtt_given)
+		mtt->entries = segments_for_ram(mtt, ram_pages);
+
+	while (!place_tables(hca)) {
+		if (mtt->entries == hca->sizes.num_mtt) {
+			dev_err(hca->fw.dev,
+				"the tables need %llu KiB, the card has %llu KiB: lower the num_* parameters\n",
+				hca->space_used / SZ_1K, hca->space_size / SZ_1K);
+			return -ENOMEM;
+		}
+		mtt->entries /= 2;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_lay_out);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From QUERY_DEV_LIM and the module parameters to limits and table sizes. */
+#include "res/hca.h"
+
+/* What the fields of contexts and address vectors can express */
+#define MAX_LOG_NUMBERS		24
+#define MAX_LOG_CQES		24
+#define MAX_LOG_GIDS		5
+#define MAX_LOG_PKEYS		7
+#define MAX_MCG_ENTRIES		BIT(17)
+#define MAX_LOG_UAR_MIB		11
+
+#define MIN_QPS			256	/* providers depend on it */
+#define MIN_WQE_SIZE		128	/* a special QP's send, with two entries */
+#define SEND_OVERHEAD		(sizeof(struct mthca_wqe_header) + sizeof(struct mthca_wqe_ud))
+
+/* For firmware that is too old to say */
+#define OLD_RATES		GENMASK(1, 0)
+#define OLD_SINAI_RATES		GENMASK(3, 0)
+
+static void size_table(struct mthca_hca *hca, enum mthca_table_id id, u32 entries,
+		       u32 entry_size, u32 reserved)
+{
+	hca->tables[id].entries = entries;
+	hca->tables[id].entry_size = entry_size;
+	hca->tables[id].reserved = reserved;
+}
+
+static void size_queue_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	u32 reserved_qps = 1 << be32_get_bits(raw->qp, MTHCA_LIM_LOG_RSVD_QPS);
+	const struct mthca_sizes *sizes = &hca->sizes;
+
+	size_table(hca, MTHCA_TABLE_QPC, sizes->num_qp, be16_to_cpu(raw->qpc_size), reserved_qps);
+	size_table(hca, MTHCA_TABLE_EQPC, sizes->num_qp, be16_to_cpu(raw->eqpc_size), reserved_qps);
+	size_table(hca, MTHCA_TABLE_RDB, sizes->num_qp,
+		   hca->limits.responder_depth * MTHCA_RDB_ENTRY_SIZE, 0);
+	size_table(hca, MTHCA_TABLE_CQC, sizes->num_cq, be16_to_cpu(raw->cqc_size),
+		   1 << be32_get_bits(raw->cq, MTHCA_LIM_LOG_RSVD_CQS));
+	/* A count by the headers. Reading it as a logarithm is what silicon has seen. */
+	size_table(hca, MTHCA_TABLE_EQC, MTHCA_NUM_EQS, be16_to_cpu(raw->eqc_size),
+		   1 << be32_get_bits(raw->eq, MTHCA_LIM_RSVD_EQS));
+	if (hca->limits.caps & MTHCA_CAP_SRQ)
+		size_table(hca, MTHCA_TABLE_SRQC,
+			   1U << be32_get_bits(raw->srq, MTHCA_LIM_LOG_SRQS),
+			   be16_to_cpu(raw->srqc_size),
+			   1 << be32_get_bits(raw->srq, MTHCA_LIM_LOG_RSVD_SRQS));
+	hca->first_special_qpn = ALIGN(reserved_qps, 2);
+}
+
+static void size_other_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	u32 uar_mib = mthca_pow2_capped(be32_get_bits(raw->uar, MTHCA_LIM_LOG_UAR_MIB),
+					MAX_LOG_UAR_MIB);
+	u32 uars = uar_mib * (SZ_1M / PAGE_SIZE);
+
+	size_table(hca, MTHCA_TABLE_MCG, hca->sizes.num_mcg, sizeof(struct mthca_mcg_entry), 0);
+	size_table(hca, MTHCA_TABLE_MPT, hca->sizes.num_mpt, sizeof(struct mthca_mpt_entry),
+		   1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MPTS));
+	size_table(hca, MTHCA_TABLE_MTT, hca->sizes.num_mtt, 0,
+		   1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MTTS));
+	/* The UAR after firmware's may hold the command doorbell, so skip it too. */
+	size_table(hca, MTHCA_TABLE_UAR_SCRATCH, uars, be16_to_cpu(raw->uar_scratch_size),
+		   be32_get_bits(raw->uar, MTHCA_LIM_RSVD_UARS) + 1);
+	if (hca->mode->uarc_size)
+		size_table(hca, MTHCA_TABLE_UARC, uars, hca->mode->uarc_size, 0);
+	hca->segment_shift = hca->sizes.log_mtts_per_seg;
+}
+
+static void read_common(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	struct mthca_limits *lim = &hca->limits;
+
+	lim->caps = be32_to_cpu(raw->flags);
+	lim->link = be32_to_cpu(raw->port) & MTHCA_LIM_LINK;
+	lim->ports = be32_get_bits(raw->port, MTHCA_LIM_PORTS);
+	lim->ack_delay = be32_get_bits(raw->port, MTHCA_LIM_ACK_DELAY);
+	lim->gids = mthca_pow2_capped(be32_get_bits(raw->gid, MTHCA_LIM_LOG_GIDS), MAX_LOG_GIDS);
+	lim->pkeys = mthca_pow2_capped(be32_get_bits(raw->pkey, MTHCA_LIM_LOG_PKEYS),
+				       MAX_LOG_PKEYS);
+	lim->rates = be32_get_bits(raw->pkey, MTHCA_LIM_RATES);
+	if (!lim->rates)
+		lim->rates = hca->sinai ? OLD_SINAI_RATES : OLD_RATES;
+
+	lim->cq_entries = mthca_pow2_capped(be32_get_bits(raw->cq, MTHCA_LIM_LOG_CQES),
+					    MAX_LOG_CQES);
+	lim->wqe_size = min_t(u32, be32_get_bits(raw->send_wqe, MTHCA_LIM_WQE_SIZE),
+			      MTHCA_WQE_MAX_SIZE);
+	lim->sges = be32_get_bits(raw->send_wqe, MTHCA_LIM_WQE_SGES);
+	lim->requester_depth = mthca_pow2_capped(be32_get_bits(raw->read_depth,
+							       MTHCA_LIM_LOG_REQUESTER),
+						 ilog2(MTHCA_MAX_READ_DEPTH));
+	lim->responder_depth = min(hca->sizes.rdb_per_qp, MTHCA_MAX_READ_DEPTH);
+	lim->reserved_pds = be32_get_bits(raw->pd, MTHCA_LIM_RSVD_PDS);
+	lim->min_page_shift = be32_get_bits(raw->uar, MTHCA_LIM_LOG_PAGE);
+}
+
+static const char *unusable_card(const struct mthca_hca *hca)
+{
+	const struct mthca_limits *lim = &hca->limits;
+	const struct mthca_table *table;
+
+	if (!lim->ports || lim->ports > MTHCA_MAX_PORTS)
+		return "the number of ports";
+	if (lim->min_page_shift > PAGE_SHIFT)
+		return "the smallest page size";
+	if (lim->wqe_size < MIN_WQE_SIZE || !lim->sges || lim->qp_wqes < 2 || lim->cq_entries < 2)
+		return "a queue limit";
+	if (hca->tables[MTHCA_TABLE_EQC].reserved + MTHCA_VECTOR_EXTRA > MTHCA_NUM_EQS)
+		return "the number of reserved EQs";
+	if (hca->tables[MTHCA_TABLE_SRQC].entries > BIT(MAX_LOG_NUMBERS))
+		return "the number of SRQs";
+	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++) {
+		if (table->entries && !is_power_of_2(table->entry_size))
+			return "the size of a table entry";
+	}
+	if (hca->tables[MTHCA_TABLE_SRQC].reserved > hca->tables[MTHCA_TABLE_SRQC].entries)
+		return "the number of reserved SRQs";
+	return NULL;
+}
+
+static bool out_of_range(const struct mthca_table *table, u32 max)
+{
+	return table->entries <= table->reserved || table->entries > max;
+}
+
+static const char *unusable_parameter(const struct mthca_hca *hca)
+{
+	const struct mthca_table *tables = hca->tables;
+
+	if (out_of_range(&tables[MTHCA_TABLE_QPC], BIT(MAX_LOG_NUMBERS)) ||
+	    hca->sizes.num_qp < max_t(u32, MIN_QPS, hca->first_special_qpn + MTHCA_SPECIAL_QPS))
+		return "num_qp";
+	if (out_of_range(&tables[MTHCA_TABLE_CQC], BIT(MAX_LOG_NUMBERS)))
+		return "num_cq";
+	if (out_of_range(&tables[MTHCA_TABLE_MPT], BIT(MAX_LOG_NUMBERS)))
+		return "num_mpt";
+	if (out_of_range(&tables[MTHCA_TABLE_MTT], U32_MAX))
+		return "num_mtt";
+	if (hca->sizes.num_mcg < 2 || hca->sizes.num_mcg > MAX_MCG_ENTRIES)
+		return "num_mcg";
+	return NULL;
+}
+
+int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	struct mthca_limits *lim = &hca->limits;
+	const char *fault;
+
+	read_common(hca, raw);
+	size_queue_tables(hca, raw);
+	size_other_tables(hca, raw);
+	hca->mode->read_limits(hca, raw);
+	hca->tables[MTHCA_TABLE_MTT].entry_size = sizeof(__be64) << hca->segment_shift;
+	hca->sinai_keys = hca->sinai && hca->sizes.num_mpt <= MTHCA_KEY_SINAI_COPY;
+
+	fault = unusable_card(hca);
+	if (fault) {
+		dev_err(hca->fw.dev, "firmware reports an unusable value for %s\n", fault);
+		return -ENODEV;
+	}
+	lim->sges = min_t(u32, lim->sges, (lim->wqe_size - SEND_OVERHEAD) / MTHCA_WQE_UNIT);
+	lim->srq_sges = min(lim->srq_sges, lim->sges);
+
+	fault = unusable_parameter(hca);
+	if (fault) {
+		dev_err(hca->fw.dev, "%s is too small or too large for this card\n", fault);
+		return -EINVAL;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_read_limits);

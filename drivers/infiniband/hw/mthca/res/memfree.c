@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Mem-free mode: firmware and tables live in host memory, EQs have registers. */
+#include <linux/dma-mapping.h>
+
+#include "res/hca.h"
+
+/* What the size fields of QP and SRQ contexts can express */
+#define MAX_LOG_QP_WQES		15
+#define MAX_LOG_SRQ_WQES	14
+
+/* Silicon has not been seen to work with tables backed more finely. */
+#define CHUNK_SIZE		SZ_256K
+
+/* Firmware needs 8 bytes for a page of ICM. Far more than that is nonsense. */
+#define MAX_AUX_FRACTION	16
+
+/* Backed as objects come and go */
+static const enum mthca_table_id sparse_tables[] = {
+	MTHCA_TABLE_MTT, MTHCA_TABLE_MPT, MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC,
+	MTHCA_TABLE_RDB, MTHCA_TABLE_CQC, MTHCA_TABLE_SRQC,
+};
+
+static const enum mthca_table_id whole_tables[] = { MTHCA_TABLE_EQC, MTHCA_TABLE_MCG };
+
+static int find_registers(struct mthca_hca *hca)
+{
+	const struct mthca_query_fw *info = &hca->firmware;
+
+	hca->clear_int = mthca_register_at(hca, info->clear_int, MTHCA_REG64_SIZE);
+	hca->eq_arm = mthca_register_at(hca, info->eq_arm, MTHCA_REG64_SIZE);
+	hca->eq_consumers = mthca_register_at(hca, info->eq_consumer,
+					      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
+	return hca->clear_int && hca->eq_arm && hca->eq_consumers ? 0 : -ENODEV;
+}
+
+static void disable_lam(struct mthca_hca *hca)
+{
+	/* No host memory is at stake, and no card has been seen to accept this. */
+	const struct mthca_cmd cmd = {
+		.opcode = MTHCA_OP_DISABLE_LAM, .routine_status = MTHCA_STATUS_BAD_OP,
+	};
+
+	if (hca->lam)
+		mthca_cmd_run(&hca->fw, &cmd);
+}
+
+static void memfree_stop(struct mthca_hca *hca)
+{
+	mthca_icm_reclaim(hca, hca->firmware_area);
+	disable_lam(hca);
+}
+
+static int memfree_start(struct mthca_hca *hca)
+{
+	int err;
+
+	err = mthca_query_firmware(hca) ?: find_registers(hca) ?:
+	      mthca_fw_enable_lam(&hca->fw, &hca->lam);
+	if (err)
+		return err;
+
+	hca->firmware_area = mthca_icm_lend(hca, MTHCA_OP_MAP_FA, 0,
+					    be16_to_cpu(hca->firmware.pages) * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->firmware_area)) {
+		disable_lam(hca);
+		return PTR_ERR(hca->firmware_area);
+	}
+
+	err = mthca_fw_run(&hca->fw);
+	if (err)
+		memfree_stop(hca);
+	return err;
+}
+
+static void memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
+	struct mthca_limits *lim = &hca->limits;
+	u32 reserved_bytes;
+
+	lim->qp_wqes = mthca_pow2_capped(be32_get_bits(raw->qp, MTHCA_LIM_LOG_QP_WQES),
+					 MAX_LOG_QP_WQES);
+	lim->srq_wqes = mthca_pow2_capped(be32_get_bits(raw->qp, MTHCA_LIM_LOG_SRQ_WQES),
+					  MAX_LOG_SRQ_WQES);
+	lim->wqe_size = min(lim->wqe_size, be32_get_bits(raw->recv_wqe, MTHCA_LIM_WQE_SIZE));
+	lim->sges = min(lim->sges, be32_get_bits(raw->recv_wqe, MTHCA_LIM_WQE_SGES));
+	lim->srq_sges = lim->sges;
+
+	/* Firmware counts entries here, and writes its own: share no cache line. */
+	reserved_bytes = ALIGN(mtt->reserved * sizeof(__be64), dma_get_cache_alignment());
+	mtt->reserved = DIV_ROUND_UP(reserved_bytes, sizeof(__be64) << hca->segment_shift);
+	hca->tables[MTHCA_TABLE_MPT].entry_size = be16_to_cpu(raw->mpt_size);
+	hca->space_size = be64_to_cpu(raw->max_icm_size);
+}
+
+static void memfree_detach_tables(struct mthca_hca *hca)
+{
+	int id;
+
+	for (id = 0; id < MTHCA_TABLES; id++)
+		mthca_table_unback(hca, id);
+	mthca_icm_reclaim(hca, hca->aux_area);
+}
+
+static int back_tables(struct mthca_hca *hca)
+{
+	const struct mthca_table *table;
+	int i, err = 0;
+
+	for (i = 0; i < ARRAY_SIZE(whole_tables) && !err; i++) {
+		table = &hca->tables[whole_tables[i]];
+		err = mthca_table_back(hca, whole_tables[i], table->size, table->entries);
+	}
+	for (i = 0; i < ARRAY_SIZE(sparse_tables) && !err; i++) {
+		table = &hca->tables[sparse_tables[i]];
+		err = mthca_table_back(hca, sparse_tables[i], min_t(u64, table->size, CHUNK_SIZE),
+				       table->reserved);
+	}
+	return err;
+}
+
+static int memfree_attach_tables(struct mthca_hca *hca)
+{
+	u64 aux_pages;
+	int err;
+
+	err = mthca_fw_set_icm_size(&hca->fw, hca->space_used, &aux_pages);
+	if (err)
+		return err;
+	if (aux_pages > min_t(u64, hca->space_used / MAX_AUX_FRACTION, SZ_1G) >> MTHCA_PAGE_SHIFT) {
+		dev_err(hca->fw.dev, "firmware asks for %llu auxiliary pages\n", aux_pages);
+		return -ENODEV;
+	}
+
+	hca->aux_area = mthca_icm_lend(hca, MTHCA_OP_MAP_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->aux_area))
+		return PTR_ERR(hca->aux_area);
+
+	err = back_tables(hca);
+	if (err)
+		memfree_detach_tables(hca);
+	return err;
+}
+
+static void memfree_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
+{
+	const struct mthca_table *uarc = &hca->tables[MTHCA_TABLE_UARC];
+
+	init->uar |= be32_encode_bits(ilog2(MTHCA_UARC_PAGES), MTHCA_HCA_LOG_UARC_PAGES) |
+		     be32_encode_bits(ilog2(uarc->entries), MTHCA_HCA_LOG_UARS);
+	init->uarc = cpu_to_be64(uarc->base);
+}
+
+static int memfree_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
+{
+	mthca_table_write(&hca->tables[MTHCA_TABLE_MTT], first * sizeof(*entries), entries, count);
+	return 0;
+}
+
+static void memfree_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
+{
+	eqc->flags |= be32_encode_bits(MTHCA_EQC_MEMFREE_ARMED, MTHCA_EQC_STATE);
+	eqc->memfree_pd = cpu_to_be32(hca->pdn);
+}
+
+static void memfree_publish_eq(struct mthca_eq *eq)
+{
+	iowrite32be(eq->consumer, eq->hca->eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
+}
+
+static void memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
+{
+	iowrite32be(eqns, hca->eq_arm + MTHCA_REG64_LOW);
+}
+
+/* There is no cause register, so it can be any. */
+static u32 memfree_interrupting_eqs(struct mthca_hca *hca)
+{
+	return U32_MAX;
+}
+
+const struct mthca_mode mthca_memfree_mode = {
+	.uses_icm = true,
+	.pow2_queues = true,
+	.key_rotation = 8,
+	.uarc_size = MTHCA_UARC_SIZE,
+	.start = memfree_start,
+	.stop = memfree_stop,
+	.read_limits = memfree_read_limits,
+	.attach_tables = memfree_attach_tables,
+	.detach_tables = memfree_detach_tables,
+	.describe_hca = memfree_describe_hca,
+	.write_mtt = memfree_write_mtt,
+	.describe_eq = memfree_describe_eq,
+	.publish_eq = memfree_publish_eq,
+	.arm_eqs = memfree_arm_eqs,
+	.interrupting_eqs = memfree_interrupting_eqs,
+};
+EXPORT_SYMBOL_IF_KUNIT(mthca_memfree_mode);

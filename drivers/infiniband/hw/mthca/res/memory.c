@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Address translation (MTT) and protection (MPT) entries. */
+#include <linux/slab.h>
+
+#include "res/hca.h"
+
+static u32 segments_holding(const struct mthca_hca *hca, u32 entries)
+{
+	return DIV_ROUND_UP(entries, 1U << hca->segment_shift);
+}
+
+/* The headers ask for no rounding or alignment, but silicon has seen nothing else. */
+int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries)
+{
+	u32 segments;
+	int err;
+
+	if (entries > SZ_2G)
+		return -ENOMEM;
+
+	segments = roundup_pow_of_two(segments_holding(hca, entries));
+	err = mthca_run_alloc(&hca->segments, segments, &mtt->segment);
+	if (err)
+		return err;
+	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, entries));
+	if (err) {
+		mthca_run_free(&hca->segments, mtt->segment, segments);
+		return err;
+	}
+	mtt->segments = segments;
+	mtt->entries = entries;
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_mtt_alloc);
+
+/* Does nothing to an MTT that is zeroed or already free. */
+void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
+{
+	if (!mtt->segments)
+		return;
+	mthca_table_put(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, mtt->entries));
+	mthca_run_free(&hca->segments, mtt->segment, mtt->segments);
+	mtt->segments = 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_mtt_free);
+
+/* Errors are kept for mthca_mtt_end(), which must always be called. */
+void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
+		     const struct mthca_mtt *mtt)
+{
+	writer->hca = hca;
+	writer->first = (u64)mtt->segment << hca->segment_shift;
+	writer->count = 0;
+	writer->room = mtt->entries;
+	writer->batch = kmalloc_array(min_t(u32, mtt->entries, MTHCA_WRITE_MTT_MAX),
+				      sizeof(*writer->batch), GFP_KERNEL);
+	writer->err = writer->batch ? 0 : -ENOMEM;
+}
+
+void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page)
+{
+	struct mthca_hca *hca = writer->hca;
+
+	if (writer->err || WARN_ON_ONCE(!writer->room))
+		return;
+
+	writer->batch[writer->count++] = cpu_to_be64(page | MTHCA_MTT_PRESENT);
+	if (--writer->room && writer->count < MTHCA_WRITE_MTT_MAX)
+		return;
+
+	writer->err = hca->mode->write_mtt(hca, writer->first, writer->batch, writer->count);
+	writer->first += writer->count;
+	writer->count = 0;
+	cond_resched();
+}
+
+int mthca_mtt_end(struct mthca_mtt_writer *writer)
+{
+	kfree(writer->batch);
+	/* Entries left unwritten would still point at their last user's pages. */
+	if (!writer->err && WARN_ON_ONCE(writer->room))
+		return -EINVAL;
+	return writer->err;
+}
+
+u32 mthca_key_index(const struct mthca_hca *hca, u32 key)
+{
+	return ror32(key, hca->mode->key_rotation) & (hca->keys.size - 1);
+}
+
+int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
+		     const struct mthca_region *region)
+{
+	struct mthca_mpt_entry entry = {
+		.flags = cpu_to_be32(MTHCA_MPT_SOFTWARE_OWNED | MTHCA_MPT_MEMORY_CYCLES |
+				     region->flags),
+		.key = cpu_to_be32(mpt->table_key),
+		.pd = cpu_to_be32(region->pdn),
+		.start = cpu_to_be64(region->start),
+		.length = cpu_to_be64(region->length),
+	};
+	int err;
+
+	if (region->mtt) {
+		u64 addr = mthca_table_addr(hca, MTHCA_TABLE_MTT, region->mtt->segment);
+
+		entry.log_pages = cpu_to_be32(region->page_shift - MTHCA_PAGE_SHIFT);
+		entry.mtt_hi = cpu_to_be32(upper_32_bits(addr));
+		entry.mtt_lo = cpu_to_be32(lower_32_bits(addr));
+	}
+
+	err = mthca_fw_give(&hca->fw, MTHCA_OP_SW2HW_MPT, mthca_key_index(hca, mpt->key),
+			    &entry, sizeof(entry));
+	mpt->enabled = !err;
+	return err;
+}
+
+/* Fails only with -EBUSY, while windows are bound to the region. */
+int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
+{
+	if (mpt->enabled && mthca_fw_take_back_mpt(&hca->fw, mthca_key_index(hca, mpt->key)))
+		return -EBUSY;
+	mpt->enabled = false;
+	return 0;
+}
+
+static void free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
+{
+	mthca_id_free(&hca->keys, mthca_key_index(hca, mpt->key));
+}
+
+int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
+		     const struct mthca_region *region)
+{
+	int err;
+
+	err = mthca_id_alloc(&hca->keys, &mpt->table_key, GFP_KERNEL);
+	if (err)
+		return err;
+	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))
+		mpt->table_key |= MTHCA_KEY_SINAI_COPY;
+	mpt->key = rol32(mpt->table_key, hca->mode->key_rotation);
+
+	err = mthca_table_get(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
+	if (err) {
+		free_key(hca, mpt);
+		return err;
+	}
+
+	mpt->enabled = false;
+	err = mthca_mpt_enable(hca, mpt, region);
+	if (err)
+		mthca_mpt_destroy(hca, mpt);
+	return err;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_create);
+
+/* Fails as mthca_mpt_disable() does, and then changes nothing. */
+int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
+{
+	int err = mthca_mpt_disable(hca, mpt);
+
+	if (err)
+		return err;
+	mthca_table_put(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
+	free_key(hca, mpt);
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_destroy);
+
+/* For an entry that can have no windows: a refusal then means broken firmware. */
+void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)
+{
+	if (mthca_mpt_disable(hca, mpt)) {
+		mthca_fw_kill(&hca->fw, "firmware would not release key %#x", mpt->key);
+		mpt->enabled = false;
+	}
+	mthca_mpt_destroy(hca, mpt);
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Tavor mode: the tables are in DDR on the card, and EQs have a doorbell. */
+#include <linux/slab.h>
+
+#include "res/hca.h"
+
+#define MAX_LOG_WQES	16
+
+static bool ddr_visible(const struct mthca_hca *hca)
+{
+	return pci_resource_flags(hca->pdev, MTHCA_BAR_DDR) & IORESOURCE_MEM;
+}
+
+static int find_ddr(struct mthca_hca *hca)
+{
+	u64 firmware_start = be64_to_cpu(hca->firmware.ddr_area_start);
+	struct mthca_query_ddr ddr;
+	int err;
+
+	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_DDR, 0, &ddr, sizeof(ddr));
+	if (err)
+		return err;
+
+	hca->space_start = be64_to_cpu(ddr.start);
+	if (firmware_start <= hca->space_start) {
+		dev_err(hca->fw.dev, "firmware reports no free on-board memory\n");
+		return -ENODEV;
+	}
+	hca->space_size = firmware_start - hca->space_start;
+	return 0;
+}
+
+static void tavor_stop(struct mthca_hca *hca)
+{
+	mthca_fw_stop(&hca->fw, MTHCA_OP_SYS_DIS, 0);
+}
+
+static int tavor_start(struct mthca_hca *hca)
+{
+	int err;
+
+	hca->clear_int = hca->fw.regs + MTHCA_REG_CLEAR_INT;
+	err = mthca_fw_enable_system(&hca->fw);
+	if (err)
+		return err;
+	err = mthca_query_firmware(hca) ?: find_ddr(hca);
+	if (err)
+		tavor_stop(hca);
+	return err;
+}
+
+static void tavor_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	struct mthca_table *avs = &hca->tables[MTHCA_TABLE_AV];
+	struct mthca_limits *lim = &hca->limits;
+
+	lim->caps &= ~MTHCA_CAP_CHECKSUM;
+	lim->qp_wqes = mthca_pow2_capped(be32_get_bits(raw->qp, MTHCA_LIM_LOG_QP_WQES),
+					 MAX_LOG_WQES) - 1;
+	lim->srq_wqes = mthca_pow2_capped(be32_get_bits(raw->qp, MTHCA_LIM_LOG_SRQ_WQES),
+					  MAX_LOG_WQES) - 1;
+	/* An SRQ's WQEs fill their slots, so the slot itself must fit the limit. */
+	lim->srq_sges = rounddown_pow_of_two(lim->wqe_size | 1) / MTHCA_WQE_UNIT - 1;
+
+	hca->segment_shift = max_t(u32, hca->segment_shift, MTHCA_HCA_MIN_SEGMENT_SHIFT);
+	avs->entries = hca->sizes.num_udav;
+	avs->entry_size = sizeof(struct mthca_av);
+}
+
+static int map_table(struct mthca_hca *hca, enum mthca_table_id id, void __iomem **mapping)
+{
+	u64 offset = hca->tables[id].base - hca->space_start;
+
+	if (offset + hca->tables[id].size > pci_resource_len(hca->pdev, MTHCA_BAR_DDR)) {
+		dev_err(hca->fw.dev, "BAR 4 is smaller than the on-board memory\n");
+		return -ENODEV;
+	}
+	*mapping = pci_iomap_range(hca->pdev, MTHCA_BAR_DDR, offset, hca->tables[id].size);
+	return *mapping ? 0 : -ENOMEM;
+}
+
+static void tavor_detach_tables(struct mthca_hca *hca)
+{
+	if (hca->ddr_mtts)
+		pci_iounmap(hca->pdev, hca->ddr_mtts);
+	if (hca->ddr_avs)
+		pci_iounmap(hca->pdev, hca->ddr_avs);
+}
+
+static int tavor_attach_tables(struct mthca_hca *hca)
+{
+	int err;
+
+	if (!ddr_visible(hca))
+		return 0;
+
+	err = map_table(hca, MTHCA_TABLE_AV, &hca->ddr_avs);
+	/* A 32-bit kernel cannot spare the address space for the MTT. */
+	if (!err && IS_ENABLED(CONFIG_64BIT))
+		err = map_table(hca, MTHCA_TABLE_MTT, &hca->ddr_mtts);
+	if (err)
+		tavor_detach_tables(hca);
+	return err;
+}
+
+static void tavor_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
+{
+	init->translation |= be32_encode_bits(hca->segment_shift - MTHCA_HCA_MIN_SEGMENT_SHIFT,
+					      MTHCA_HCA_LOG_SEGMENT);
+}
+
+static int tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
+{
+	struct mthca_write_mtt *request;
+	int err;
+
+	if (hca->ddr_mtts) {
+		__iowrite64_copy(hca->ddr_mtts + first * sizeof(*entries), entries, count);
+		return 0;
+	}
+
+	request = kzalloc(sizeof(*request), GFP_KERNEL);
+	if (!request)
+		return -ENOMEM;
+	request->addr = cpu_to_be64(hca->tables[MTHCA_TABLE_MTT].base + first * sizeof(*entries));
+	memcpy(request->entry, entries, count * sizeof(*entries));
+	/* Even counts are faster, and a run's length is even, so the pad is ours. */
+	err = mthca_fw_give(&hca->fw, MTHCA_OP_WRITE_MTT, ALIGN(count, 2), request,
+			    sizeof(*request));
+	kfree(request);
+	return err;
+}
+
+static void tavor_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
+{
+	eqc->flags |= be32_encode_bits(MTHCA_EQC_TAVOR_ARMED, MTHCA_EQC_STATE);
+	eqc->size_uar |= be32_encode_bits(hca->uar.index, MTHCA_EQC_UAR);
+	eqc->tavor_pd = cpu_to_be32(hca->pdn);
+}
+
+static void ring_eq(struct mthca_hca *hca, u32 eqn, enum mthca_eq_tavor_cmd cmd, u32 param)
+{
+	mthca_ring(hca, MTHCA_UAR_EQ,
+		   FIELD_PREP(MTHCA_EQ_W0_CMD, cmd) | FIELD_PREP(MTHCA_EQ_W0_EQN, eqn), param);
+}
+
+static void tavor_publish_eq(struct mthca_eq *eq)
+{
+	ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_SET_CONSUMER, eq->consumer & (eq->entries - 1));
+}
+
+static void tavor_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
+{
+	unsigned int eqn;
+
+	for_each_set_bit(eqn, &eqns, MTHCA_NUM_EQS)
+		ring_eq(hca, eqn, MTHCA_EQ_TAVOR_ARM, 0);
+}
+
+static u32 tavor_interrupting_eqs(struct mthca_hca *hca)
+{
+	u32 eqns = ioread32be(hca->fw.regs + MTHCA_REG_CAUSE);
+
+	if (eqns)
+		iowrite32be(eqns, hca->fw.regs + MTHCA_REG_CAUSE_CLEAR);
+	return eqns;
+}
+
+static void tavor_ack_completion(struct mthca_eq *eq, u32 cqn)
+{
+	ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_DISARM_CQ, cqn);
+}
+
+const struct mthca_mode mthca_tavor_mode = {
+	.start = tavor_start,
+	.stop = tavor_stop,
+	.read_limits = tavor_read_limits,
+	.attach_tables = tavor_attach_tables,
+	.detach_tables = tavor_detach_tables,
+	.describe_hca = tavor_describe_hca,
+	.write_mtt = tavor_write_mtt,
+	.describe_eq = tavor_describe_eq,
+	.publish_eq = tavor_publish_eq,
+	.arm_eqs = tavor_arm_eqs,
+	.interrupting_eqs = tavor_interrupting_eqs,
+	.ack_completion = tavor_ack_completion,
+};
+EXPORT_SYMBOL_IF_KUNIT(mthca_tavor_mode);

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * User access regions and the doorbell records in their contexts. A record
+ * page stays mapped as long as its UAR lives. Where the mode has no records,
+ * asking for one succeeds and yields nothing.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "res/hca.h"
+
+/* Unmapped pages between the groups end the card's scan of the low one. */
+#define GROUP_GAP	2
+
+struct mthca_record_page {
+	DECLARE_BITMAP(used, MTHCA_RECORDS_PER_PAGE);
+	dma_addr_t dma;
+	struct mthca_db_record *cpu;	/* the kernel's UAR */
+	struct page *pinned;		/* a user's UAR */
+	u64 user_addr;
+};
+
+static u64 page_icm_addr(const struct mthca_hca *hca, const struct mthca_uar *uar, u32 slot)
+{
+	return mthca_table_addr(hca, MTHCA_TABLE_UARC, uar->index) + slot * MTHCA_RECORD_PAGE_SIZE;
+}
+
+static void release_page(struct mthca_hca *hca, struct mthca_record_page *page)
+{
+	if (page->cpu)
+		dma_free_coherent(hca->fw.dev, MTHCA_RECORD_PAGE_SIZE, page->cpu, page->dma);
+	if (page->pinned) {
+		dma_unmap_page(hca->fw.dev, page->dma, MTHCA_RECORD_PAGE_SIZE, DMA_TO_DEVICE);
+		unpin_user_page(page->pinned);
+	}
+	kfree(page);
+}
+
+static int pin_page(struct mthca_hca *hca, struct mthca_record_page *page, u64 addr)
+{
+	struct page *pinned;
+	int n;
+
+	n = pin_user_pages_fast(addr & PAGE_MASK, 1, FOLL_WRITE | FOLL_LONGTERM, &pinned);
+	if (n != 1)
+		return n ?: -EFAULT;
+
+	page->dma = dma_map_page(hca->fw.dev, pinned, offset_in_page(addr),
+				 MTHCA_RECORD_PAGE_SIZE, DMA_TO_DEVICE);
+	if (dma_mapping_error(hca->fw.dev, page->dma)) {
+		unpin_user_page(pinned);
+		return -ENOMEM;
+	}
+	page->pinned = pinned;
+	page->user_addr = addr;
+	return 0;
+}
+
+static int alloc_page_memory(struct mthca_hca *hca, struct mthca_record_page *page)
+{
+	page->cpu = dma_alloc_coherent(hca->fw.dev, MTHCA_RECORD_PAGE_SIZE, &page->dma, GFP_KERNEL);
+	return page->cpu ? 0 : -ENOMEM;
+}
+
+static int add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 slot, u64 user_addr)
+{
+	struct mthca_record_page *page = kzalloc(sizeof(*page), GFP_KERNEL);
+	struct mthca_map_entry entry;
+	int err;
+
+	if (!page)
+		return -ENOMEM;
+
+	err = uar == &hca->uar ? alloc_page_memory(hca, page) : pin_page(hca, page, user_addr);
+	if (!err) {
+		entry.icm_addr = cpu_to_be64(page_icm_addr(hca, uar, slot));
+		entry.block = cpu_to_be64(page->dma);
+		err = mthca_fw_give(&hca->fw, MTHCA_OP_MAP_ICM, 1, &entry, sizeof(entry));
+	}
+	if (err)
+		release_page(hca, page);
+	else
+		uar->pages[slot] = page;
+	return err;
+}
+
+int mthca_uar_alloc(struct mthca_hca *hca, struct mthca_uar *uar)
+{
+	mutex_init(&uar->lock);
+	return mthca_id_alloc(&hca->uars, &uar->index, GFP_KERNEL);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_uar_alloc);
+
+void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)
+{
+	u32 slot;
+
+	for (slot = 0; slot < MTHCA_UARC_PAGES; slot++) {
+		if (!uar->pages[slot])
+			continue;
+		mthca_fw_unmap_icm(&hca->fw, page_icm_addr(hca, uar, slot), MTHCA_RECORD_PAGE_SIZE);
+		release_page(hca, uar->pages[slot]);
+	}
+	mthca_id_free(&hca->uars, uar->index);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_uar_free);
+
+/* The kernel's first page of a group that has a free record. */
+static int find_room(struct mthca_hca *hca, bool low)
+{
+	struct mthca_record_page **pages = hca->uar.pages;
+	int slot = low ? 0 : MTHCA_UARC_PAGES - 1;
+	int step = low ? 1 : -1;
+	int beyond, err;
+
+	for (; pages[slot]; slot += step)
+		if (!bitmap_full(pages[slot]->used, MTHCA_RECORDS_PER_PAGE))
+			return slot;
+
+	beyond = slot + GROUP_GAP * step;
+	if (beyond < 0 || beyond >= MTHCA_UARC_PAGES || pages[beyond])
+		return -ENOMEM;
+	err = add_page(hca, &hca->uar, slot, 0);
+	return err ?: slot;
+}
+
+int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
+		       enum mthca_record_type type, u32 number)
+{
+	bool low = type == MTHCA_RECORD_CQ_ARM || type == MTHCA_RECORD_SQ;
+	struct mthca_record_page *page;
+	int slot, nth, at;
+
+	if (!hca->mode->uarc_size)
+		return 0;
+
+	guard(mutex)(&hca->uar.lock);
+	slot = find_room(hca, low);
+	if (slot < 0)
+		return slot;
+
+	page = hca->uar.pages[slot];
+	for (nth = 0; ; nth++) {
+		at = low ? nth : MTHCA_RECORDS_PER_PAGE - 1 - nth;
+		if (!__test_and_set_bit(at, page->used))
+			break;
+	}
+
+	record->index = slot * MTHCA_RECORDS_PER_PAGE + at;
+	record->cpu = &page->cpu[at];
+	record->cpu->tag = be32_encode_bits(number, MTHCA_RECORD_NUMBER) |
+			   be32_encode_bits(type, MTHCA_RECORD_TYPE);
+	record->held = true;
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_record_alloc);
+
+/* Claim the record that a process chose, in a page of its own memory. */
+int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca_record *record,
+		      u32 index, u64 user_page)
+{
+	u32 slot = index / MTHCA_RECORDS_PER_PAGE;
+	int err;
+
+	if (!hca->mode->uarc_size)
+		return 0;
+	if (index >= MTHCA_UARC_RECORDS || !IS_ALIGNED(user_page, MTHCA_RECORD_PAGE_SIZE) ||
+	    user_page != (unsigned long)user_page)
+		return -EINVAL;
+
+	guard(mutex)(&uar->lock);
+	if (!uar->pages[slot]) {
+		err = add_page(hca, uar, slot, user_page);
+		if (err)
+			return err;
+	}
+	if (uar->pages[slot]->user_addr != user_page ||
+	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[slot]->used))
+		return -EINVAL;
+
+	record->index = index;
+	record->held = true;
+	return 0;
+}
+
+void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record)
+{
+	if (!record->held)
+		return;
+
+	guard(mutex)(&uar->lock);
+	if (record->cpu)
+		memset(record->cpu, 0, sizeof(*record->cpu));
+	__clear_bit(record->index % MTHCA_RECORDS_PER_PAGE,
+		    uar->pages[record->index / MTHCA_RECORDS_PER_PAGE]->used);
+	record->held = false;
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_record_free);

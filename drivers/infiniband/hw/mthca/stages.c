@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From reset to a registered device and back. Probe, recovery and resume all use this. */
+#include "card.h"
+
+#define RESTART_ATTEMPTS	3
+#define LARGEST_READ_REQUEST	4096
+
+static struct mthca_card *card_of(struct mthca_hca *hca)
+{
+	return pci_get_drvdata(hca->pdev);
+}
+
+static void tune_reads(struct pci_dev *pdev)
+{
+	int err = 0;
+
+	if (pci_is_pcie(pdev))
+		err = pcie_set_readrq(pdev, LARGEST_READ_REQUEST);
+	else if (pci_find_capability(pdev, PCI_CAP_ID_PCIX))
+		err = pcix_set_mmrbc(pdev, pcix_get_max_mmrbc(pdev));
+	if (err)
+		dev_warn(&pdev->dev, "tune_pci: the bus refuses larger reads (%pe)\n", ERR_PTR(err));
+}
+
+static int take_bus(struct mthca_hca *hca)
+{
+	int err = mthca_reset_chip(hca->pdev, hca->fw.regs, &card_of(hca)->config);
+
+	if (err)
+		return err;
+	if (mthca_params.tune_pci)
+		tune_reads(hca->pdev);
+	pci_set_master(hca->pdev);
+	return 0;
+}
+
+static void leave_bus(struct mthca_hca *hca)
+{
+	hca->fw.transport->halt(&hca->fw);
+}
+
+static int start_firmware(struct mthca_hca *hca)
+{
+	return hca->mode->start(hca);
+}
+
+static void stop_firmware(struct mthca_hca *hca)
+{
+	hca->mode->stop(hca);
+}
+
+static int map_command_doorbell(struct mthca_hca *hca)
+{
+	return mthca_hcr_map_doorbell(&hca->fw, &hca->firmware);
+}
+
+static void unmap_command_doorbell(struct mthca_hca *hca)
+{
+	mthca_hcr_unmap_doorbell(&hca->fw);
+}
+
+static int attach_tables(struct mthca_hca *hca)
+{
+	return mthca_plan_tables(hca) ?: hca->mode->attach_tables(hca);
+}
+
+static void detach_tables(struct mthca_hca *hca)
+{
+	hca->mode->detach_tables(hca);
+}
+
+/* A stage that fails has undone itself. Undoing cannot fail, even on a dead card. */
+static const struct stage {
+	const char *task;
+	int (*run)(struct mthca_hca *hca);
+	void (*undo)(struct mthca_hca *hca);
+} stages[] = {
+	{ "reset the chip", take_bus, leave_bus },
+	{ "start the firmware", start_firmware, stop_firmware },
+	{ "watch the error buffer", mthca_start_health, mthca_stop_health },
+	{ "map the command doorbell", map_command_doorbell, unmap_command_doorbell },
+	{ "set up the tables", attach_tables, detach_tables },
+	{ "open the adapter", mthca_open_hca, mthca_close_hca },
+	{ "set up the allocators", mthca_init_allocators, mthca_cleanup_allocators },
+	{ "map the doorbells", mthca_init_kernel_uar, mthca_cleanup_kernel_uar },
+	{ "set up interrupts", mthca_start_events, mthca_stop_events },
+	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
+	{ "register the device", mthca_register, mthca_unregister },
+	{ "forward traps", mthca_start_traps, mthca_stop_traps },
+};
+
+/* Flushing has a work item of its own, as stopping the card waits for it. */
+static void on_death(struct mthca_fw *fw)
+{
+	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
+
+	mthca_notify_if_dead(hca_to_dev(hca));
+	queue_work(system_unbound_wq, &card_of(hca)->recovery_work);
+}
+
+static void set_dev(struct mthca_card *card, struct mthca_dev *dev)
+{
+	spin_lock(&card->dev_lock);
+	card->dev = dev;
+	spin_unlock(&card->dev_lock);
+}
+
+static void free_dev(struct mthca_dev *dev)
+{
+	cancel_work_sync(&dev->notify_work);
+	mthca_fw_cleanup(&dev->hca.fw);
+	ib_dealloc_device(&dev->ibdev);
+}
+
+static struct mthca_dev *alloc_dev(struct mthca_card *card)
+{
+	struct mthca_dev *dev = ib_alloc_device(mthca_dev, ibdev);
+
+	if (!dev)
+		return NULL;
+
+	dev->mode = card->chip->verbs;
+	dev->hca_type = card->chip->name;
+	dev->name_index = card->name_index;
+	dev->hca.pdev = card->pdev;
+	dev->hca.mode = card->chip->mode;
+	dev->hca.sinai = card->chip->sinai;
+	dev->hca.sizes = mthca_params.sizes;
+	dev->hca.fw.dev = &card->pdev->dev;
+	dev->hca.fw.regs = card->regs;
+	dev->hca.fw.transport = &mthca_hcr_transport;
+	dev->hca.fw.died = on_death;
+	mthca_dev_init(dev);
+	if (!mthca_fw_init(&dev->hca.fw))
+		return dev;
+	free_dev(dev);
+	return NULL;
+}
+
+static void unwind(struct mthca_card *card, size_t done)
+{
+	struct mthca_dev *dev = card->dev;
+
+	while (done--)
+		stages[done].undo(&dev->hca);
+	set_dev(card, NULL);
+	free_dev(dev);
+}
+
+static void announce(struct mthca_card *card, struct mthca_dev *dev)
+{
+	char running[IB_FW_VERSION_NAME_MAX], newest[IB_FW_VERSION_NAME_MAX];
+
+	card->history.firmware = mthca_firmware_version(&dev->hca);
+	strscpy(card->history.board_id, dev->hca.board_id, sizeof(card->history.board_id));
+
+	mthca_format_version(card->history.firmware, running);
+	mthca_format_version(card->chip->newest_firmware, newest);
+	ibdev_info(&dev->ibdev, "%s, firmware %s, %s\n", card->chip->name, running,
+		   dev->hca.msix ? "MSI-X" : "INTx");
+	if (card->history.firmware < card->chip->newest_firmware)
+		ibdev_warn(&dev->ibdev, "firmware %s is available; try it in case of trouble\n",
+			   newest);
+}
+
+int mthca_card_start(struct mthca_card *card)
+{
+	struct mthca_dev *dev = alloc_dev(card);
+	size_t i;
+	int err;
+
+	lockdep_assert_held(&card->lock);
+	if (!dev)
+		return -ENOMEM;
+	set_dev(card, dev);
+
+	for (i = 0; i < ARRAY_SIZE(stages); i++) {
+		mthca_debug(&card->pdev->dev, "about to %s\n", stages[i].task);
+		err = stages[i].run(&dev->hca);
+		if (err) {
+			dev_err(&card->pdev->dev, "cannot %s: %pe\n", stages[i].task, ERR_PTR(err));
+			unwind(card, i);
+			return err;
+		}
+	}
+	announce(card, dev);
+	return 0;
+}
+
+/* Unregistering revokes the mappings of processes, so none outlasts this. */
+void mthca_card_stop(struct mthca_card *card)
+{
+	lockdep_assert_held(&card->lock);
+	if (card->dev)
+		unwind(card, ARRAY_SIZE(stages));
+}
+
+/* Bring back a card that has died, or that earlier attempts have left stopped. */
+int mthca_card_restart(struct mthca_card *card, bool automatic)
+{
+	int attempt, err = -EBUSY;
+
+	guard(mutex)(&card->lock);
+	if (card->dev && !mthca_fw_dead(&card->dev->hca.fw))
+		return 0;
+	if (automatic && READ_ONCE(mthca_params.catas_reset_disable)) {
+		dev_err(&card->pdev->dev, "not resetting the card, as catas_reset_disable is set\n");
+		return -EPERM;
+	}
+
+	for (attempt = 0; attempt < RESTART_ATTEMPTS; attempt++) {
+		if (READ_ONCE(card->held))
+			return err;
+		dev_warn(&card->pdev->dev, "resetting the card to recover\n");
+		mthca_card_stop(card);
+		err = mthca_card_start(card);
+		if (!err)
+			return 0;
+	}
+	dev_err(&card->pdev->dev, "giving up after %d failed recoveries\n", RESTART_ATTEMPTS);
+	return err;
+}

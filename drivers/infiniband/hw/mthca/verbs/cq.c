@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Creating, resizing and destroying CQs, and sweeping out a QP's entries. */
+#include "verbs/verbs.h"
+
+static int alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
+{
+	int err;
+	u32 i;
+
+	err = mthca_queue_mem_alloc(to_hca(cq->ibcq.device), &ring->mem,
+				    ring->entries * sizeof(struct mthca_cqe), cq->pdn,
+				    MTHCA_MPT_LOCAL_WRITE);
+	if (err)
+		return err;
+	for (i = 0; i < ring->entries; i++)
+		mthca_cqe_at(ring, i)->owner = MTHCA_CQE_DEVICE_OWNED;
+	return 0;
+}
+
+static int claim_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring, u32 lkey)
+{
+	return mthca_queue_mem_claim(cq->owner, &ring->mem, lkey,
+				     ring->entries * sizeof(struct mthca_cqe), cq->pdn,
+				     MTHCA_MPT_LOCAL_WRITE);
+}
+
+static int equip_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
+{
+	cq->pdn = hca->pdn;
+	return alloc_ring(cq, &cq->ring) ?:
+	       mthca_record_alloc(hca, &cq->consumer_record, MTHCA_RECORD_CQ_CONSUMER, cq->cqn) ?:
+	       mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
+}
+
+static int equip_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct ib_udata *udata)
+{
+	struct mthca_create_cq_resp resp = { .cqn = cq->cqn };
+	struct mthca_uar *uar = &cq->owner->uar;
+	struct mthca_create_cq req;
+	int err;
+
+	err = ib_copy_validate_udata_in(udata, req, set_db_index);
+	if (err)
+		return err;
+	cq->pdn = req.pdn;
+	return claim_ring(cq, &cq->ring, req.lkey) ?:
+	       mthca_record_bind(hca, uar, &cq->consumer_record, req.set_db_index,
+				 req.set_db_page) ?:
+	       mthca_record_bind(hca, uar, &cq->arm_record, req.arm_db_index, req.arm_db_page) ?:
+	       ib_respond_udata(udata, resp);
+}
+
+static void unequip(struct mthca_hca *hca, struct mthca_cq *cq)
+{
+	struct mthca_uar *uar = mthca_uar_of(cq->ibcq.device, cq->owner);
+
+	mthca_record_free(uar, &cq->arm_record);
+	mthca_record_free(uar, &cq->consumer_record);
+	mthca_queue_mem_release(hca, &cq->ring.mem);
+}
+
+static int give_cq(struct mthca_dev *dev, struct mthca_cq *cq)
+{
+	struct mthca_cqc cqc = {
+		.size_uar = be32_encode_bits(ilog2(cq->ring.entries), MTHCA_CQC_LOG_SIZE) |
+			    be32_encode_bits(mthca_uar_of(&dev->ibdev, cq->owner)->index,
+					     MTHCA_CQC_UAR),
+		.completion_eq = cpu_to_be32(cq->eq->eqn),
+		.pd = cpu_to_be32(cq->pdn),
+		.lkey = cpu_to_be32(cq->ring.mem.lkey),
+		.cqn = cpu_to_be32(cq->cqn),
+	};
+
+	dev->mode->describe_cq(cq, &cqc);
+	return mthca_fw_give(&dev->hca.fw, MTHCA_OP_SW2HW_CQ, cq->cqn, &cqc, sizeof(cqc));
+}
+
+static int start_cq(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int comp_vector)
+{
+	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
+	int err;
+
+	cq->eq = mthca_eq_get(&dev->hca, comp_vector);
+	if (IS_ERR(cq->eq))
+		return PTR_ERR(cq->eq);
+	err = mthca_table_get(&dev->hca, MTHCA_TABLE_CQC, index, 1);
+	if (err)
+		goto put_eq;
+	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL) ?: give_cq(dev, cq);
+	if (!err)
+		return 0;
+
+	mthca_forget(dev, &dev->cqs, index);
+	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
+put_eq:
+	mthca_eq_put(cq->eq);
+	return err;
+}
+
+static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+			   struct mthca_compat_cq_caller *caller)
+{
+	struct ib_udata *udata = mthca_compat_cq_udata(caller);
+	struct mthca_dev *dev = to_mthca_dev(ibcq->device);
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	struct mthca_hca *hca = &dev->hca;
+	int err;
+
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	if (attr->comp_vector >= mthca_comp_vectors(hca))
+		return -EINVAL;
+	err = mthca_shape_cq(hca, attr->cqe, &cq->ring.entries) ?:
+	      mthca_id_alloc(&hca->cqs, &cq->cqn, GFP_KERNEL);
+	if (err)
+		return err;
+
+	spin_lock_init(&cq->lock);
+	mutex_init(&cq->resize_lock);
+	xa_init(&cq->qps);
+	cq->owner = mthca_caller(udata);
+	cq->arm_sequence = 1;
+	ibcq->cqe = cq->ring.entries - 1;
+
+	err = udata ? equip_for_user(hca, cq, udata) : equip_for_kernel(hca, cq);
+	if (!err)
+		err = start_cq(dev, cq, attr->comp_vector);
+	if (err) {
+		unequip(hca, cq);
+		mthca_id_free(&hca->cqs, cq->cqn);
+	}
+	return err;
+}
+
+static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibcq->device);
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
+
+	mthca_forget(dev, &dev->cqs, index);
+	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_CQ, cq->cqn);
+	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
+	mthca_eq_put(cq->eq);
+	unequip(&dev->hca, cq);
+	mthca_id_free(&dev->hca.cqs, cq->cqn);
+	return 0;
+}
+
+static u32 count_pending(const struct mthca_cq *cq)
+{
+	u32 n = 0;
+
+	while (n < cq->ring.entries - 1 && mthca_cqe_ready(mthca_cqe_at(&cq->ring, cq->consumer + n)))
+		n++;
+	/* The owner bits before the entries. */
+	dma_rmb();
+	return n;
+}
+
+/* Put what is pending in front of where the card goes on, and trade the rings. */
+static void switch_rings(struct mthca_cq *cq)
+{
+	u32 i, pending = count_pending(cq);
+	u32 consumer = to_mthca_dev(cq->ibcq.device)->mode->consumer_after_resize(cq, pending);
+
+	for (i = 0; i < pending; i++)
+		*mthca_cqe_at(cq->next_ring, consumer + i) =
+			*mthca_cqe_at(&cq->ring, cq->consumer + i);
+	WRITE_ONCE(cq->consumer, consumer);
+	swap(cq->ring, *cq->next_ring);
+	cq->next_ring = NULL;
+}
+
+/* For a poller that has emptied the old ring: has the card moved to the new one? */
+bool mthca_cq_follow_resize(struct mthca_cq *cq)
+{
+	u32 consumer = to_mthca_dev(cq->ibcq.device)->mode->consumer_after_resize(cq, 0);
+
+	if (!mthca_cqe_ready(mthca_cqe_at(cq->next_ring, consumer)))
+		return false;
+	switch_rings(cq);
+	return true;
+}
+
+/* Both resize routines leave in @ring whichever ring is no longer needed. */
+static int resize_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq, struct mthca_cq_ring *ring)
+{
+	u32 entries = ring->entries, lkey;
+	int err;
+
+	err = alloc_ring(cq, ring);
+	if (err)
+		return err;
+	lkey = ring->mem.lkey;
+
+	spin_lock_irq(&cq->lock);
+	cq->next_ring = ring;
+	spin_unlock_irq(&cq->lock);
+
+	err = mthca_fw_resize_cq(&hca->fw, cq->cqn, entries, lkey);
+
+	spin_lock_irq(&cq->lock);
+	if (!err && cq->next_ring)
+		switch_rings(cq);
+	cq->next_ring = NULL;
+	spin_unlock_irq(&cq->lock);
+	return err;
+}
+
+static int resize_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct mthca_cq_ring *ring,
+			   u32 lkey)
+{
+	int err;
+
+	err = claim_ring(cq, ring, lkey) ?:
+	      mthca_fw_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
+	if (!err)
+		swap(cq->ring, *ring);
+	return err;
+}
+
+static int mthca_resize_cq(struct ib_cq *ibcq, mthca_compat_cqe_t cqe, struct ib_udata *udata)
+{
+	struct mthca_hca *hca = to_hca(ibcq->device);
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	struct mthca_resize_cq req = {};
+	struct mthca_cq_ring ring = {};
+	int err;
+
+	err = mthca_shape_cq(hca, cqe, &ring.entries);
+	if (!err && udata)
+		err = ib_copy_validate_udata_in(udata, req, reserved);
+	if (err)
+		return err;
+	if (!udata != !cq->owner)
+		return -EINVAL;
+
+	guard(mutex)(&cq->resize_lock);
+	if (ring.entries == cq->ring.entries)
+		return 0;
+	err = udata ? resize_for_user(hca, cq, &ring, req.lkey) : resize_for_kernel(hca, cq, &ring);
+	ibcq->cqe = cq->ring.entries - 1;
+	mthca_queue_mem_release(hca, &ring.mem);
+	return err;
+}
+
+static void discard(struct mthca_qp *qp, const struct mthca_cqe *cqe)
+{
+	struct mthca_srq *srq;
+	u32 slot;
+
+	if (!qp->ibqp.srq || mthca_cqe_is_send(cqe))
+		return;
+	srq = to_mthca_srq(qp->ibqp.srq);
+	slot = be32_to_cpu(cqe->wqe) >> srq->shape.shift;
+	if (slot < srq->shape.slots)
+		mthca_srq_recycle(srq, slot);
+}
+
+static void remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
+{
+	u32 i, removed = 0;
+
+	/* Newest first, moving the others up, so that the holes end at the front. */
+	for (i = count_pending(cq); i--; ) {
+		struct mthca_cqe *cqe = mthca_cqe_at(&cq->ring, cq->consumer + i);
+
+		if (be32_get_bits(cqe->qpn, MTHCA_CQE_QPN) == qp->qpn) {
+			discard(qp, cqe);
+			removed++;
+		} else if (removed) {
+			*mthca_cqe_at(&cq->ring, cq->consumer + i + removed) = *cqe;
+		}
+	}
+	if (!removed)
+		return;
+
+	for (i = 0; i < removed; i++)
+		mthca_cqe_at(&cq->ring, cq->consumer + i)->owner = MTHCA_CQE_DEVICE_OWNED;
+	WRITE_ONCE(cq->consumer, cq->consumer + removed);
+	to_mthca_dev(cq->ibcq.device)->mode->publish_cq(cq, removed);
+}
+
+/* Forget all work of a kernel QP that has just been reset. */
+void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
+{
+	guard(mutex)(&cq->resize_lock);
+	spin_lock_irq(&cq->lock);
+	remove_entries(cq, qp);
+	if (qp->ibqp.send_cq == &cq->ibcq)
+		mthca_wq_rewind(qp, &qp->sq);
+	if (qp->ibqp.recv_cq == &cq->ibcq)
+		mthca_wq_rewind(qp, &qp->rq);
+	spin_unlock_irq(&cq->lock);
+}
+
+/* Attaching twice, for both queues of a QP, is like attaching once. */
+int mthca_cq_attach(struct mthca_cq *cq, struct mthca_qp *qp)
+{
+	return xa_err(xa_store(&cq->qps, qp->qpn, qp, GFP_KERNEL));
+}
+
+void mthca_cq_detach(struct mthca_cq *cq, struct mthca_qp *qp)
+{
+	xa_erase(&cq->qps, qp->qpn);
+	spin_lock_irq(&cq->lock);
+	cq->last_qp = NULL;
+	spin_unlock_irq(&cq->lock);
+}
+
+const struct ib_device_ops mthca_cq_ops = {
+	.create_cq = mthca_create_cq,
+	.destroy_cq = mthca_destroy_cq,
+	.mthca_compat_resize_cq = mthca_resize_cq,
+	INIT_RDMA_OBJ_SIZE(ib_cq, mthca_cq, ibcq),
+};
+EXPORT_SYMBOL_IF_KUNIT(mthca_cq_ops);

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The RDMA device: its attributes, sysfs files and registration. */
+#include <linux/dmapool.h>
+#include <linux/module.h>
+
+#include "verbs/verbs.h"
+
+static u64 capability_flags(u32 caps)
+{
+	static const struct {
+		u32 cap;
+		u64 flag;
+	} table[] = {
+		{ MTHCA_CAP_PKEY_COUNTER, IB_DEVICE_BAD_PKEY_CNTR },
+		{ MTHCA_CAP_QKEY_COUNTER, IB_DEVICE_BAD_QKEY_CNTR },
+		{ MTHCA_CAP_RAW_MULTICAST, IB_DEVICE_RAW_MULTI },
+		{ MTHCA_CAP_MIGRATION, IB_DEVICE_AUTO_PATH_MIG },
+		{ MTHCA_CAP_PORT_CHECK, IB_DEVICE_UD_AV_PORT_ENFORCE },
+		{ MTHCA_CAP_CHECKSUM, IB_DEVICE_UD_IP_CSUM },
+		{ MTHCA_CAP_WINDOWS, IB_DEVICE_MEM_WINDOW },
+	};
+	u64 flags = IB_DEVICE_CHANGE_PHY_PORT | IB_DEVICE_PORT_ACTIVE_EVENT |
+		    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(table); i++)
+		if (caps & table[i].cap)
+			flags |= table[i].flag;
+	return flags;
+}
+
+static u32 usable(const struct mthca_hca *hca, enum mthca_table_id id)
+{
+	return hca->tables[id].entries - hca->tables[id].reserved;
+}
+
+static void report_limits(const struct mthca_hca *hca, struct ib_device_attr *attr)
+{
+	const struct mthca_limits *lim = &hca->limits;
+
+	attr->max_pd = MTHCA_NUM_PDS - lim->reserved_pds;
+	attr->max_mr = usable(hca, MTHCA_TABLE_MPT);
+	attr->max_mw = lim->caps & MTHCA_CAP_WINDOWS ? attr->max_mr : 0;
+	attr->max_mr_size = U64_MAX;
+	attr->page_size_cap = U32_MAX << lim->min_page_shift;
+	attr->max_cq = usable(hca, MTHCA_TABLE_CQC);
+	attr->max_cqe = lim->cq_entries - 1;
+	attr->max_qp = usable(hca, MTHCA_TABLE_QPC);
+	attr->max_qp_wr = lim->qp_wqes;
+	attr->max_send_sge = lim->sges;
+	attr->max_recv_sge = lim->sges;
+	attr->max_sge_rd = lim->sges;
+	attr->max_qp_init_rd_atom = lim->requester_depth;
+	attr->max_qp_rd_atom = lim->responder_depth;
+	attr->max_res_rd_atom = lim->responder_depth * attr->max_qp;
+	attr->atomic_cap = lim->caps & MTHCA_CAP_ATOMIC ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
+	if (lim->caps & MTHCA_CAP_SRQ) {
+		attr->max_srq = usable(hca, MTHCA_TABLE_SRQC);
+		attr->max_srq_wr = lim->srq_wqes;
+		attr->max_srq_sge = lim->srq_sges;
+	}
+	attr->max_mcast_grp = hca->sizes.num_mcg;
+	attr->max_mcast_qp_attach = MTHCA_MCG_MEMBERS;
+	attr->max_total_mcast_qp_attach = MTHCA_MCG_MEMBERS * hca->sizes.num_mcg;
+	attr->max_pkeys = lim->pkeys;
+	attr->local_ca_ack_delay = lim->ack_delay;
+}
+
+static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			      struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+
+	if (udata && (udata->inlen || udata->outlen))
+		return -EINVAL;
+
+	memset(attr, 0, sizeof(*attr));
+	attr->fw_ver = mthca_firmware_version(&dev->hca);
+	attr->sys_image_guid = dev->node.sys_guid;
+	attr->vendor_id = get_unaligned_be24(dev->node.vendor_id);
+	attr->vendor_part_id = be16_to_cpu(dev->node.device_id);
+	attr->hw_ver = be32_to_cpu(dev->node.revision);
+	attr->device_cap_flags = capability_flags(dev->hca.limits.caps);
+	report_limits(&dev->hca, attr);
+	return 0;
+}
+
+static int mthca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+{
+	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&to_mthca_dev(ibdev)->desc_lock);
+	if (mask)
+		memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+	return 0;
+}
+
+void mthca_format_version(u64 version, char *text)
+{
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%u.%u.%u", upper_32_bits(version),
+		 upper_16_bits(version), lower_16_bits(version));
+}
+
+static void mthca_firmware_text(struct ib_device *ibdev, char *text)
+{
+	mthca_format_version(mthca_firmware_version(to_hca(ibdev)), text);
+}
+
+static struct mthca_dev *sysfs_dev(struct device *device)
+{
+	return rdma_device_to_drv_device(device, struct mthca_dev, ibdev);
+}
+
+static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%x\n", sysfs_dev(device)->hca.revision);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", sysfs_dev(device)->hca_type);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", sysfs_dev(device)->hca.board_id);
+}
+static DEVICE_ATTR_RO(board_id);
+
+static struct attribute *identity_files[] = {
+	&dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	NULL
+};
+
+static const struct attribute_group identity_group = { .attrs = identity_files };
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_MTHCA,
+	.uverbs_abi_ver = MTHCA_UVERBS_ABI_VERSION,
+	/* Providers take the mode from the PCI ID, so they must match on that. */
+	.uverbs_no_driver_id_binding = 1,
+	.device_group = &identity_group,
+	.get_dev_fw_str = mthca_firmware_text,
+	.modify_device = mthca_modify_device,
+	.query_device = mthca_query_device,
+};
+
+static void set_ops(struct mthca_dev *dev)
+{
+	static const struct ib_device_ops *const always[] = {
+		&device_ops, &mthca_port_ops, &mthca_mad_ops, &mthca_context_ops, &mthca_mr_ops,
+		&mthca_ah_ops, &mthca_cq_ops, &mthca_qp_ops, &mthca_restrack_ops,
+	};
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(always); i++)
+		ib_set_device_ops(&dev->ibdev, always[i]);
+	ib_set_device_ops(&dev->ibdev, &dev->mode->data_path);
+	if (dev->hca.limits.caps & MTHCA_CAP_SRQ)
+		ib_set_device_ops(&dev->ibdev, &mthca_srq_ops);
+	if (dev->hca.limits.caps & MTHCA_CAP_WINDOWS)
+		ib_set_device_ops(&dev->ibdev, &mthca_mw_ops);
+}
+
+/* Everything that must work before the first stage, as the card can die in any. */
+void mthca_dev_init(struct mthca_dev *dev)
+{
+	int i;
+
+	dev->hca.listener = &mthca_verbs_listener;
+	xa_init(&dev->qps);
+	xa_init(&dev->cqs);
+	xa_init(&dev->srqs);
+	mutex_init(&dev->objects_lock);
+	mutex_init(&dev->desc_lock);
+	INIT_WORK(&dev->notify_work, mthca_notify_work);
+	atomic_set(&dev->smp_generation, 1);
+	for (i = 0; i < MTHCA_MAX_PORTS; i++)
+		mutex_init(&dev->ports[i].lock);
+}
+EXPORT_SYMBOL_IF_KUNIT(mthca_dev_init);
+
+static int identify(struct mthca_dev *dev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+	int err;
+
+	err = mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node)) ?:
+	      mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
+			    sizeof(ibdev->node_desc));
+	if (err)
+		return err;
+
+	if (dev->mode->revision_from_node_info)
+		dev->hca.revision = be32_to_cpu(dev->node.revision);
+	ibdev->node_guid = dev->node.node_guid;
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = dev->hca.limits.ports;
+	ibdev->num_comp_vectors = mthca_comp_vectors(&dev->hca);
+	ibdev->dev.parent = dev->hca.fw.dev;
+	return 0;
+}
+
+int mthca_register(struct mthca_hca *hca)
+{
+	struct mthca_dev *dev = hca_to_dev(hca);
+	char name[IB_DEVICE_NAME_MAX];
+	int err;
+
+	err = identify(dev);
+	if (err)
+		return err;
+	set_ops(dev);
+
+	dev->av_pool = dma_pool_create("mthca_av", hca->fw.dev, sizeof(struct mthca_av),
+				       sizeof(struct mthca_av), 0);
+	if (!dev->av_pool)
+		return -ENOMEM;
+
+	snprintf(name, sizeof(name), "mthca%u", dev->name_index);
+	err = ib_register_device(&dev->ibdev, name, hca->fw.dev);
+	if (err == -ENFILE)
+		err = ib_register_device(&dev->ibdev, "mthca%d", hca->fw.dev);
+	if (err)
+		dma_pool_destroy(dev->av_pool);
+	return err;
+}
+
+void mthca_unregister(struct mthca_hca *hca)
+{
+	struct mthca_dev *dev = hca_to_dev(hca);
+
+	/* Consumers hear of a dead card before they are told to let go of it. */
+	flush_work(&dev->notify_work);
+	ib_unregister_device(&dev->ibdev);
+	dma_pool_destroy(dev->av_pool);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Passing the card's events to consumers, and making up those that it cannot send. */
+#include "verbs/verbs.h"
+
+/* Device events are delivered later, which is safe only while it is registered. */
+void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = type };
+
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+	event.element.port_num = port_num;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ibdev);
+}
+
+/* No event reaches the object once this returns, even a stray one on another EQ. */
+void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index)
+{
+	unsigned int vector;
+
+	mutex_lock(&dev->objects_lock);
+	xa_erase(objects, index);
+	mutex_unlock(&dev->objects_lock);
+	for (vector = 0; vector < dev->hca.vectors; vector++)
+		mthca_eq_sync(&dev->hca.eqs[vector]);
+}
+
+static struct mthca_cq *find_cq(struct mthca_dev *dev, u32 cqn)
+{
+	struct mthca_cq *cq = xa_load(&dev->cqs, mthca_id_index(&dev->hca.cqs, cqn));
+
+	return cq && cq->cqn == cqn ? cq : NULL;
+}
+
+static void wake_consumer(struct mthca_cq *cq)
+{
+	WRITE_ONCE(cq->armed, false);
+	WRITE_ONCE(cq->arm_sequence, cq->arm_sequence + 1);
+	if (cq->ibcq.comp_handler)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+}
+
+/* An event can outlive its object, so an unknown number is nothing to report. */
+static void on_completion(struct mthca_eq *eq, u32 cqn)
+{
+	struct mthca_cq *cq = find_cq(hca_to_dev(eq->hca), cqn);
+
+	if (cq)
+		wake_consumer(cq);
+}
+
+static void on_cq_fault(struct mthca_dev *dev, u32 cqn, u32 syndrome)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_CQ_ERR };
+	struct mthca_cq *cq = find_cq(dev, cqn);
+
+	if (!cq)
+		return;
+	ibdev_warn_ratelimited(&dev->ibdev, "CQ %#x failed: %s\n", cqn,
+			       syndrome == MTHCA_CQ_FAULT_OVERRUN ? "overrun" :
+								    "its ring is not writable");
+	event.element.cq = &cq->ibcq;
+	if (cq->ibcq.event_handler)
+		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
+}
+
+static void on_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type type)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = type };
+	struct mthca_srq *srq = xa_load(&dev->srqs, srqn);
+
+	if (!srq || !srq->ibsrq.event_handler)
+		return;
+	event.element.srq = &srq->ibsrq;
+	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
+}
+
+static void on_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
+{
+	struct mthca_qp *qp = xa_load(&dev->qps, mthca_id_index(&dev->hca.qps, qpn));
+	struct ib_event event = { .device = &dev->ibdev, .event = type };
+
+	if (!qp || qp->qpn != qpn)
+		return;
+	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
+		WRITE_ONCE(qp->last_wqe_reported, true);
+	if (type == IB_EVENT_PATH_MIG && qp->settings.alt_port) {
+		WRITE_ONCE(qp->port, qp->settings.alt_port);
+		WRITE_ONCE(qp->settings.rate, qp->settings.alt_rate);
+	}
+	event.element.qp = &qp->ibqp;
+	if (qp->ibqp.event_handler)
+		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
+}
+
+static void on_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
+{
+	u32 port_num = be32_get_bits(eqe->detail, MTHCA_EQE_PORT);
+
+	if (!port_num || port_num > dev->hca.limits.ports)
+		return;
+	mthca_tables_changed(dev);
+	mthca_report_port_event(dev, port_num, eqe->subtype == MTHCA_PORT_EVENT_ACTIVE ?
+					       IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+}
+
+static void on_async(struct mthca_hca *hca, const struct mthca_eqe *eqe)
+{
+	static const u8 qp_events[] = {
+		[MTHCA_EVENT_MIGRATED] = IB_EVENT_PATH_MIG,
+		[MTHCA_EVENT_ESTABLISHED] = IB_EVENT_COMM_EST,
+		[MTHCA_EVENT_DRAINED] = IB_EVENT_SQ_DRAINED,
+		[MTHCA_EVENT_QP_FAULT] = IB_EVENT_QP_FATAL,
+		[MTHCA_EVENT_MIGRATION_FAILED] = IB_EVENT_PATH_MIG_ERR,
+		[MTHCA_EVENT_BAD_REQUEST] = IB_EVENT_QP_REQ_ERR,
+		[MTHCA_EVENT_BAD_ACCESS] = IB_EVENT_QP_ACCESS_ERR,
+		[MTHCA_EVENT_LAST_WQE] = IB_EVENT_QP_LAST_WQE_REACHED,
+	};
+	u32 number = be32_get_bits(eqe->object, MTHCA_EQE_NUMBER);
+	struct mthca_dev *dev = hca_to_dev(hca);
+
+	if (eqe->type < ARRAY_SIZE(qp_events) && qp_events[eqe->type])
+		on_qp_event(dev, number, qp_events[eqe->type]);
+	else if (eqe->type == MTHCA_EVENT_CQ_FAULT)
+		on_cq_fault(dev, number, be32_get_bits(eqe->detail, MTHCA_EQE_STATUS));
+	else if (eqe->type == MTHCA_EVENT_SRQ_LIMIT)
+		on_srq_event(dev, number, IB_EVENT_SRQ_LIMIT_REACHED);
+	else if (eqe->type == MTHCA_EVENT_SRQ_FAULT)
+		on_srq_event(dev, number, IB_EVENT_SRQ_ERR);
+	else if (eqe->type == MTHCA_EVENT_PORT)
+		on_port_event(dev, eqe);
+	else
+		dev_warn_ratelimited(hca->fw.dev, "%s event %#x, subtype %#x\n",
+				     eqe->type == MTHCA_EVENT_ECC ? "memory ECC" : "unexpected",
+				     eqe->type, eqe->subtype);
+}
+
+static void on_overflow(struct mthca_eq *eq)
+{
+	struct mthca_dev *dev = hca_to_dev(eq->hca);
+
+	set_bit(eq - dev->hca.eqs, &dev->overflowed_eqs);
+	queue_work(system_unbound_wq, &dev->notify_work);
+}
+
+const struct mthca_listener mthca_verbs_listener = {
+	.completion = on_completion,
+	.async = on_async,
+	.overflow = on_overflow,
+};
+
+/* Consumers expect what an interrupt gives them, softirqs run afterwards included. */
+static void enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
+{
+	local_bh_disable();
+	spin_lock_irq(&eq->lock);
+}
+
+static void leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
+{
+	spin_unlock_irq(&eq->lock);
+	local_bh_enable();
+	cond_resched();
+}
+
+/* A process must cope with a needless event. Kernel consumers do not get one. */
+static void replace_lost_event(struct mthca_cq *cq, bool overflowed)
+{
+	struct mthca_eq *eq = cq->eq;
+
+	enter_handler(eq);
+	if (overflowed && eq->hca->mode->ack_completion)
+		eq->hca->mode->ack_completion(eq, cq->cqn);
+	if (cq->owner ? overflowed : READ_ONCE(cq->armed) && mthca_cq_has_work(cq))
+		wake_consumer(cq);
+	else if (overflowed && READ_ONCE(cq->armed))
+		hca_to_dev(eq->hca)->mode->data_path.req_notify_cq(&cq->ibcq, IB_CQ_NEXT_COMP);
+	leave_handler(eq);
+}
+
+static void release_srq_users(struct mthca_dev *dev)
+{
+	struct mthca_eq *eq = &dev->hca.eqs[MTHCA_VECTOR_ASYNC];
+	unsigned long index;
+	struct mthca_qp *qp;
+
+	xa_for_each(&dev->qps, index, qp) {
+		if (qp->owner || !qp->ibqp.srq || READ_ONCE(qp->state) != IB_QPS_ERR)
+			continue;
+		enter_handler(eq);
+		if (!qp->last_wqe_reported)
+			on_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
+		leave_handler(eq);
+	}
+}
+
+/* Stands in for the interrupts of a dead card, and for those lost in an overflow. */
+void mthca_notify_work(struct work_struct *work)
+{
+	struct mthca_dev *dev = container_of(work, struct mthca_dev, notify_work);
+	unsigned long index, overflowed = xchg(&dev->overflowed_eqs, 0);
+	bool dead = mthca_fw_dead(&dev->hca.fw);
+	struct mthca_cq *cq;
+
+	if (dead && !dev->death_announced) {
+		dev->death_announced = true;
+		mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
+	}
+
+	guard(mutex)(&dev->objects_lock);
+	xa_for_each(&dev->cqs, index, cq) {
+		bool lost = overflowed & BIT(cq->eq - dev->hca.eqs);
+
+		if (lost || (dead && !cq->owner))
+			replace_lost_event(cq, lost);
+	}
+	if (dead)
+		release_srq_users(dev);
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Relaying management datagrams between the wire and firmware's agents. */
+#include <rdma/ib_mad.h>
+
+#include "verbs/verbs.h"
+
+#define MELLANOX_CLASS_1	0x09
+#define MELLANOX_CLASS_2	0x0a
+#define CLIENT_REREGISTER	BIT(7)
+
+static bool is_smp(const struct ib_mad_hdr *hdr)
+{
+	return hdr->mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED ||
+	       hdr->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE;
+}
+
+static bool firmware_handles(const struct ib_mad_hdr *hdr)
+{
+	bool get_or_set = hdr->method == IB_MGMT_METHOD_GET || hdr->method == IB_MGMT_METHOD_SET;
+
+	if (is_smp(hdr))
+		return (get_or_set || hdr->method == IB_MGMT_METHOD_TRAP_REPRESS) &&
+		       hdr->attr_id != IB_SMP_ATTR_SM_INFO &&
+		       (hdr->attr_id & IB_SMP_ATTR_VENDOR_MASK) != IB_SMP_ATTR_VENDOR_MASK;
+	return get_or_set && (hdr->mgmt_class == IB_MGMT_CLASS_PERF_MGMT ||
+			      hdr->mgmt_class == MELLANOX_CLASS_1 ||
+			      hdr->mgmt_class == MELLANOX_CLASS_2);
+}
+
+static void free_trap(struct ib_mad_send_buf *trap)
+{
+	if (!IS_ERR(trap->ah))
+		rdma_destroy_ah(trap->ah, RDMA_DESTROY_AH_SLEEPABLE);
+	ib_free_send_mad(trap);
+}
+
+static void trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+{
+	free_trap(wc->send_buf);
+}
+
+/* Firmware cannot send, and repeats a trap until it is repressed: losing one is fine. */
+static void forward_trap(struct mthca_dev *dev, u32 port_num, const struct ib_mad *mad)
+{
+	u32 qpn = mad->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED ? MTHCA_SPECIAL_SMI :
+									     MTHCA_SPECIAL_GSI;
+	struct rdma_ah_attr route = { .type = RDMA_AH_ATTR_TYPE_IB };
+	struct mthca_port *port = mthca_port(dev, port_num);
+	struct ib_mad_send_buf *trap;
+	struct ib_mad_agent *agent;
+
+	guard(mutex)(&port->lock);
+	agent = port->trap_agents[qpn];
+	if (!agent || !port->sm_lid)
+		return;
+
+	trap = ib_create_send_mad(agent, qpn, 0, false, IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA,
+				  GFP_KERNEL, IB_MGMT_BASE_VERSION);
+	if (IS_ERR(trap))
+		return;
+	memcpy(trap->mad, mad, sizeof(*mad));
+
+	rdma_ah_set_port_num(&route, port_num);
+	rdma_ah_set_dlid(&route, port->sm_lid);
+	rdma_ah_set_sl(&route, port->sm_sl);
+	trap->ah = rdma_create_ah(agent->qp->pd, &route, RDMA_CREATE_AH_SLEEPABLE);
+	if (IS_ERR(trap->ah) || ib_post_send_mad(trap, NULL))
+		free_trap(trap);
+}
+
+static void describe_sender(struct mthca_mad_request *request, const struct ib_wc *wc,
+			    const struct ib_grh *grh)
+{
+	request->local_qpn = cpu_to_be32(wc->qp->qp_num);
+	request->source_qpn = cpu_to_be32(wc->src_qp & MTHCA_NUMBER_MASK);
+	request->source = be32_encode_bits(wc->sl, MTHCA_CQE_SL) |
+			  be32_encode_bits(wc->dlid_path_bits, MTHCA_CQE_PATH_BITS) |
+			  be32_encode_bits(ib_lid_cpu16(wc->slid), MTHCA_CQE_SLID);
+	request->pkey_index = cpu_to_be32(wc->pkey_index);
+	if (grh && (wc->wc_flags & IB_WC_GRH)) {
+		request->source |= cpu_to_be32(MTHCA_CQE_GRH);
+		memcpy(request->grh, grh, sizeof(request->grh));
+	}
+}
+
+static int ask_firmware(struct mthca_dev *dev, int flags, u32 port_num, const struct ib_wc *wc,
+			const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out)
+{
+	struct mthca_mad_request request = {};
+	u32 modifier = port_num;
+	u8 op_modifier = 0;
+
+	memcpy(request.mad, in, sizeof(request.mad));
+	/* A failed key check raises a trap that must name the sender. */
+	if (!wc || (flags & IB_MAD_IGNORE_MKEY))
+		op_modifier |= MTHCA_MAD_IFC_NO_MKEY;
+	if (!wc || (flags & IB_MAD_IGNORE_BKEY))
+		op_modifier |= MTHCA_MAD_IFC_NO_BKEY;
+	if (wc) {
+		describe_sender(&request, wc, grh);
+		op_modifier |= MTHCA_MAD_IFC_HAS_SOURCE;
+		modifier |= FIELD_PREP(MTHCA_MAD_IFC_SLID, ib_lid_cpu16(wc->slid));
+	}
+	return mthca_fw_mad(&dev->hca.fw, modifier, op_modifier, &request, out);
+}
+
+/* What a Set is about to change, for which the card raises no event. */
+struct watch {
+	u32 port_num;
+	bool port_info;
+	struct ib_port_info before;
+};
+
+static void watch_set(struct mthca_dev *dev, u32 port_num, const struct ib_smp *smp,
+		      struct watch *watch)
+{
+	watch->port_num = port_num;
+	if (smp->attr_id != IB_SMP_ATTR_PORT_INFO)
+		return;
+	if (rdma_is_port_valid(&dev->ibdev, be32_to_cpu(smp->attr_mod)))
+		watch->port_num = be32_to_cpu(smp->attr_mod);
+	watch->port_info = !mthca_read_port_info(dev, watch->port_num, &watch->before);
+}
+
+static void report_set(struct mthca_dev *dev, const struct ib_smp *smp, const struct watch *watch)
+{
+	struct ib_port_info asked, now;
+
+	if (smp->attr_id == IB_SMP_ATTR_PKEY_TABLE)
+		mthca_report_port_event(dev, watch->port_num, IB_EVENT_PKEY_CHANGE);
+	if (smp->attr_id == IB_SMP_ATTR_GUID_INFO)
+		mthca_report_port_event(dev, watch->port_num, IB_EVENT_GID_CHANGE);
+	if (!watch->port_info || mthca_read_port_info(dev, watch->port_num, &now))
+		return;
+
+	memcpy(&asked, smp->data, sizeof(asked));
+	if (now.gid_prefix != watch->before.gid_prefix)
+		mthca_report_port_event(dev, watch->port_num, IB_EVENT_GID_CHANGE);
+	if (asked.clientrereg_resv_subnetto & CLIENT_REREGISTER)
+		mthca_report_port_event(dev, watch->port_num, IB_EVENT_CLIENT_REREGISTER);
+	if (now.lid != watch->before.lid)
+		mthca_report_port_event(dev, watch->port_num, IB_EVENT_LID_CHANGE);
+}
+
+static void finish_smp(struct mthca_dev *dev, struct ib_smp *reply)
+{
+	/* Firmware's own description cannot be changed. */
+	if (!reply->status && reply->attr_id == IB_SMP_ATTR_NODE_DESC) {
+		mutex_lock(&dev->desc_lock);
+		memcpy(reply->data, dev->ibdev.node_desc, sizeof(reply->data));
+		mutex_unlock(&dev->desc_lock);
+	}
+	if (reply->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
+		reply->status |= IB_SMP_DIRECTION;
+}
+
+static int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+			     const struct ib_wc *wc, const struct ib_grh *grh,
+			     const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+			     u16 *out_pkey_index)
+{
+	const struct ib_mad_hdr *hdr = &in->mad_hdr;
+	bool set = is_smp(hdr) && hdr->method == IB_MGMT_METHOD_SET;
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+	struct watch watch = {};
+	int err;
+
+	if (hdr->method == IB_MGMT_METHOD_TRAP && wc && !wc->slid) {
+		forward_trap(dev, port_num, in);
+		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+	}
+	if (!firmware_handles(hdr))
+		return IB_MAD_RESULT_SUCCESS;
+
+	if (set)
+		watch_set(dev, port_num, (const struct ib_smp *)in, &watch);
+	err = ask_firmware(dev, flags, port_num, wc, grh, in, out);
+	if (err)
+		return err == -EBADMSG ? IB_MAD_RESULT_SUCCESS : IB_MAD_RESULT_FAILURE;
+	if (hdr->method == IB_MGMT_METHOD_TRAP_REPRESS)
+		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+
+	if (set)
+		mthca_tables_changed(dev);
+	if (set && !out->mad_hdr.status)
+		report_set(dev, (const struct ib_smp *)in, &watch);
+	if (is_smp(hdr))
+		finish_smp(dev, (struct ib_smp *)out);
+	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
+}
+
+const struct ib_device_ops mthca_mad_ops = {
+	.process_mad = mthca_process_mad,
+};
+
+static void replace_agent(struct mthca_port *port, int type, struct ib_mad_agent *agent)
+{
+	mutex_lock(&port->lock);
+	swap(port->trap_agents[type], agent);
+	mutex_unlock(&port->lock);
+	if (agent)
+		ib_unregister_mad_agent(agent);
+}
+
+void mthca_stop_traps(struct mthca_hca *hca)
+{
+	int i, type;
+
+	for (i = 0; i < hca->limits.ports; i++)
+		for (type = 0; type < MTHCA_SPECIAL_TYPES; type++)
+			replace_agent(&hca_to_dev(hca)->ports[i], type, NULL);
+}
+
+int mthca_start_traps(struct mthca_hca *hca)
+{
+	struct mthca_dev *dev = hca_to_dev(hca);
+	struct ib_mad_agent *agent;
+	int i, type;
+
+	for (i = 0; i < hca->limits.ports; i++) {
+		for (type = 0; type < MTHCA_SPECIAL_TYPES; type++) {
+			agent = ib_register_mad_agent(&dev->ibdev, i + 1,
+						      type == MTHCA_SPECIAL_SMI ? IB_QPT_SMI :
+										  IB_QPT_GSI,
+						      NULL, 0, trap_sent, NULL, NULL, 0);
+			if (IS_ERR(agent)) {
+				mthca_stop_traps(hca);
+				return PTR_ERR(agent);
+			}
+			replace_agent(&dev->ports[i], type, agent);
+		}
+	}
+	return 0;
+}

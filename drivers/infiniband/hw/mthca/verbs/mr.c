@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Memory regions. */
+#include <linux/slab.h>
+#include <rdma/ib_umem.h>
+
+#include "verbs/verbs.h"
+
+static u32 region_flags(const struct mthca_hca *hca, int access)
+{
+	u32 flags = MTHCA_MPT_REGION | MTHCA_MPT_LOCAL_READ;
+
+	if (access & IB_ACCESS_LOCAL_WRITE)
+		flags |= MTHCA_MPT_LOCAL_WRITE;
+	if (access & IB_ACCESS_REMOTE_READ)
+		flags |= MTHCA_MPT_REMOTE_READ;
+	if (access & IB_ACCESS_REMOTE_WRITE)
+		flags |= MTHCA_MPT_REMOTE_WRITE;
+	if (access & IB_ACCESS_REMOTE_ATOMIC)
+		flags |= MTHCA_MPT_ATOMIC;
+	if ((access & IB_ACCESS_MW_BIND) && (hca->limits.caps & MTHCA_CAP_WINDOWS))
+		flags |= MTHCA_MPT_BINDABLE;
+	return flags;
+}
+
+static void unmap(struct mthca_hca *hca, struct mthca_mapping *mapping)
+{
+	mthca_mtt_free(hca, &mapping->mtt);
+	ib_umem_release(mapping->umem);
+}
+
+static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 iova)
+{
+	unsigned long page_size = PAGE_SIZE;
+	struct mthca_mtt_writer writer;
+	struct ib_block_iter block;
+	int err;
+
+	if (mthca_params.large_pages)
+		page_size = GENMASK(MTHCA_MPT_MAX_PAGE_SHIFT, PAGE_SHIFT);
+	page_size = ib_umem_find_best_pgsz(mapping->umem, page_size, iova);
+	if (!page_size || iova + mapping->umem->length < iova)
+		return -EINVAL;
+	mapping->page_shift = ilog2(page_size);
+
+	err = mthca_mtt_alloc(hca, &mapping->mtt, ib_umem_num_dma_blocks(mapping->umem, page_size));
+	if (err)
+		return err;
+	mthca_mtt_begin(&writer, hca, &mapping->mtt);
+	rdma_umem_for_each_dma_block(mapping->umem, &block, page_size)
+		mthca_mtt_append(&writer, rdma_block_iter_dma_address(&block));
+	return mthca_mtt_end(&writer);
+}
+
+/* Takes over @umem, which may be an error. */
+static int map(struct mthca_hca *hca, struct mthca_mapping *mapping, struct ib_umem *umem, u64 iova)
+{
+	int err;
+
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	mapping->umem = umem;
+	err = translate(hca, mapping, iova);
+	if (err)
+		unmap(hca, mapping);
+	return err;
+}
+
+static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access)
+{
+	mr->access = access;
+	mr->ibmr.page_size = BIT(mr->mapping.page_shift);
+	mr->region = (struct mthca_region){
+		.pdn = to_mthca_pd(pd)->pdn,
+		.flags = region_flags(to_hca(pd->device), access),
+		.start = iova,
+		.length = mr->mapping.umem->length,
+		.mtt = &mr->mapping.mtt,
+		.page_shift = mr->mapping.page_shift,
+	};
+}
+
+static int create_key(struct mthca_hca *hca, struct mthca_mr *mr)
+{
+	int err = mthca_mpt_create(hca, &mr->mpt, &mr->region);
+
+	mr->ibmr.lkey = mr->mpt.key;
+	mr->ibmr.rkey = mr->mpt.key;
+	return err;
+}
+
+static struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct mthca_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	struct mthca_hca *hca = to_hca(pd->device);
+	int err;
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->region.pdn = to_mthca_pd(pd)->pdn;
+	mr->region.flags = region_flags(hca, access) | MTHCA_MPT_PHYSICAL;
+	mr->region.length = U64_MAX;
+	err = create_key(hca, mr);
+	if (err) {
+		kfree(mr);
+		return ERR_PTR(err);
+	}
+	return &mr->ibmr;
+}
+
+static int list_region(struct mthca_hca *hca, struct mthca_mr *mr)
+{
+	guard(mutex)(&mr->owner->lock);
+	mr->offered = true;
+	return xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
+}
+
+/* Takes over @umem, which may be an error. */
+static struct ib_mr *register_umem(struct ib_pd *pd, struct ib_umem *umem, u64 iova, int access,
+				   struct ib_udata *udata)
+{
+	struct mthca_hca *hca = to_hca(pd->device);
+	struct mthca_mapping mapping = {};
+	struct mthca_mr *mr;
+	int err;
+
+	err = map(hca, &mapping, umem, iova);
+	if (err)
+		return ERR_PTR(err);
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr) {
+		err = -ENOMEM;
+		goto free;
+	}
+
+	mr->mapping = mapping;
+	mr->owner = mthca_caller(udata);
+	describe(mr, pd, iova, access);
+	err = create_key(hca, mr);
+	if (err)
+		goto free;
+	err = mr->owner ? list_region(hca, mr) : 0;
+	if (!err)
+		return &mr->ibmr;
+
+	mthca_mpt_revoke(hca, &mr->mpt);
+free:
+	kfree(mr);
+	unmap(hca, &mapping);
+	return ERR_PTR(err);
+}
+
+static int check_request(struct ib_udata *udata)
+{
+	struct mthca_ucontext *context = mthca_caller(udata);
+	struct mthca_reg_mr req;
+	int err;
+
+	if (!udata)
+		return 0;
+	if (udata->inlen < sizeof(req)) {
+		if (!context->warned_short_request)
+			ibdev_warn_ratelimited(context->ibcontext.device,
+					       "process %d registers memory through a very old provider\n",
+					       current->tgid);
+		context->warned_short_request = true;
+		return 0;
+	}
+
+	err = ib_copy_validate_udata_in(udata, req, reserved);
+	if (err)
+		return err;
+	return req.reserved || (req.mr_attrs & ~MTHCA_MR_DMASYNC) ? -EOPNOTSUPP : 0;
+}
+
+static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+				       int access, MTHCA_COMPAT_DMAH_AND(struct ib_udata *udata))
+{
+	int err = check_request(udata);
+
+	if (err)
+		return ERR_PTR(err);
+	return register_umem(pd, ib_umem_get_va(pd->device, start, length, access), iova, access,
+			     udata);
+}
+
+static struct ib_mr *mthca_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				      int access,
+				      MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
+{
+	struct ib_umem_dmabuf *dmabuf;
+
+	/* The card cannot fault, so the exporter must not move the buffer. */
+	dmabuf = ib_umem_dmabuf_get_pinned(pd->device, offset, length, fd, access);
+	if (IS_ERR(dmabuf))
+		return ERR_CAST(dmabuf);
+	return register_umem(pd, &dmabuf->umem, iova, access, mthca_compat_dmabuf_udata(by));
+}
+
+/* Take a user's region from the card, unless a queue or a window depends on it. */
+static int withdraw(struct mthca_hca *hca, struct mthca_mr *mr)
+{
+	int err;
+
+	guard(mutex)(&mr->owner->lock);
+	err = mr->queues ? -EBUSY : mthca_mpt_disable(hca, &mr->mpt);
+	if (!err)
+		mr->offered = false;
+	return err;
+}
+
+static int reinstate(struct mthca_hca *hca, struct mthca_mr *mr)
+{
+	int err = mthca_mpt_enable(hca, &mr->mpt, &mr->region);
+
+	guard(mutex)(&mr->owner->lock);
+	mr->offered = !err;
+	return err;
+}
+
+/* The key stays. If firmware fails the last step, the region can only be deregistered. */
+static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+					 u64 iova, int access, struct ib_pd *pd,
+					 struct ib_udata *udata)
+{
+	struct mthca_hca *hca = to_hca(ibmr->device);
+	struct mthca_mr *mr = to_mthca_mr(ibmr);
+	struct ib_umem *umem = mr->mapping.umem;
+	struct mthca_mapping spare = {};
+	int err;
+
+	if (umem->is_dmabuf || mthca_no_request(udata))
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = mr->access;
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		start = umem->address;
+		length = umem->length;
+		iova = mr->region.start;
+	}
+
+	/* Pages pinned for reading may be shared, and must be pinned again for writing. */
+	if ((flags & IB_MR_REREG_TRANS) || (ib_access_writable(access) && !umem->writable)) {
+		err = map(hca, &spare, ib_umem_get_va(ibmr->device, start, length, access), iova);
+		if (err)
+			return ERR_PTR(err);
+	}
+
+	err = withdraw(hca, mr);
+	if (!err) {
+		if (spare.umem)
+			swap(mr->mapping, spare);
+		describe(mr, pd, iova, access);
+		err = reinstate(hca, mr);
+	}
+	unmap(hca, &spare);
+	return err ? ERR_PTR(err) : NULL;
+}
+
+static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	struct mthca_hca *hca = to_hca(ibmr->device);
+	struct mthca_mr *mr = to_mthca_mr(ibmr);
+	int err;
+
+	if (mr->owner) {
+		err = withdraw(hca, mr);
+		if (err)
+			return err;
+		mutex_lock(&mr->owner->lock);
+		xa_erase(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key));
+		mutex_unlock(&mr->owner->lock);
+	}
+	mthca_mpt_revoke(hca, &mr->mpt);
+	unmap(hca, &mr->mapping);
+	kfree(mr);
+	return 0;
+}
+
+const struct ib_device_ops mthca_mr_ops = {
+	.dereg_mr = mthca_dereg_mr,
+	.get_dma_mr = mthca_get_dma_mr,
+	.reg_user_mr = mthca_reg_user_mr,
+	.reg_user_mr_dmabuf = mthca_reg_dmabuf,
+	.rereg_user_mr = mthca_rereg_user_mr,
+};

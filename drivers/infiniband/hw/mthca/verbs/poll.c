@@ -1,0 +1,412 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Polling and arming kernel CQs, and flushing them in software once the card is dead. */
+#include "verbs/verbs.h"
+
+#define ATOMIC_SIZE	8
+#define GOOD_CHECKSUM	0xff
+
+static enum ib_wc_status wc_status(u8 syndrome)
+{
+	static const u8 statuses[] = {
+		[MTHCA_SYND_LOC_LEN] = IB_WC_LOC_LEN_ERR,
+		[MTHCA_SYND_LOC_QP_OP] = IB_WC_LOC_QP_OP_ERR,
+		[MTHCA_SYND_LOC_EEC_OP] = IB_WC_LOC_EEC_OP_ERR,
+		[MTHCA_SYND_LOC_PROT] = IB_WC_LOC_PROT_ERR,
+		[MTHCA_SYND_FLUSH] = IB_WC_WR_FLUSH_ERR,
+		[MTHCA_SYND_MW_BIND] = IB_WC_MW_BIND_ERR,
+		[MTHCA_SYND_BAD_RESP] = IB_WC_BAD_RESP_ERR,
+		[MTHCA_SYND_LOC_ACCESS] = IB_WC_LOC_ACCESS_ERR,
+		[MTHCA_SYND_REM_INV_REQ] = IB_WC_REM_INV_REQ_ERR,
+		[MTHCA_SYND_REM_ACCESS] = IB_WC_REM_ACCESS_ERR,
+		[MTHCA_SYND_REM_OP] = IB_WC_REM_OP_ERR,
+		[MTHCA_SYND_RETRY_EXC] = IB_WC_RETRY_EXC_ERR,
+		[MTHCA_SYND_RNR_RETRY_EXC] = IB_WC_RNR_RETRY_EXC_ERR,
+		[MTHCA_SYND_LOC_RDD_VIOL] = IB_WC_LOC_RDD_VIOL_ERR,
+		[MTHCA_SYND_REM_INV_RD_REQ] = IB_WC_REM_INV_RD_REQ_ERR,
+		[MTHCA_SYND_REM_ABORT] = IB_WC_REM_ABORT_ERR,
+		[MTHCA_SYND_INV_EECN] = IB_WC_INV_EECN_ERR,
+		[MTHCA_SYND_INV_EEC_STATE] = IB_WC_INV_EEC_STATE_ERR,
+	};
+
+	if (syndrome >= ARRAY_SIZE(statuses) || !statuses[syndrome])
+		return IB_WC_GENERAL_ERR;
+	return statuses[syndrome];
+}
+
+static __always_inline u32 outstanding(const struct mthca_wq *wq)
+{
+	/* Pairs with mthca_wq_advance(). */
+	return smp_load_acquire(&wq->posted) - wq->retired;
+}
+
+/* A completion also retires the unsignalled WQEs before its own. */
+static __always_inline bool retire(struct mthca_wq *wq, u32 slot, struct ib_wc *wc)
+{
+	u32 earlier = slot - wq->oldest_slot + (slot < wq->oldest_slot ? wq->shape.slots : 0);
+
+	if (unlikely(earlier >= outstanding(wq)))
+		return false;
+	wc->wr_id = wq->wr_ids[slot];
+	wq->oldest_slot = mthca_slot_after(&wq->shape, slot);
+	/* Pairs with mthca_wq_full(): the slot can be rewritten from here on. */
+	smp_store_release(&wq->retired, wq->retired + earlier + 1);
+	return true;
+}
+
+static __always_inline void decode_send(const struct mthca_cqe *cqe, struct ib_wc *wc)
+{
+	wc->wc_flags = 0;
+	wc->byte_len = 0;
+	switch (cqe->opcode) {
+	case MTHCA_WQE_WRITE_IMM:
+		wc->wc_flags = IB_WC_WITH_IMM;
+		fallthrough;
+	case MTHCA_WQE_WRITE:
+		wc->opcode = IB_WC_RDMA_WRITE;
+		break;
+	case MTHCA_WQE_READ:
+		wc->opcode = IB_WC_RDMA_READ;
+		wc->byte_len = be32_to_cpu(cqe->byte_count);
+		break;
+	case MTHCA_WQE_CMP_SWAP:
+	case MTHCA_WQE_FETCH_ADD:
+		wc->opcode = cqe->opcode == MTHCA_WQE_CMP_SWAP ? IB_WC_COMP_SWAP : IB_WC_FETCH_ADD;
+		wc->byte_len = ATOMIC_SIZE;
+		break;
+	case MTHCA_WQE_SEND_IMM:
+		wc->wc_flags = IB_WC_WITH_IMM;
+		fallthrough;
+	default:
+		wc->opcode = IB_WC_SEND;
+	}
+}
+
+static __always_inline void decode_datagram(const struct mthca_cqe *cqe, struct ib_wc *wc,
+					    bool memfree)
+{
+	u32 source = be32_to_cpu(cqe->source);
+
+	wc->src_qp = be32_get_bits(cqe->source_qp, MTHCA_CQE_SOURCE_QPN);
+	wc->slid = FIELD_GET(MTHCA_CQE_SLID, source);
+	wc->sl = FIELD_GET(MTHCA_CQE_SL, source);
+	wc->dlid_path_bits = FIELD_GET(MTHCA_CQE_PATH_BITS, source);
+	if (source & MTHCA_CQE_GRH)
+		wc->wc_flags |= IB_WC_GRH;
+	if (memfree && (source & MTHCA_CQE_IP_OK) &&
+	    be32_get_bits(cqe->csum_hi & cqe->source_qp, MTHCA_CQE_CSUM_HI) == GOOD_CHECKSUM)
+		wc->wc_flags |= IB_WC_IP_CSUM_OK;
+}
+
+static __always_inline void decode_recv(const struct mthca_qp *qp, const struct mthca_cqe *cqe,
+					struct ib_wc *wc, bool memfree)
+{
+	wc->opcode = IB_WC_RECV;
+	wc->byte_len = be32_to_cpu(cqe->byte_count);
+	wc->wc_flags = 0;
+	wc->pkey_index = 0;
+	if (qp->service >= MTHCA_SERVICE_UD)
+		decode_datagram(cqe, wc, memfree);
+
+	/* The card passes the P_Key index off as immediate data. */
+	if (unlikely(qp->service == MTHCA_SERVICE_MLX)) {
+		wc->pkey_index = be32_get_bits(cqe->imm, MTHCA_CQE_PKEY_INDEX);
+		wc->port_num = qp->port;
+		return;
+	}
+
+	switch (cqe->opcode & MTHCA_CQE_RECV_OPCODE) {
+	case MTHCA_RECV_WRITE_LAST_IMM:
+	case MTHCA_RECV_WRITE_ONLY_IMM:
+		wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
+		fallthrough;
+	case MTHCA_RECV_SEND_LAST_IMM:
+	case MTHCA_RECV_SEND_ONLY_IMM:
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = cqe->imm;
+	}
+}
+
+/* In Tavor mode an error CQE stands for a run of WQEs: make it name the next, if any. */
+static bool pass_on_flush(struct mthca_cqe *cqe, const struct mthca_wqe_header *wqe)
+{
+	u32 doorbells = be32_get_bits(cqe->error, MTHCA_CQE_DOORBELLS);
+	u32 link = be32_to_cpu(READ_ONCE(wqe->link_size));
+
+	if (!(link & MTHCA_LINK_UNITS))
+		return false;
+	if (link & MTHCA_LINK_DOORBELL) {
+		if (!doorbells)
+			return false;
+		doorbells--;
+	}
+
+	cqe->error = be32_encode_bits(MTHCA_SYND_FLUSH, MTHCA_CQE_SYNDROME) |
+		     be32_encode_bits(doorbells, MTHCA_CQE_DOORBELLS);
+	cqe->wqe = (wqe->link_addr & cpu_to_be32(MTHCA_LINK_ADDR)) |
+		   cpu_to_be32(link & MTHCA_LINK_UNITS);
+	return true;
+}
+
+enum outcome {
+	CQE_REPORTED,
+	CQE_REPORTED_AND_KEPT,
+	CQE_NONSENSE,
+};
+
+static enum outcome complete_on_srq(struct mthca_srq *srq, u32 addr, struct ib_wc *wc)
+{
+	u32 slot = addr >> srq->shape.shift;
+
+	if (unlikely(slot >= srq->shape.slots))
+		return CQE_NONSENSE;
+	wc->wr_id = srq->slots[slot].wr_id;
+	mthca_srq_recycle(srq, slot);
+	return CQE_REPORTED;
+}
+
+static __always_inline u32 wqe_addr(const struct mthca_cqe *cqe)
+{
+	return be32_to_cpu(cqe->wqe) & MTHCA_CQE_WQE_ADDR;
+}
+
+static noinline enum outcome complete_failed(struct mthca_qp *qp, struct mthca_cqe *cqe,
+					     struct ib_wc *wc, bool memfree)
+{
+	bool send = mthca_cqe_is_send(cqe), kept = false;
+	struct mthca_wq *wq = send ? &qp->sq : &qp->rq;
+	u32 offset = wqe_addr(cqe) - wq->shape.base;
+	u32 slot = offset >> wq->shape.shift;
+
+	*wc = (struct ib_wc){
+		.qp = &qp->ibqp,
+		.opcode = send ? IB_WC_SEND : IB_WC_RECV,
+		.status = wc_status(be32_get_bits(cqe->error, MTHCA_CQE_SYNDROME)),
+		.vendor_err = be32_get_bits(cqe->error, MTHCA_CQE_VENDOR_ERR),
+	};
+	if (!send && qp->ibqp.srq)
+		return complete_on_srq(to_mthca_srq(qp->ibqp.srq), wqe_addr(cqe), wc);
+
+	/* Erratum: some firmware puts the last receive slot just below the first. */
+	if (!send && (s32)offset < 0)
+		slot = wq->shape.slots - 1;
+	if (slot >= wq->shape.slots)
+		return CQE_NONSENSE;
+
+	/* While the slot, and so its link, cannot yet be reused. */
+	if (!memfree)
+		kept = pass_on_flush(cqe, mthca_wqe_at(&qp->mem, &wq->shape, slot));
+	if (!retire(wq, slot, wc))
+		return CQE_NONSENSE;
+	return kept ? CQE_REPORTED_AND_KEPT : CQE_REPORTED;
+}
+
+static __always_inline enum outcome complete_wqe(struct mthca_cq *cq, struct mthca_cqe *cqe,
+						 struct ib_wc *wc, bool memfree)
+{
+	u32 slot, qpn = be32_get_bits(cqe->qpn, MTHCA_CQE_QPN);
+	struct mthca_qp *qp = cq->last_qp;
+	struct mthca_wq *wq;
+
+	if (!qp || qp->qpn != qpn) {
+		qp = xa_load(&cq->qps, qpn);
+		if (unlikely(!qp))
+			return CQE_NONSENSE;
+		cq->last_qp = qp;
+	}
+	if (unlikely(cqe->opcode >= MTHCA_CQE_RECV_ERROR))
+		return complete_failed(qp, cqe, wc, memfree);
+
+	wc->qp = &qp->ibqp;
+	wc->status = IB_WC_SUCCESS;
+	wc->vendor_err = 0;
+	if (cqe->queue & MTHCA_CQE_IS_SEND) {
+		decode_send(cqe, wc);
+		wq = &qp->sq;
+	} else {
+		decode_recv(qp, cqe, wc, memfree);
+		if (qp->ibqp.srq)
+			return complete_on_srq(to_mthca_srq(qp->ibqp.srq), wqe_addr(cqe), wc);
+		wq = &qp->rq;
+	}
+
+	slot = (wqe_addr(cqe) - wq->shape.base) >> wq->shape.shift;
+	return likely(slot < wq->shape.slots && retire(wq, slot, wc)) ? CQE_REPORTED : CQE_NONSENSE;
+}
+
+static noinline void complain(struct mthca_cq *cq, const struct mthca_cqe *cqe)
+{
+	ibdev_warn_ratelimited(cq->ibcq.device, "CQ %#x: dropped an entry for unknown WQE %#x of QP %#x\n",
+			       cq->cqn, wqe_addr(cqe), be32_to_cpu(cqe->qpn));
+}
+
+static int flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, struct ib_wc *wc)
+{
+	int n;
+
+	for (n = 0; n < max && outstanding(wq); n++, wc++) {
+		*wc = (struct ib_wc){
+			.qp = &qp->ibqp,
+			.opcode = wq == &qp->sq ? IB_WC_SEND : IB_WC_RECV,
+			.status = IB_WC_WR_FLUSH_ERR,
+		};
+		retire(wq, wq->oldest_slot, wc);
+	}
+	return n;
+}
+
+static noinline int flush_in_software(struct mthca_cq *cq, int max, struct ib_wc *wc)
+{
+	struct mthca_qp *qp;
+	unsigned long qpn;
+	int n = 0;
+
+	xa_for_each(&cq->qps, qpn, qp) {
+		if (qp->ibqp.send_cq == &cq->ibcq)
+			n += flush_wq(qp, &qp->sq, max - n, wc + n);
+		if (qp->ibqp.recv_cq == &cq->ibcq)
+			n += flush_wq(qp, &qp->rq, max - n, wc + n);
+		if (n == max)
+			break;
+	}
+	return n;
+}
+
+/* Whether polling would yield anything. Called with interrupts off. */
+bool mthca_cq_has_work(struct mthca_cq *cq)
+{
+	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
+	struct mthca_qp *qp;
+	unsigned long qpn;
+	bool work;
+
+	spin_lock(&cq->lock);
+	work = mthca_cqe_ready(mthca_cqe_at(&cq->ring, cq->consumer));
+	xa_for_each(&cq->qps, qpn, qp) {
+		if (work || !dead)
+			break;
+		work = (qp->ibqp.send_cq == &cq->ibcq && outstanding(&qp->sq)) ||
+		       (qp->ibqp.recv_cq == &cq->ibcq && outstanding(&qp->rq));
+	}
+	spin_unlock(&cq->lock);
+	return work;
+}
+
+static __always_inline void publish(struct mthca_cq *cq, u32 consumed, bool memfree)
+{
+	/* Be done reading the entries before the card may overwrite them. */
+	dma_rmb();
+	if (memfree) {
+		/* Nor may a late owner bit hide a new entry. */
+		dma_wmb();
+		WRITE_ONCE(cq->consumer_record.cpu->counter, cpu_to_be32(cq->consumer));
+	} else {
+		mthca_ring(to_hca(cq->ibcq.device), MTHCA_UAR_CQ,
+			   FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, MTHCA_CQ_TAVOR_CONSUME) | cq->cqn,
+			   consumed - 1);
+	}
+}
+
+void mthca_tavor_publish_cq(struct mthca_cq *cq, u32 consumed)
+{
+	publish(cq, consumed, false);
+}
+
+void mthca_memfree_publish_cq(struct mthca_cq *cq, u32 consumed)
+{
+	publish(cq, consumed, true);
+}
+
+static __always_inline int poll_cq(struct mthca_cq *cq, int max, struct ib_wc *wc, bool memfree)
+{
+	/* Read first: only then is an empty ring sure to stay empty. */
+	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
+	unsigned long flags;
+	u32 consumed = 0;
+	int n = 0;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	while (n < max) {
+		struct mthca_cqe *cqe = mthca_cqe_at(&cq->ring, cq->consumer);
+		enum outcome outcome;
+
+		if (!mthca_cqe_ready(cqe)) {
+			if (unlikely(cq->next_ring) && mthca_cq_follow_resize(cq))
+				continue;
+			if (unlikely(dead))
+				n += flush_in_software(cq, max - n, wc + n);
+			break;
+		}
+		/* The owner bit before the entry, and before received data. */
+		dma_rmb();
+
+		outcome = complete_wqe(cq, cqe, wc + n, memfree);
+		if (unlikely(outcome == CQE_NONSENSE))
+			complain(cq, cqe);
+		else
+			n++;
+		if (likely(outcome != CQE_REPORTED_AND_KEPT)) {
+			WRITE_ONCE(cqe->owner, MTHCA_CQE_DEVICE_OWNED);
+			WRITE_ONCE(cq->consumer, cq->consumer + 1);
+			consumed++;
+		}
+	}
+	if (consumed)
+		publish(cq, consumed, memfree);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return n;
+}
+
+int mthca_tavor_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
+{
+	return poll_cq(to_mthca_cq(ibcq), max, wc, false);
+}
+
+int mthca_memfree_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
+{
+	return poll_cq(to_mthca_cq(ibcq), max, wc, true);
+}
+
+static bool solicited_only(enum ib_cq_notify_flags flags)
+{
+	return (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
+}
+
+/* The card fires at once for entries that are already there, so none is ever missed. */
+static int arm(struct mthca_cq *cq, u32 w0, u32 w1)
+{
+	struct mthca_dev *dev = to_mthca_dev(cq->ibcq.device);
+
+	WRITE_ONCE(cq->armed, true);
+	mthca_ring(&dev->hca, MTHCA_UAR_CQ, w0 | cq->cqn, w1);
+	mthca_notify_if_dead(dev);
+	return 0;
+}
+
+int mthca_tavor_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	u32 cmd = solicited_only(flags) ? MTHCA_CQ_TAVOR_ARM_SOLICITED : MTHCA_CQ_TAVOR_ARM_NEXT;
+
+	return arm(to_mthca_cq(ibcq), FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd),
+		   MTHCA_CQ_TAVOR_ARM_HERE);
+}
+
+int mthca_memfree_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	u32 cmd = solicited_only(flags) ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
+					  MTHCA_CQ_MEMFREE_ARM_NEXT;
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	struct mthca_db_record *record = cq->arm_record.cpu;
+	u32 sequence = READ_ONCE(cq->arm_sequence);
+	u32 consumer = READ_ONCE(cq->consumer);
+
+	WRITE_ONCE(record->counter, cpu_to_be32(consumer));
+	/* The card must not pair the new command with the old count. */
+	dma_wmb();
+	WRITE_ONCE(record->tag,
+		   cpu_to_be32(FIELD_PREP(MTHCA_RECORD_NUMBER, cq->cqn) |
+			       FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
+			       FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
+			       FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd)));
+	return arm(cq, FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
+		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd), consumer);
+}

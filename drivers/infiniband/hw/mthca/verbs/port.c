@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Ports. Their attributes and tables come from firmware's subnet management agent. */
+#include <rdma/ib_mad.h>
+
+#include "verbs/verbs.h"
+
+#define PKEYS_PER_BLOCK		(IB_SMP_DATA_SIZE / sizeof(__be16))
+#define GUIDS_PER_BLOCK		(IB_SMP_DATA_SIZE / sizeof(__be64))
+
+/* PortInfo packs most fields two to a byte. */
+#define HIGH_NIBBLE		GENMASK(7, 4)
+#define LOW_NIBBLE		GENMASK(3, 0)
+#define PORT_INFO_LMC		GENMASK(2, 0)
+#define PORT_INFO_TIMEOUT	GENMASK(4, 0)
+
+int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
+		  void *data, size_t size)
+{
+	struct mthca_mad_request request = {};
+	struct ib_smp *smp = (struct ib_smp *)request.mad;
+	int err;
+
+	ib_init_query_mad(smp);
+	smp->attr_id = attr;
+	smp->attr_mod = cpu_to_be32(modifier);
+	err = mthca_fw_mad(&dev->hca.fw, port_num, MTHCA_MAD_IFC_NO_MKEY | MTHCA_MAD_IFC_NO_BKEY,
+			   &request, smp);
+	if (!err)
+		memcpy(data, smp->data, size);
+	return err;
+}
+
+/* Every Set passes through the driver, so it knows when a cached block is stale. */
+void mthca_tables_changed(struct mthca_dev *dev)
+{
+	atomic_inc(&dev->smp_generation);
+}
+
+/* The core reads tables an entry at a time, in order. The caller holds the port's lock. */
+static int load_block(struct mthca_dev *dev, u32 port_num, struct mthca_smp_cache *cache,
+		      __be16 attr, u32 block)
+{
+	int err, generation = atomic_read(&dev->smp_generation);
+
+	if (cache->generation == generation && cache->block == block)
+		return 0;
+	err = mthca_smp_get(dev, port_num, attr, block, cache->data, sizeof(cache->data));
+	if (err)
+		return err;
+	cache->generation = generation;
+	cache->block = block;
+	return 0;
+}
+
+/* Also notes what static rates and traps depend on. */
+int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_info *info)
+{
+	struct mthca_port *port = mthca_port(dev, port_num);
+	int err;
+
+	guard(mutex)(&port->lock);
+	port->info.generation = 0;
+	err = load_block(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num);
+	if (err)
+		return err;
+
+	*info = port->info.port_info;
+	port->sm_lid = be16_to_cpu(info->sm_lid);
+	port->sm_sl = FIELD_GET(LOW_NIBBLE, info->neighbormtu_mastersmsl);
+	WRITE_ONCE(port->rate, ib_width_enum_to_int(info->link_width_active) *
+			       (int)FIELD_GET(HIGH_NIBBLE, info->linkspeedactive_enabled));
+	return 0;
+}
+
+static int mthca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+	struct ib_port_info info;
+	int err;
+
+	err = mthca_read_port_info(dev, port_num, &info);
+	if (err)
+		return err;
+
+	attr->subnet_prefix = be64_to_cpu(info.gid_prefix);
+	attr->state = FIELD_GET(LOW_NIBBLE, info.linkspeed_portstate);
+	attr->phys_state = FIELD_GET(HIGH_NIBBLE, info.portphysstate_linkdown);
+	attr->max_mtu = FIELD_GET(LOW_NIBBLE, info.inittypereply_mtucap);
+	attr->active_mtu = FIELD_GET(HIGH_NIBBLE, info.neighbormtu_mastersmsl);
+	attr->active_width = info.link_width_active;
+	attr->active_speed = FIELD_GET(HIGH_NIBBLE, info.linkspeedactive_enabled);
+	attr->max_vl_num = FIELD_GET(HIGH_NIBBLE, info.vlcap_inittype);
+	attr->init_type_reply = FIELD_GET(HIGH_NIBBLE, info.inittypereply_mtucap);
+	attr->port_cap_flags = be32_to_cpu(info.cap_mask);
+	attr->lid = be16_to_cpu(info.lid);
+	attr->lmc = FIELD_GET(PORT_INFO_LMC, info.mkeyprot_resv_lmc);
+	attr->sm_lid = be16_to_cpu(info.sm_lid);
+	attr->sm_sl = FIELD_GET(LOW_NIBBLE, info.neighbormtu_mastersmsl);
+	attr->subnet_timeout = FIELD_GET(PORT_INFO_TIMEOUT, info.clientrereg_resv_subnetto);
+	attr->bad_pkey_cntr = be16_to_cpu(info.pkey_violations);
+	attr->qkey_viol_cntr = be16_to_cpu(info.qkey_violations);
+	attr->gid_tbl_len = dev->hca.limits.gids;
+	attr->pkey_tbl_len = dev->hca.limits.pkeys;
+	attr->max_msg_sz = SZ_2G;
+	return 0;
+}
+
+static int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+	struct mthca_port *port = mthca_port(dev, port_num);
+	int err;
+
+	if (index >= dev->hca.limits.pkeys)
+		return -EINVAL;
+
+	guard(mutex)(&port->lock);
+	err = load_block(dev, port_num, &port->pkeys, IB_SMP_ATTR_PKEY_TABLE,
+			 index / PKEYS_PER_BLOCK);
+	if (!err)
+		*pkey = be16_to_cpu(port->pkeys.pkeys[index % PKEYS_PER_BLOCK]);
+	return err;
+}
+
+static int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+	struct mthca_port *port = mthca_port(dev, port_num);
+	int err;
+
+	if (index < 0 || index >= dev->hca.limits.gids)
+		return -EINVAL;
+
+	guard(mutex)(&port->lock);
+	err = load_block(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num) ?:
+	      load_block(dev, port_num, &port->guids, IB_SMP_ATTR_GUID_INFO,
+			 index / GUIDS_PER_BLOCK);
+	if (err)
+		return err;
+	gid->global.subnet_prefix = port->info.port_info.gid_prefix;
+	gid->global.interface_id = port->guids.guids[index % GUIDS_PER_BLOCK];
+	return 0;
+}
+
+static int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
+			     struct ib_port_modify *change)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+	struct mthca_set_port set = {};
+	struct ib_port_info info;
+	int err;
+
+	/* SET_IB replaces the whole capability mask. */
+	guard(mutex)(&mthca_port(dev, port_num)->lock);
+	err = mthca_smp_get(dev, port_num, IB_SMP_ATTR_PORT_INFO, port_num, &info, sizeof(info));
+	if (err)
+		return err;
+
+	if (mask & IB_PORT_RESET_QKEY_CNTR)
+		set.flags = cpu_to_be32(MTHCA_PORT_CLEAR_QKEY_COUNT);
+	set.capabilities = (info.cap_mask | cpu_to_be32(change->set_port_cap_mask)) &
+			   ~cpu_to_be32(change->clr_port_cap_mask);
+	return mthca_fw_give(&dev->hca.fw, MTHCA_OP_SET_IB, port_num, &set, sizeof(set));
+}
+
+static int mthca_port_immutable(struct ib_device *ibdev, u32 port_num,
+				struct ib_port_immutable *immutable)
+{
+	immutable->pkey_tbl_len = to_hca(ibdev)->limits.pkeys;
+	immutable->gid_tbl_len = to_hca(ibdev)->limits.gids;
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+/* Only the port's one QP0 opens and closes it, so these need no lock. */
+int mthca_open_port(struct mthca_dev *dev, u32 port_num)
+{
+	const struct mthca_init_port init = {
+		.link = cpu_to_be32(dev->hca.limits.link),
+		.gids = cpu_to_be32(dev->hca.limits.gids),
+		.pkeys = cpu_to_be32(dev->hca.limits.pkeys),
+	};
+	int err = mthca_fw_give(&dev->hca.fw, MTHCA_OP_INIT_IB, port_num, &init, sizeof(init));
+
+	mthca_port(dev, port_num)->open = !err;
+	mthca_tables_changed(dev);
+	return err;
+}
+
+void mthca_close_port(struct mthca_dev *dev, u32 port_num)
+{
+	struct mthca_port *port = mthca_port(dev, port_num);
+
+	if (port->open)
+		mthca_fw_stop(&dev->hca.fw, MTHCA_OP_CLOSE_IB, port_num);
+	port->open = false;
+}
+
+const struct ib_device_ops mthca_port_ops = {
+	.get_port_immutable = mthca_port_immutable,
+	.modify_port = mthca_modify_port,
+	.query_gid = mthca_query_gid,
+	.query_pkey = mthca_query_pkey,
+	.query_port = mthca_query_port,
+};

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What send and receive posting share. A WQE is written into a free slot while
+ * it is checked, and linked only afterwards, so a rejected one leaves no trace.
+ */
+#ifndef MTHCA_POST_H
+#define MTHCA_POST_H
+
+#include "verbs/verbs.h"
+
+/* Returns the end of the pointers written, or NULL if an entry is too long. */
+static __always_inline struct mthca_wqe_data *
+mthca_write_sges(struct mthca_wqe_data *data, const struct ib_sge *sge, unsigned int count)
+{
+	for (; count; count--, sge++) {
+		/* The card would take an empty entry for 2 GiB. */
+		if (unlikely(sge->length - 1 >= SZ_2G)) {
+			if (sge->length)
+				return NULL;
+			continue;
+		}
+		data->length = cpu_to_be32(sge->length & MTHCA_DATA_LENGTH);
+		data->lkey = cpu_to_be32(sge->lkey);
+		data->addr = cpu_to_be64(sge->addr);
+		data++;
+	}
+	return data;
+}
+
+static __always_inline u32 mthca_wqe_units(const struct mthca_wqe_header *wqe, const void *end)
+{
+	return (size_t)(end - (const void *)wqe) / MTHCA_WQE_UNIT;
+}
+
+static __always_inline bool mthca_wq_full(const struct mthca_wq *wq)
+{
+	/* Pairs with retire(), which is then done with the slot. */
+	return wq->posted - smp_load_acquire(&wq->retired) >= wq->shape.slots;
+}
+
+static __always_inline void mthca_wq_advance(struct mthca_wq *wq, struct mthca_wqe_header *wqe,
+					     u64 wr_id)
+{
+	wq->wr_ids[wq->next_slot] = wr_id;
+	wq->next_slot = mthca_slot_after(&wq->shape, wq->next_slot);
+	wq->last_wqe = wqe;
+	/* Pairs with outstanding(): on a dead card no doorbell orders the ID. */
+	smp_store_release(&wq->posted, wq->posted + 1);
+}
+
+static __always_inline void mthca_publish_wqes(struct mthca_record *record, u32 posted)
+{
+	/* The WQEs and their links, then the count that hands them over. */
+	dma_wmb();
+	WRITE_ONCE(record->cpu->counter, cpu_to_be32(posted & MTHCA_RECORD_WQE_COUNT));
+}
+
+#endif /* MTHCA_POST_H */

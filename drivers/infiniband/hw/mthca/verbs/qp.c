@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Creating and destroying QPs. The card first hears of one when it leaves RESET. */
+#include <linux/slab.h>
+
+#include "verbs/verbs.h"
+
+static const enum mthca_table_id qp_tables[] = {
+	MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC, MTHCA_TABLE_RDB,
+};
+
+static int choose_service(struct mthca_qp *qp, const struct ib_qp_init_attr *init)
+{
+	if (init->create_flags || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+
+	switch (init->qp_type) {
+	case IB_QPT_RC:
+		qp->service = MTHCA_SERVICE_RC;
+		break;
+	case IB_QPT_UC:
+		qp->service = MTHCA_SERVICE_UC;
+		break;
+	case IB_QPT_UD:
+		qp->service = MTHCA_SERVICE_UD;
+		break;
+	case IB_QPT_SMI:
+	case IB_QPT_GSI:
+		if (qp->owner || !rdma_is_port_valid(qp->ibqp.device, init->port_num))
+			return -EINVAL;
+		qp->service = MTHCA_SERVICE_MLX;
+		qp->port = init->port_num;
+		break;
+	default:
+		return -EOPNOTSUPP;
+	}
+	return init->send_cq && init->recv_cq ? 0 : -EINVAL;
+}
+
+static int choose_number(struct mthca_hca *hca, struct mthca_qp *qp)
+{
+	int err;
+
+	if (qp->service != MTHCA_SERVICE_MLX) {
+		err = mthca_id_alloc(&hca->qps, &qp->qpn, GFP_KERNEL);
+		qp->ibqp.qp_num = qp->qpn;
+		return err;
+	}
+	qp->ibqp.qp_num = qp->ibqp.qp_type == IB_QPT_SMI ? MTHCA_SPECIAL_SMI : MTHCA_SPECIAL_GSI;
+	qp->qpn = hca->first_special_qpn + qp->ibqp.qp_num * MTHCA_MAX_PORTS + qp->port - 1;
+	return 0;
+}
+
+static void free_number(struct mthca_hca *hca, struct mthca_qp *qp)
+{
+	if (qp->service != MTHCA_SERVICE_MLX)
+		mthca_id_free(&hca->qps, qp->qpn);
+}
+
+static int equip_wq(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq *wq,
+		    enum mthca_record_type type)
+{
+	wq->wr_ids = kvcalloc(wq->shape.slots, sizeof(*wq->wr_ids), GFP_KERNEL);
+	if (!wq->wr_ids)
+		return -ENOMEM;
+	mthca_wq_rewind(qp, wq);
+	return mthca_record_alloc(hca, &wq->record, type, qp->qpn);
+}
+
+static int equip_for_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 length)
+{
+	struct mthca_hca *hca = &dev->hca;
+	int err;
+
+	err = mthca_queue_mem_alloc(hca, &qp->mem, length, to_mthca_pd(qp->ibqp.pd)->pdn, 0) ?:
+	      equip_wq(hca, qp, &qp->sq, MTHCA_RECORD_SQ) ?:
+	      equip_wq(hca, qp, &qp->rq, MTHCA_RECORD_RQ);
+	if (!err && qp->service == MTHCA_SERVICE_MLX)
+		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
+	if (err)
+		return err;
+
+	dev->mode->link_qp(qp);
+	return mthca_cq_attach(to_mthca_cq(qp->ibqp.send_cq), qp) ?:
+	       mthca_cq_attach(to_mthca_cq(qp->ibqp.recv_cq), qp);
+}
+
+static int equip_for_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 length,
+			  struct ib_udata *udata)
+{
+	struct mthca_uar *uar = &qp->owner->uar;
+	struct mthca_create_qp req;
+	int err;
+
+	err = ib_copy_validate_udata_in(udata, req, rq_db_index);
+	if (err)
+		return err;
+	if (req.reserved)
+		return -EOPNOTSUPP;
+	return mthca_queue_mem_claim(qp->owner, &qp->mem, req.lkey, length,
+				     to_mthca_pd(qp->ibqp.pd)->pdn, 0) ?:
+	       mthca_record_bind(hca, uar, &qp->sq.record, req.sq_db_index, req.sq_db_page) ?:
+	       mthca_record_bind(hca, uar, &qp->rq.record, req.rq_db_index, req.rq_db_page);
+}
+
+static void unequip(struct mthca_hca *hca, struct mthca_qp *qp)
+{
+	struct mthca_uar *uar = mthca_uar_of(qp->ibqp.device, qp->owner);
+
+	if (!qp->owner) {
+		mthca_cq_detach(to_mthca_cq(qp->ibqp.send_cq), qp);
+		mthca_cq_detach(to_mthca_cq(qp->ibqp.recv_cq), qp);
+	}
+	mthca_record_free(uar, &qp->rq.record);
+	mthca_record_free(uar, &qp->sq.record);
+	mthca_buf_free(hca, &qp->headers);
+	mthca_queue_mem_release(hca, &qp->mem);
+	kvfree(qp->rq.wr_ids);
+	kvfree(qp->sq.wr_ids);
+}
+
+static void leave_tables(struct mthca_dev *dev, u32 index, int tables)
+{
+	mthca_forget(dev, &dev->qps, index);
+	while (tables--)
+		mthca_table_put(&dev->hca, qp_tables[tables], index, 1);
+}
+
+/* Fails with -EBUSY for a special QP that exists already. */
+static int enter_tables(struct mthca_dev *dev, struct mthca_qp *qp, u32 index)
+{
+	int i, err;
+
+	err = xa_insert(&dev->qps, index, qp, GFP_KERNEL);
+	for (i = 0; i < ARRAY_SIZE(qp_tables) && !err; i++) {
+		err = mthca_table_get(&dev->hca, qp_tables[i], index, 1);
+		if (err)
+			leave_tables(dev, index, i);
+	}
+	return err;
+}
+
+void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap)
+{
+	cap->max_send_wr = qp->sq.shape.slots;
+	cap->max_recv_wr = qp->rq.shape.slots;
+	cap->max_send_sge = qp->sq.shape.max_sge;
+	cap->max_recv_sge = qp->rq.shape.max_sge;
+	cap->max_inline_data = qp->max_inline;
+}
+
+static void init_qp(struct mthca_qp *qp, const struct ib_qp_init_attr *init,
+		    const struct mthca_qp_shape *shape)
+{
+	mutex_init(&qp->lock);
+	spin_lock_init(&qp->sq.lock);
+	spin_lock_init(&qp->rq.lock);
+	qp->sq.shape = shape->sq;
+	qp->rq.shape = shape->rq;
+	qp->max_inline = shape->max_inline;
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->state = IB_QPS_RESET;
+}
+
+static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
+	struct mthca_qp *qp = to_mthca_qp(ibqp);
+	struct mthca_hca *hca = &dev->hca;
+	struct mthca_qp_shape shape;
+	u32 index;
+	int err;
+
+	qp->owner = mthca_caller(udata);
+	err = choose_service(qp, init) ?:
+	      mthca_shape_qp(hca, qp->service, qp->owner, &init->cap, &shape) ?:
+	      choose_number(hca, qp);
+	if (err)
+		return err;
+
+	init_qp(qp, init, &shape);
+	index = mthca_id_index(&hca->qps, qp->qpn);
+	err = enter_tables(dev, qp, index);
+	if (err)
+		goto put_number;
+	err = udata ? equip_for_user(hca, qp, shape.length, udata) :
+		      equip_for_kernel(dev, qp, shape.length);
+	if (!err) {
+		mthca_qp_capacity(qp, &init->cap);
+		return 0;
+	}
+
+	unequip(hca, qp);
+	leave_tables(dev, index, ARRAY_SIZE(qp_tables));
+put_number:
+	free_number(hca, qp);
+	return err;
+}
+
+/* Take the QP from the card and drop its work. A provider sweeps its own CQs. */
+void mthca_qp_reset(struct mthca_qp *qp)
+{
+	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
+
+	if (qp->state == IB_QPS_RESET)
+		return;
+	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	if (qp->ibqp.qp_type == IB_QPT_SMI)
+		mthca_close_port(dev, qp->port);
+	mthca_fw_reset_qp(&dev->hca.fw, qp->qpn);
+	memset(&qp->settings, 0, sizeof(qp->settings));
+
+	if (qp->owner)
+		return;
+	mthca_cq_sweep(to_mthca_cq(qp->ibqp.recv_cq), qp);
+	if (qp->ibqp.send_cq != qp->ibqp.recv_cq)
+		mthca_cq_sweep(to_mthca_cq(qp->ibqp.send_cq), qp);
+}
+
+static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
+	struct mthca_qp *qp = to_mthca_qp(ibqp);
+
+	mthca_qp_reset(qp);
+	unequip(&dev->hca, qp);
+	leave_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
+	free_number(&dev->hca, qp);
+	return 0;
+}
+
+/* The card finds a group by its GID alone. */
+static int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	return mthca_mcg_attach(to_hca(ibqp->device), gid->raw, to_mthca_qp(ibqp)->qpn);
+}
+
+static int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	return mthca_mcg_detach(to_hca(ibqp->device), gid->raw, to_mthca_qp(ibqp)->qpn);
+}
+
+const struct ib_device_ops mthca_qp_ops = {
+	.attach_mcast = mthca_attach_mcast,
+	.create_qp = mthca_create_qp,
+	.destroy_qp = mthca_destroy_qp,
+	.detach_mcast = mthca_detach_mcast,
+	.modify_qp = mthca_modify_qp,
+	.query_qp = mthca_query_qp,
+	INIT_RDMA_OBJ_SIZE(ib_qp, mthca_qp, ibqp),
+};
+EXPORT_SYMBOL_IF_KUNIT(mthca_qp_ops);

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* QP transitions: check everything, tell the card, then remember. */
+#include "verbs/verbs.h"
+
+/* The values that silicon is known to work with */
+#define LOG_ACK_INTERVAL	10
+#define LOG_IN_FLIGHT		9
+#define KERNEL_SCHEDULE		1
+#define USER_SCHEDULE		2
+
+#define LOG_MAX_MESSAGE		31
+#define LOG_MAX_DATAGRAM	11
+
+struct change {
+	const struct ib_qp_attr *attr;
+	int mask;
+	enum ib_qp_state from;
+	enum ib_qp_state to;
+	u8 port;
+	struct mthca_qp_settings settings;
+};
+
+static bool exceeds(const struct change *change, int attribute, u32 value, u32 max)
+{
+	return (change->mask & attribute) && value > max;
+}
+
+static bool within_limits(const struct mthca_limits *lim, const struct change *c)
+{
+	const struct ib_qp_attr *attr = c->attr;
+
+	return !(exceeds(c, IB_QP_PORT, attr->port_num - 1, lim->ports - 1) ||
+		 exceeds(c, IB_QP_PKEY_INDEX, attr->pkey_index, lim->pkeys - 1) ||
+		 exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256, IB_MTU_2048 - IB_MTU_256) ||
+		 exceeds(c, IB_QP_TIMEOUT, attr->timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)) ||
+		 exceeds(c, IB_QP_RETRY_CNT, attr->retry_cnt, FIELD_MAX(MTHCA_QPC_RETRY)) ||
+		 exceeds(c, IB_QP_RNR_RETRY, attr->rnr_retry, FIELD_MAX(MTHCA_PATH_RNR_RETRY)) ||
+		 exceeds(c, IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer,
+			 FIELD_MAX(MTHCA_QPC_RNR_TIMER)) ||
+		 exceeds(c, IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, lim->requester_depth) ||
+		 exceeds(c, IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic,
+			 lim->responder_depth) ||
+		 exceeds(c, IB_QP_DEST_QPN, attr->dest_qp_num, MTHCA_NUMBER_MASK) ||
+		 exceeds(c, IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_ARMED) ||
+		 exceeds(c, IB_QP_ALT_PATH, attr->alt_port_num - 1, lim->ports - 1) ||
+		 exceeds(c, IB_QP_ALT_PATH, attr->alt_pkey_index, lim->pkeys - 1) ||
+		 exceeds(c, IB_QP_ALT_PATH, attr->alt_timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)));
+}
+
+static void merge_settings(struct change *c)
+{
+	struct mthca_qp_settings *settings = &c->settings;
+	const struct ib_qp_attr *attr = c->attr;
+
+	if (c->mask & IB_QP_PORT)
+		c->port = attr->port_num;
+	if (c->mask & IB_QP_ACCESS_FLAGS)
+		settings->access = attr->qp_access_flags;
+	if (c->mask & IB_QP_QKEY)
+		settings->qkey = attr->qkey;
+	if (c->mask & IB_QP_PKEY_INDEX)
+		settings->pkey_index = attr->pkey_index;
+	if (c->mask & IB_QP_MAX_QP_RD_ATOMIC)
+		settings->requester_depth = attr->max_rd_atomic;
+	if (c->mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		settings->responder_depth = attr->max_dest_rd_atomic;
+	if (c->mask & IB_QP_AV)
+		settings->rate = rdma_ah_get_static_rate(&attr->ah_attr);
+	if (c->mask & IB_QP_ALT_PATH) {
+		settings->alt_rate = rdma_ah_get_static_rate(&attr->alt_ah_attr);
+		settings->alt_port = attr->alt_port_num;
+	}
+	settings->drain_event = c->to == IB_QPS_SQD && (c->mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
+				attr->en_sqd_async_notify;
+}
+
+static u32 optional_bits(int mask)
+{
+	static const struct {
+		int attribute;
+		u32 bits;
+	} table[] = {
+		{ IB_QP_ALT_PATH, MTHCA_OPT_ALT_PATH },
+		{ IB_QP_ACCESS_FLAGS, MTHCA_OPT_ACCESS },
+		{ IB_QP_PKEY_INDEX, MTHCA_OPT_PKEY_INDEX },
+		{ IB_QP_QKEY, MTHCA_OPT_QKEY },
+		{ IB_QP_MIN_RNR_TIMER, MTHCA_OPT_RNR_TIMER },
+		{ IB_QP_AV, MTHCA_OPT_PATH },
+		{ IB_QP_MAX_QP_RD_ATOMIC, MTHCA_OPT_REQUESTER_DEPTH },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, MTHCA_OPT_RESPONDER_DEPTH | MTHCA_OPT_ACCESS },
+		{ IB_QP_PATH_MIG_STATE, MTHCA_OPT_MIGRATION },
+		{ IB_QP_PORT, MTHCA_OPT_PORT },
+		{ IB_QP_RETRY_CNT, MTHCA_OPT_RETRY },
+		{ IB_QP_TIMEOUT, MTHCA_OPT_TIMEOUT },
+		{ IB_QP_RNR_RETRY, MTHCA_OPT_RNR_RETRY | MTHCA_OPT_ALT_RNR_RETRY },
+	};
+	u32 i, bits = 0;
+
+	for (i = 0; i < ARRAY_SIZE(table); i++)
+		if (mask & table[i].attribute)
+			bits |= table[i].bits;
+	return bits;
+}
+
+/* An attribute's value, or 0 if the caller did not give it. */
+static u32 given(const struct change *c, int attribute, u32 value)
+{
+	return c->mask & attribute ? value : 0;
+}
+
+static void describe_identity(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+{
+	static const u8 states[] = {
+		[IB_QPS_INIT] = MTHCA_QPS_INIT, [IB_QPS_RTR] = MTHCA_QPS_RTR,
+		[IB_QPS_RTS] = MTHCA_QPS_RTS, [IB_QPS_SQD] = MTHCA_QPS_SQD,
+	};
+	static const u8 migration[] = {
+		[IB_MIG_MIGRATED] = MTHCA_MIGRATION_DONE, [IB_MIG_REARM] = MTHCA_MIGRATION_REARM,
+		[IB_MIG_ARMED] = MTHCA_MIGRATION_ARMED,
+	};
+	u32 mig_state = given(c, IB_QP_PATH_MIG_STATE, c->attr->path_mig_state);
+	struct ib_qp *ibqp = &qp->ibqp;
+
+	qpc->flags = be32_encode_bits(states[c->to], MTHCA_QPC_STATE) |
+		     be32_encode_bits(qp->service, MTHCA_QPC_SERVICE) |
+		     be32_encode_bits(migration[mig_state], MTHCA_QPC_MIGRATION) |
+		     cpu_to_be32(MTHCA_QPC_WQE_EVENTS);
+	if (qp->service >= MTHCA_SERVICE_UD)
+		qpc->sizes = be32_encode_bits(IB_MTU_2048, MTHCA_QPC_MTU) |
+			     be32_encode_bits(LOG_MAX_DATAGRAM, MTHCA_QPC_LOG_MESSAGE);
+	else if (c->mask & IB_QP_PATH_MTU)
+		qpc->sizes = be32_encode_bits(c->attr->path_mtu, MTHCA_QPC_MTU) |
+			     be32_encode_bits(LOG_MAX_MESSAGE, MTHCA_QPC_LOG_MESSAGE);
+
+	qpc->uar = cpu_to_be32(mthca_uar_of(ibqp->device, qp->owner)->index);
+	qpc->qpn = cpu_to_be32(qp->qpn);
+	qpc->dest_qpn = cpu_to_be32(given(c, IB_QP_DEST_QPN, c->attr->dest_qp_num));
+	qpc->pd = cpu_to_be32(to_mthca_pd(ibqp->pd)->pdn);
+	qpc->lkey = cpu_to_be32(qp->mem.lkey);
+	qpc->send_cqn = cpu_to_be32(to_mthca_cq(ibqp->send_cq)->cqn);
+	qpc->recv_cqn = cpu_to_be32(to_mthca_cq(ibqp->recv_cq)->cqn);
+	qpc->qkey = cpu_to_be32(c->settings.qkey);
+}
+
+/* Depths are logarithms, so a depth of 0 is said by forbidding reads and atomics. */
+static void describe_requester(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+{
+	u32 depth = c->settings.requester_depth;
+
+	qpc->requester =
+		cpu_to_be32(FIELD_PREP(MTHCA_QPC_LOG_ACK_INTERVAL, LOG_ACK_INTERVAL) |
+			    FIELD_PREP(MTHCA_QPC_LOG_IN_FLIGHT, LOG_IN_FLIGHT) |
+			    FIELD_PREP(MTHCA_QPC_LOG_DEPTH, order_base_2(depth)) |
+			    FIELD_PREP(MTHCA_QPC_RETRY, given(c, IB_QP_RETRY_CNT, c->attr->retry_cnt)) |
+			    FIELD_PREP(MTHCA_QPC_SIGNAL_ALL, qp->signal_all) | MTHCA_QPC_WRITE |
+			    (depth ? MTHCA_QPC_READ | MTHCA_QPC_ATOMIC : 0));
+	qpc->send_psn = cpu_to_be32(given(c, IB_QP_SQ_PSN, c->attr->sq_psn) & MTHCA_NUMBER_MASK);
+}
+
+static void describe_responder(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+{
+	struct mthca_hca *hca = to_hca(qp->ibqp.device);
+	u32 depth = c->settings.responder_depth;
+	u32 word = FIELD_PREP(MTHCA_QPC_LOG_DEPTH, order_base_2(depth)) | MTHCA_QPC_SIGNAL_ALL;
+
+	if (c->settings.access & IB_ACCESS_REMOTE_WRITE)
+		word |= MTHCA_QPC_WRITE;
+	if (depth && (c->settings.access & IB_ACCESS_REMOTE_READ))
+		word |= MTHCA_QPC_READ;
+	if (depth && (c->settings.access & IB_ACCESS_REMOTE_ATOMIC))
+		word |= MTHCA_QPC_ATOMIC;
+	if (qp->ibqp.srq) {
+		word |= MTHCA_QPC_NO_CREDITS;
+		qpc->srq = cpu_to_be32(MTHCA_QPC_HAS_SRQ | to_mthca_srq(qp->ibqp.srq)->srqn);
+	}
+	qpc->responder = cpu_to_be32(word);
+	qpc->recv_psn = cpu_to_be32(given(c, IB_QP_RQ_PSN, c->attr->rq_psn) & MTHCA_NUMBER_MASK) |
+			be32_encode_bits(given(c, IB_QP_MIN_RNR_TIMER, c->attr->min_rnr_timer),
+					 MTHCA_QPC_RNR_TIMER);
+	qpc->rdb = cpu_to_be32(lower_32_bits(mthca_table_addr(hca, MTHCA_TABLE_RDB,
+							      mthca_id_index(&hca->qps, qp->qpn))));
+}
+
+static void finish_path(struct mthca_av *path, u32 port, u32 pkey_index, u32 timeout)
+{
+	path->port_pd = be32_encode_bits(port, MTHCA_AV_PORT) |
+			be32_encode_bits(pkey_index, MTHCA_PATH_PKEY_INDEX);
+	path->route |= be32_encode_bits(timeout, MTHCA_PATH_TIMEOUT);
+}
+
+static int describe_paths(struct mthca_dev *dev, const struct change *c, struct mthca_qpc *qpc)
+{
+	const struct ib_qp_attr *attr = c->attr;
+	__be32 rnr_retry = be32_encode_bits(given(c, IB_QP_RNR_RETRY, attr->rnr_retry),
+					    MTHCA_PATH_RNR_RETRY);
+	int err;
+
+	if (c->mask & IB_QP_AV) {
+		err = mthca_encode_route(dev, &attr->ah_attr, c->port, &qpc->path);
+		if (err)
+			return err;
+	}
+	finish_path(&qpc->path, c->port, c->settings.pkey_index,
+		    given(c, IB_QP_TIMEOUT, attr->timeout));
+
+	if (c->mask & IB_QP_ALT_PATH) {
+		err = mthca_encode_route(dev, &attr->alt_ah_attr, attr->alt_port_num, &qpc->alt_path);
+		if (err)
+			return err;
+		finish_path(&qpc->alt_path, attr->alt_port_num, attr->alt_pkey_index,
+			    attr->alt_timeout);
+	}
+	qpc->path.lid |= rnr_retry;
+	qpc->alt_path.lid |= rnr_retry;
+	return 0;
+}
+
+static enum mthca_opcode opcode_for(enum ib_qp_state from, enum ib_qp_state to)
+{
+	static const u16 opcodes[IB_QPS_ERR][IB_QPS_ERR] = {
+		[IB_QPS_RESET][IB_QPS_INIT] = MTHCA_OP_RST2INIT,
+		[IB_QPS_INIT][IB_QPS_INIT] = MTHCA_OP_INIT2INIT,
+		[IB_QPS_INIT][IB_QPS_RTR] = MTHCA_OP_INIT2RTR,
+		[IB_QPS_RTR][IB_QPS_RTS] = MTHCA_OP_RTR2RTS,
+		[IB_QPS_RTS][IB_QPS_RTS] = MTHCA_OP_RTS2RTS,
+		[IB_QPS_RTS][IB_QPS_SQD] = MTHCA_OP_RTS2SQD,
+		[IB_QPS_SQD][IB_QPS_SQD] = MTHCA_OP_SQD2SQD,
+		[IB_QPS_SQD][IB_QPS_RTS] = MTHCA_OP_SQD2RTS,
+		[IB_QPS_SQE][IB_QPS_RTS] = MTHCA_OP_SQERR2RTS,
+	};
+
+	return opcodes[from][to];
+}
+
+static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
+{
+	struct mthca_qpc qpc = { .optional = cpu_to_be32(optional_bits(c->mask)) };
+	enum mthca_opcode opcode = opcode_for(c->from, c->to);
+	u32 schedule = 0;
+	int err;
+
+	if (opcode == MTHCA_OP_RTS2SQD)
+		return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn |
+					  (c->settings.drain_event ? MTHCA_RTS2SQD_EVENT : 0), NULL);
+
+	err = describe_paths(dev, c, &qpc);
+	if (err)
+		return err;
+	describe_identity(qp, c, &qpc);
+	describe_requester(qp, c, &qpc);
+	describe_responder(qp, c, &qpc);
+	/* Queues of their own keep bulk RC traffic from delaying datagrams, or the kernel. */
+	if (opcode == MTHCA_OP_INIT2RTR && qp->service == MTHCA_SERVICE_RC) {
+		schedule = qp->owner ? USER_SCHEDULE : KERNEL_SCHEDULE;
+		qpc.optional |= cpu_to_be32(MTHCA_OPT_SCHEDULE);
+	}
+	dev->mode->describe_qp(qp, &qpc, schedule);
+	return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn, &qpc);
+}
+
+static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct change *c)
+{
+	int err;
+
+	merge_settings(c);
+	if (c->from == IB_QPS_RESET)
+		WRITE_ONCE(qp->last_wqe_reported, false);
+	err = send_context(dev, qp, c);
+	if (err)
+		return err;
+
+	qp->settings = c->settings;
+	if (c->mask & IB_QP_PORT)
+		WRITE_ONCE(qp->port, c->port);
+	if (c->mask & IB_QP_SQ_PSN)
+		qp->send_psn = c->attr->sq_psn;
+	WRITE_ONCE(qp->state, c->to);
+
+	/* Only now would the subnet manager's first packet find a receiver. */
+	if (qp->ibqp.qp_type == IB_QPT_SMI && c->to == IB_QPS_RTR)
+		return mthca_open_port(dev, qp->port);
+	return 0;
+}
+
+/* Consumers drain a QP this way, so it works on a dead card too. */
+static int move_to_error(struct mthca_dev *dev, struct mthca_qp *qp)
+{
+	int err = mthca_fw_modify_qp(&dev->hca.fw, MTHCA_OP_2ERR, qp->qpn, NULL);
+
+	if (err && !mthca_fw_dead(&dev->hca.fw))
+		return err;
+	WRITE_ONCE(qp->state, IB_QPS_ERR);
+	if (qp->ibqp.qp_type == IB_QPT_SMI)
+		mthca_close_port(dev, qp->port);
+	mthca_notify_if_dead(dev);
+	return 0;
+}
+
+int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
+	struct change c = { .attr = attr, .mask = mask };
+	struct mthca_qp *qp = to_mthca_qp(ibqp);
+
+	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) || mthca_no_request(udata))
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&qp->lock);
+	c.from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state : qp->state;
+	c.to = mask & IB_QP_STATE ? attr->qp_state : c.from;
+	c.port = READ_ONCE(qp->port);
+	c.settings = qp->settings;
+	/* The card can leave other states by itself, but never RESET. */
+	if (c.from > IB_QPS_ERR || c.to > IB_QPS_ERR ||
+	    (qp->state == IB_QPS_RESET && (c.from != IB_QPS_RESET || c.to == IB_QPS_ERR)) ||
+	    !ib_modify_qp_is_ok(c.from, c.to, ibqp->qp_type, mask) ||
+	    !within_limits(&dev->hca.limits, &c))
+		return -EINVAL;
+
+	switch (c.to) {
+	case IB_QPS_RESET:
+		mthca_qp_reset(qp);
+		return 0;
+	case IB_QPS_ERR:
+		return move_to_error(dev, qp);
+	default:
+		return move_forward(dev, qp, &c);
+	}
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The memory of a CQ, QP or SRQ. */
+#include "verbs/verbs.h"
+
+int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u32 size, u32 pdn,
+			  u32 flags)
+{
+	int err = mthca_buf_alloc_queue(hca, &mem->buf, size, pdn, flags);
+
+	mem->lkey = mem->buf.mpt.key;
+	return err;
+}
+
+/*
+ * The card checks a key only against the PD in the queue's context, and for a
+ * CQ the process names both. So the region must be its own, and must stay as
+ * it is, and keep its PD alive, for as long as the queue does.
+ */
+int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
+			  u32 size, u32 pdn, u32 flags)
+{
+	struct mthca_mr *mr;
+
+	guard(mutex)(&owner->lock);
+	mr = xa_load(&owner->regions, mthca_key_index(to_hca(owner->ibcontext.device), lkey));
+	if (!mr || !mr->offered || mr->mpt.key != lkey || mr->region.pdn != pdn ||
+	    mr->region.start || mr->region.length < size || (mr->region.flags & flags) != flags)
+		return -EINVAL;
+
+	mr->queues++;
+	mem->mr = mr;
+	mem->lkey = lkey;
+	return 0;
+}
+
+void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem)
+{
+	mthca_buf_free(hca, &mem->buf);
+	if (!mem->mr)
+		return;
+
+	guard(mutex)(&mem->mr->owner->lock);
+	mem->mr->queues--;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The card's own numbers, for "rdma resource show -dd". */
+#include <net/netlink.h>
+#include <rdma/restrack.h>
+#include <uapi/rdma/rdma_netlink.h>
+
+#include "verbs/verbs.h"
+
+struct detail {
+	const char *name;
+	u32 value;
+};
+
+static int put_details(struct sk_buff *msg, const struct detail *details, size_t count)
+{
+	struct nlattr *nest = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
+
+	if (!nest)
+		return -EMSGSIZE;
+	for (; count; count--, details++) {
+		if (rdma_nl_put_driver_u32(msg, details->name, details->value)) {
+			nla_nest_cancel(msg, nest);
+			return -EMSGSIZE;
+		}
+	}
+	nla_nest_end(msg, nest);
+	return 0;
+}
+
+static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	struct mthca_qp *qp = to_mthca_qp(ibqp);
+	const struct detail details[] = {
+		{ "hw_qpn", qp->qpn },
+		{ "hw_pdn", to_mthca_pd(ibqp->pd)->pdn },
+		{ "uar", mthca_uar_of(ibqp->device, qp->owner)->index },
+		{ "sq_slots", qp->sq.shape.slots },
+		{ "sq_stride", BIT(qp->sq.shape.shift) },
+		{ "rq_slots", qp->rq.shape.slots },
+		{ "rq_stride", BIT(qp->rq.shape.shift) },
+	};
+
+	return put_details(msg, details, ARRAY_SIZE(details));
+}
+
+static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
+{
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	const struct detail details[] = {
+		{ "hw_cqn", cq->cqn },
+		{ "eqn", cq->eq->eqn },
+		{ "uar", mthca_uar_of(ibcq->device, cq->owner)->index },
+	};
+
+	return put_details(msg, details, ARRAY_SIZE(details));
+}
+
+static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+{
+	struct mthca_mr *mr = to_mthca_mr(ibmr);
+	const struct detail details[] = {
+		{ "mpt_index", mthca_key_index(to_hca(ibmr->device), mr->mpt.key) },
+		{ "page_size", ibmr->page_size },
+		{ "mtt_entries", mr->mapping.mtt.entries },
+	};
+
+	return put_details(msg, details, ARRAY_SIZE(details));
+}
+
+#ifdef MTHCA_HAVE_SRQ_DETAILS
+static int fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+{
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	const struct detail details[] = {
+		{ "hw_srqn", srq->srqn },
+		{ "slots", srq->shape.slots },
+		{ "stride", BIT(srq->shape.shift) },
+	};
+
+	return put_details(msg, details, ARRAY_SIZE(details));
+}
+#endif
+
+const struct ib_device_ops mthca_restrack_ops = {
+	.fill_res_cq_entry = fill_cq,
+	.fill_res_mr_entry = fill_mr,
+	.fill_res_qp_entry = fill_qp,
+#ifdef MTHCA_HAVE_SRQ_DETAILS
+	.fill_res_srq_entry = fill_srq,
+#endif
+};

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Posting sends. One body, with constant arguments, serves each mode and transport. */
+#include "verbs/post.h"
+
+#define ATOMIC_SIZE	8
+
+/* The WQEs that one doorbell will announce. */
+struct batch {
+	u32 count;
+	u32 w0;
+	u32 units;
+};
+
+static __always_inline int connected_opcode(enum ib_wr_opcode opcode, enum mthca_service service)
+{
+	switch (opcode) {
+	case IB_WR_SEND:
+		return MTHCA_WQE_SEND;
+	case IB_WR_SEND_WITH_IMM:
+		return MTHCA_WQE_SEND_IMM;
+	case IB_WR_RDMA_WRITE:
+		return MTHCA_WQE_WRITE;
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		return MTHCA_WQE_WRITE_IMM;
+	case IB_WR_RDMA_READ:
+		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_READ : -EINVAL;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_CMP_SWAP : -EINVAL;
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_FETCH_ADD : -EINVAL;
+	default:
+		return -EINVAL;
+	}
+}
+
+static __always_inline int wqe_opcode(const struct mthca_qp *qp, const struct ib_send_wr *wr,
+				      enum mthca_service service)
+{
+	if (service == MTHCA_SERVICE_RC || service == MTHCA_SERVICE_UC)
+		return connected_opcode(wr->opcode, service);
+	if (wr->opcode == IB_WR_SEND)
+		return MTHCA_WQE_SEND;
+	if (wr->opcode == IB_WR_SEND_WITH_IMM)
+		return MTHCA_WQE_SEND_IMM;
+	/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
+	if (wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge && READ_ONCE(qp->state) == IB_QPS_ERR)
+		return MTHCA_WQE_NOP;
+	return -EINVAL;
+}
+
+static __always_inline void *write_remote(struct mthca_wqe_remote *remote, u64 addr, u32 rkey)
+{
+	remote->addr = cpu_to_be64(addr);
+	remote->rkey = cpu_to_be32(rkey);
+	remote->reserved = 0;
+	return remote + 1;
+}
+
+static void *write_atomic(void *segment, const struct ib_atomic_wr *wr)
+{
+	bool swap = wr->wr.opcode == IB_WR_ATOMIC_CMP_AND_SWP;
+	struct mthca_wqe_atomic *operands;
+
+	if (wr->wr.num_sge != 1 || wr->wr.sg_list->length != ATOMIC_SIZE)
+		return NULL;
+
+	operands = write_remote(segment, wr->remote_addr, wr->rkey);
+	operands->swap_add = cpu_to_be64(swap ? wr->swap : wr->compare_add);
+	operands->compare = cpu_to_be64(swap ? wr->compare_add : 0);
+	return operands + 1;
+}
+
+static __always_inline void *write_ud(struct mthca_wqe_ud *ud, const struct ib_ud_wr *wr,
+				      bool memfree)
+{
+	const struct mthca_ah *ah = to_mthca_ah(wr->ah);
+
+	if (memfree)
+		ud->av = ah->av;
+	else
+		ud->av_pointer = (struct mthca_av_pointer){
+			.lkey = cpu_to_be32(ah->ibah.pd->local_dma_lkey),
+			.addr = cpu_to_be64(ah->card_addr),
+		};
+	ud->dest_qpn = cpu_to_be32(wr->remote_qpn & MTHCA_UD_DEST_QPN);
+	ud->qkey = cpu_to_be32(wr->remote_qkey);
+	memset(ud->reserved, 0, sizeof(ud->reserved));
+	return ud + 1;
+}
+
+/* The segments between header and data. Returns their end, or NULL. */
+static __always_inline void *write_address(void *segment, const struct ib_send_wr *wr, int opcode,
+					   enum mthca_service service, bool memfree)
+{
+	switch (opcode) {
+	case MTHCA_WQE_NOP:
+		return segment;
+	case MTHCA_WQE_SEND:
+	case MTHCA_WQE_SEND_IMM:
+		return service == MTHCA_SERVICE_UD ? write_ud(segment, ud_wr(wr), memfree) : segment;
+	case MTHCA_WQE_CMP_SWAP:
+	case MTHCA_WQE_FETCH_ADD:
+		return write_atomic(segment, atomic_wr(wr));
+	default:
+		return write_remote(segment, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
+	}
+}
+
+/* All but the link. Returns the size in units, or an error. */
+static __always_inline int write_wqe(struct mthca_qp *qp, const struct ib_send_wr *wr,
+				     struct mthca_wqe_header *wqe, int opcode,
+				     enum mthca_service service, bool memfree)
+{
+	u32 flags = MTHCA_WQE_SEND_ONE;
+	void *end;
+
+	if (service == MTHCA_SERVICE_MLX && opcode != MTHCA_WQE_NOP)
+		return mthca_write_special(qp, wr, wqe);
+
+	if (wr->send_flags & IB_SEND_SIGNALED)
+		flags |= MTHCA_WQE_SIGNALED;
+	if (wr->send_flags & IB_SEND_SOLICITED)
+		flags |= MTHCA_WQE_SOLICITED;
+	if (memfree && service == MTHCA_SERVICE_UD && (wr->send_flags & IB_SEND_IP_CSUM))
+		flags |= MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM;
+	wqe->flags = cpu_to_be32(flags);
+	wqe->imm = opcode == MTHCA_WQE_SEND_IMM || opcode == MTHCA_WQE_WRITE_IMM ?
+		   wr->ex.imm_data : 0;
+
+	end = write_address(wqe + 1, wr, opcode, service, memfree);
+	if (likely(end))
+		end = mthca_write_sges(end, wr->sg_list, wr->num_sge);
+	return likely(end) ? mthca_wqe_units(wqe, end) : -EINVAL;
+}
+
+static __always_inline void link_wqe(struct mthca_wq *sq, struct mthca_wqe_header *wqe,
+				     struct batch *batch, u32 opcode, u32 units, bool fence,
+				     bool memfree)
+{
+	u32 addr = mthca_slot_addr(&sq->shape, sq->next_slot);
+	u32 size = units | (fence ? MTHCA_LINK_FENCE : 0);
+
+	/* A Tavor-mode card follows links until it finds an empty one. */
+	if (!memfree) {
+		wqe->link_addr = 0;
+		wqe->link_size = 0;
+	}
+	if (memfree || !batch->count)
+		size |= MTHCA_LINK_DOORBELL;
+
+	sq->last_wqe->link_addr = cpu_to_be32(addr | opcode);
+	/* The size makes the link valid, so it comes last. */
+	dma_wmb();
+	WRITE_ONCE(sq->last_wqe->link_size, cpu_to_be32(size));
+
+	if (!batch->count++) {
+		batch->w0 = opcode | (fence ? MTHCA_SEND_W0_FENCE : 0) |
+			    (memfree ? FIELD_PREP(MTHCA_SEND_W0_FIRST, sq->posted) : addr);
+		batch->units = units;
+	}
+}
+
+static __always_inline void ring(struct mthca_qp *qp, struct batch *batch, bool memfree)
+{
+	if (memfree) {
+		mthca_publish_wqes(&qp->sq.record, qp->sq.posted);
+		batch->w0 |= FIELD_PREP(MTHCA_SEND_W0_COUNT, batch->count);
+	}
+	mthca_ring(to_hca(qp->ibqp.device), MTHCA_UAR_SEND, batch->w0,
+		   FIELD_PREP(MTHCA_SEND_W1_QPN, qp->qpn) | batch->units);
+	batch->count = 0;
+}
+
+static __always_inline int post_one(struct mthca_qp *qp, const struct ib_send_wr *wr,
+				    struct batch *batch, enum mthca_service service, bool memfree)
+{
+	int units, opcode = wqe_opcode(qp, wr, service);
+	struct mthca_wq *sq = &qp->sq;
+	struct mthca_wqe_header *wqe;
+
+	if (unlikely(opcode < 0 || (u32)wr->num_sge > sq->shape.max_sge ||
+		     (wr->send_flags & IB_SEND_INLINE) || READ_ONCE(qp->state) == IB_QPS_RESET))
+		return -EINVAL;
+	if (unlikely(mthca_wq_full(sq)))
+		return -ENOMEM;
+
+	wqe = mthca_wqe_at(&qp->mem, &sq->shape, sq->next_slot);
+	units = write_wqe(qp, wr, wqe, opcode, service, memfree);
+	if (unlikely(units < 0))
+		return units;
+
+	link_wqe(sq, wqe, batch, opcode, units, wr->send_flags & IB_SEND_FENCE, memfree);
+	mthca_wq_advance(sq, wqe, wr->wr_id);
+	return 0;
+}
+
+static __always_inline int post_list(struct mthca_qp *qp, const struct ib_send_wr *wr,
+				     const struct ib_send_wr **bad_wr, enum mthca_service service,
+				     bool memfree)
+{
+	struct batch batch = {};
+	unsigned long flags;
+	int err = 0;
+
+	spin_lock_irqsave(&qp->sq.lock, flags);
+	for (; wr; wr = wr->next) {
+		err = post_one(qp, wr, &batch, service, memfree);
+		if (unlikely(err)) {
+			*bad_wr = wr;
+			break;
+		}
+		if (memfree && unlikely(batch.count == MTHCA_SEND_MAX_BATCH))
+			ring(qp, &batch, memfree);
+	}
+	if (likely(batch.count))
+		ring(qp, &batch, memfree);
+	spin_unlock_irqrestore(&qp->sq.lock, flags);
+
+	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
+	return err;
+}
+
+static __always_inline int post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
+				     const struct ib_send_wr **bad_wr, bool memfree)
+{
+	if (qp->service == MTHCA_SERVICE_RC)
+		return post_list(qp, wr, bad_wr, MTHCA_SERVICE_RC, memfree);
+	if (qp->service == MTHCA_SERVICE_UD)
+		return post_list(qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
+	return post_list(qp, wr, bad_wr, qp->service, memfree);
+}
+
+int mthca_tavor_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad_wr)
+{
+	return post_send(to_mthca_qp(ibqp), wr, bad_wr, false);
+}
+
+int mthca_memfree_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			    const struct ib_send_wr **bad_wr)
+{
+	return post_send(to_mthca_qp(ibqp), wr, bad_wr, true);
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Shared receive queues. Their slots return in any order, so they form a list. */
+#include <linux/slab.h>
+
+#include "verbs/post.h"
+
+static void link_slots(struct mthca_srq *srq, u32 slot, u32 next)
+{
+	srq->slots[slot].next_free = next;
+	mthca_wqe_at(&srq->mem, &srq->shape, slot)->link_addr =
+		cpu_to_be32(mthca_slot_addr(&srq->shape, next) | MTHCA_LINK_RECV_ONE);
+}
+
+/* Called with interrupts off. */
+void mthca_srq_recycle(struct mthca_srq *srq, u32 slot)
+{
+	spin_lock(&srq->lock);
+	link_slots(srq, srq->last_free, slot);
+	srq->last_free = slot;
+	spin_unlock(&srq->lock);
+}
+
+static u32 buffer_size(const struct mthca_srq *srq)
+{
+	return mthca_slot_addr(&srq->shape, srq->shape.slots);
+}
+
+static int equip_for_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
+{
+	u32 slot;
+	int err;
+
+	srq->slots = kvcalloc(srq->shape.slots, sizeof(*srq->slots), GFP_KERNEL);
+	if (!srq->slots)
+		return -ENOMEM;
+	err = mthca_queue_mem_alloc(hca, &srq->mem, buffer_size(srq),
+				    to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
+	      mthca_record_alloc(hca, &srq->record, MTHCA_RECORD_SRQ, srq->srqn);
+	if (err)
+		return err;
+
+	srq->last_free = srq->shape.slots - 1;
+	srq->last_wqe = mthca_wqe_at(&srq->mem, &srq->shape, srq->last_free);
+	for (slot = 0; slot < srq->shape.slots; slot++) {
+		mthca_end_scatter_lists(mthca_wqe_at(&srq->mem, &srq->shape, slot), &srq->shape);
+		if (slot != srq->last_free)
+			link_slots(srq, slot, slot + 1);
+	}
+	return 0;
+}
+
+static int equip_for_user(struct mthca_hca *hca, struct mthca_srq *srq, struct ib_udata *udata)
+{
+	struct mthca_create_srq_resp resp = { .srqn = srq->srqn };
+	struct mthca_create_srq req;
+
+	return ib_copy_validate_udata_in(udata, req, db_page) ?:
+	       mthca_queue_mem_claim(srq->owner, &srq->mem, req.lkey, buffer_size(srq),
+				     to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
+	       mthca_record_bind(hca, &srq->owner->uar, &srq->record, req.db_index, req.db_page) ?:
+	       ib_respond_udata(udata, resp);
+}
+
+static void unequip(struct mthca_hca *hca, struct mthca_srq *srq)
+{
+	mthca_record_free(mthca_uar_of(srq->ibsrq.device, srq->owner), &srq->record);
+	mthca_queue_mem_release(hca, &srq->mem);
+	kvfree(srq->slots);
+}
+
+static int start_srq(struct mthca_dev *dev, struct mthca_srq *srq)
+{
+	union mthca_srqc srqc;
+	int err;
+
+	err = mthca_table_get(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
+	if (err)
+		return err;
+
+	memset(&srqc, 0, sizeof(srqc));
+	dev->mode->describe_srq(srq, &srqc);
+	err = xa_insert(&dev->srqs, srq->srqn, srq, GFP_KERNEL) ?:
+	      mthca_fw_give(&dev->hca.fw, MTHCA_OP_SW2HW_SRQ, srq->srqn, &srqc, sizeof(srqc));
+	if (err) {
+		mthca_forget(dev, &dev->srqs, srq->srqn);
+		mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
+	}
+	return err;
+}
+
+static int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+			    struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	struct mthca_hca *hca = &dev->hca;
+	int err;
+
+	if (init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
+	err = mthca_shape_srq(hca, &init->attr, &srq->shape) ?:
+	      mthca_id_alloc(&hca->srqs, &srq->srqn, GFP_KERNEL);
+	if (err)
+		return err;
+
+	spin_lock_init(&srq->lock);
+	srq->owner = mthca_caller(udata);
+	err = udata ? equip_for_user(hca, srq, udata) : equip_for_kernel(hca, srq);
+	if (!err)
+		err = start_srq(dev, srq);
+	if (err) {
+		unequip(hca, srq);
+		mthca_id_free(&hca->srqs, srq->srqn);
+		return err;
+	}
+	init->attr.max_wr = srq->shape.slots - 1;
+	return 0;
+}
+
+static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+
+	mthca_forget(dev, &dev->srqs, srq->srqn);
+	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_SRQ, srq->srqn);
+	mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
+	unequip(&dev->hca, srq);
+	mthca_id_free(&dev->hca.srqs, srq->srqn);
+	return 0;
+}
+
+static int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+			    enum ib_srq_attr_mask mask, struct ib_udata *udata)
+{
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	int err = mthca_no_request(udata);
+
+	if (err || !mask)
+		return err;
+	if (mask != IB_SRQ_LIMIT || attr->srq_limit >= srq->shape.slots)
+		return -EINVAL;
+	return mthca_fw_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
+}
+
+static int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	union mthca_srqc srqc;
+	int err;
+
+	err = mthca_fw_query(&dev->hca.fw, MTHCA_OP_QUERY_SRQ, srq->srqn, &srqc, sizeof(srqc));
+	if (err)
+		return err;
+	attr->max_wr = srq->shape.slots - 1;
+	attr->max_sge = srq->shape.max_sge;
+	attr->srq_limit = dev->mode->srq_limit(&srqc);
+	return 0;
+}
+
+const struct ib_device_ops mthca_srq_ops = {
+	.create_srq = mthca_create_srq,
+	.destroy_srq = mthca_destroy_srq,
+	.modify_srq = mthca_modify_srq,
+	.query_srq = mthca_query_srq,
+	INIT_RDMA_OBJ_SIZE(ib_srq, mthca_srq, ibsrq),
+};
+EXPORT_SYMBOL_IF_KUNIT(mthca_srq_ops);

@@ -1,0 +1,435 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The verbs layer: what the RDMA core sees. */
+#ifndef MTHCA_VERBS_H
+#define MTHCA_VERBS_H
+
+#include <linux/xarray.h>
+#include <rdma/ib_smi.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/mthca-abi.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "hw/cqe.h"
+#include "res/hca.h"
+
+struct mthca_cq;
+struct mthca_qp;
+struct mthca_srq;
+
+/* All that differs between Tavor mode and mem-free in this layer. */
+struct mthca_verbs_mode {
+	struct ib_device_ops data_path;
+	bool av_by_pointer;
+	bool revision_from_node_info;
+
+	void (*describe_cq)(const struct mthca_cq *cq, struct mthca_cqc *cqc);
+	void (*publish_cq)(struct mthca_cq *cq, u32 consumed);
+	u32 (*consumer_after_resize)(const struct mthca_cq *cq, u32 pending);
+	void (*describe_qp)(const struct mthca_qp *qp, struct mthca_qpc *qpc, u32 schedule);
+	void (*link_qp)(struct mthca_qp *qp);
+	void (*describe_srq)(const struct mthca_srq *srq, union mthca_srqc *srqc);
+	u32 (*srq_limit)(const union mthca_srqc *srqc);
+	/* Rates are multiples of 2.5 Gb/s, and wanted is below the port's. */
+	enum mthca_rate (*rate_code)(int wanted, int port_rate);
+};
+
+/* The block of a table that firmware last gave, good for one generation. */
+struct mthca_smp_cache {
+	union {
+		u8 data[IB_SMP_DATA_SIZE];
+		struct ib_port_info port_info;
+		__be16 pkeys[IB_SMP_DATA_SIZE / sizeof(__be16)];
+		__be64 guids[IB_SMP_DATA_SIZE / sizeof(__be64)];
+	};
+	u32 block;
+	int generation;
+};
+
+struct mthca_port {
+	struct mutex lock;		/* all below but open and rate */
+	struct mthca_smp_cache info;
+	struct mthca_smp_cache pkeys;
+	struct mthca_smp_cache guids;
+	struct ib_mad_agent *trap_agents[MTHCA_SPECIAL_TYPES];
+	bool open;
+	u16 sm_lid;
+	u8 sm_sl;
+	int rate;			/* multiples of 2.5 Gb/s */
+};
+
+/* Lives from one reset of the card to the next. */
+struct mthca_dev {
+	struct ib_device ibdev;
+	struct mthca_hca hca;
+	const struct mthca_verbs_mode *mode;
+	const char *hca_type;
+	unsigned int name_index;
+
+	/* By table index. Event handlers look objects up under their EQ's lock. */
+	struct xarray qps;
+	struct xarray cqs;
+	struct xarray srqs;
+	struct mutex objects_lock;	/* removal from those, against notify_work */
+	struct work_struct notify_work;
+	unsigned long overflowed_eqs;
+	bool death_announced;
+
+	struct mthca_port ports[MTHCA_MAX_PORTS];
+	atomic_t smp_generation;
+	struct mutex desc_lock;		/* ibdev.node_desc */
+	struct ib_node_info node;
+	struct dma_pool *av_pool;
+};
+
+struct mthca_ucontext {
+	struct ib_ucontext ibcontext;
+	struct mthca_uar uar;
+	struct mutex lock;		/* regions, and their queues and offered */
+	struct xarray regions;		/* by MPT index */
+	bool warned_short_request;
+};
+
+struct mthca_pd {
+	struct ib_pd ibpd;
+	u32 pdn;
+};
+
+/* Pinned user memory and its translation. */
+struct mthca_mapping {
+	struct ib_umem *umem;
+	struct mthca_mtt mtt;
+	unsigned int page_shift;
+};
+
+struct mthca_mr {
+	struct ib_mr ibmr;
+	struct mthca_mpt mpt;
+	struct mthca_mapping mapping;
+	struct mthca_region region;
+	struct mthca_ucontext *owner;
+	int access;
+	unsigned int queues;
+	bool offered;			/* a queue may claim it */
+};
+
+struct mthca_mw {
+	struct ib_mw ibmw;
+	struct mthca_mpt mpt;
+};
+
+struct mthca_ah {
+	struct ib_ah ibah;
+	struct mthca_av av;
+	enum ib_rate rate;
+	/* The copy that a Tavor-mode card reads, in host memory or else in DDR */
+	u64 card_addr;
+	struct mthca_av *host_copy;
+	u32 ddr_index;
+};
+
+/* A queue's memory: the kernel's buffer, or a region of the owning process. */
+struct mthca_queue_mem {
+	struct mthca_buf buf;
+	struct mthca_mr *mr;
+	u32 lkey;
+};
+
+struct mthca_cq_ring {
+	struct mthca_queue_mem mem;
+	u32 entries;
+};
+
+struct mthca_cq {
+	struct ib_cq ibcq;
+	spinlock_t lock;		/* polling, and changes to the ring */
+	struct mthca_cq_ring ring;
+	struct mthca_cq_ring *next_ring;	/* during a resize */
+	u32 consumer;
+	u32 cqn;
+	struct mthca_qp *last_qp;
+	struct xarray qps;		/* attached kernel QPs, by number */
+	struct mthca_record consumer_record;
+	struct mthca_record arm_record;
+	u32 arm_sequence;
+	bool armed;
+
+	struct mutex resize_lock;	/* also keeps sweeps out of a resize */
+	struct mthca_ucontext *owner;
+	struct mthca_eq *eq;
+	u32 pdn;
+};
+
+struct mthca_wq_shape {
+	u32 slots;
+	u32 shift;			/* log2 of the stride */
+	u32 base;
+	u32 max_sge;
+};
+
+struct mthca_qp_shape {
+	struct mthca_wq_shape sq;
+	struct mthca_wq_shape rq;
+	u32 length;
+	u32 max_inline;
+};
+
+/* Posting owns posted, next_slot and last_wqe; the CQ's lock covers the other two. */
+struct mthca_wq {
+	spinlock_t lock;		/* posting */
+	struct mthca_wq_shape shape;
+	u32 posted;
+	u32 next_slot;
+	struct mthca_wqe_header *last_wqe;
+	u32 retired;
+	u32 oldest_slot;
+	u64 *wr_ids;
+	struct mthca_record record;
+};
+
+/* What the card cannot hold, or not exactly. */
+struct mthca_qp_settings {
+	int access;
+	u32 qkey;
+	u16 pkey_index;
+	u8 requester_depth;
+	u8 responder_depth;
+	u8 rate;
+	u8 alt_rate;
+	u8 alt_port;
+	bool drain_event;
+};
+
+struct mthca_qp {
+	struct ib_qp ibqp;
+	struct mthca_wq sq;
+	struct mthca_wq rq;
+	struct mthca_queue_mem mem;
+	u32 qpn;
+	enum mthca_service service;
+	enum ib_qp_state state;
+	u8 port;
+	bool signal_all;
+	bool last_wqe_reported;
+
+	struct mutex lock;		/* state and settings */
+	struct mthca_qp_settings settings;
+	struct mthca_ucontext *owner;
+	u32 max_inline;
+
+	/* Special QPs build their own packet headers. */
+	struct mthca_buf headers;
+	u32 send_psn;
+};
+
+struct mthca_srq {
+	struct ib_srq ibsrq;
+	spinlock_t lock;		/* the free list and posting */
+	struct mthca_wq_shape shape;
+	struct mthca_queue_mem mem;
+	struct mthca_srq_slot {
+		u64 wr_id;
+		u32 next_free;
+	} *slots;
+	u32 first_free;
+	u32 last_free;
+	u32 posted;
+	struct mthca_wqe_header *last_wqe;
+	struct mthca_record record;
+	u32 srqn;
+	struct mthca_ucontext *owner;
+};
+
+#define to_mthca_dev(ptr)	container_of(ptr, struct mthca_dev, ibdev)
+#define to_mthca_pd(ptr)	container_of(ptr, struct mthca_pd, ibpd)
+#define to_mthca_mr(ptr)	container_of(ptr, struct mthca_mr, ibmr)
+#define to_mthca_mw(ptr)	container_of(ptr, struct mthca_mw, ibmw)
+#define to_mthca_ah(ptr)	container_of(ptr, struct mthca_ah, ibah)
+#define to_mthca_cq(ptr)	container_of(ptr, struct mthca_cq, ibcq)
+#define to_mthca_qp(ptr)	container_of(ptr, struct mthca_qp, ibqp)
+#define to_mthca_srq(ptr)	container_of(ptr, struct mthca_srq, ibsrq)
+#define to_mthca_ucontext(ptr)	container_of(ptr, struct mthca_ucontext, ibcontext)
+#define hca_to_dev(ptr)		container_of(ptr, struct mthca_dev, hca)
+
+static inline struct mthca_hca *to_hca(struct ib_device *ibdev)
+{
+	return &to_mthca_dev(ibdev)->hca;
+}
+
+/* NULL for a kernel consumer. */
+static inline struct mthca_ucontext *mthca_caller(struct ib_udata *udata)
+{
+	return rdma_udata_to_drv_context(udata, struct mthca_ucontext, ibcontext);
+}
+
+static inline struct mthca_uar *mthca_uar_of(struct ib_device *ibdev, struct mthca_ucontext *owner)
+{
+	return owner ? &owner->uar : &to_hca(ibdev)->uar;
+}
+
+/* For verbs that have no private request, so that one can be added. */
+static inline int mthca_no_request(struct ib_udata *udata)
+{
+	return !udata || !udata->inlen || ib_is_udata_cleared(udata, 0, udata->inlen) ?
+	       0 : -EOPNOTSUPP;
+}
+
+static inline struct mthca_port *mthca_port(struct mthca_dev *dev, u32 port_num)
+{
+	return &dev->ports[port_num - 1];
+}
+
+static __always_inline u32 mthca_slot_addr(const struct mthca_wq_shape *shape, u32 slot)
+{
+	return shape->base + (slot << shape->shift);
+}
+
+static __always_inline struct mthca_wqe_header *
+mthca_wqe_at(const struct mthca_queue_mem *mem, const struct mthca_wq_shape *shape, u32 slot)
+{
+	return mthca_buf_at(&mem->buf, mthca_slot_addr(shape, slot));
+}
+
+static __always_inline u32 mthca_slot_after(const struct mthca_wq_shape *shape, u32 slot)
+{
+	return slot + 1 == shape->slots ? 0 : slot + 1;
+}
+
+static __always_inline struct mthca_cqe *mthca_cqe_at(const struct mthca_cq_ring *ring, u32 count)
+{
+	return mthca_buf_at(&ring->mem.buf,
+			    (count & (ring->entries - 1)) * sizeof(struct mthca_cqe));
+}
+
+static __always_inline bool mthca_cqe_ready(const struct mthca_cqe *cqe)
+{
+	return !(READ_ONCE(cqe->owner) & MTHCA_CQE_DEVICE_OWNED);
+}
+
+static __always_inline bool mthca_cqe_is_send(const struct mthca_cqe *cqe)
+{
+	if (unlikely(cqe->opcode >= MTHCA_CQE_RECV_ERROR))
+		return cqe->opcode == MTHCA_CQE_SEND_ERROR;
+	return cqe->queue & MTHCA_CQE_IS_SEND;
+}
+
+/* The predecessor of the first WQE is the last slot. */
+static inline void mthca_wq_rewind(struct mthca_qp *qp, struct mthca_wq *wq)
+{
+	wq->posted = 0;
+	wq->retired = 0;
+	wq->next_slot = 0;
+	wq->oldest_slot = 0;
+	if (wq->shape.slots)
+		wq->last_wqe = mthca_wqe_at(&qp->mem, &wq->shape, wq->shape.slots - 1);
+	if (wq->record.cpu)
+		WRITE_ONCE(wq->record.cpu->counter, 0);
+}
+
+/* A dead card completes nothing, so software must tell consumers of new work. */
+static __always_inline void mthca_notify_if_dead(struct mthca_dev *dev)
+{
+	if (unlikely(READ_ONCE(dev->hca.fw.dead)))
+		queue_work(system_unbound_wq, &dev->notify_work);
+}
+
+/* modes.c */
+extern const struct mthca_verbs_mode mthca_tavor_verbs;
+extern const struct mthca_verbs_mode mthca_memfree_verbs;
+
+/* device.c */
+void mthca_dev_init(struct mthca_dev *dev);
+int mthca_register(struct mthca_hca *hca);
+void mthca_unregister(struct mthca_hca *hca);
+void mthca_format_version(u64 version, char *text);
+
+/* event.c */
+extern const struct mthca_listener mthca_verbs_listener;
+void mthca_notify_work(struct work_struct *work);
+void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
+void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index);
+
+/* port.c, mad.c */
+extern const struct ib_device_ops mthca_port_ops;
+int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
+		  void *data, size_t size);
+int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_info *info);
+void mthca_tables_changed(struct mthca_dev *dev);
+int mthca_open_port(struct mthca_dev *dev, u32 port_num);
+void mthca_close_port(struct mthca_dev *dev, u32 port_num);
+extern const struct ib_device_ops mthca_mad_ops;
+int mthca_start_traps(struct mthca_hca *hca);
+void mthca_stop_traps(struct mthca_hca *hca);
+
+/* context.c, mr.c, mw.c, queue_mem.c */
+extern const struct ib_device_ops mthca_context_ops;
+extern const struct ib_device_ops mthca_mr_ops;
+extern const struct ib_device_ops mthca_mw_ops;
+int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u32 size, u32 pdn,
+			  u32 flags);
+int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
+			  u32 size, u32 pdn, u32 flags);
+void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem);
+
+/* ah.c */
+extern const struct ib_device_ops mthca_ah_ops;
+int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u32 port_num,
+		       struct mthca_av *av);
+void mthca_decode_route(struct mthca_dev *dev, const struct mthca_av *av, enum ib_rate rate,
+			struct rdma_ah_attr *attr);
+
+/* cq.c, poll.c */
+extern const struct ib_device_ops mthca_cq_ops;
+bool mthca_cq_follow_resize(struct mthca_cq *cq);
+void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
+int mthca_cq_attach(struct mthca_cq *cq, struct mthca_qp *qp);
+void mthca_cq_detach(struct mthca_cq *cq, struct mthca_qp *qp);
+bool mthca_cq_has_work(struct mthca_cq *cq);
+int mthca_tavor_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc);
+int mthca_memfree_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc);
+int mthca_tavor_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+int mthca_memfree_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+void mthca_tavor_publish_cq(struct mthca_cq *cq, u32 consumed);
+void mthca_memfree_publish_cq(struct mthca_cq *cq, u32 consumed);
+
+/* shape.c */
+int mthca_shape_qp(const struct mthca_hca *hca, enum mthca_service service, bool user,
+		   const struct ib_qp_cap *want, struct mthca_qp_shape *shape);
+int mthca_shape_srq(const struct mthca_hca *hca, const struct ib_srq_attr *want,
+		    struct mthca_wq_shape *shape);
+int mthca_shape_cq(const struct mthca_hca *hca, unsigned int cqe, u32 *entries);
+
+/* qp.c, qp_modify.c, qp_query.c, srq.c */
+extern const struct ib_device_ops mthca_qp_ops;
+extern const struct ib_device_ops mthca_srq_ops;
+void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
+void mthca_qp_reset(struct mthca_qp *qp);
+int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		   struct ib_qp_init_attr *init);
+void mthca_srq_recycle(struct mthca_srq *srq, u32 slot);
+
+/* send.c, recv.c, special.c */
+#define MTHCA_HEADER_STRIDE	128
+
+int mthca_tavor_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad_wr);
+int mthca_memfree_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			    const struct ib_send_wr **bad_wr);
+int mthca_tavor_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad_wr);
+int mthca_memfree_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			    const struct ib_recv_wr **bad_wr);
+int mthca_tavor_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			      const struct ib_recv_wr **bad_wr);
+int mthca_memfree_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+				const struct ib_recv_wr **bad_wr);
+void mthca_end_scatter_lists(struct mthca_wqe_header *wqe, const struct mthca_wq_shape *shape);
+int mthca_write_special(struct mthca_qp *qp, const struct ib_send_wr *wr,
+			struct mthca_wqe_header *wqe);
+int mthca_enable_special_qps(struct mthca_hca *hca);
+void mthca_disable_special_qps(struct mthca_hca *hca);
+
+/* restrack.c */
+extern const struct ib_device_ops mthca_restrack_ops;
+
+#endif /* MTHCA_VERBS_H */
