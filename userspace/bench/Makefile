@@ -10,7 +10,7 @@ CFLAGS ?= -O2 -g -fstack-protector-strong -fstack-clash-protection -fcf-protecti
 	-D_FORTIFY_SOURCE=2
 
 FAKE := $(TOP)/userspace/tests/unit
-TIDY_FLAGS := -iquote $(FAKE) -DFAKE_AUDITS=0 -Wno-unused-parameter \
+LOCAL_FLAGS := -iquote $(FAKE) -DFAKE_AUDITS=0 -Wno-unused-parameter \
 	-Wno-missing-field-initializers
 
 all: $(O)/datapath-ng $(O)/datapath-stock
@@ -22,7 +22,7 @@ HARNESS := $(patsubst %.c,$(O)/%.o,$(notdir $(wildcard *.c $(FAKE)/fake_*.c))) $
 STOCK := $(patsubst %,$(O)/stock/%.o,ah buf cq memfree mthca qp srq verbs)
 
 $(O)/%.o: %.c $(GENERATED) $(O)/settings.id
-	$(COMPILE) $(OUR_FLAGS) $(TIDY_FLAGS)
+	$(COMPILE) $(OUR_FLAGS) $(LOCAL_FLAGS)
 
 $(STAGE)/stock/%.c: $(STAGE)/release ;
 .PRECIOUS: $(STAGE)/stock/%.c

@@ -18,3 +18,15 @@ include rules.mk
 $(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/mmio.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--no-undefined \
 		-Wl,-soname,$(@F) -o $@ $^ $(LIBIBVERBS)
+
+# make overlay TREE=DIR puts this provider in place of an rdma-core tree's own.
+export TREE
+.PHONY: overlay
+overlay:
+	@test -f "$$TREE/libibverbs/driver.h" || \
+		{ echo "TREE=$$TREE is not an rdma-core source tree" >&2; exit 1; }
+	rm -rf "$$TREE/providers/mthca"
+	mkdir -p "$$TREE/providers/mthca/hw"
+	cp CMakeLists.txt *.[ch] "$$TREE/providers/mthca/"
+	cp $(patsubst %,$(HARDWARE)/hw/%.h,cqe doorbell wqe) "$$TREE/providers/mthca/hw/"
+	cp $(ABI_HEADER) "$$TREE/kernel-headers/rdma/"

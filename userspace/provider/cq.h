@@ -6,42 +6,43 @@
 #include "mthca.h"
 
 /* The caller issues udma_from_device_barrier() before it reads the rest. */
-MTHCA_BODY bool mthca_cqe_is_ready(const struct mthca_cqe *cqe)
+static __always_inline bool mthca_cqe_is_ready(const struct mthca_cqe *cqe)
 {
 	return !(cqe->owner & MTHCA_CQE_DEVICE_OWNED);
 }
 
 /* Only once cq->next has left the entry: mthca_cq_seems_empty() relies on it. */
-MTHCA_BODY void mthca_cqe_give_back(struct mthca_cqe *cqe)
+static __always_inline void mthca_cqe_give_back(struct mthca_cqe *cqe)
 {
 	atomic_store_explicit((_Atomic(uint8_t) *)&cqe->owner,
 			      MTHCA_CQE_DEVICE_OWNED, memory_order_release);
 }
 
-MTHCA_BODY bool mthca_cqe_is_error(const struct mthca_cqe *cqe)
+static __always_inline bool mthca_cqe_is_error(const struct mthca_cqe *cqe)
 {
 	return cqe->opcode >= MTHCA_CQE_RECV_ERROR;
 }
 
-MTHCA_BODY bool mthca_cqe_is_send(const struct mthca_cqe *cqe)
+static __always_inline bool mthca_cqe_is_send(const struct mthca_cqe *cqe)
 {
 	return mthca_cqe_is_error(cqe) ? cqe->opcode == MTHCA_CQE_SEND_ERROR :
 					 cqe->queue & MTHCA_CQE_IS_SEND;
 }
 
-MTHCA_BODY struct mthca_cqe *mthca_cq_next(struct mthca_cq *cq)
+static __always_inline struct mthca_cqe *mthca_cq_next(struct mthca_cq *cq)
 {
 	return atomic_load_explicit(&cq->next, memory_order_relaxed);
 }
 
-MTHCA_BODY void mthca_cq_set_next(struct mthca_cq *cq, struct mthca_cqe *cqe)
+static __always_inline void mthca_cq_set_next(struct mthca_cq *cq,
+					      struct mthca_cqe *cqe)
 {
 	atomic_store_explicit(&cq->next, cqe, memory_order_release);
 }
 
 /* Gives back the next entry to poll, @cqe, and returns the one after it. */
-MTHCA_BODY struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
-					      struct mthca_cqe *cqe)
+static __always_inline struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
+							  struct mthca_cqe *cqe)
 {
 	struct mthca_cqe *next = cqe + 1;
 
@@ -58,7 +59,7 @@ MTHCA_BODY struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
  * ring it has had, and they move cq->next before they give an entry back, so
  * the second load tells an empty CQ from one that has moved on.
  */
-MTHCA_BODY bool mthca_cq_seems_empty(struct mthca_cq *cq)
+static __always_inline bool mthca_cq_seems_empty(struct mthca_cq *cq)
 {
 	struct mthca_cqe *cqe = atomic_load_explicit(&cq->next,
 						     memory_order_acquire);
@@ -71,21 +72,22 @@ MTHCA_BODY bool mthca_cq_seems_empty(struct mthca_cq *cq)
 }
 
 /* Lets the card reuse @count entries that have been given back. */
-MTHCA_BODY void mthca_cq_report(struct mthca_cq *cq, uint32_t count,
-				unsigned int variant)
+static __always_inline void mthca_cq_report(struct mthca_cq *cq, uint32_t count,
+					    unsigned int variant)
 {
-	mthca_handback_barrier();
 	if (variant & MTHCA_MEMFREE) {
 		uint32_t consumed = count +
 			atomic_load_explicit(&cq->consumed, memory_order_relaxed);
 
 		atomic_store_explicit(&cq->consumed, consumed,
 				      memory_order_relaxed);
+		mthca_handback_barrier();
 		mthca_publish(&cq->consumer_record.words->counter, consumed);
 	} else {
 		uint32_t cmd = FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD,
 					  MTHCA_CQ_TAVOR_CONSUME);
 
+		mthca_handback_barrier();
 		mthca_doorbell(cq->doorbell,
 			       mthca_words(cmd | cq->number, count - 1));
 	}

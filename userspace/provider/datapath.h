@@ -32,22 +32,23 @@ enum mthca_variant {
 	MTHCA_SHARED = 1 << 3,		/* an SRQ */
 };
 
-#define MTHCA_BODY static inline ALWAYS_INLINE
-
 /*
  * For the less common half of a split routine. Inlined, it would make the
  * common half save registers that only it needs.
  */
-#define MTHCA_APART static __attribute__((__noinline__))
+#define __out_of_line __attribute__((__noinline__))
+
+#define MTHCA_SEQUENCE(...) __VA_ARGS__
 
 /* Expands to emit(name, variant) for each mode, with and without the lock. */
-#define MTHCA_VARIANTS(emit, name, base)                                       \
+#define MTHCA_VARIANTS(emit, name, base) MTHCA_SEQUENCE(                       \
 	emit(name##_tavor, (base) | MTHCA_LOCKED)                              \
 	emit(name##_tavor_unlocked, (base))                                    \
 	emit(name##_memfree, (base) | MTHCA_MEMFREE | MTHCA_LOCKED)            \
-	emit(name##_memfree_unlocked, (base) | MTHCA_MEMFREE)
+	emit(name##_memfree_unlocked, (base) | MTHCA_MEMFREE))
 
-#define MTHCA_BY_VARIANT(name, variant) [variant] = (name),
+#define MTHCA_BY_VARIANT(name, variant)                                        \
+	[variant] = (name),
 
 #if defined(__i386__) || defined(__x86_64__)
 #define MTHCA_HOST_IS_X86 1
@@ -65,12 +66,13 @@ struct mthca_lock {
 	atomic_uint held;
 };
 
-MTHCA_BODY bool mthca_try_lock(struct mthca_lock *lock)
+static __always_inline bool mthca_try_lock(struct mthca_lock *lock)
 {
 	return !(atomic_fetch_or_explicit(&lock->held, 1, memory_order_acquire) & 1);
 }
 
-MTHCA_BODY void mthca_lock(struct mthca_lock *lock, unsigned int variant)
+static __always_inline void mthca_lock(struct mthca_lock *lock,
+				       unsigned int variant)
 {
 	if (!(variant & MTHCA_LOCKED) || likely(mthca_try_lock(lock)))
 		return;
@@ -80,14 +82,15 @@ MTHCA_BODY void mthca_lock(struct mthca_lock *lock, unsigned int variant)
 		mthca_spin_hint();
 }
 
-MTHCA_BODY void mthca_unlock(struct mthca_lock *lock, unsigned int variant)
+static __always_inline void mthca_unlock(struct mthca_lock *lock,
+					 unsigned int variant)
 {
 	if (variant & MTHCA_LOCKED)
 		atomic_store_explicit(&lock->held, 0, memory_order_release);
 }
 
 /* Orders earlier loads from a queue, as well as stores, before later stores. */
-MTHCA_BODY void mthca_handback_barrier(void)
+static __always_inline void mthca_handback_barrier(void)
 {
 	if (!MTHCA_HOST_IS_X86)
 		udma_from_device_barrier();
@@ -95,12 +98,12 @@ MTHCA_BODY void mthca_handback_barrier(void)
 }
 
 /* Two words as one number, the first in the upper half. */
-MTHCA_BODY uint64_t mthca_words(uint32_t word0, uint32_t word1)
+static __always_inline uint64_t mthca_words(uint32_t word0, uint32_t word1)
 {
 	return (uint64_t)word0 << 32 | word1;
 }
 
-MTHCA_BODY void mthca_doorbell(void *reg, uint64_t words)
+static __always_inline void mthca_doorbell(void *reg, uint64_t words)
 {
 	mmio_write64_be(reg, htobe64(words));
 
@@ -113,7 +116,7 @@ MTHCA_BODY void mthca_doorbell(void *reg, uint64_t words)
 }
 
 /* One store, which the compiler may not split, of a word the card may read. */
-MTHCA_BODY void mthca_publish(__be32 *word, uint32_t value)
+static __always_inline void mthca_publish(__be32 *word, uint32_t value)
 {
 	atomic_store_explicit((_Atomic(uint32_t) *)word,
 			      (__force uint32_t)htobe32(value),
@@ -121,7 +124,7 @@ MTHCA_BODY void mthca_publish(__be32 *word, uint32_t value)
 }
 
 /* The matching load, for a word that another thread may be publishing. */
-MTHCA_BODY __be32 mthca_peek(const __be32 *word)
+static __always_inline __be32 mthca_peek(const __be32 *word)
 {
 	return (__force __be32)atomic_load_explicit((const _Atomic(uint32_t) *)word,
 						    memory_order_acquire);

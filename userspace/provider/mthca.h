@@ -189,7 +189,7 @@ struct mthca_cq {
 	mthca_poll_fn *poll;
 	struct mthca_lock lock;
 	atomic_uint consumed;			/* mem-free: as in the record */
-	_Atomic(struct mthca_cqe *) next;	/* also read without the lock */
+	struct mthca_cqe *_Atomic next;		/* also read without the lock */
 	struct mthca_cqe *ring;
 	struct mthca_cqe *ring_end;
 	struct mthca_qp **qps;			/* the context's table */

@@ -17,8 +17,8 @@ int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 }
 
 /* The card must never see the new request with the old count. */
-MTHCA_BODY void write_arm_record(struct mthca_db_record *record,
-				 uint32_t consumed, uint32_t tag)
+static __always_inline void write_arm_record(struct mthca_db_record *record,
+					     uint32_t consumed, uint32_t tag)
 {
 #if SIZEOF_LONG == 8
 	atomic_store_explicit((_Atomic(uint64_t) *)record,

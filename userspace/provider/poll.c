@@ -44,8 +44,8 @@ static const uint8_t statuses[] = {
 	[MTHCA_SYND_INV_EEC_STATE] = IBV_WC_INV_EEC_STATE_ERR,
 };
 
-MTHCA_BODY struct mthca_qp *find_qp(const struct mthca_cq *cq,
-				    const struct mthca_cqe *cqe)
+static __always_inline struct mthca_qp *find_qp(const struct mthca_cq *cq,
+						const struct mthca_cqe *cqe)
 {
 	uint32_t qpn = be32toh(cqe->qpn);
 	struct mthca_qp *qp = cq->qps[qpn & cq->qp_mask];
@@ -53,8 +53,8 @@ MTHCA_BODY struct mthca_qp *find_qp(const struct mthca_cq *cq,
 	return likely(qp && qp->verbs.qp.qp_num == qpn) ? qp : NULL;
 }
 
-MTHCA_BODY bool decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe,
-			    struct ibv_wc *wc)
+static __always_inline bool
+decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe, struct ibv_wc *wc)
 {
 	size_t opcode = cqe->opcode;
 	struct mthca_slot *slot;
@@ -73,8 +73,9 @@ MTHCA_BODY bool decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe,
 	return true;
 }
 
-MTHCA_BODY void decode_sender(const struct mthca_cqe *cqe, struct ibv_wc *wc,
-			      unsigned int variant)
+static __always_inline void decode_sender(const struct mthca_cqe *cqe,
+					  struct ibv_wc *wc,
+					  unsigned int variant)
 {
 	uint32_t source = be32toh(cqe->source);
 
@@ -91,7 +92,8 @@ MTHCA_BODY void decode_sender(const struct mthca_cqe *cqe, struct ibv_wc *wc,
 		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
 }
 
-MTHCA_BODY void decode_message(const struct mthca_cqe *cqe, struct ibv_wc *wc)
+static __always_inline void decode_message(const struct mthca_cqe *cqe,
+					   struct ibv_wc *wc)
 {
 	const uint32_t writes = BIT(MTHCA_RECV_WRITE_LAST_IMM) |
 				BIT(MTHCA_RECV_WRITE_ONLY_IMM);
@@ -117,8 +119,9 @@ MTHCA_BODY void decode_message(const struct mthca_cqe *cqe, struct ibv_wc *wc)
 		wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 }
 
-MTHCA_BODY bool decode_recv(struct mthca_qp *qp, const struct mthca_cqe *cqe,
-			    struct ibv_wc *wc, unsigned int variant)
+static __always_inline bool decode_recv(struct mthca_qp *qp,
+					const struct mthca_cqe *cqe,
+					struct ibv_wc *wc, unsigned int variant)
 {
 	struct ibv_srq *ibsrq = qp->verbs.qp.srq;
 	struct mthca_slot *slot;
@@ -147,8 +150,9 @@ MTHCA_BODY bool decode_recv(struct mthca_qp *qp, const struct mthca_cqe *cqe,
 }
 
 /* False, with no queue changed, unless the CQE is a well-formed success. */
-MTHCA_BODY bool decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
-			       struct ibv_wc *wc, unsigned int variant)
+static __always_inline bool
+decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
+	       struct ibv_wc *wc, unsigned int variant)
 {
 	struct mthca_qp *qp = find_qp(cq, cqe);
 
@@ -300,8 +304,8 @@ void mthca_cq_finish(struct mthca_cq *cq)
  * Takes over at the first CQE that is not a success, with @done entries filled
  * before @wc. So as not to lose those, a malformed one gets a call of its own.
  */
-MTHCA_APART int poll_rest(struct mthca_cq *cq, int max, struct ibv_wc *wc,
-			  int done)
+static __out_of_line int poll_rest(struct mthca_cq *cq, int max,
+				   struct ibv_wc *wc, int done)
 {
 	int err = 0;
 
@@ -318,7 +322,8 @@ MTHCA_APART int poll_rest(struct mthca_cq *cq, int max, struct ibv_wc *wc,
 	return !done && err == EIO ? -EIO : done;
 }
 
-MTHCA_BODY int poll_done(struct mthca_cq *cq, int done, unsigned int variant)
+static __always_inline int poll_done(struct mthca_cq *cq, int done,
+				     unsigned int variant)
 {
 	mthca_cq_report(cq, done, variant);
 	mthca_unlock(&cq->lock, variant);
@@ -326,8 +331,8 @@ MTHCA_BODY int poll_done(struct mthca_cq *cq, int done, unsigned int variant)
 }
 
 /* Goes on from poll_first() when a second CQE is ready and wanted. */
-MTHCA_BODY int poll_more(struct mthca_cq *cq, int max, struct ibv_wc *wc,
-			 unsigned int variant)
+static __always_inline int poll_more(struct mthca_cq *cq, int max,
+				     struct ibv_wc *wc, unsigned int variant)
 {
 	struct mthca_cqe *cqe = mthca_cq_next(cq);
 	int done = 1;
@@ -342,8 +347,9 @@ MTHCA_BODY int poll_more(struct mthca_cq *cq, int max, struct ibv_wc *wc,
 	return poll_done(cq, done, variant);
 }
 
-MTHCA_BODY int poll_first(struct ibv_cq *ibcq, int max, struct ibv_wc *wc,
-			  mthca_poll_fn *more, unsigned int variant)
+static __always_inline int poll_first(struct ibv_cq *ibcq, int max,
+				      struct ibv_wc *wc, mthca_poll_fn *more,
+				      unsigned int variant)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 	struct mthca_cqe *cqe;
@@ -364,8 +370,8 @@ MTHCA_BODY int poll_first(struct ibv_cq *ibcq, int max, struct ibv_wc *wc,
 }
 
 #define DEFINE_POLL(name, variant)                                             \
-	MTHCA_APART int name##_more(struct ibv_cq *ibcq, int max,              \
-				    struct ibv_wc *wc)                         \
+	static __out_of_line int name##_more(struct ibv_cq *ibcq, int max,     \
+					     struct ibv_wc *wc)                \
 	{                                                                      \
 		return poll_more(mthca_cq_of(ibcq), max, wc, variant);         \
 	}                                                                      \

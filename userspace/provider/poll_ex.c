@@ -26,7 +26,7 @@ static void end_poll(struct ibv_cq_ex *ibcq)
 	mthca_cq_finish(cq_of(ibcq));
 }
 
-MTHCA_APART int lock_and_poll(struct mthca_cq *cq)
+static __out_of_line int lock_and_poll(struct mthca_cq *cq)
 {
 	int err;
 
@@ -47,22 +47,55 @@ static int start_poll(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
 	return mthca_cq_seems_empty(cq) ? ENOENT : lock_and_poll(cq);
 }
 
-#define DEFINE_READER(type, field)                                             \
-	static type read_##field(struct ibv_cq_ex *ibcq)                       \
-	{                                                                      \
-		return cq_of(ibcq)->current.field;                             \
-	}
+static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.opcode;
+}
 
-DEFINE_READER(enum ibv_wc_opcode, opcode)
-DEFINE_READER(uint32_t, vendor_err)
-DEFINE_READER(uint32_t, byte_len)
-DEFINE_READER(__be32, imm_data)
-DEFINE_READER(uint32_t, qp_num)
-DEFINE_READER(uint32_t, src_qp)
-DEFINE_READER(unsigned int, wc_flags)
-DEFINE_READER(uint32_t, slid)
-DEFINE_READER(uint8_t, sl)
-DEFINE_READER(uint8_t, dlid_path_bits)
+static uint32_t read_vendor_err(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.vendor_err;
+}
+
+static uint32_t read_byte_len(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.byte_len;
+}
+
+static __be32 read_imm_data(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.imm_data;
+}
+
+static uint32_t read_qp_num(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.qp_num;
+}
+
+static uint32_t read_src_qp(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.src_qp;
+}
+
+static unsigned int read_wc_flags(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.wc_flags;
+}
+
+static uint32_t read_slid(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.slid;
+}
+
+static uint8_t read_sl(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.sl;
+}
+
+static uint8_t read_dlid_path_bits(struct ibv_cq_ex *ibcq)
+{
+	return cq_of(ibcq)->current.dlid_path_bits;
+}
 
 void mthca_cq_init_ex(struct mthca_cq *cq)
 {

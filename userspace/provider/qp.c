@@ -12,9 +12,9 @@
 		    BIT(IBV_WR_ATOMIC_CMP_AND_SWP) |                           \
 		    BIT(IBV_WR_ATOMIC_FETCH_AND_ADD))
 
-static_assert(IBV_QP_EX_WITH_RDMA_WRITE == BIT(IBV_WR_RDMA_WRITE) &&
-	      IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD ==
-	      BIT(IBV_WR_ATOMIC_FETCH_AND_ADD),
+#define SAME_BIT(op) (BIT(IBV_WR_##op) == IBV_QP_EX_WITH_##op)
+
+static_assert(SAME_BIT(RDMA_WRITE) && SAME_BIT(ATOMIC_FETCH_AND_ADD),
 	      "send_ops_flags has a bit for each opcode");
 
 /* None for a transport that the card lacks. */

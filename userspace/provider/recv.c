@@ -5,21 +5,21 @@
 #include "wq.h"
 
 /* Only a Tavor-mode RQ states sizes; the others end a list with a mark. */
-MTHCA_BODY bool marks_end(unsigned int variant)
+static __always_inline bool marks_end(unsigned int variant)
 {
 	return variant & (MTHCA_MEMFREE | MTHCA_SHARED);
 }
 
-MTHCA_BODY bool is_plain(const struct ibv_recv_wr *wr)
+static __always_inline bool is_plain(const struct ibv_recv_wr *wr)
 {
 	return likely(wr->num_sge == 1) &&
 	       likely(mthca_sge_is_plain(wr->sg_list));
 }
 
 /* The two writers return the size of the WQE. Every slot holds two entries. */
-MTHCA_BODY uint32_t write_plain(struct mthca_wqe_header *wqe,
-				const struct ibv_recv_wr *wr,
-				unsigned int variant)
+static __always_inline uint32_t write_plain(struct mthca_wqe_header *wqe,
+					    const struct ibv_recv_wr *wr,
+					    unsigned int variant)
 {
 	struct mthca_wqe_data *list = (void *)(wqe + 1);
 
@@ -30,9 +30,9 @@ MTHCA_BODY uint32_t write_plain(struct mthca_wqe_header *wqe,
 }
 
 /* Returns 0, having written nothing, if the request is invalid. */
-MTHCA_BODY uint32_t write_any(const struct mthca_wq *wq,
-			      struct mthca_wqe_header *wqe,
-			      const struct ibv_recv_wr *wr, unsigned int variant)
+static __always_inline uint32_t
+write_any(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
+	  const struct ibv_recv_wr *wr, unsigned int variant)
 {
 	struct mthca_wqe_data *list = (void *)(wqe + 1);
 	struct mthca_wqe_data *end;
@@ -47,9 +47,9 @@ MTHCA_BODY uint32_t write_any(const struct mthca_wq *wq,
 }
 
 /* Tavor mode: ends the chain at @wqe and joins it to @prev, in that order. */
-MTHCA_BODY void chain(struct mthca_wqe_header *prev,
-		      struct mthca_wqe_header *wqe, uint32_t units,
-		      unsigned int variant)
+static __always_inline void chain(struct mthca_wqe_header *prev,
+				  struct mthca_wqe_header *wqe, uint32_t units,
+				  unsigned int variant)
 {
 	bool shared = variant & MTHCA_SHARED;
 
@@ -59,9 +59,9 @@ MTHCA_BODY void chain(struct mthca_wqe_header *prev,
 }
 
 /* Writes the head slot and steps past it. Returns as the writers do. */
-MTHCA_BODY uint32_t append(const struct mthca_wq *wq, struct mthca_cursor *at,
-			   const struct ibv_recv_wr *wr, bool plain,
-			   unsigned int variant)
+static __always_inline uint32_t
+recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
+	    const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
 {
 	struct mthca_cursor was = *at;
 	struct mthca_wqe_header *wqe = was.head->wqe;
@@ -84,8 +84,9 @@ MTHCA_BODY uint32_t append(const struct mthca_wq *wq, struct mthca_cursor *at,
 }
 
 /* Hands the card what was posted since @from. Its first WQE has @units. */
-MTHCA_BODY void announce(struct mthca_wq *wq, const struct mthca_cursor *from,
-			 uint32_t units, unsigned int variant)
+static __always_inline void announce(struct mthca_wq *wq,
+				     const struct mthca_cursor *from,
+				     uint32_t units, unsigned int variant)
 {
 	uint32_t posted = wq->at.posted;
 
@@ -103,8 +104,8 @@ MTHCA_BODY void announce(struct mthca_wq *wq, const struct mthca_cursor *from,
 }
 
 /* Posts what one doorbell can carry, and moves *@next past it. */
-MTHCA_BODY int post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next,
-			  unsigned int variant)
+static __always_inline int
+post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next, unsigned int variant)
 {
 	uint32_t room = mthca_wq_room(wq), units, stop;
 	struct mthca_cursor from = wq->at, at = from;
@@ -117,12 +118,12 @@ MTHCA_BODY int post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next,
 		room = min_t(uint32_t, room, MTHCA_RECV_MAX_BATCH);
 
 	stop = at.posted + room;
-	units = append(wq, &at, wr, is_plain(wr), variant);
+	units = recv_append(wq, &at, wr, is_plain(wr), variant);
 	if (!units)
 		return EINVAL;
 
 	while (likely((wr = wr->next) && at.posted != stop)) {
-		if (!append(wq, &at, wr, is_plain(wr), variant)) {
+		if (!recv_append(wq, &at, wr, is_plain(wr), variant)) {
 			err = EINVAL;
 			break;
 		}
@@ -134,8 +135,9 @@ MTHCA_BODY int post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next,
 	return err;
 }
 
-MTHCA_BODY int post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-			 struct ibv_recv_wr **bad_wr, unsigned int variant)
+static __always_inline int
+post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+	  struct ibv_recv_wr **bad_wr, unsigned int variant)
 {
 	int err = 0;
 
@@ -149,9 +151,9 @@ MTHCA_BODY int post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 	return err;
 }
 
-MTHCA_BODY int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-			struct ibv_recv_wr **bad_wr, bool plain,
-			unsigned int variant)
+static __always_inline int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+				    struct ibv_recv_wr **bad_wr, bool plain,
+				    unsigned int variant)
 {
 	struct mthca_cursor from;
 	uint32_t units;
@@ -162,7 +164,7 @@ MTHCA_BODY int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 	}
 
 	from = wq->at;
-	units = append(wq, &wq->at, wr, plain, variant);
+	units = recv_append(wq, &wq->at, wr, plain, variant);
 	if (units)
 		announce(wq, &from, units, variant);
 	mthca_unlock(&wq->lock, variant);
@@ -170,15 +172,15 @@ MTHCA_BODY int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 }
 
 #define DEFINE_RECV(name, variant)                                             \
-	MTHCA_APART int name##_list(struct mthca_wq *wq,                       \
-				    struct ibv_recv_wr *wr,                    \
-				    struct ibv_recv_wr **bad_wr)               \
+	static __out_of_line int name##_list(struct mthca_wq *wq,              \
+					     struct ibv_recv_wr *wr,           \
+					     struct ibv_recv_wr **bad_wr)      \
 	{                                                                      \
 		return post_list(wq, wr, bad_wr, variant);                     \
 	}                                                                      \
-	MTHCA_APART int name##_any(struct mthca_wq *wq,                        \
-				   struct ibv_recv_wr *wr,                     \
-				   struct ibv_recv_wr **bad_wr)                \
+	static __out_of_line int name##_any(struct mthca_wq *wq,               \
+					    struct ibv_recv_wr *wr,            \
+					    struct ibv_recv_wr **bad_wr)       \
 	{                                                                      \
 		return post_one(wq, wr, bad_wr, false, variant);               \
 	}                                                                      \

@@ -12,6 +12,7 @@ CLANG_TIDY ?= clang-tidy
 export RDMA_CORE
 
 PROVIDER := $(TOP)/userspace/provider
+HARDWARE := $(TOP)/drivers/infiniband/hw/mthca
 STAGE := $(O)/rdma-core
 ABI_HEADER := $(TOP)/include/uapi/rdma/mthca-abi.h
 GENERATED := $(STAGE)/include/kernel-abi/mthca-abi.h
@@ -20,7 +21,7 @@ PROVIDER_SOURCES := $(wildcard $(PROVIDER)/*.c)
 PROVIDER_OBJECTS := $(PROVIDER_SOURCES:$(PROVIDER)/%.c=$(O)/provider/%.o)
 
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/include/uapi -isystem $(STAGE)/include
-OUR_FLAGS := $(BASE_FLAGS) -iquote $(PROVIDER) -iquote $(TOP)/drivers/infiniband/hw/mthca \
+OUR_FLAGS := $(BASE_FLAGS) -iquote $(PROVIDER) -iquote $(HARDWARE) \
 	-Wall -Wextra -Wmissing-prototypes -Wshadow -Werror
 COMPILE = $(CC) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
@@ -55,8 +56,11 @@ $(O)/mmio.o: $(STAGE)/release $(O)/settings.id
 	$(CC) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) $(BASE_FLAGS) \
 		-c -o $@ $(STAGE)/include/util/mmio.c
 
+WANTS_ANNEX_K := clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling
+
 tidy: $(GENERATED)
-	$(CLANG_TIDY) --quiet --warnings-as-errors='*' $(wildcard *.c) -- $(OUR_FLAGS) $(TIDY_FLAGS)
+	$(CLANG_TIDY) --quiet --warnings-as-errors='*' --checks=-$(WANTS_ANNEX_K) \
+		$(wildcard *.c) -- $(OUR_FLAGS) $(LOCAL_FLAGS)
 
 clean:
 	rm -rf $(addprefix $(O)/,provider rdma-core *.id *.[od] $(PRODUCTS))

@@ -33,13 +33,14 @@ static int opcode_error(enum ibv_wr_opcode opcode)
 	}
 }
 
-MTHCA_BODY bool has_address(const struct ibv_send_wr *wr, unsigned int variant)
+static __always_inline bool has_address(const struct ibv_send_wr *wr,
+					unsigned int variant)
 {
 	return !(variant & MTHCA_DATAGRAM) || likely(wr->wr.ud.ah);
 }
 
-MTHCA_BODY bool fits_inline(const struct mthca_qp *qp, const struct ibv_sge *sge,
-			    size_t count)
+static __always_inline bool fits_inline(const struct mthca_qp *qp,
+					const struct ibv_sge *sge, size_t count)
 {
 	uint64_t total = 0;
 
@@ -51,8 +52,9 @@ MTHCA_BODY bool fits_inline(const struct mthca_qp *qp, const struct ibv_sge *sge
 	return total <= qp->max_inline;
 }
 
-MTHCA_BODY int check_any(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
-			 unsigned int variant)
+static __always_inline int check_any(const struct mthca_qp *qp,
+				     const struct ibv_send_wr *wr,
+				     unsigned int variant)
 {
 	unsigned int opcode = wr->opcode;
 	bool valid;
@@ -75,10 +77,10 @@ MTHCA_BODY int check_any(const struct mthca_qp *qp, const struct ibv_send_wr *wr
 }
 
 /* Writes all that comes before the data, and returns where that goes. */
-MTHCA_BODY void *write_control(struct mthca_wqe_header *wqe,
-			       const struct ibv_send_wr *wr,
-			       enum ibv_wr_opcode opcode, unsigned int flags,
-			       unsigned int variant)
+static __always_inline void *
+write_control(struct mthca_wqe_header *wqe, const struct ibv_send_wr *wr,
+	      enum ibv_wr_opcode opcode, unsigned int flags,
+	      unsigned int variant)
 {
 	bool has_imm = opcode == IBV_WR_SEND_WITH_IMM ||
 		       opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
@@ -101,13 +103,14 @@ MTHCA_BODY void *write_control(struct mthca_wqe_header *wqe,
 				wr->wr.atomic.compare_add);
 }
 
-MTHCA_BODY const void *buffer_of(const struct ibv_sge *sge)
+static __always_inline const void *buffer_of(const struct ibv_sge *sge)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): as verbs define it */
 	return (const void *)(uintptr_t)sge->addr;
 }
 
-MTHCA_BODY void *gather_inline(void *seg, const struct ibv_sge *sge, int count)
+static __always_inline void *gather_inline(void *seg, const struct ibv_sge *sge,
+					   int count)
 {
 	uint32_t length = 0;
 
@@ -122,9 +125,9 @@ MTHCA_BODY void *gather_inline(void *seg, const struct ibv_sge *sge, int count)
 	return mthca_end_inline(seg, length);
 }
 
-MTHCA_BODY struct mthca_link write_any(struct mthca_wqe_header *wqe,
-				       const struct ibv_send_wr *wr,
-				       unsigned int variant)
+static __always_inline struct mthca_link write_any(struct mthca_wqe_header *wqe,
+						   const struct ibv_send_wr *wr,
+						   unsigned int variant)
 {
 	void *end = write_control(wqe, wr, wr->opcode, wr->send_flags, variant);
 
@@ -144,8 +147,9 @@ MTHCA_BODY struct mthca_link write_any(struct mthca_wqe_header *wqe,
  * Most requests have one buffer that is not empty, and no flag but
  * MTHCA_PLAIN_FLAGS and @inline_flag. Of those, only the opcode is left to check.
  */
-MTHCA_BODY bool is_simple(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
-			  unsigned int inline_flag, unsigned int variant)
+static __always_inline bool
+is_simple(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
+	  unsigned int inline_flag, unsigned int variant)
 {
 	if (unlikely(wr->num_sge != 1) ||
 	    unlikely((wr->send_flags & ~MTHCA_PLAIN_FLAGS) != inline_flag) ||
@@ -156,11 +160,10 @@ MTHCA_BODY bool is_simple(const struct mthca_qp *qp, const struct ibv_send_wr *w
 				    mthca_sge_is_plain(wr->sg_list));
 }
 
-MTHCA_BODY struct mthca_link write_simple(struct mthca_wqe_header *wqe,
-					  const struct ibv_send_wr *wr,
-					  enum ibv_wr_opcode opcode,
-					  unsigned int inline_flag,
-					  unsigned int variant)
+static __always_inline struct mthca_link
+write_simple(struct mthca_wqe_header *wqe, const struct ibv_send_wr *wr,
+	     enum ibv_wr_opcode opcode, unsigned int inline_flag,
+	     unsigned int variant)
 {
 	const struct ibv_sge *sge = wr->sg_list;
 	void *data = write_control(wqe, wr, opcode,
@@ -179,9 +182,10 @@ MTHCA_BODY struct mthca_link write_simple(struct mthca_wqe_header *wqe,
 }
 
 /* Checks and writes one request of a list. */
-MTHCA_BODY int write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
-			    const struct ibv_send_wr *wr, struct mthca_link *link,
-			    unsigned int variant)
+static __always_inline int
+write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
+	     const struct ibv_send_wr *wr, struct mthca_link *link,
+	     unsigned int variant)
 {
 	bool simple = is_simple(qp, wr, 0, variant);
 	int err;
@@ -203,8 +207,8 @@ MTHCA_BODY int write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
 }
 
 /* Posts what one doorbell can carry, and moves *@next past it. */
-MTHCA_BODY int post_batch(struct mthca_qp *qp, struct ibv_send_wr **next,
-			  unsigned int variant)
+static __always_inline int
+post_batch(struct mthca_qp *qp, struct ibv_send_wr **next, unsigned int variant)
 {
 	uint32_t room = mthca_batch_limit(mthca_wq_room(&qp->sq), variant);
 	struct mthca_cursor from = qp->sq.at, at = from;
@@ -230,8 +234,9 @@ MTHCA_BODY int post_batch(struct mthca_qp *qp, struct ibv_send_wr **next,
 	return err;
 }
 
-MTHCA_BODY int post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
-			 struct ibv_send_wr **bad_wr, unsigned int variant)
+static __always_inline int
+post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
+	  struct ibv_send_wr **bad_wr, unsigned int variant)
 {
 	int err = 0;
 
@@ -249,9 +254,9 @@ MTHCA_BODY int post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
  * Posts the slot at @from, now written, and drops the lock that
  * mthca_wq_reserve() took.
  */
-MTHCA_BODY void post_head(struct mthca_wq *sq, struct mthca_cursor from,
-			  uint64_t wr_id, struct mthca_link link,
-			  unsigned int variant)
+static __always_inline void
+post_head(struct mthca_wq *sq, struct mthca_cursor from, uint64_t wr_id,
+	  struct mthca_link link, unsigned int variant)
 {
 	struct mthca_cursor at = from;
 
@@ -261,14 +266,16 @@ MTHCA_BODY void post_head(struct mthca_wq *sq, struct mthca_cursor from,
 	mthca_unlock(&sq->lock, variant);
 }
 
-MTHCA_BODY int refuse(struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr, int err)
+static __always_inline int refuse(struct ibv_send_wr *wr,
+				  struct ibv_send_wr **bad_wr, int err)
 {
 	*bad_wr = wr;
 	return err;
 }
 
-MTHCA_BODY int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
-			struct ibv_send_wr **bad_wr, unsigned int variant)
+static __always_inline int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
+				    struct ibv_send_wr **bad_wr,
+				    unsigned int variant)
 {
 	struct mthca_wq *sq = &qp->sq;
 	int err = check_any(qp, wr, variant);
@@ -284,9 +291,10 @@ MTHCA_BODY int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
 	return 0;
 }
 
-MTHCA_BODY int post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
-			   struct ibv_send_wr **bad_wr, enum ibv_wr_opcode opcode,
-			   unsigned int inline_flag, unsigned int variant)
+static __always_inline int
+post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
+	    struct ibv_send_wr **bad_wr, enum ibv_wr_opcode opcode,
+	    unsigned int inline_flag, unsigned int variant)
 {
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_link link;
@@ -300,9 +308,10 @@ MTHCA_BODY int post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
 }
 
 /* Gives each opcode of a lone, simple request a copy of post_simple(). */
-MTHCA_BODY int try_simple(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-			  struct ibv_send_wr **bad_wr, mthca_send_fn *otherwise,
-			  unsigned int inline_flag, unsigned int variant)
+static __always_inline int
+try_simple(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+	   struct ibv_send_wr **bad_wr, mthca_send_fn *otherwise,
+	   unsigned int inline_flag, unsigned int variant)
 {
 	struct mthca_qp *qp = mthca_qp_of(ibqp);
 	bool connected = !(variant & MTHCA_DATAGRAM);
@@ -337,15 +346,15 @@ MTHCA_BODY int try_simple(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 
 /* A lone request falls through these from the last, the cheapest, upward. */
 #define DEFINE_SEND(name, variant)                                             \
-	MTHCA_APART int name##_list(SEND_ARGS)                                 \
+	static __out_of_line int name##_list(SEND_ARGS)                        \
 	{                                                                      \
 		return post_list(mthca_qp_of(ibqp), wr, bad_wr, variant);      \
 	}                                                                      \
-	MTHCA_APART int name##_any(SEND_ARGS)                                  \
+	static __out_of_line int name##_any(SEND_ARGS)                         \
 	{                                                                      \
 		return post_any(mthca_qp_of(ibqp), wr, bad_wr, variant);       \
 	}                                                                      \
-	MTHCA_APART int name##_inline(SEND_ARGS)                               \
+	static __out_of_line int name##_inline(SEND_ARGS)                      \
 	{                                                                      \
 		return try_simple(ibqp, wr, bad_wr, name##_any,                \
 				  IBV_SEND_INLINE, variant);                   \

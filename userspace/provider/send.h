@@ -19,8 +19,8 @@ struct mthca_link {
 };
 
 /* 0, or why a request may not have these flags. */
-MTHCA_BODY int mthca_check_flags(const struct mthca_qp *qp,
-				 unsigned int send_flags)
+static __always_inline int mthca_check_flags(const struct mthca_qp *qp,
+					     unsigned int send_flags)
 {
 	unsigned int refused = send_flags & ~qp->send_flags;
 
@@ -31,8 +31,9 @@ MTHCA_BODY int mthca_check_flags(const struct mthca_qp *qp,
 }
 
 /* Each writer returns the end of what it wrote. This one leaves the link. */
-MTHCA_BODY void *mthca_put_header(struct mthca_wqe_header *wqe,
-				  unsigned int send_flags, __be32 imm)
+static __always_inline void *mthca_put_header(struct mthca_wqe_header *wqe,
+					      unsigned int send_flags,
+					      __be32 imm)
 {
 	static const __be32 hw_flags[] = {
 		[0] = MTHCA_SEND_FLAGS(0),
@@ -49,8 +50,8 @@ MTHCA_BODY void *mthca_put_header(struct mthca_wqe_header *wqe,
 	return wqe + 1;
 }
 
-MTHCA_BODY void *mthca_put_remote(struct mthca_wqe_remote *seg, uint64_t addr,
-				  uint32_t rkey)
+static __always_inline void *mthca_put_remote(struct mthca_wqe_remote *seg,
+					      uint64_t addr, uint32_t rkey)
 {
 	seg->addr = htobe64(addr);
 	seg->rkey = htobe32(rkey);
@@ -58,8 +59,9 @@ MTHCA_BODY void *mthca_put_remote(struct mthca_wqe_remote *seg, uint64_t addr,
 	return seg + 1;
 }
 
-MTHCA_BODY void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
-				  uint64_t swap_add, uint64_t compare)
+static __always_inline void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
+					      uint64_t swap_add,
+					      uint64_t compare)
 {
 	seg->swap_add = htobe64(swap_add);
 	seg->compare = htobe64(compare);
@@ -67,8 +69,9 @@ MTHCA_BODY void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
 }
 
 /* The segment is in the same place in every WQE: its reserved words stay 0. */
-MTHCA_BODY void *mthca_put_ud(struct mthca_wqe_ud *seg, struct ibv_ah *ibah,
-			      uint32_t qpn, uint32_t qkey)
+static __always_inline void *mthca_put_ud(struct mthca_wqe_ud *seg,
+					  struct ibv_ah *ibah, uint32_t qpn,
+					  uint32_t qkey)
 {
 	seg->av = mthca_ah_of(ibah)->av;
 	seg->dest_qpn = htobe32(FIELD_PREP(MTHCA_UD_DEST_QPN, qpn));
@@ -76,20 +79,21 @@ MTHCA_BODY void *mthca_put_ud(struct mthca_wqe_ud *seg, struct ibv_ah *ibah,
 	return seg + 1;
 }
 
-MTHCA_BODY void *mthca_inline_payload(struct mthca_wqe_inline *seg)
+static __always_inline void *mthca_inline_payload(struct mthca_wqe_inline *seg)
 {
 	return seg + 1;
 }
 
 /* Completes an inline segment that is not empty, and returns its units. */
-MTHCA_BODY uint32_t mthca_put_inline(struct mthca_wqe_inline *seg, uint32_t length)
+static __always_inline uint32_t mthca_put_inline(struct mthca_wqe_inline *seg,
+						 uint32_t length)
 {
 	seg->length = htobe32(MTHCA_INLINE | length);
 	return (uint32_t)(sizeof(*seg) + length + MTHCA_WQE_UNIT - 1) / MTHCA_WQE_UNIT;
 }
 
 /* The same for one that may be, and is then left out. Returns its end. */
-MTHCA_BODY void *mthca_end_inline(void *seg, uint32_t length)
+static __always_inline void *mthca_end_inline(void *seg, uint32_t length)
 {
 	size_t units = length ? mthca_put_inline(seg, length) : 0;
 
@@ -97,15 +101,17 @@ MTHCA_BODY void *mthca_end_inline(void *seg, uint32_t length)
 }
 
 /* How many WQEs the next batch may have. */
-MTHCA_BODY uint32_t mthca_batch_limit(uint32_t wanted, unsigned int variant)
+static __always_inline uint32_t mthca_batch_limit(uint32_t wanted,
+						  unsigned int variant)
 {
 	return variant & MTHCA_MEMFREE ?
 		min_t(uint32_t, wanted, MTHCA_SEND_MAX_BATCH) : wanted;
 }
 
 /* Links in the head slot, whose WQE is written, and steps past it. */
-MTHCA_BODY void mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
-				bool starts_batch, unsigned int variant)
+static __always_inline void
+mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
+		bool starts_batch, unsigned int variant)
 {
 	struct mthca_wqe_header *prev = at->last, *wqe = at->head->wqe;
 	uint32_t size = link.units | (link.fence ? MTHCA_LINK_FENCE : 0);
@@ -127,10 +133,10 @@ MTHCA_BODY void mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
 }
 
 /* Hands a batch to the card. @first describes its first WQE. */
-MTHCA_BODY void mthca_sq_announce(struct mthca_wq *sq,
-				  const struct mthca_cursor *from,
-				  const struct mthca_cursor *to,
-				  struct mthca_link first, unsigned int variant)
+static __always_inline void
+mthca_sq_announce(struct mthca_wq *sq, const struct mthca_cursor *from,
+		  const struct mthca_cursor *to, struct mthca_link first,
+		  unsigned int variant)
 {
 	uint32_t word0 = first.opcode;
 

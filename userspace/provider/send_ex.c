@@ -30,8 +30,9 @@ static void *spoil(struct mthca_draft *draft, int err)
 }
 
 /* Starts a WQE and returns the end of its header, or NULL. */
-MTHCA_BODY void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
-		       enum mthca_wqe_opcode hw_opcode, __be32 imm)
+static __always_inline void *begin(struct mthca_qp *qp,
+				   enum ibv_wr_opcode opcode,
+				   enum mthca_wqe_opcode hw_opcode, __be32 imm)
 {
 	unsigned int flags = qp->verbs.qp_ex.wr_flags;
 	struct mthca_draft *draft = &qp->draft;
@@ -56,21 +57,21 @@ MTHCA_BODY void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
 }
 
 /* Records that the WQE now reaches to @end. */
-MTHCA_BODY void extend(struct mthca_draft *draft, void *end)
+static __always_inline void extend(struct mthca_draft *draft, void *end)
 {
 	draft->data = end;
 	draft->slot->draft.units = mthca_units(draft->slot->wqe, end);
 }
 
-MTHCA_BODY void await(struct mthca_draft *draft, void *data,
-		      unsigned int allowed, unsigned int required)
+static __always_inline void await(struct mthca_draft *draft, void *data,
+				  unsigned int allowed, unsigned int required)
 {
 	extend(draft, data);
 	draft->allowed = allowed | required;
 	draft->required = required;
 }
 
-MTHCA_BODY void build_send(struct mthca_qp *qp, void *seg)
+static __always_inline void build_send(struct mthca_qp *qp, void *seg)
 {
 	if (!seg)
 		return;
@@ -82,15 +83,17 @@ MTHCA_BODY void build_send(struct mthca_qp *qp, void *seg)
 		await(&qp->draft, seg, SET_POINTERS | SET_INLINE, 0);
 }
 
-MTHCA_BODY void build_rdma(struct mthca_qp *qp, void *seg, uint32_t rkey,
-			   uint64_t addr, unsigned int allowed)
+static __always_inline void build_rdma(struct mthca_qp *qp, void *seg,
+				       uint32_t rkey, uint64_t addr,
+				       unsigned int allowed)
 {
 	if (seg)
 		await(&qp->draft, mthca_put_remote(seg, addr, rkey), allowed, 0);
 }
 
-MTHCA_BODY void build_atomic(struct mthca_qp *qp, void *seg, uint32_t rkey,
-			     uint64_t addr, uint64_t swap_add, uint64_t compare)
+static __always_inline void build_atomic(struct mthca_qp *qp, void *seg,
+					 uint32_t rkey, uint64_t addr,
+					 uint64_t swap_add, uint64_t compare)
 {
 	if (!seg)
 		return;
@@ -157,7 +160,8 @@ static void wr_fetch_add(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
 }
 
 /* Lets a @valid setter go ahead, and rules out those that it @settles. */
-MTHCA_BODY bool admit(struct mthca_draft *draft, bool valid, unsigned int settles)
+static __always_inline bool admit(struct mthca_draft *draft, bool valid,
+				  unsigned int settles)
 {
 	if (unlikely(!valid)) {
 		spoil(draft, EINVAL);
@@ -178,8 +182,8 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah,
 		mthca_put_ud((void *)(draft->slot->wqe + 1), ah, qpn, qkey);
 }
 
-MTHCA_BODY void set_pointers(struct mthca_qp *qp, size_t count,
-			     const struct ibv_sge *sge)
+static __always_inline void set_pointers(struct mthca_qp *qp, size_t count,
+					 const struct ibv_sge *sge)
 {
 	struct mthca_draft *draft = &qp->draft;
 	bool valid;
@@ -208,8 +212,8 @@ static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr,
 	set_pointers(qp_of(ibqp), 1, &sge);
 }
 
-MTHCA_BODY bool fits_inline(size_t room, size_t count,
-			    const struct ibv_data_buf *bufs)
+static __always_inline bool fits_inline(size_t room, size_t count,
+					const struct ibv_data_buf *bufs)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (bufs[i].length > room)
@@ -219,8 +223,8 @@ MTHCA_BODY bool fits_inline(size_t room, size_t count,
 	return true;
 }
 
-MTHCA_BODY void set_inline(struct mthca_qp *qp, size_t count,
-			   const struct ibv_data_buf *bufs)
+static __always_inline void set_inline(struct mthca_qp *qp, size_t count,
+				       const struct ibv_data_buf *bufs)
 {
 	struct mthca_draft *draft = &qp->draft;
 	uint32_t length = 0;
@@ -266,14 +270,14 @@ static void wr_abort(struct ibv_qp_ex *ibqp)
 	mthca_unlock(&sq->lock, sq->variant);
 }
 
-MTHCA_BODY struct mthca_link link_of(const struct mthca_slot *slot)
+static __always_inline struct mthca_link link_of(const struct mthca_slot *slot)
 {
 	return (struct mthca_link){
 		slot->draft.opcode, slot->draft.units, slot->draft.fence,
 	};
 }
 
-MTHCA_BODY int complete(struct mthca_qp *qp, unsigned int variant)
+static __always_inline int complete(struct mthca_qp *qp, unsigned int variant)
 {
 	uint32_t left = qp->draft.count;
 	int err = qp->draft.err;
@@ -298,12 +302,12 @@ MTHCA_BODY int complete(struct mthca_qp *qp, unsigned int variant)
 }
 
 #define DEFINE_COMPLETE(name, variant)                                         \
-	static int name(struct ibv_qp_ex *ibqp)                                \
+	static int wr_##name(struct ibv_qp_ex *ibqp)                           \
 	{                                                                      \
 		return complete(qp_of(ibqp), variant);                         \
 	}
 
-MTHCA_VARIANTS(DEFINE_COMPLETE, wr_complete, 0)
+MTHCA_VARIANTS(DEFINE_COMPLETE, complete, 0)
 
 void mthca_qp_init_ex(struct mthca_qp *qp)
 {

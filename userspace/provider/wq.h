@@ -28,15 +28,16 @@ static inline uint32_t mthca_wq_end(const struct mthca_wq *wq)
 	return wq->base + (wq->slot_count << wq->log_stride);
 }
 
-MTHCA_BODY uint32_t mthca_wq_room(struct mthca_wq *wq)
+static __always_inline uint32_t mthca_wq_room(struct mthca_wq *wq)
 {
 	return atomic_load_explicit(&wq->retired, memory_order_acquire) +
 	       wq->capacity - wq->at.posted;
 }
 
 /* False if the address, which comes from a CQE, lies outside the queue. */
-MTHCA_BODY bool mthca_wq_find(const struct mthca_wq *wq, uint32_t addr,
-			      struct mthca_slot **slot)
+static __always_inline bool mthca_wq_find(const struct mthca_wq *wq,
+					  uint32_t addr,
+					  struct mthca_slot **slot)
 {
 	uint32_t index = (addr - wq->base) >> wq->log_stride;
 
@@ -48,7 +49,8 @@ MTHCA_BODY bool mthca_wq_find(const struct mthca_wq *wq, uint32_t addr,
 }
 
 /* Takes the lock to post one WQE, unless the queue is full. */
-MTHCA_BODY bool mthca_wq_reserve(struct mthca_wq *wq, unsigned int variant)
+static __always_inline bool mthca_wq_reserve(struct mthca_wq *wq,
+					     unsigned int variant)
 {
 	mthca_lock(&wq->lock, variant);
 	if (likely(mthca_wq_room(wq)))
@@ -59,16 +61,17 @@ MTHCA_BODY bool mthca_wq_reserve(struct mthca_wq *wq, unsigned int variant)
 }
 
 /* Frees this slot of an SQ or RQ, and the unsignalled ones before it. */
-MTHCA_BODY void mthca_wq_retire(struct mthca_wq *wq,
-				const struct mthca_slot *slot)
+static __always_inline void mthca_wq_retire(struct mthca_wq *wq,
+					    const struct mthca_slot *slot)
 {
 	atomic_store_explicit(&wq->retired, slot->ordinal,
 			      memory_order_release);
 }
 
 /* Puts a slot at the end of the free list; @variant is that of the CQ. */
-MTHCA_BODY void mthca_srq_retire(struct mthca_srq *srq, struct mthca_slot *slot,
-				 unsigned int variant)
+static __always_inline void mthca_srq_retire(struct mthca_srq *srq,
+					     struct mthca_slot *slot,
+					     unsigned int variant)
 {
 	unsigned int locking = variant | srq->wq.variant;
 	uint32_t retired;
@@ -85,13 +88,14 @@ MTHCA_BODY void mthca_srq_retire(struct mthca_srq *srq, struct mthca_slot *slot,
 }
 
 /* Whether the card takes this entry's length as it stands. */
-MTHCA_BODY bool mthca_sge_is_plain(const struct ibv_sge *sge)
+static __always_inline bool mthca_sge_is_plain(const struct ibv_sge *sge)
 {
 	return (int32_t)sge->length > 0;
 }
 
-MTHCA_BODY bool mthca_sges_are_valid(const struct mthca_wq *wq,
-				     const struct ibv_sge *sge, size_t count)
+static __always_inline bool mthca_sges_are_valid(const struct mthca_wq *wq,
+						 const struct ibv_sge *sge,
+						 size_t count)
 {
 	if (count > wq->max_sge)
 		return false;
@@ -102,8 +106,9 @@ MTHCA_BODY bool mthca_sges_are_valid(const struct mthca_wq *wq,
 	return true;
 }
 
-MTHCA_BODY void mthca_put_pointer(struct mthca_wqe_data *data, uint32_t length,
-				  const struct ibv_sge *sge)
+static __always_inline void mthca_put_pointer(struct mthca_wqe_data *data,
+					      uint32_t length,
+					      const struct ibv_sge *sge)
 {
 	data->length = htobe32(length);
 	data->lkey = htobe32(sge->lkey);
@@ -111,9 +116,9 @@ MTHCA_BODY void mthca_put_pointer(struct mthca_wqe_data *data, uint32_t length,
 }
 
 /* Leaves out empty entries, and returns the end of what it wrote. */
-MTHCA_BODY struct mthca_wqe_data *mthca_put_sges(struct mthca_wqe_data *data,
-						 const struct ibv_sge *sge,
-						 size_t count)
+static __always_inline struct mthca_wqe_data *
+mthca_put_sges(struct mthca_wqe_data *data, const struct ibv_sge *sge,
+	       size_t count)
 {
 	for (; count; count--, sge++)
 		if (likely(sge->length))
@@ -122,14 +127,15 @@ MTHCA_BODY struct mthca_wqe_data *mthca_put_sges(struct mthca_wqe_data *data,
 	return data;
 }
 
-MTHCA_BODY uint32_t mthca_units(const struct mthca_wqe_header *wqe,
-				const void *end)
+static __always_inline uint32_t mthca_units(const struct mthca_wqe_header *wqe,
+					    const void *end)
 {
 	return (size_t)((const char *)end - (const char *)wqe) / MTHCA_WQE_UNIT;
 }
 
 /* Mem-free: the record is how the card learns how many WQEs there are. */
-MTHCA_BODY void mthca_wq_update_record(struct mthca_wq *wq, uint32_t posted)
+static __always_inline void mthca_wq_update_record(struct mthca_wq *wq,
+						   uint32_t posted)
 {
 	udma_to_device_barrier();
 	mthca_publish(&wq->record.words->counter,

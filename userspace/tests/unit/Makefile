@@ -10,7 +10,7 @@ PRODUCTS := unit-tests memcheck
 
 # Uninitialised variables start as FAKE_POISON, which the fake kernel refuses.
 POISON ?= -ftrivial-auto-var-init=pattern
-TIDY_FLAGS := -Wno-unused-parameter -DFAKE_AUDITS=1
+LOCAL_FLAGS := -Wno-unused-parameter -DFAKE_AUDITS=1
 
 all: $(O)/unit-tests
 
@@ -19,7 +19,7 @@ include $(TOP)/userspace/provider/rules.mk
 COMPILE += $(POISON)
 
 $(O)/%.o: %.c $(GENERATED) $(O)/settings.id
-	$(COMPILE) $(OUR_FLAGS) $(TIDY_FLAGS)
+	$(COMPILE) $(OUR_FLAGS) $(LOCAL_FLAGS)
 
 $(O)/unit-tests: $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(PROVIDER_OBJECTS) $(O)/mmio.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^

@@ -13,6 +13,10 @@
 
 #include <infiniband/driver.h>
 
+#ifdef FAKE_MEMCHECK
+#include <valgrind/memcheck.h>
+#endif
+
 #define CHECK(condition) fake_check(condition, #condition, __FILE__, __LINE__)
 
 /* What fills the stack and the heap in a poisoned build. */

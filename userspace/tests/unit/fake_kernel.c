@@ -9,10 +9,6 @@
 #include "fake.h"
 #include "golden.h"
 
-#ifdef FAKE_MEMCHECK
-#include <valgrind/memcheck.h>
-#endif
-
 #define MAX_OBJECTS 4096
 #define MAX_DESCRIPTOR 496U
 #define MAX_SGE 27U

@@ -239,3 +239,32 @@ TEST(poll_extended)
 		CHECK(fake_get32(FAKE_CQ_DOORBELL + 4) == 1);
 	expect_empty();
 }
+
+#ifdef FAKE_MEMCHECK
+static bool is_undefined(const void *addr)
+{
+	uint8_t bits = 0;
+
+	CHECK(VALGRIND_GET_VBITS(addr, &bits, 1) == 1);
+	return bits;
+}
+
+/* The provider is silent without hiding the application's own mistakes. */
+TEST(memcheck_follows_what_the_application_left_unset)
+{
+	struct ibv_send_wr wr;
+	struct ibv_wc wc;
+
+	use_qp(IBV_QPT_RC, 8, 1);
+	wr = golden_wr(IBV_WR_SEND);
+	(void)VALGRIND_MAKE_MEM_UNDEFINED(&wr.wr_id, sizeof(wr.wr_id));
+	(void)VALGRIND_MAKE_MEM_UNDEFINED(&wr.imm_data, sizeof(wr.imm_data));
+	CHECK(!post_send(&wr));
+	CHECK_BYTES(fake_wqe(t.sq, 0) + 8, golden_send);
+
+	fake_complete_send(t.qp, 0, OP_SEND);
+	CHECK(ibv_poll_cq(t.cq, 1, &wc) == 1);
+	CHECK(is_undefined(&wc.wr_id) && is_undefined(&wc.imm_data));
+	CHECK(!is_undefined(&wc.status) && !is_undefined(&wc.opcode));
+}
+#endif
