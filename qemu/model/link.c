@@ -59,15 +59,19 @@ static void frame_sent(NetClientState *nc, ssize_t size)
 {
     IHPort *port = qemu_get_nic_opaque(nc);
 
-    port->link.blocked = false;
+    port->link.blocked = port->link.stalled = false;
     qemu_bh_schedule(port->dev->scheduler);
 }
 
 /* The netdev keeps what its socket cannot take; QPs then wait their turn */
 static void send_frame(IHPort *port, const uint8_t *frame, size_t size)
 {
-    if (!qemu_send_packet_async(client(port), frame, size, frame_sent)) {
-        port->link.blocked = true;
+    IHLink *link = &port->link;
+
+    if (!qemu_send_packet_async(client(port), frame, size, frame_sent) &&
+        !link->blocked && !link->stalled) {
+        link->blocked = true;
+        link->blocked_since = ih_now();
     }
 }
 
@@ -83,17 +87,29 @@ static void send_signal(IHPort *port, Signal kind, uint32_t probe)
     }
 }
 
+/* A peer that has stopped reading must not hold the QPs up for ever */
+static void check_stall(IHPort *port)
+{
+    IHLink *link = &port->link;
+
+    if (link->blocked && ih_now() - link->blocked_since > PATIENCE) {
+        link->blocked = false;
+        link->stalled = true;
+        qemu_bh_schedule(port->dev->scheduler);
+    }
+}
+
 static void watch(void *opaque)
 {
     IHPort *port = opaque;
 
-    if (physical(port) == PHYSICAL_DISABLED || !client(port)->peer ||
-        ih_partner_present(port)) {
+    if (physical(port) == PHYSICAL_DISABLED || !client(port)->peer) {
         return;
     }
+    check_stall(port);
     if (physical(port) == PHYSICAL_POLLING) {
         send_signal(port, SIGNAL_POLLING, 0);
-    } else if (!has_native_peer(port)) {
+    } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
         qemu_purge_queued_packets(client(port));
         ih_port_set_physical(port, PHYSICAL_POLLING);
     }
@@ -110,8 +126,8 @@ void ih_link_train(IHPort *port)
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
     } else {
         ih_port_set_physical(port, PHYSICAL_POLLING);
-        watch(port);
     }
+    watch(port);
 }
 
 void ih_link_disable(IHPort *port)
@@ -224,6 +240,10 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
     uint8_t frame[IH_MAX_FRAME];
     size_t frame_size;
 
+    if (port->link.stalled) {
+        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        return;
+    }
     ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
     ih_count(port->counters, COUNTER_TRANSMIT_WORDS, size / 4);
     if (loses(port->dev, packet)) {

@@ -44,6 +44,8 @@ typedef struct IHLink {
     QEMUTimer *watch;
     bool plugged;
     bool blocked;               /* the netdev is holding frames back */
+    bool stalled;               /* for so long that packets are discarded */
+    int64_t blocked_since;
 
     uint32_t probes_sent, probes_answered;
     int64_t silent_since;
