@@ -4,6 +4,8 @@
 set -euo pipefail
 . qemu/image/payload.sh
 
-make -C userspace/tests/conformance O=/tmp/build -j"$(nproc)" \
-	install DESTDIR=$payload PREFIX=/usr/local
+for part in userspace/tests/conformance qemu/tests/programs; do
+	make -C $part O=/tmp/build/$part -j"$(nproc)" \
+		install DESTDIR=$payload PREFIX=/usr/local
+done
 pack_initrd

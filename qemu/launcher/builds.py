@@ -85,7 +85,8 @@ def provider() -> Path:
 
 @memoize
 def programs() -> Path:
-    return _entry("programs", "programs", ["userspace/tests/conformance"])
+    return _entry("programs", "programs",
+                  ["userspace/tests/conformance", "qemu/tests/programs"])
 
 
 @memoize

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from launcher import TOP, Failure, cluster
-from launcher.config import Config
+from launcher.config import HALVES, Config
 
 
 class Guests:
@@ -31,12 +31,19 @@ class Guests:
 GUESTS = Guests()
 
 
+def pytest_addoption(parser):
+    for half in "driver", "provider":
+        parser.addoption(f"--{half}", choices=HALVES, default="ng",
+                         help=f"the {half} for tests that name none")
+
+
 def config_of(item):
     """Merge the `guests` marks, the closest last; None without any."""
     marks = list(item.iter_markers("guests"))
     if not marks:
         return None
-    settings = {}
+    settings = {half: item.config.getoption(half)
+                for half in ("driver", "provider")}
     for mark in reversed(marks):
         settings.update(mark.kwargs)
     parameters = item.callspec.params if hasattr(item, "callspec") else {}

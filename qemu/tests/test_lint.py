@@ -9,9 +9,10 @@ from launcher import TOP, builds, sandbox
 
 KERNEL_CHECKPATCH = ["/in/tools/checkpatch.pl", "--no-tree", "--terse",
                      "--show-types", "--file"]
-# These name kernel facilities that userspace does not have.
+# These ask for kernel facilities and conventions that userspace does not have.
 KERNEL_ONLY = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
-               "PREFER_FALLTHROUGH,VOLATILE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO")
+               "PREFER_FALLTHROUGH,VOLATILE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO,"
+               "USE_NEGATIVE_ERRNO")
 BUILD_MODULE = """
 rsync -r --exclude={'.*',/build,/qemu} /src/ /tmp/build
 make -s -C /in/tools/headers M=/tmp/build -j$(nproc) W=1 KCFLAGS=-Werror C=2
@@ -72,7 +73,7 @@ def test_sparse_and_extra_warnings():
 
 @pytest.mark.parametrize("part", [
     makefile.removesuffix("/Makefile")
-    for makefile in files("userspace/*/Makefile")])
+    for makefile in files("userspace/*/Makefile", "qemu/*/Makefile")])
 def test_clang_tidy(part):
     lint(["make", "-C", part, "O=/tmp/build", "-j2", "tidy"])
 
