@@ -63,7 +63,8 @@ def _card(config: Config, node: int, index: int,
         parent = _device("mt23108-bridge", {
             "id": slot, "vendor-id": options.get("vendor-id", "0x15b3")})
     else:
-        parent = _device("pcie-root-port", {"id": slot, "slot": f"{index + 1}"})
+        parent = _device("pcie-root-port",
+                         {"id": slot, "slot": f"{index + 1}"})
     guid = 0x0002c902_00000000 | (node + 1) << 16 | index << 8
     return parent + _device(DEVICES[card], {
         "id": f"card{index}", "bus": slot, "guid": f"{guid:#x}",

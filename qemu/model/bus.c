@@ -29,13 +29,22 @@ static void ddr_access(IHState *s, uint64_t address, void *buf, size_t size,
     memcpy(write ? ddr : buf, write ? buf : ddr, size);
 }
 
+/* Registers are out of reach, so that DMA cannot re-enter the model */
+static MemTxResult dma(PCIDevice *pci, uint64_t address, uint8_t *buf,
+                       size_t size, DMADirection direction)
+{
+    return pci_dma_rw(pci, address, buf, size, direction,
+                      (MemTxAttrs) { .memory = true });
+}
+
 /* Software polls the last byte of CQEs, EQEs and RDMA writes alike */
 static MemTxResult write_last_byte_last(PCIDevice *pci, uint64_t address,
-                                        const uint8_t *buf, size_t size)
+                                        uint8_t *buf, size_t size)
 {
-    MemTxResult result = pci_dma_write(pci, address, buf, size - 1);
+    size_t last = size - 1;
 
-    return result ?: pci_dma_write(pci, address + size - 1, buf + size - 1, 1);
+    return dma(pci, address, buf, last, DMA_DIRECTION_FROM_DEVICE) ?:
+           dma(pci, address + last, buf + last, 1, DMA_DIRECTION_FROM_DEVICE);
 }
 
 bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
@@ -55,7 +64,7 @@ bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
         return false;
     }
     result = write ? write_last_byte_last(pci, address, buf, size) :
-                     pci_dma_read(pci, address, buf, size);
+                     dma(pci, address, buf, size, DMA_DIRECTION_TO_DEVICE);
     if (result != MEMTX_OK) {
         ih_violation(s, RULE_ALWAYS, "dma-failed",
                      "cannot %s %zu bytes at 0x%" PRIx64,

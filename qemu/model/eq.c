@@ -17,6 +17,17 @@ static IHEQ *find(IHState *s, unsigned eqn)
     return eqn < IH_EQS && s->open.eqs[eqn].live ? &s->open.eqs[eqn] : NULL;
 }
 
+/* Timers run unguarded, and the guest could aim a vector at our registers */
+static void send_message(IHState *s, unsigned vector)
+{
+    MemReentrancyGuard *guard = &DEVICE(s)->mem_reentrancy_guard;
+    bool engaged = guard->engaged_in_io;
+
+    guard->engaged_in_io = true;
+    msix_notify(PCI_DEVICE(s), vector);
+    guard->engaged_in_io = engaged;
+}
+
 static void interrupt(IHState *s, unsigned eqn)
 {
     unsigned line = ih_get(s->open.eqs[eqn].context, EQC_INTERRUPT);
@@ -26,7 +37,7 @@ static void interrupt(IHState *s, unsigned eqn)
     s->chip.ecr |= BIT_ULL(eqn);
     if (line >= EQC_INTERRUPT_MSIX) {
         if (msix_enabled(pci) && !s->faults.mute_msix) {
-            msix_notify(pci, line - EQC_INTERRUPT_MSIX);
+            send_message(s, line - EQC_INTERRUPT_MSIX);
         }
     } else if (line == s->mode->inta_pin && !s->faults.mute_intx) {
         pci_irq_assert(pci);

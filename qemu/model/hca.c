@@ -4,7 +4,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/range.h"
 #include "command.h"
 
 enum {
@@ -113,7 +112,8 @@ static uint64_t table_size(const IHTable *t)
 
 static IHStatus check_placement(IHState *s, IHCommand *cmd, int which)
 {
-    const IHTable *tables = s->open.tables, *t = &tables[which];
+    const IHTable *t = &s->open.tables[which];
+    const IHTable *first = ih_table_over(s, t->base, table_size(t));
     bool loose = which == TABLE_EQPC || which == TABLE_EQC ||
                  which == TABLE_MGM;
 
@@ -121,13 +121,9 @@ static IHStatus check_placement(IHState *s, IHCommand *cmd, int which)
         return ih_refuse(cmd, STATUS_BAD_PARAM, "the %s table is misaligned",
                          t->name);
     }
-    for (const IHTable *other = tables; other < t; other++) {
-        if (table_size(other) && ranges_overlap(t->base, table_size(t),
-                                                other->base,
-                                                table_size(other))) {
-            return ih_refuse(cmd, STATUS_BAD_PARAM, "%s and %s tables overlap",
-                             other->name, t->name);
-        }
+    if (first != t) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "the %s table overlaps another",
+                         t->name);
     }
     /* DDR holds the whole table; ICM only the firmware's part, for now */
     return ih_back(s, NULL, t->name, t->base, ih_memfree(s) ?

@@ -255,6 +255,7 @@ uint64_t ih_bar_address(IHState *s, int bar);
 
 /* tables.c */
 uint64_t ih_table_entry(const IHState *s, int table, uint32_t number);
+const IHTable *ih_table_over(const IHState *s, uint64_t address, uint64_t size);
 bool ih_table_access(IHState *s, const char *what, uint64_t address, void *buf,
                      size_t size, bool write);
 bool ih_back(IHState *s, IHBacking *backing, const char *what,

@@ -87,7 +87,8 @@ static void write_config(PCIDevice *pci, uint32_t offset, uint32_t value,
     if (s->aer) {
         pcie_aer_write_config(pci, offset, value, size);
     }
-    ih_schedule(s);
+    /* Bus mastering may have come back */
+    qemu_bh_schedule(s->scheduler);
 }
 
 void ih_add_pcix_capability(PCIDevice *pci, unsigned size)

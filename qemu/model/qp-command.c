@@ -244,15 +244,24 @@ IHStatus ih_rst2init(IHState *s, IHCommand *cmd)
     return STATUS_OK;
 }
 
-static IHStatus start_responder(IHState *s, IHQP *qp, const uint8_t *context)
+static IHStatus start_responder(IHState *s, IHCommand *cmd, IHQP *qp,
+                                const uint8_t *context)
 {
     uint64_t rdb = deposit64(ih_config(s, HCA_RDB_BASE), 0, 32,
                              ih_get_address(context, QPC_RDB));
     uint64_t size = RDB_ENTRY_SIZE << ih_get(context, QPC_LOG_RESPONDER_DEPTH);
 
-    if (qp->transport == TRANSPORT_RC &&
-        !ih_back(s, &qp->backing, "RDB", rdb, size)) {
-        return STATUS_BAD_RESOURCE;
+    if (qp->transport == TRANSPORT_RC) {
+        if (ih_table_over(s, rdb, size)) {
+            return ih_refuse(cmd, STATUS_BAD_PARAM, "the RDB run at 0x%" PRIx64
+                             " is in another table", rdb);
+        }
+        if (qp->srq && !ih_get(context, QPC_INVALID_CREDITS)) {
+            return ih_refuse(cmd, STATUS_BAD_PARAM, "an SRQ needs ric");
+        }
+        if (!ih_back(s, &qp->backing, "RDB", rdb, size)) {
+            return STATUS_BAD_RESOURCE;
+        }
     }
     qp->responder.psn = ih_get(context, QPC_RECEIVE_PSN);
     return STATUS_OK;
@@ -285,7 +294,7 @@ IHStatus ih_modify_qp(IHState *s, IHCommand *cmd)
     merge(context, cmd, t);
     status = check_context(s, cmd, context, t->to);
     if (!status && t->opcode == OP_INIT2RTR) {
-        status = start_responder(s, qp, context);
+        status = start_responder(s, cmd, qp, context);
     }
     if (status) {
         return status;

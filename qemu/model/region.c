@@ -35,15 +35,15 @@ static IHStatus check_key(IHState *s, IHCommand *cmd)
     return STATUS_OK;
 }
 
-static IHStatus check_mtt_address(IHState *s, IHCommand *cmd, uint64_t address,
-                                  uint64_t alignment)
+/* The device is not told where the MTT ends, but knows where others begin */
+static IHStatus check_mtt_run(IHState *s, IHCommand *cmd, uint64_t address,
+                              uint64_t entries, uint64_t alignment)
 {
-    const IHTable *mtt = &s->open.tables[TABLE_MTT];
-
-    if (address < mtt->base + mtt->reserved * mtt->entry_size ||
-        address % alignment) {
-        return ih_refuse(cmd, STATUS_BAD_PARAM, "MTT address 0x%" PRIx64
-                         " is reserved or misaligned", address);
+    if (address < s->open.tables[TABLE_MTT].base || address % alignment ||
+        (entries && ih_table_over(s, address, entries * MTT_SIZE))) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "the MTT run at 0x%" PRIx64
+                         " is misaligned, reserved or in another table",
+                         address);
     }
     return STATUS_OK;
 }
@@ -68,8 +68,8 @@ static IHStatus check_entry(IHState *s, IHCommand *cmd)
         return ih_refuse(cmd, STATUS_BAD_PARAM, "page size or length");
     }
     if (ih_mtt_entries(mpt)) {
-        return check_mtt_address(s, cmd, ih_get(mpt, MPT_MTT),
-                                 s->open.tables[TABLE_MTT].entry_size);
+        return check_mtt_run(s, cmd, ih_get(mpt, MPT_MTT), ih_mtt_entries(mpt),
+                             s->open.tables[TABLE_MTT].entry_size);
     }
     return STATUS_OK;
 }
@@ -144,7 +144,8 @@ static IHStatus check_mtt_count(IHCommand *cmd)
 static IHStatus move_mtts(IHState *s, IHCommand *cmd, uint64_t address,
                           uint8_t *entries, bool write)
 {
-    IHStatus status = check_mtt_address(s, cmd, address, MTT_SIZE);
+    IHStatus status = check_mtt_run(s, cmd, address, cmd->in_modifier,
+                                    MTT_SIZE);
 
     if (!status && !ih_table_access(s, "MTT", address, entries,
                                     cmd->in_modifier * MTT_SIZE, write)) {

@@ -4,6 +4,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "qemu/range.h"
 #include "infinihost.h"
 
 uint64_t ih_table_entry(const IHState *s, int table, uint32_t number)
@@ -11,6 +12,20 @@ uint64_t ih_table_entry(const IHState *s, int table, uint32_t number)
     const IHTable *t = &s->open.tables[table];
 
     return t->base + (number & (t->count - 1)) * t->entry_size;
+}
+
+/* The first table that shares a byte with a span, or NULL */
+const IHTable *ih_table_over(const IHState *s, uint64_t address, uint64_t size)
+{
+    for (int i = 0; i < TABLE_COUNT; i++) {
+        const IHTable *t = &s->open.tables[i];
+
+        if (t->entry_size && ranges_overlap(address, size, t->base,
+                                            t->count * t->entry_size)) {
+            return t;
+        }
+    }
+    return NULL;
 }
 
 static bool check_ddr(IHState *s, const char *what, uint64_t address,

@@ -60,7 +60,8 @@ class BareCard(ExitStack):
                 "-chardev", f"socket,id=qmp,fd={theirs[0]}",
                 "-mon", "qmp,mode=control", "-netdev",
                 f"stream,id=cable,addr.type=fd,addr.str={theirs[1]}",
-                "-device", ",".join(device)], read={"/in/qemu": builds.qemu()}),
+                "-device", ",".join(device)],
+                read={"/in/qemu": builds.qemu()}),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log,
             pass_fds=theirs, text=True, bufsize=1))
         self.callback(self._qemu.kill)

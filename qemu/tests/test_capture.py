@@ -9,8 +9,8 @@ from launcher import sandbox
 
 # Without this, tshark guesses at upper protocols inside the random payloads.
 TSHARK = ["tshark", "-r", "/in/work/link.pcap", "--only-protocols",
-          "frame,erf,infiniband", "-T", "fields", "-e", "infiniband.bth.opcode",
-          "-e", "_ws.malformed"]
+          "frame,erf,infiniband", "-T", "fields",
+          "-e", "infiniband.bth.opcode", "-e", "_ws.malformed"]
 # First, middle and last of a send, a write and a read; acks, atomics and UD
 OPCODES = {0, 1, 2, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 20, 100}
 

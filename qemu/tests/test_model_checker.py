@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bare_card import (BUFFER, CQ_RING, CQN, DDR, HCR, ICM, LID, MTT, PD, QPN,
-                       REGION, REGS, SEND, SQ, UD, BareCard)
+                       REGION, REGS, SEND, SQ, UAR_CONTEXTS, UD, BareCard)
 from launcher import TOP
 
 STRICT = "strict-commands=on", "strict-queues=on"
@@ -46,6 +46,11 @@ def misaligned_icm_block(card):
     card.submit("MAP_ICM", {4: 0x10_0000, 0xc: ICM + 0x10_1000 | 1}, 1)
 
 
+@mistake("bad-parameter", MEMFREE)
+def mtt_run_in_the_uar_contexts(card):
+    card.submit("SW2HW_MPT", translated_region(card, UAR_CONTEXTS), REGION + 1)
+
+
 @mistake("bad-object", TAVOR)
 def region_created_twice(card):
     card.submit("SW2HW_MPT", card.region(REGION), REGION)
@@ -82,6 +87,11 @@ def config_window_restored(card):
 @mistake("dma-failed", TAVOR)
 def mailbox_outside_memory(card):
     card.submit("QUERY_FW", out=0xc000_0000)
+
+
+@mistake("dma-failed", MEMFREE)
+def mailbox_in_the_registers(card):
+    card.submit("QUERY_FW", out=HCR)
 
 
 @mistake("unbacked-icm", MEMFREE)

@@ -43,7 +43,8 @@ def test_stalled_peer_costs_no_retry(card):
 
 def test_dead_peer_fails_within_five_seconds(card):
     card.wait(5000)
-    assert (card.get("retries"), syndrome(card)) == (ATTEMPTS, RETRIES_EXCEEDED)
+    assert card.get("retries") == ATTEMPTS
+    assert syndrome(card) == RETRIES_EXCEEDED
 
 
 def test_full_socket_holds_packets_back_and_loses_none(card):

@@ -17,7 +17,8 @@ def exchange(nodes, options):
     gid = card.run("cat /sys/class/infiniband/*/ports/1/gids/0").stdout.strip()
     # The adapter takes frames for any MAC address, and answers no discovery.
     rxe.run(f"ip neighbour replace {gid} lladdr 02:00:00:00:00:01 dev eth1 && "
-            "while ip address show eth1 | grep -q tentative; do sleep 0.2; done")
+            "while ip address show eth1 | grep -q tentative; "
+            "do sleep 0.2; done")
     return nodes.run(f"mthca-wire --gid-index 0 --mtu 1024 {options} "
                      "$([ $NODE = 0 ] || echo $PEER)")
 
