@@ -68,20 +68,16 @@ static void own_qkey(void)
 	check_eq(expect_ok(end->peer->recv_cq, 1).byte_len, GRH_BYTES + 1);
 }
 
+/* Devices differ on whether the sender is told, but nothing may be sent. */
 static void longer_than_mtu(void)
 {
 	struct end *end = new_pair((struct shape){});
-	struct ibv_send_wr *bad;
-	struct work work;
-	int error;
+	enum ibv_wc_status status;
 
 	post_receive(end->peer, 1, 0, DEFAULT_SIZE);
-	work_init(&work, end, IBV_WR_SEND, 1, 0, mtu_bytes(rig.port.attr.max_mtu) + 1);
-	error = ibv_post_send(end->qp, &work.wr, &bad);
-	if (error)
-		check_errno(error, EINVAL);
-	else
-		expect(end->send_cq, 1, IBV_WC_LOC_LEN_ERR);
+	post(end, IBV_WR_SEND, 1, 0, mtu_bytes(rig.port.attr.max_mtu) + 1);
+	status = next_completion(HERE, end->send_cq).status;
+	check(status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_SUCCESS);
 	expect_idle(end->peer->recv_cq);
 }
 

@@ -51,11 +51,11 @@ static void run_batch(struct lists *lists, uint32_t count, uint32_t per_post, bo
 	for (uint32_t index = 0; index < count; index += per_post)
 		submit(end, &lists->works[index].wr);
 
+	expect_run(peer->recv_cq, first, count, IBV_WC_SUCCESS);
 	if (quiet)
 		expect_ok(end->send_cq, first + count - 1);
 	else
 		expect_run(end->send_cq, first, count, IBV_WC_SUCCESS);
-	expect_run(peer->recv_cq, first, count, IBV_WC_SUCCESS);
 	check_bytes(peer->data, end->data, count * size);
 	lists->next_id += count;
 }
