@@ -75,12 +75,13 @@ struct mthca_create_qp {
 	__u32 rq_db_index;
 };
 
-#ifndef __cplusplus
+/* The kernel always has this macro, and a program has it from <assert.h>. */
+#ifdef static_assert
 #define MTHCA_ABI_SIZE(type, size) \
-	_Static_assert(sizeof(struct type) == (size), "size of " #type)
+	static_assert(sizeof(struct type) == (size), "size of " #type)
 #define MTHCA_ABI_FIELD(type, field, offset) \
-	_Static_assert(__builtin_offsetof(struct type, field) == (offset), \
-		       "offset of " #type "." #field)
+	static_assert(__builtin_offsetof(struct type, field) == (offset), \
+		      "offset of " #type "." #field)
 
 MTHCA_ABI_SIZE(mthca_alloc_ucontext_resp, 8);
 MTHCA_ABI_FIELD(mthca_alloc_ucontext_resp, qp_tab_size, 0);

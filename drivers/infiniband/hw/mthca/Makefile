@@ -11,7 +11,7 @@ ib_mthca-y += $(addprefix verbs/, ah.o context.o cq.o device.o event.o mad.o mod
 ib_mthca-$(CONFIG_NET_DEVLINK) += devlink.o
 
 # Until Linux 6.10, $(src) is relative to the source tree when building in it.
-mthca-src := $(if $(wildcard $(src)/compat.h),$(src),$(srctree)/$(src))
+mthca-src := $(if $(wildcard $(src)/card.h),$(src),$(srctree)/$(src))
 ccflags-y += -I$(mthca-src) -I$(obj)
 
 quiet_cmd_mthca_probe = PROBE   $@

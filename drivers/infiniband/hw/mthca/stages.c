@@ -19,7 +19,7 @@ static void tune_reads(struct pci_dev *pdev)
 	else if (pci_find_capability(pdev, PCI_CAP_ID_PCIX))
 		err = pcix_set_mmrbc(pdev, pcix_get_max_mmrbc(pdev));
 	if (err)
-		dev_warn(&pdev->dev, "tune_pci: the bus refuses larger reads (%pe)\n", ERR_PTR(err));
+		dev_warn(&pdev->dev, "tune_pci: larger reads are refused (%pe)\n", ERR_PTR(err));
 }
 
 static int take_bus(struct mthca_hca *hca)

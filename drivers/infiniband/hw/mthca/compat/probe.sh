@@ -5,12 +5,21 @@ set -eu
 probes=$1
 shift
 
-# Without any probe it must compile, or every answer would be a false "no".
-"$@" -fsyntax-only "$probes"
+report=$(LC_ALL=C "$@" -fsyntax-only -fdiagnostics-color=never -Wno-error \
+	-Werror=incompatible-pointer-types -Werror=implicit-function-declaration \
+	"$probes" 2>&1) || true
 
-sed -n 's/^#ifdef PROBE_//p' "$probes" | while read -r name; do
-	if "$@" -fsyntax-only -Werror=incompatible-pointer-types \
-		-Werror=implicit-function-declaration "-DPROBE_$name" "$probes" 2>/dev/null; then
-		echo "#define MTHCA_HAVE_$name"
-	fi
+failed()
+{
+	printf '%s\n' "$report" | grep -q "^$1:.* error: "
+}
+
+# The last probe cannot compile. If it was not reached, no answer can be trusted.
+if ! failed MTHCA_HAVE_NOTHING; then
+	printf '%s\n' "$report" "error: these kernel headers are not supported (need Linux 6.1 LTS or later)" >&2
+	exit 1
+fi
+
+sed -n 's/^#line 1 "\(.*\)"$/\1/p' "$probes" | while read -r name; do
+	failed "$name" || echo "#define $name"
 done

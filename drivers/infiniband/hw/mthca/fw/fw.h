@@ -10,7 +10,7 @@
 #include <linux/semaphore.h>
 #include <linux/spinlock.h>
 
-#include "compat.h"
+#include "compat/kernel.h"
 #include "hw/cmd.h"
 #include "hw/context.h"
 #include "hw/event.h"

@@ -235,7 +235,8 @@ void mthca_table_write(struct mthca_table *table, u64 offset, const __be64 *word
 {
 	while (count) {
 		void *cpu;
-		u32 n = min_t(size_t, count, find_cpu_address(table, offset, &cpu) / sizeof(*words));
+		size_t room = find_cpu_address(table, offset, &cpu);
+		u32 n = min_t(size_t, count, room / sizeof(*words));
 
 		memcpy(cpu, words, n * sizeof(*words));
 		offset += n * sizeof(*words);

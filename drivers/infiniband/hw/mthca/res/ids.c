@@ -3,7 +3,7 @@
 #include <linux/bitmap.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "compat/kernel.h"
 #include "res/ids.h"
 
 /* With a @number_mask of 0 numbers are plain, and @size can be anything. */

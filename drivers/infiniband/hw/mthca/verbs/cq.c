@@ -149,9 +149,9 @@ static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 static u32 count_pending(const struct mthca_cq *cq)
 {
-	u32 n = 0;
+	u32 n = 0, most = cq->ring.entries - 1;
 
-	while (n < cq->ring.entries - 1 && mthca_cqe_ready(mthca_cqe_at(&cq->ring, cq->consumer + n)))
+	while (n < most && mthca_cqe_ready(mthca_cqe_at(&cq->ring, cq->consumer + n)))
 		n++;
 	/* The owner bits before the entries. */
 	dma_rmb();

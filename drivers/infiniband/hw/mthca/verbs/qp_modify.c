@@ -31,7 +31,8 @@ static bool within_limits(const struct mthca_limits *lim, const struct change *c
 
 	return !(exceeds(c, IB_QP_PORT, attr->port_num - 1, lim->ports - 1) ||
 		 exceeds(c, IB_QP_PKEY_INDEX, attr->pkey_index, lim->pkeys - 1) ||
-		 exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256, IB_MTU_2048 - IB_MTU_256) ||
+		 exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256,
+			 IB_MTU_2048 - IB_MTU_256) ||
 		 exceeds(c, IB_QP_TIMEOUT, attr->timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)) ||
 		 exceeds(c, IB_QP_RETRY_CNT, attr->retry_cnt, FIELD_MAX(MTHCA_QPC_RETRY)) ||
 		 exceeds(c, IB_QP_RNR_RETRY, attr->rnr_retry, FIELD_MAX(MTHCA_PATH_RNR_RETRY)) ||
@@ -145,13 +146,14 @@ static void describe_identity(struct mthca_qp *qp, const struct change *c, struc
 /* Depths are logarithms, so a depth of 0 is said by forbidding reads and atomics. */
 static void describe_requester(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
 {
+	u32 retries = given(c, IB_QP_RETRY_CNT, c->attr->retry_cnt);
 	u32 depth = c->settings.requester_depth;
 
 	qpc->requester =
 		cpu_to_be32(FIELD_PREP(MTHCA_QPC_LOG_ACK_INTERVAL, LOG_ACK_INTERVAL) |
 			    FIELD_PREP(MTHCA_QPC_LOG_IN_FLIGHT, LOG_IN_FLIGHT) |
 			    FIELD_PREP(MTHCA_QPC_LOG_DEPTH, order_base_2(depth)) |
-			    FIELD_PREP(MTHCA_QPC_RETRY, given(c, IB_QP_RETRY_CNT, c->attr->retry_cnt)) |
+			    FIELD_PREP(MTHCA_QPC_RETRY, retries) |
 			    FIELD_PREP(MTHCA_QPC_SIGNAL_ALL, qp->signal_all) | MTHCA_QPC_WRITE |
 			    (depth ? MTHCA_QPC_READ | MTHCA_QPC_ATOMIC : 0));
 	qpc->send_psn = cpu_to_be32(given(c, IB_QP_SQ_PSN, c->attr->sq_psn) & MTHCA_NUMBER_MASK);
@@ -204,7 +206,8 @@ static int describe_paths(struct mthca_dev *dev, const struct change *c, struct 
 		    given(c, IB_QP_TIMEOUT, attr->timeout));
 
 	if (c->mask & IB_QP_ALT_PATH) {
-		err = mthca_encode_route(dev, &attr->alt_ah_attr, attr->alt_port_num, &qpc->alt_path);
+		err = mthca_encode_route(dev, &attr->alt_ah_attr, attr->alt_port_num,
+					 &qpc->alt_path);
 		if (err)
 			return err;
 		finish_path(&qpc->alt_path, attr->alt_port_num, attr->alt_pkey_index,
@@ -236,12 +239,12 @@ static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct
 {
 	struct mthca_qpc qpc = { .optional = cpu_to_be32(optional_bits(c->mask)) };
 	enum mthca_opcode opcode = opcode_for(c->from, c->to);
+	u32 notify = c->settings.drain_event ? MTHCA_RTS2SQD_EVENT : 0;
 	u32 schedule = 0;
 	int err;
 
 	if (opcode == MTHCA_OP_RTS2SQD)
-		return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn |
-					  (c->settings.drain_event ? MTHCA_RTS2SQD_EVENT : 0), NULL);
+		return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn | notify, NULL);
 
 	err = describe_paths(dev, c, &qpc);
 	if (err)

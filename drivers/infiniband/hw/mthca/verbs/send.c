@@ -97,7 +97,9 @@ static __always_inline void *write_address(void *segment, const struct ib_send_w
 		return segment;
 	case MTHCA_WQE_SEND:
 	case MTHCA_WQE_SEND_IMM:
-		return service == MTHCA_SERVICE_UD ? write_ud(segment, ud_wr(wr), memfree) : segment;
+		if (service == MTHCA_SERVICE_UD)
+			return write_ud(segment, ud_wr(wr), memfree);
+		return segment;
 	case MTHCA_WQE_CMP_SWAP:
 	case MTHCA_WQE_FETCH_ADD:
 		return write_atomic(segment, atomic_wr(wr));

@@ -65,7 +65,8 @@ int mthca_shape_qp(const struct mthca_hca *hca, enum mthca_service service, bool
 
 	if (shape_wq(hca, &shape->rq, want->max_recv_wr, HEADER, want->max_recv_sge) < 0)
 		return -EINVAL;
-	send_units = max(want->max_send_sge, DIV_ROUND_UP(want->max_inline_data + INLINE_HEADER, UNIT));
+	send_units = max(want->max_send_sge,
+			 DIV_ROUND_UP(want->max_inline_data + INLINE_HEADER, UNIT));
 	room = shape_wq(hca, &shape->sq, want->max_send_wr, send_overhead(service), send_units);
 	if (room < 0)
 		return room;

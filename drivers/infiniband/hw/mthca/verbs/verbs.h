@@ -9,6 +9,7 @@
 #include <rdma/mthca-abi.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat/rdma.h"
 #include "hw/cqe.h"
 #include "res/hca.h"
 
@@ -18,7 +19,7 @@ struct mthca_srq;
 
 /* All that differs between Tavor mode and mem-free in this layer. */
 struct mthca_verbs_mode {
-	struct ib_device_ops data_path;
+	const struct ib_device_ops data_path;
 	bool av_by_pointer;
 	bool revision_from_node_info;
 

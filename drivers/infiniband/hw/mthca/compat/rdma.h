@@ -1,37 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * What differs between kernels. Stable kernels backport, so nothing here looks
- * at a version: compat/probes.c is compiled to find out what exists.
- */
-#ifndef MTHCA_COMPAT_H
-#define MTHCA_COMPAT_H
+/* What differs between kernels in the RDMA core and devlink. See kernel.h. */
+#ifndef MTHCA_COMPAT_RDMA_H
+#define MTHCA_COMPAT_RDMA_H
 
-#include <linux/cleanup.h>
-#include <linux/pci.h>
 #include <linux/uaccess.h>
 #include <rdma/ib_umem.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "compat_probed.h"
 
-#if __has_include(<linux/unaligned.h>)
-#include <linux/unaligned.h>
-#else
-#include <asm/unaligned.h>
-#endif
-
-#if __has_include(<rdma/iter.h>)
+#if __has_include("rdma/iter.h")
 #include <rdma/iter.h>
-#endif
-
-#if __has_include(<kunit/visibility.h>)
-#include <kunit/visibility.h>
-#else
-#define EXPORT_SYMBOL_IF_KUNIT(symbol)
-#endif
-
-#ifndef PCI_IRQ_INTX
-#define PCI_IRQ_INTX			PCI_IRQ_LEGACY
 #endif
 
 #ifndef MTHCA_HAVE_UMEM_GET_VA
@@ -113,4 +92,4 @@ static inline int mthca_compat_respond(struct ib_udata *udata, const void *resp,
 #define ib_respond_udata(udata, resp)	mthca_compat_respond(udata, &(resp), sizeof(resp))
 #endif
 
-#endif /* MTHCA_COMPAT_H */
+#endif /* MTHCA_COMPAT_RDMA_H */
