@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Numbers, keys, translation runs, ICM, doorbell records and multicast chains. */
+#include <linux/prandom.h>
+
+#include "fake.h"
+
+static struct fake *started(struct kunit *test, enum fake_card card)
+{
+	struct fake *fake = fake_create(test, card);
+
+	fake->dev.hca.sizes.num_mcg = FAKE_MCG_ENTRIES;
+	fake_start(test, fake);
+	return fake;
+}
+
+static void an_index_returns_with_a_new_number(struct kunit *test)
+{
+	struct mthca_ids ids;
+	u32 a, b, none;
+
+	mthca_ids_init(&ids, 2, 4, 0xff, 0x06);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &b, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &none, GFP_KERNEL), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, a, 2);
+	KUNIT_EXPECT_EQ(test, b, 3);
+
+	/* The next tag would give the forbidden number. */
+	mthca_id_free(&ids, a);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, a, 0x0a);
+	mthca_id_free(&ids, a);
+	mthca_id_free(&ids, b);
+	mthca_ids_cleanup(&ids);
+}
+
+static void runs_are_aligned_and_never_overlap(struct kunit *test)
+{
+	u32 i, start[16], length[16] = {};
+	DECLARE_BITMAP(taken, 256) = { GENMASK(2, 0) };
+	struct mthca_runs runs;
+	struct rnd_state random;
+
+	prandom_seed_state(&random, 1);
+	KUNIT_ASSERT_EQ(test, mthca_runs_init(&runs, 3, 256), 0);
+	for (i = 0; i < 2000; i++) {
+		u32 n = prandom_u32_state(&random) % 16;
+		u32 want = 1 << prandom_u32_state(&random) % 7;
+
+		if (length[n]) {
+			mthca_run_free(&runs, start[n], length[n]);
+			bitmap_clear(taken, start[n], length[n]);
+			length[n] = 0;
+		} else if (!mthca_run_alloc(&runs, want, &start[n])) {
+			KUNIT_ASSERT_EQ(test, start[n] % want, 0);
+			KUNIT_ASSERT_GE(test, find_next_bit(taken, 256, start[n]), start[n] + want);
+			bitmap_set(taken, start[n], want);
+			length[n] = want;
+		} else {
+			KUNIT_ASSERT_GE(test, bitmap_find_next_zero_area(taken, 256, 0, want,
+									 want - 1), 256);
+		}
+	}
+	mthca_runs_cleanup(&runs);
+}
+
+static u32 key_at(struct kunit *test, struct fake *fake, u32 index)
+{
+	const struct mthca_region window = {};
+	struct mthca_hca *hca = &fake->dev.hca;
+	struct mthca_mpt mpt;
+
+	hca->keys.first = index;
+	atomic_set(&hca->keys.generation, 0);
+	KUNIT_ASSERT_EQ(test, mthca_mpt_create(hca, &mpt, &window), 0);
+	KUNIT_EXPECT_EQ(test, fake->words[MTHCA_HCR_MODIFIER], index);
+	KUNIT_EXPECT_EQ(test, mthca_mpt_destroy(hca, &mpt), 0);
+	return mpt.key;
+}
+
+static void keys_have_the_form_of_their_card(struct kunit *test)
+{
+	struct fake *tavor = started(test, FAKE_TAVOR), *sinai = started(test, FAKE_SINAI);
+
+	KUNIT_EXPECT_EQ(test, key_at(test, tavor, 0x18), 0x18);
+	KUNIT_EXPECT_NE(test, key_at(test, tavor, 0x100), MTHCA_LKEY_END);
+	KUNIT_EXPECT_EQ(test, key_at(test, started(test, FAKE_ARBEL), 0x18), 0x1800);
+	KUNIT_EXPECT_EQ(test, key_at(test, sinai, 0x10), 0x1000);
+	KUNIT_EXPECT_EQ(test, key_at(test, sinai, 0x18), 0x80001800);
+}
+
+static void icm_follows_its_users(struct kunit *test)
+{
+	struct fake *fake = started(test, FAKE_ARBEL);
+	struct mthca_hca *hca = &fake->dev.hca;
+	long idle = fake->icm_pages;
+
+	/* 1024 contexts fill a chunk of 64 pages. */
+	KUNIT_ASSERT_EQ(test, mthca_table_get(hca, MTHCA_TABLE_QPC, 2047, 2), 0);
+	KUNIT_ASSERT_EQ(test, mthca_table_get(hca, MTHCA_TABLE_QPC, 2049, 1), 0);
+	KUNIT_EXPECT_EQ(test, fake->icm_pages, idle + 128);
+	mthca_table_put(hca, MTHCA_TABLE_QPC, 2047, 2);
+	KUNIT_EXPECT_EQ(test, fake->icm_pages, idle + 64);
+	mthca_table_put(hca, MTHCA_TABLE_QPC, 2049, 1);
+	KUNIT_EXPECT_EQ(test, fake->icm_pages, idle);
+
+	fake_fail_next(fake, 2, MTHCA_STATUS_EXCEED_LIM);
+	KUNIT_EXPECT_EQ(test, mthca_table_get(hca, MTHCA_TABLE_QPC, 2047, 2), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, fake->icm_pages, idle);
+}
+
+static void records_grow_from_both_ends(struct kunit *test)
+{
+	struct mthca_hca *hca = &started(test, FAKE_ARBEL)->dev.hca;
+	struct mthca_record low = {}, high = {}, more = {};
+	int count = 0;
+
+	KUNIT_ASSERT_EQ(test, mthca_record_alloc(hca, &low, MTHCA_RECORD_SQ, 1), 0);
+	KUNIT_ASSERT_EQ(test, mthca_record_alloc(hca, &high, MTHCA_RECORD_RQ, 1), 0);
+	KUNIT_EXPECT_EQ(test, low.index, 0);
+	KUNIT_EXPECT_EQ(test, high.index, MTHCA_UARC_RECORDS - 1);
+
+	/* The high group has one page, and two stay unmapped. */
+	while (!mthca_record_alloc(hca, &more, MTHCA_RECORD_CQ_ARM, 2))
+		count++;
+	KUNIT_EXPECT_EQ(test, count + 1, (MTHCA_UARC_PAGES - 3) * MTHCA_RECORDS_PER_PAGE);
+
+	mthca_record_free(&hca->uar, &low);
+	KUNIT_EXPECT_NULL(test, memchr_inv(low.cpu, 0, sizeof(*low.cpu)));
+	KUNIT_ASSERT_EQ(test, mthca_record_alloc(hca, &more, MTHCA_RECORD_SQ, 3), 0);
+	KUNIT_EXPECT_EQ(test, more.index, 0);
+}
+
+/* As the card would find them: a mask of QP numbers. */
+static u32 members_of(const struct fake *fake, u8 group)
+{
+	const struct mthca_mcg_entry *entry = fake->mcg;
+	u32 i, mask = 0;
+
+	while (entry->gid[0] != group) {
+		if (!entry->next)
+			return 0;
+		entry = &fake->mcg[be32_get_bits(entry->next, MTHCA_MCG_NEXT)];
+	}
+	for (i = 0; entry->member[i]; i++)
+		mask |= BIT(be32_get_bits(entry->member[i], MTHCA_NUMBER_MASK));
+	return mask;
+}
+
+static void multicast_chains_survive_random_edits(struct kunit *test)
+{
+	struct fake *fake = started(test, FAKE_TAVOR);
+	struct mthca_hca *hca = &fake->dev.hca;
+	u32 i, group, want[1 + 5] = {};		/* a head and four overflow entries */
+	struct rnd_state random;
+
+	prandom_seed_state(&random, 1);
+	for (i = 0; i < 500; i++) {
+		u8 gid[16] = { 1 + prandom_u32_state(&random) % 5 };
+		u32 qpn = prandom_u32_state(&random) % 2;
+
+		if (want[gid[0]] & BIT(qpn)) {
+			KUNIT_ASSERT_EQ(test, mthca_mcg_detach(hca, gid, qpn), 0);
+		} else {
+			KUNIT_ASSERT_EQ(test, mthca_mcg_detach(hca, gid, qpn), -EINVAL);
+			KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, gid, qpn), 0);
+		}
+		want[gid[0]] ^= BIT(qpn);
+		for (group = 1; group < ARRAY_SIZE(want); group++)
+			KUNIT_ASSERT_EQ(test, members_of(fake, group), want[group]);
+	}
+}
+
+static struct kunit_case resource_cases[] = {
+	KUNIT_CASE(an_index_returns_with_a_new_number),
+	KUNIT_CASE(runs_are_aligned_and_never_overlap),
+	KUNIT_CASE(keys_have_the_form_of_their_card),
+	KUNIT_CASE(icm_follows_its_users),
+	KUNIT_CASE(records_grow_from_both_ends),
+	KUNIT_CASE(multicast_chains_survive_random_edits),
+	{}
+};
+
+static struct kunit_suite resource_suite = {
+	.name = "mthca_resource",
+	.test_cases = resource_cases,
+};
+
+kunit_test_suite(resource_suite);
