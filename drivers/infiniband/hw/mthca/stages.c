@@ -95,7 +95,7 @@ static void on_death(struct mthca_fw *fw)
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
 
 	mthca_notify_if_dead(hca_to_dev(hca));
-	queue_work(system_unbound_wq, &card_of(hca)->recovery_work);
+	queue_work(system_long_wq, &card_of(hca)->recovery_work);
 }
 
 static void set_dev(struct mthca_card *card, struct mthca_dev *dev)

@@ -11,13 +11,15 @@
 #include <linux/export.h>
 #include <linux/pci.h>
 
-#if __has_include("linux/unaligned.h")
+#include "compat_probed.h"
+
+#ifdef MTHCA_HAVE_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
 #endif
 
-#if __has_include("kunit/visibility.h")
+#ifdef MTHCA_HAVE_KUNIT_VISIBILITY
 #include <kunit/visibility.h>
 #else
 #define EXPORT_SYMBOL_IF_KUNIT(...)

@@ -29,6 +29,19 @@ void probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *attrs)
 	ib_umem_get_va(NULL, 0, 0, 0);
 #line 1 "MTHCA_HAVE_REPORTER_PERIOD_IN_OPS"
 	devlink_health_reporter_create(NULL, NULL, NULL);
+/* Headers are probed here too, since sparse lacks __has_include(). */
+#line 1 "MTHCA_HAVE_LINUX_UNALIGNED"
+#if !__has_include("linux/unaligned.h")
+#error missing
+#endif
+#line 1 "MTHCA_HAVE_KUNIT_VISIBILITY"
+#if !__has_include("kunit/visibility.h")
+#error missing
+#endif
+#line 1 "MTHCA_HAVE_RDMA_ITER"
+#if !__has_include("rdma/iter.h")
+#error missing
+#endif
 #line 1 "MTHCA_HAVE_NOTHING"
 	ops->no_kernel_has_this();
 }

@@ -9,7 +9,7 @@
 
 #include "compat_probed.h"
 
-#if __has_include("rdma/iter.h")
+#ifdef MTHCA_HAVE_RDMA_ITER
 #include <rdma/iter.h>
 #endif
 

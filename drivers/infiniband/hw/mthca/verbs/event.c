@@ -141,7 +141,7 @@ static void on_overflow(struct mthca_eq *eq)
 	struct mthca_dev *dev = hca_to_dev(eq->hca);
 
 	set_bit(eq - dev->hca.eqs, &dev->overflowed_eqs);
-	queue_work(system_unbound_wq, &dev->notify_work);
+	queue_work(system_long_wq, &dev->notify_work);
 }
 
 const struct mthca_listener mthca_verbs_listener = {

@@ -330,7 +330,7 @@ static inline void mthca_wq_rewind(struct mthca_qp *qp, struct mthca_wq *wq)
 static __always_inline void mthca_notify_if_dead(struct mthca_dev *dev)
 {
 	if (unlikely(READ_ONCE(dev->hca.fw.dead)))
-		queue_work(system_unbound_wq, &dev->notify_work);
+		queue_work(system_long_wq, &dev->notify_work);
 }
 
 /* modes.c */
