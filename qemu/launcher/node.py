@@ -19,6 +19,7 @@ from . import Failure, builds, machine
 from .agent import Agent, Job, Sink
 from .config import Config
 
+BOOT_SECONDS = 600
 SILENCE_SECONDS = 120
 KERNEL_WARNING = re.compile(
     r"^\[[ \d.]+\] (WARNING:|BUG:|watchdog: BUG:|kernel BUG|Oops|UBSAN:"
@@ -92,9 +93,11 @@ class Node:
         while not event.wait(0.1):
             if self._qemu.poll() is not None:
                 raise self._gone("QEMU has exited")
-            if time.monotonic() - self.agent.last_heard > self.silence_seconds:
+            limit = (self.silence_seconds if self.agent.up.is_set()
+                     else BOOT_SECONDS)
+            if time.monotonic() - self.agent.last_heard > limit:
                 raise self._gone("the guest hangs: it has not answered for "
-                                 f"{self.silence_seconds:g} s")
+                                 f"{limit:g} s")
             if time.monotonic() > deadline:
                 return False
         return True
