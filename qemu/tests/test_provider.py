@@ -1,0 +1,197 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The provider without a guest: unit tests, its build, and its gates."""
+
+import re
+from shlex import quote
+
+import pytest
+
+full = pytest.mark.full
+
+UNIT = "make -s -j2 -C userspace/tests/unit O=/tmp/unit"
+BUILD = "make -s -j2 -C userspace/provider O=/tmp/provider"
+GATES = "userspace/tests/unit/gates"
+TARBALL = "/usr/src/rdma-core_*.orig.tar.gz"
+SPARC = {
+    "sparc64": "CC=sparc64-linux-gnu-gcc RUN=qemu-sparc64",
+    "sparc32": "CC='sparc64-linux-gnu-gcc -m32' RUN=qemu-sparc32plus",
+}
+TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
+COPY = """
+mkdir -p /tmp/src/drivers/infiniband/hw/mthca
+cp -r include userspace /tmp/src
+cp -r drivers/infiniband/hw/mthca/hw /tmp/src/drivers/infiniband/hw/mthca
+cd /tmp/src
+"""
+
+
+@pytest.fixture
+def shell(native):
+    def run(script, cross=False):
+        return native("bash", "-ec", script, cross=cross).stdout
+    return run
+
+
+@pytest.fixture
+def failure(native):
+    def run(script, cross=False):
+        result = native("bash", "-ec", script, cross=cross, check=False)
+        assert result.returncode != 0, result.stdout
+        return result.stdout + result.stderr
+    return run
+
+
+def planted(path, edit):
+    """Shell lines that move into a copy of the source with one fault."""
+    return (f"{COPY}sed -i {quote(edit)} {path}\n"
+            f"if cmp -s {path} /src/{path}; then echo no change; exit 1; fi\n")
+
+
+def all_passed(output):
+    return re.search(r"^([1-9]\d*) of \1 passed$", output, re.M)
+
+
+def test_unit_tests(shell):
+    assert all_passed(shell(f"{UNIT} check"))
+
+
+@full
+def test_unit_tests_under_memcheck(shell):
+    assert all_passed(shell(f"{UNIT} memcheck"))
+
+
+@full
+def test_speed_goals(shell):
+    assert "empty poll" in shell("userspace/bench/run --out /tmp/bench")
+
+
+@pytest.mark.parametrize("script, cause", [
+    (f"{BUILD} RDMA_CORE='/no such'", "/no such does not exist"),
+    (f"{BUILD} RDMA_CORE=/usr", "is not an rdma-core source tree"),
+    (f"{BUILD} RDMA_CORE=/etc/passwd", "is not a tarball of rdma-core"),
+    (f"{BUILD} LIBIBVERBS=/none", "/none is not installed"),
+    (f"{BUILD} CC=no-cc", "no-cc, is not installed"),
+    (f"{BUILD} O='/tmp/a b'", "without spaces"),
+    ("echo IBVERBS_PRIVATE_99 >/tmp/libibverbs.so.1.14.99.0\n"
+     f"{BUILD} LIBIBVERBS=/tmp/libibverbs.so.1.14.99.0 "
+     f"RDMA_CORE=$(echo {TARBALL})", "is from 99.0, with ABI 99"),
+    ("echo IBVERBS_PRIVATE_99 >/tmp/libibverbs.so.1.14.99.0\n"
+     f"{BUILD} LIBIBVERBS=/tmp/libibverbs.so.1.14.99.0",
+     "get the source of rdma-core 99.0 and pass RDMA_CORE=PATH"),
+], ids=["missing", "tree", "tarball", "library", "compiler", "spaces",
+        "mismatch", "download"])
+def test_build_names_the_cause(failure, script, cause):
+    output = failure(f"trap 'ls /tmp/provider' EXIT\n{script}")
+    assert cause in output
+    assert not re.search(r"^rdma-core", output, re.M), "left half made"
+
+
+@full
+def test_builds_from_and_in_a_tree_with_spaces(shell):
+    output = shell(f"""
+        {COPY}
+        mv /tmp/src '/tmp/our tree' && cd '/tmp/our tree'
+        mkdir '/tmp/their tree'
+        tar -xf {TARBALL} -C '/tmp/their tree' --strip-components=1
+        make -s -j2 -C userspace/provider RDMA_CORE='/tmp/their tree'
+        cat build/provider/provider/device.d
+        ls build/provider/*.so
+
+        make -s -C userspace/provider overlay TREE='/tmp/their tree'
+        cmake -S '/tmp/their tree' -B /tmp/build -G Ninja -DNO_MAN_PAGES=1 \
+            -DNO_PYVERBS=1 -DENABLE_WERROR=1 -DCMAKE_BUILD_TYPE=Debug
+        ninja -C /tmp/build mthca-rdmav34
+        nm /tmp/build/lib/libmthca-rdmav34.so""")
+    assert "include/uapi/rdma/mthca-abi.h" in output
+    assert "build/provider/libmthca-rdmav34.so" in output
+    assert "mthca_qp_post_send" in output
+
+
+@full
+@pytest.mark.parametrize("arch", SPARC)
+def test_unit_tests_big_endian_and_strictly_aligned(shell, arch):
+    assert all_passed(shell(f"{UNIT} check LDFLAGS=-static {SPARC[arch]}",
+                            cross=True))
+
+
+@full
+def test_layouts(shell):
+    assert "fields agree" in shell(f"{GATES}/layout", cross=True)
+
+
+def barrier_gate(arch, sources):
+    objects = " ".join(f"/tmp/unit/provider/{name}.o" for name in sources)
+    compiler = f"{TRIPLETS[arch]}-gcc"
+    return (f"{UNIT} POISON= CC={compiler} {objects}\n"
+            f"{compiler} -shared -o /tmp/provider.so {objects}\n"
+            f"{GATES}/barriers {arch} /tmp/provider.so")
+
+
+@full
+@pytest.mark.parametrize("arch", TRIPLETS)
+def test_barriers(shell, arch):
+    sources = ["cq", "notify", "poll", "recv", "send", "send_ex"]
+    assert ": 0 places" not in shell(barrier_gate(arch, sources), cross=True)
+
+
+@full
+@pytest.mark.parametrize("arch, path, function, source, rule", [
+    ("arm64", "send.h", "mthca_sq_append", "send_ex", "WQE before link"),
+    ("ppc64", "send.h", "mthca_sq_announce", "send_ex", "before send doorbell"),
+    ("arm64", "recv.c", "announce", "recv", "before receive doorbell"),
+    ("ppc64", "wq.h", "mthca_wq_update_record", "send_ex", "WQEs before record"),
+    ("arm64", "notify.c", "mthca_cq_arm_memfree", "notify", "before doorbell"),
+    ("ppc64", "datapath.h", "mthca_doorbell", "notify", "the next CPU's"),
+    ("arm64", "poll.c", "poll_first", "poll", "the rest of the CQE"),
+    ("ppc64", "cq.c", "count_pending", "cq", "moving the CQE"),
+    ("arm64", "datapath.h", "mthca_handback_barrier", "cq", "consumer update"),
+])
+def test_a_dropped_barrier_is_found(failure, arch, path, function, source,
+                                    rule):
+    edit = (rf"/^\(\w.* \)\?{function}(/,/^}}/"
+            r"s/udma_\w*();\|mmio_flush_writes();/{}/")
+    assert f"{rule}: no barrier" in failure(
+        planted(f"userspace/provider/{path}", edit)
+        + barrier_gate(arch, [source]), cross=True)
+
+
+@full
+def test_a_removed_pad_is_found(failure):
+    edit = "/^struct mthca_create_qp /,/^}/{/reserved/d};/^MTHCA_ABI_/d"
+    assert "-Werror=padded" in failure(
+        planted("include/uapi/rdma/mthca-abi.h", edit) + f"{GATES}/layout",
+        cross=True)
+
+
+@full
+def test_a_moved_field_is_found(failure):
+    edit = "s/__u32 qp_tab_size;/__u16 qp_tab_size, gap;/"
+    assert "differs from abi-layout.txt" in failure(
+        planted("include/uapi/rdma/mthca-abi.h", edit) + f"{GATES}/layout",
+        cross=True)
+
+
+@full
+def test_a_dropped_initialiser_is_found(failure):
+    script = planted("userspace/provider/cq.c",
+                     "s/mthca_resize_cmd cmd = {}/mthca_resize_cmd cmd/")
+    script += f"{UNIT} -k check memcheck TESTS=resize_keeps_pending_completions"
+    output = failure(script)
+    assert "!= FAKE_POISON" in output and "Uninitialised byte" in output
+
+
+@full
+def test_a_missing_byte_swap_is_found(failure):
+    assert "FAIL send_each_opcode" in failure(
+        planted("userspace/provider/send.h", "s/htobe32(rkey)/rkey/")
+        + f"{UNIT} check TESTS=send_each_opcode")
+
+
+@full
+def test_a_misaligned_load_is_found(failure):
+    edit = (r"s/^\t\tmemcpy(mthca_inline_payload(data), /"
+            r"\t\t(void)*(const volatile uint64_t *)buffer_of(sge);\n&/")
+    assert "(mem-free): Bus error" in failure(
+        planted("userspace/provider/send.c", edit)
+        + f"{UNIT} check TESTS=send_inline_from_any_address LDFLAGS=-static "
+        + SPARC["sparc64"], cross=True)
