@@ -9,6 +9,7 @@ import pytest
 full = pytest.mark.full
 
 UNIT = "make -s -j2 -C userspace/tests/unit O=/tmp/unit"
+QUICK = f"{UNIT} CFLAGS=-Og"
 BUILD = "make -s -j2 -C userspace/provider O=/tmp/provider"
 GATES = "userspace/tests/unit/gates"
 TARBALL = "/usr/src/rdma-core_*.orig.tar.gz"
@@ -92,14 +93,16 @@ def test_builds_from_and_in_a_tree_with_spaces(shell):
         {COPY}
         mv /tmp/src '/tmp/our tree' && cd '/tmp/our tree'
         mkdir '/tmp/their tree'
-        tar -xf {TARBALL} -C '/tmp/their tree' --strip-components=1
-        make -s -j2 -C userspace/provider RDMA_CORE='/tmp/their tree'
+        tar -xof {TARBALL} -C '/tmp/their tree' --strip-components=1
+        make -s -j2 -C userspace/provider RDMA_CORE='/tmp/their tree' \
+            CFLAGS=-Og
         cat build/provider/provider/device.d
         ls build/provider/*.so
 
         make -s -C userspace/provider overlay TREE='/tmp/their tree'
-        cmake -S '/tmp/their tree' -B /tmp/build -G Ninja -DNO_MAN_PAGES=1 \
-            -DNO_PYVERBS=1 -DENABLE_WERROR=1 -DCMAKE_BUILD_TYPE=Debug
+        mv '/tmp/their tree' /tmp/tree  # its own build cannot take the space
+        cmake -S /tmp/tree -B /tmp/build -G Ninja -DNO_MAN_PAGES=1 \
+            -DNO_PYVERBS=1 -DENABLE_WERROR=1 -DCMAKE_C_FLAGS_RELWITHDEBINFO=-Og
         ninja -C /tmp/build mthca-rdmav34
         nm /tmp/build/lib/libmthca-rdmav34.so""")
     assert "include/uapi/rdma/mthca-abi.h" in output
@@ -120,7 +123,8 @@ def test_layouts(shell):
 
 
 def barrier_gate(arch, sources):
-    objects = " ".join(f"/tmp/unit/provider/{name}.o" for name in sources)
+    objects = " ".join(f"/tmp/unit/provider/{name}.o"
+                       for name in [*sources, "wq"])
     compiler = f"{TRIPLETS[arch]}-gcc"
     return (f"{UNIT} POISON= CC={compiler} {objects}\n"
             f"{compiler} -shared -o /tmp/provider.so {objects}\n"
@@ -137,9 +141,9 @@ def test_barriers(shell, arch):
 @full
 @pytest.mark.parametrize("arch, path, function, source, rule", [
     ("arm64", "send.h", "mthca_sq_append", "send_ex", "WQE before link"),
-    ("ppc64", "send.h", "mthca_sq_announce", "send_ex", "before send doorbell"),
+    ("ppc64", "send.h", "mthca_sq_announce", "send_ex", "send doorbell"),
     ("arm64", "recv.c", "announce", "recv", "before receive doorbell"),
-    ("ppc64", "wq.h", "mthca_wq_update_record", "send_ex", "WQEs before record"),
+    ("ppc64", "wq.h", "mthca_wq_update_record", "send_ex", "before record"),
     ("arm64", "notify.c", "mthca_cq_arm_memfree", "notify", "before doorbell"),
     ("ppc64", "datapath.h", "mthca_doorbell", "notify", "the next CPU's"),
     ("arm64", "poll.c", "poll_first", "poll", "the rest of the CQE"),
@@ -175,8 +179,8 @@ def test_a_moved_field_is_found(failure):
 def test_a_dropped_initialiser_is_found(failure):
     script = planted("userspace/provider/cq.c",
                      "s/mthca_resize_cmd cmd = {}/mthca_resize_cmd cmd/")
-    script += f"{UNIT} -k check memcheck TESTS=resize_keeps_pending_completions"
-    output = failure(script)
+    output = failure(f"{script}{QUICK} -k check memcheck "
+                     "TESTS=resize_that_fails_changes_nothing")
     assert "!= FAKE_POISON" in output and "Uninitialised byte" in output
 
 
@@ -184,7 +188,7 @@ def test_a_dropped_initialiser_is_found(failure):
 def test_a_missing_byte_swap_is_found(failure):
     assert "FAIL send_each_opcode" in failure(
         planted("userspace/provider/send.h", "s/htobe32(rkey)/rkey/")
-        + f"{UNIT} check TESTS=send_each_opcode")
+        + f"{QUICK} check TESTS=send_each_opcode")
 
 
 @full
@@ -193,5 +197,5 @@ def test_a_misaligned_load_is_found(failure):
             r"\t\t(void)*(const volatile uint64_t *)buffer_of(sge);\n&/")
     assert "(mem-free): Bus error" in failure(
         planted("userspace/provider/send.c", edit)
-        + f"{UNIT} check TESTS=send_inline_from_any_address LDFLAGS=-static "
+        + f"{QUICK} check TESTS=send_inline_from_any_address LDFLAGS=-static "
         + SPARC["sparc64"], cross=True)

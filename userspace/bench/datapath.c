@@ -55,6 +55,11 @@ static const struct bench_case {
 	{ "two-entry send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, 0, 1 },
 	{ "two-entry inline send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE, 1 },
 	{ "two-entry receive", POST, RQ, 1, IBV_QPT_RC, 0, 0, 1 },
+	{ "16 inline sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE },
+	{ "16 RDMA reads", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_READ },
+	{ "16 two-entry sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND, 0, 1 },
+	{ "16 writes, immediate", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_WRITE_WITH_IMM },
+	{ "16 atomics", POST, SQ, 16, IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD },
 	{ "arm", ARM, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
 };
 

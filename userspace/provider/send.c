@@ -181,29 +181,95 @@ write_simple(struct mthca_wqe_header *wqe, const struct ibv_send_wr *wr,
 	return link;
 }
 
+/* Next most common: a send or write of any number of registered buffers. */
+static __always_inline bool
+is_gathered(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
+	    unsigned int variant)
+{
+	return (wr->opcode == IBV_WR_SEND ||
+		(wr->opcode == IBV_WR_RDMA_WRITE && !(variant & MTHCA_DATAGRAM))) &&
+	       !(wr->send_flags & ~MTHCA_PLAIN_FLAGS) && has_address(wr, variant) &&
+	       mthca_sges_are_valid(&qp->sq, wr->sg_list, wr->num_sge);
+}
+
+static __always_inline struct mthca_link
+write_gathered(struct mthca_wqe_header *wqe, const struct ibv_send_wr *wr,
+	       unsigned int variant)
+{
+	unsigned int flags = wr->send_flags & MTHCA_PLAIN_FLAGS;
+	bool is_send = wr->opcode == IBV_WR_SEND;
+	void *data = is_send ?
+		write_control(wqe, wr, IBV_WR_SEND, flags, variant) :
+		write_control(wqe, wr, IBV_WR_RDMA_WRITE, flags, variant);
+
+	return (struct mthca_link){
+		.opcode = is_send ? MTHCA_WQE_SEND : MTHCA_WQE_WRITE,
+		.units = mthca_units(wqe, mthca_put_sges(data, wr->sg_list,
+							 wr->num_sge)),
+	};
+}
+
+/* Writes the request if it is a simple one with this opcode. */
+static __always_inline bool
+write_if(const struct mthca_qp *qp, struct mthca_wqe_header *wqe,
+	 const struct ibv_send_wr *wr, struct mthca_link *link,
+	 enum ibv_wr_opcode opcode, unsigned int inline_flag, unsigned int variant)
+{
+	bool is_send = opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+
+	if (((variant & MTHCA_DATAGRAM) && !is_send) ||
+	    !is_simple(qp, wr, inline_flag, variant) ||
+	    unlikely(wr->opcode != opcode) ||
+	    (opcode >= IBV_WR_RDMA_READ && qp->verbs.qp.qp_type != IBV_QPT_RC) ||
+	    (opcode > IBV_WR_RDMA_READ && wr->sg_list->length != MTHCA_ATOMIC_BYTES))
+		return false;
+
+	*link = write_simple(wqe, wr, opcode, inline_flag, variant);
+	return true;
+}
+
+static __out_of_line int
+write_rare(const struct mthca_qp *qp, struct mthca_wqe_header *wqe,
+	   const struct ibv_send_wr *wr, struct mthca_link *link)
+{
+	int err = check_any(qp, wr, qp->sq.variant);
+
+	if (!err)
+		*link = write_any(wqe, wr, qp->sq.variant);
+	return err;
+}
+
 /* Checks and writes one request of a list. */
 static __always_inline int
 write_listed(const struct mthca_qp *qp, struct mthca_slot *slot,
 	     const struct ibv_send_wr *wr, struct mthca_link *link,
 	     unsigned int variant)
 {
-	bool simple = is_simple(qp, wr, 0, variant);
+	struct mthca_wqe_header *wqe = slot->wqe;
+	struct mthca_link rare;	/* so that *link can stay in registers */
 	int err;
 
-	if (simple && likely(wr->opcode == IBV_WR_SEND)) {
-		*link = write_simple(slot->wqe, wr, IBV_WR_SEND, 0, variant);
-	} else if (simple && likely(wr->opcode == IBV_WR_RDMA_WRITE) &&
-		   !(variant & MTHCA_DATAGRAM)) {
-		*link = write_simple(slot->wqe, wr, IBV_WR_RDMA_WRITE, 0, variant);
-	} else {
-		err = check_any(qp, wr, variant);
-		if (err)
-			return err;
-		*link = write_any(slot->wqe, wr, variant);
+	slot->wr_id = wr->wr_id;
+	if (write_if(qp, wqe, wr, link, IBV_WR_SEND, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_RDMA_WRITE, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_RDMA_READ, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_SEND_WITH_IMM, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_RDMA_WRITE_WITH_IMM, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_ATOMIC_CMP_AND_SWP, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_ATOMIC_FETCH_AND_ADD, 0, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_SEND, IBV_SEND_INLINE, variant) ||
+	    write_if(qp, wqe, wr, link, IBV_WR_RDMA_WRITE, IBV_SEND_INLINE, variant))
+		return 0;
+
+	if (is_gathered(qp, wr, variant)) {
+		*link = write_gathered(wqe, wr, variant);
+		return 0;
 	}
 
-	slot->wr_id = wr->wr_id;
-	return 0;
+	err = write_rare(qp, wqe, wr, &rare);
+	if (!err)
+		*link = rare;
+	return err;
 }
 
 /* Posts what one doorbell can carry, and moves *@next past it. */
@@ -278,7 +344,8 @@ static __always_inline int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
 				    unsigned int variant)
 {
 	struct mthca_wq *sq = &qp->sq;
-	int err = check_any(qp, wr, variant);
+	bool gathered = is_gathered(qp, wr, variant);
+	int err = gathered ? 0 : check_any(qp, wr, variant);
 	struct mthca_link link;
 
 	if (unlikely(err))
@@ -286,7 +353,8 @@ static __always_inline int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
 	if (!mthca_wq_reserve(sq, variant))
 		return refuse(wr, bad_wr, ENOMEM);
 
-	link = write_any(sq->at.head->wqe, wr, variant);
+	link = gathered ? write_gathered(sq->at.head->wqe, wr, variant) :
+			  write_any(sq->at.head->wqe, wr, variant);
 	post_head(sq, sq->at, wr->wr_id, link, variant);
 	return 0;
 }

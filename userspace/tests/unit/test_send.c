@@ -53,9 +53,12 @@ static void expect_wqe(struct ibv_send_wr wr, uint32_t opcode, uint32_t units,
 
 static void expect_refused(struct ibv_send_wr wr, int err)
 {
+	struct ibv_send_wr after = golden_wr(IBV_WR_SEND), *bad = NULL;
 	uint64_t before = card_view();
 
 	CHECK(post_send(&wr) == err);
+	wr.next = &after;
+	CHECK(ibv_post_send(t.qp, &wr, &bad) == err && bad == &wr);
 	CHECK(card_view() == before);
 }
 
