@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """One node's QEMU command line and initrd."""
 
+import re
 from pathlib import Path
 
-from . import builds, card, sandbox
+from . import Failure, builds, card, sandbox
 from .config import Config
 
 CABLES = ("side", "cable1", "cable2")
@@ -21,10 +22,21 @@ def initrd(config: Config) -> bytes:
     return b"".join((part / "initrd.cpio").read_bytes() for part in parts)
 
 
+def _tsc_khz() -> int:
+    """Guests read the host's TSC, and on a busy host they mismeasure it so
+    badly that they hang. On x86, BogoMIPS is twice its rate in MHz."""
+    bogomips = re.findall(r"bogomips\s*: (.*)",
+                          Path("/proc/cpuinfo").read_text())
+    if not bogomips:
+        raise Failure("guests need an x86-64 host")
+    return round(float(bogomips[0]) * 500)
+
+
 def _kernel_options(config: Config, node: int) -> str:
     peer = (node + 1) % config.nodes
     options = [KERNEL_OPTIONS, f"NODE={node}", f"PEER=192.0.2.{peer + 1}",
-               f"CARD={config.card_of(node)}", *config.kernel_options]
+               f"CARD={config.card_of(node)}", f"tsc_early_khz={_tsc_khz()}",
+               *config.kernel_options]
     if config.iommu:
         options.append("intel_iommu=on iommu.strict=1")
     return " ".join(options)
