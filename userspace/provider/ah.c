@@ -101,20 +101,6 @@ static unsigned int port_rate(const struct ibv_port_attr *port)
 	return lanes[port->active_width] * port->active_speed;
 }
 
-static enum mthca_rate tavor_rate(unsigned int wanted)
-{
-	switch (wanted) {
-	case 1:
-		return MTHCA_RATE_TAVOR_2_5_GBPS;
-	case 2:
-		return MTHCA_RATE_TAVOR_5_GBPS;
-	case 4:
-		return MTHCA_RATE_TAVOR_10_GBPS;
-	default:
-		return MTHCA_RATE_FULL;
-	}
-}
-
 static enum mthca_rate memfree_rate(unsigned int wanted, unsigned int full)
 {
 	if (full <= 2 * wanted)
@@ -146,10 +132,12 @@ static int choose_rate(struct mthca_context *ctx,
 		return err;
 
 	wanted = mbps / LANE_MBPS;
-	if (wanted < port_rate(&port))
-		*rate = ctx->mode == MTHCA_MEMFREE ?
-			memfree_rate(wanted, port_rate(&port)) :
-			tavor_rate(wanted);
+	if (wanted >= port_rate(&port))
+		return 0;
+
+	/* Only the kernel can tell if a Tavor-mode card has the other codes. */
+	*rate = ctx->mode == MTHCA_MEMFREE ?
+		memfree_rate(wanted, port_rate(&port)) : MTHCA_RATE_TAVOR_2_5_GBPS;
 	return 0;
 }
 
