@@ -68,6 +68,8 @@ static int map(struct mthca_hca *hca, struct mthca_mapping *mapping, struct ib_u
 static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access)
 {
 	mr->access = access;
+	mr->ibmr.iova = iova;
+	mr->ibmr.length = mr->mapping.umem->length;
 	mr->ibmr.page_size = BIT(mr->mapping.page_shift);
 	mr->region = (struct mthca_region){
 		.pdn = to_mthca_pd(pd)->pdn,
