@@ -42,9 +42,10 @@ def qemu_base() -> Path:
 def qemu() -> Path:
     """QEMU with the model. The base's tree is reused for each rebuild."""
     script = "qemu/image/qemu.sh"
+    sources = [script, "qemu/image/qemu-mmio-race.patch", "qemu/model"]
     base = qemu_base()
     return cache.entry(
-        "qemu", cache.digest([script, "qemu/model"], [base.name]),
+        "qemu", cache.digest(sources, [base.name]),
         lambda out: sandbox.command([f"/src/{script}"],
                                     write={"/out": base, "/in/result": out}))
 
