@@ -79,6 +79,12 @@ def pytest_runtest_makereport(item, call):
             report.outcome, report.longrepr = "failed", str(failure)
 
 
+def pytest_runtest_logreport(report):
+    """A run is long, so show each failure when it happens."""
+    if report.failed:
+        print(f"\n{report.longreprtext}", flush=True)
+
+
 @pytest.fixture(scope="session")
 def guests():
     yield GUESTS

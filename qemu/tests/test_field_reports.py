@@ -48,7 +48,8 @@ def mpi(nodes, ranks, *argv):
     job = nodes[0].start(["mpiexec.mpich", "-launcher", "manual", "-hosts",
                           hosts, "-n", str(ranks), "env", *ON_VERBS, *argv])
     eventually(lambda: "HYDRA_LAUNCH_END" in job.stdout)
-    for node, proxy in zip(nodes, re.findall("HYDRA_LAUNCH: (.*)", job.stdout)):
+    proxies = re.findall("HYDRA_LAUNCH: (.*)", job.stdout)
+    for node, proxy in zip(nodes, proxies):
         node.start(proxy)
     return nodes[0].wait(job).stdout
 

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Cutting the primary path under traffic loses nothing."""
 
-import time
-
 import pytest
+
+from fabric import eventually
 
 SECOND_SUBNET = """
 port=/sys/class/infiniband/mthca0/ports/2
@@ -16,14 +16,14 @@ until grep -q ACTIVE $port/state; do sleep 0.2; done
 @pytest.mark.spoils
 @pytest.mark.guests(nodes=2)
 @pytest.mark.parametrize("card, driver, provider", [
-    ("arbel", "stock", "stock")])
+    ("arbel", "ng", "ng"),
+    pytest.param("tavor", "ng", "ng", marks=pytest.mark.full),
+    pytest.param("arbel", "stock", "stock", marks=pytest.mark.full)])
 def test_path_migrates(nodes, card, driver, provider):
     nodes.run(SECOND_SUBNET, timeout=120)
-    jobs = [node.start("mthca-wire --migrate --rounds 1 --ack-timeout 14 "
+    jobs = [node.start("mthca-wire --migrate --rounds 1 --ack-timeout 16 "
                        + "$PEER" * node.number) for node in nodes]
-    while "migrate: armed" not in jobs[0].stdout:
-        assert not jobs[0].ended.is_set(), jobs[0].stdout + jobs[0].stderr
-        time.sleep(0.05)
+    eventually(lambda: "migrate: armed" in jobs[0].stdout)
     nodes[0].set("link1-up", False)
     for node, job in zip(nodes, jobs):
         assert "migrate: ok" in node.wait(job).stdout

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""qemu/run as its users meet it, and the cache below it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fabric import eventually
+from launcher import TOP, Failure, cache
+
+RUN = TOP / "qemu/run"
+
+
+def launch(*argv, **options):
+    return subprocess.run([RUN, *argv], capture_output=True, text=True,
+                          **{"input": "", **options})
+
+
+def entries(home):
+    return [path for path in (home / "mthca-ng").iterdir()
+            if path.is_dir() and path.name != "ccache"]
+
+
+def running_in(folder):
+    """Command lines of the processes whose sandbox has mounted `folder`."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if folder.name in (process / "mountinfo").read_text():
+                found.append((process / "cmdline").read_text())
+        except OSError:
+            pass  # It has ended, or is another user's.
+    return found
+
+
+@pytest.mark.parametrize("argv,cause", [
+    (["--card", "hermon"], "invalid choice: 'hermon'"),
+    (["--nodes", "3"], "3 is not between 1 and 2"),
+    (["--cpus", "many"], "'many'"),
+    (["--share", "/no/such folder"], "'/no/such folder' is not a folder"),
+    (["--card-option", "fast"], "'fast' is not one NAME=VALUE"),
+    (["--colour"], "unrecognized arguments: --colour"),
+])
+def test_bad_option(argv, cause):
+    result = launch(*argv, "--", "true")
+    assert result.returncode == 2
+    assert cause in result.stderr
+
+
+def test_missing_tool(tmp_path):
+    (tmp_path / "python3").symlink_to(sys.executable)
+    result = launch("--", "true", env={"PATH": str(tmp_path),
+                                       "XDG_CACHE_HOME": str(tmp_path)})
+    assert result.returncode == 125
+    assert "bwrap is missing: install the package bubblewrap" in result.stderr
+
+
+def test_failed_download(tmp_path):
+    result = subprocess.run(
+        ["unshare", "--net", *["--map-current-user"] * bool(os.getuid()),
+         RUN, "--", "true"], capture_output=True, text=True,
+        env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)})
+    assert result.returncode == 125
+    assert "building root failed" in result.stderr
+    assert os.getuid() or "Failed to fetch" in result.stderr
+    assert not entries(tmp_path)
+
+
+def test_interrupted_build_leaves_no_entry(tmp_path):
+    tool = tmp_path / "mmdebstrap"
+    tool.write_text(f"#!/bin/sh\necho $$ >'{tmp_path}/pid'\nexec sleep 600\n")
+    tool.chmod(0o755)
+    launcher = subprocess.Popen([RUN, "--", "true"], env={
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "XDG_CACHE_HOME": str(tmp_path)})
+    pid = tmp_path / "pid"
+    eventually(lambda: pid.exists() and pid.read_text())
+    launcher.send_signal(signal.SIGINT)
+    assert launcher.wait() == 128 + signal.SIGINT
+    assert not entries(tmp_path)
+    cmdline = Path("/proc", pid.read_text().strip(), "cmdline")
+    eventually(lambda: not cmdline.exists() or not cmdline.read_text())
+
+
+def test_cache_key_follows_content_not_place(tmp_path, monkeypatch):
+    original = cache.digest(["include"], [])
+    shutil.copytree(TOP / "include", tmp_path / "include")
+    monkeypatch.setattr(cache, "TOP", tmp_path)
+    assert cache.digest(["include"], []) == original
+    with open(tmp_path / "include/uapi/rdma/mthca-abi.h", "a") as header:
+        header.write("\n")
+    assert cache.digest(["include"], []) != original
+
+
+def test_command_on_two_rxe_nodes(tmp_path):
+    share = tmp_path / "my files, $HOME"
+    share.mkdir()
+    word = "it's \"$(two)\"  wörds"
+    script = """set -e
+        guest-pair ibv_rc_pingpong -g 1 -c -e -n 20 >result$NODE
+        printf '%s\\n' "$NODE $(id -u) $1 $(cat)"
+        ip route | grep -v '^192.0.2.0/24 ' >&2 || exit $((NODE * 7))"""
+    result = launch("--card", "RXE\n", "--nodes", "2", "--share", share,
+                    "--", "sh", "-c", script, "sh", word, input="piped")
+    assert result.returncode == 7, result.stderr
+    assert sorted(result.stdout.splitlines()) == \
+        [f"0 0 {word} piped", f"1 0 {word} "]
+    assert " dev " not in result.stderr
+    for node in "01":
+        assert "20 iters in" in (share / f"result{node}").read_text()
+
+
+def test_kernel_warning_fails_a_good_command():
+    result = launch("--card", "rxe", "--", "sh", "-c",
+                    "echo '<3>BUG: planted' >/dev/kmsg; echo done")
+    assert (result.returncode, result.stdout) == (125, "done\n")
+    assert "the kernel warned" in result.stderr
+    assert "BUG: planted" in result.stderr
+
+
+def test_no_qemu_outlives_a_killed_launcher(tmp_path):
+    launcher = subprocess.Popen(
+        [RUN, "--card", "rxe", "--share", tmp_path, "--", "sleep", "600"],
+        stdin=subprocess.DEVNULL, env={**os.environ, "TMPDIR": str(tmp_path)})
+    eventually(lambda: any(line.startswith("/in/qemu/")
+                           for line in running_in(tmp_path)))
+    launcher.kill()
+    launcher.wait()
+    eventually(lambda: not running_in(tmp_path))
+
+
+@pytest.mark.spoils
+@pytest.mark.guests()
+def test_hung_guest(node):
+    node.silence_seconds = 4
+    node.qmp("stop")
+    with pytest.raises(Failure, match="node 0: the guest hangs"):
+        node.run("true")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["arbel", "rxe"])
+def test_exported_image(tmp_path, name):
+    image = tmp_path / "an image"
+    subprocess.run([TOP / "qemu/export", image], check=True)
+    with subprocess.Popen([image / "launch", "--card", name], env={},
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as guest:
+        seen = b""
+        while not seen.endswith(b"# ") and (byte := guest.stdout.read(1)):
+            seen += byte
+        seen += guest.communicate(b"ibv_devinfo; exit\n", timeout=120)[0]
+    shutil.rmtree(image)
+    assert b"PORT_ACTIVE" in seen
