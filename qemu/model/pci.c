@@ -59,6 +59,10 @@ static void reset_hold(Object *obj, ResetType type)
     g_queue_clear_full(&s->late_commands, g_free);
     memset(&s->chip, 0, sizeof(s->chip));
     pci_irq_deassert(PCI_DEVICE(s));
+    if (pci_is_express(PCI_DEVICE(s))) {
+        pci_set_word(PCI_DEVICE(s)->config + CAP_EXPRESS + PCI_EXP_DEVCTL,
+                     PCI_EXP_DEVCTL_READRQ_512B);
+    }
 }
 
 /* The reset register: configuration space is lost too, the bridge's included */
@@ -120,6 +124,8 @@ static void add_capabilities(IHState *s)
     if (is_express(s)) {
         pcie_endpoint_cap_v1_init(pci, CAP_EXPRESS);
         pcie_cap_deverr_init(pci);
+        pci_word_test_and_set_mask(pci->wmask + CAP_EXPRESS + PCI_EXP_DEVCTL,
+                                   PCI_EXP_DEVCTL_READRQ);
     } else {
         pci->cap_present &= ~QEMU_PCI_CAP_EXPRESS;
     }

@@ -62,7 +62,7 @@ def test_hidden_ddr_and_silent_msix(node):
     loopback_traffic(node)
 
 
-@guests(card="tavor", memory=6144, card_options=("bridge=on",))
+@guests(card="tavor", card_options=("bridge=on", "ddr-size=4G"))
 def test_bridge_and_bars_above_4_gib(node):
     assert read(node, "device/../device") == ["0x5a46"]
     assert node.get("resets") > 0
