@@ -84,7 +84,7 @@ def test_checksum_offload(node):
 
 
 @full
-@pytest.mark.parametrize("card", MODES)
+@pytest.mark.parametrize("card", [*MODES, "arbel-compat", "sinai"])
 @pytest.mark.parametrize("driver, provider", [("stock", "ng"),
                                               ("ng", "stock")])
 def test_one_stock_half(node, card, driver, provider):

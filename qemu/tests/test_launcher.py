@@ -134,6 +134,35 @@ def test_no_qemu_outlives_a_killed_launcher(tmp_path):
     eventually(lambda: not running_in(tmp_path))
 
 
+@pytest.mark.full
+def test_shell_on_a_terminal():
+    terminal, theirs = os.openpty()
+    launcher = subprocess.Popen([RUN, "--card", "rxe"], stdin=theirs,
+                                stdout=theirs)
+    os.close(theirs)
+
+    def read_until(text):
+        seen = b""
+        while text not in seen:
+            seen += os.read(terminal, 4096)
+
+    read_until(b"root@node0")
+    os.write(terminal, b"sh -c 'echo $((6 * 7)); exec sleep 600'\n")
+    read_until(b"42")
+    os.write(terminal, b"\x03")
+    read_until(b"root@node0")
+    os.write(terminal, b"exit\n")
+    assert launcher.wait(60) == 128 + signal.SIGINT
+    os.close(terminal)
+
+
+@pytest.mark.full
+def test_timeout():
+    result = launch("--card", "rxe", "--timeout", "2", "--", "sleep", "600")
+    assert result.returncode == 125
+    assert "still running after 2 s" in result.stderr
+
+
 @pytest.mark.spoils
 @pytest.mark.guests()
 def test_hung_guest(node):
