@@ -5,8 +5,6 @@
 set -euo pipefail
 
 cd /out/qemu
-fix=/src/qemu/image/qemu-mmio-race.patch
-patch -p1 --reverse --dry-run --force <$fix >/dev/null || patch -p1 <$fix
 rsync --recursive --checksum --delete /src/qemu/model/ hw/infinihost/
 # Recompile all of it, so that the log holds every warning; ccache replays them.
 rm -f build/libcommon.a.p/hw_infinihost_*.o

@@ -64,6 +64,7 @@ def _named(what: str, variant: str, default: str) -> str:
 @memoize
 def qemu_base(target: str = "x86_64") -> Path:
     return _entry(_named("qemu-base", target, "x86_64"), "qemu-base",
+                  ["qemu/image/qemu-mmio-race.patch"],
                   arguments=[target], follows_root=False)
 
 
@@ -71,7 +72,7 @@ def qemu_base(target: str = "x86_64") -> Path:
 def qemu(target: str = "x86_64") -> Path:
     """QEMU with the model. The base's tree is reused for each rebuild."""
     script = "qemu/image/qemu.sh"
-    sources = [script, "qemu/image/qemu-mmio-race.patch", "qemu/model"]
+    sources = [script, "qemu/model"]
     base = qemu_base(target)
     return cache.entry(
         _named("qemu", target, "x86_64"), cache.digest(sources, [base.name]),
