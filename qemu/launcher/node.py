@@ -1,21 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A running guest: commands, QMP, and what its logs complain of."""
 
-import asyncio
-import importlib
 import re
 import shlex
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import Failure, builds, machine
+from . import Failure, control, machine
 from .agent import Agent, Job, Sink
 from .config import Config
 
@@ -104,11 +101,7 @@ class Node:
 
     def qmp(self, name: str, **arguments: object) -> Any:
         if not self._monitor:
-            sys.path.append(str(builds.qemu_base() / "qemu/python"))
-            legacy = importlib.import_module("qemu.qmp.legacy")
-            asyncio.set_event_loop(asyncio.new_event_loop())
-            self._monitor = legacy.QEMUMonitorProtocol(self._qmp.dup())
-            self._monitor.connect()
+            self._monitor = control.monitor(self._qmp)
         return self._monitor.cmd(name, **arguments)
 
     def get(self, name: str, card: int = 0) -> Any:

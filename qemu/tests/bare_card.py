@@ -5,15 +5,14 @@ Offsets and values are those of Documentation/hardware/. A layout is a dict
 from the offset of a word to its value.
 """
 
-import json
 import re
 import socket
 import struct
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
-from launcher import builds, sandbox
+from launcher import builds, control, sandbox
 
 REGS, UAR, DDR = 0xe000_0000, 0xe080_0000, 0xd000_0000
 HCR = REGS + 0x80680
@@ -46,33 +45,32 @@ class BareCard(ExitStack):
         self.tables = 0 if memfree else DDR
         self.key = REGION << 8 if memfree else REGION
         self._log = self.enter_context(tempfile.TemporaryFile("a+"))
-        monitor, their_monitor = socket.socketpair()
-        self.cable, their_cable = socket.socketpair()
+        ours, theirs = zip(*(socket.socketpair() for _ in range(3)))
+        monitor, qtest, self.cable = map(self.enter_context, ours)
+        descriptors = [end.fileno() for end in theirs]
         device = ["mt25208" if memfree else "mt23108", "id=card", "addr=3",
                   "netdev1=cable", *options]
-        theirs = their_monitor.fileno(), their_cable.fileno()
         self._qemu = self.enter_context(subprocess.Popen(
             sandbox.command([
                 *wrapper, "/in/qemu/qemu-system-x86_64", "-nodefaults",
                 "-L", "/in/qemu/firmware", "-display", "none",
                 "-machine", "q35,sata=off,smbus=off", "-accel", "qtest",
-                "-qtest", "stdio", "-qtest-log", "none",
-                "-chardev", f"socket,id=qmp,fd={theirs[0]}",
-                "-mon", "qmp,mode=control", "-netdev",
-                f"stream,id=cable,addr.type=fd,addr.str={theirs[1]}",
+                "-chardev", f"socket,id=qmp,fd={descriptors[0]}",
+                "-mon", "qmp,mode=control",
+                "-chardev", f"socket,id=commands,fd={descriptors[1]}",
+                "-qtest", "chardev:commands", "-qtest-log", "none", "-netdev",
+                f"stream,id=cable,addr.type=fd,addr.str={descriptors[2]}",
                 "-device", ",".join(device)],
                 read={"/in/qemu": builds.qemu()}),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log,
-            pass_fds=theirs, text=True, bufsize=1))
+            stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log,
+            pass_fds=descriptors))
         self.callback(self._qemu.kill)
-        their_monitor.close()
-        their_cable.close()
-        self.enter_context(self.cable).settimeout(60)
-        self._monitor = self.enter_context(
-            self.enter_context(monitor).makefile("rw"))
+        for end in theirs:
+            end.close()
+        self.cable.settimeout(60)
+        self._qtest = self.enter_context(closing(control.qtest(qtest)))
         self.configure()
-        self._monitor.readline()
-        self.qmp("qmp_capabilities")
+        self._monitor = self.enter_context(control.monitor(monitor))
 
     def log(self):
         self._log.seek(0)
@@ -82,19 +80,18 @@ class BareCard(ExitStack):
         return re.findall(r"infinihost: violation: ([\w-]+): ", self.log())
 
     def qtest(self, line):
-        print(line, file=self._qemu.stdin)
-        reply = self._qemu.stdout.readline()
+        try:
+            reply = self._qtest.cmd(line)
+        except ConnectionError:
+            reply = "QEMU has gone\n"
         assert reply.startswith("OK"), reply + self.log()
         return reply[3:].strip()
 
     def qmp(self, name, **arguments):
-        print(json.dumps({"execute": name, "arguments": arguments}),
-              file=self._monitor, flush=True)
-        while "event" in (reply := json.loads(self._monitor.readline())):
-            pass
-        if "error" in reply:
-            raise ValueError(reply["error"]["desc"])
-        return reply["return"]
+        try:
+            return self._monitor.cmd(name, **arguments)
+        except control.library("qmp").ExecuteError as refusal:
+            raise ValueError(refusal) from None
 
     def get(self, name):
         return self.qmp("qom-get", path="card", property=name)
