@@ -3,10 +3,11 @@
 
 import fnmatch
 import re
+from pathlib import Path
 
 from halves import driver_in_use, provider_of
-from launcher import TOP
 
+EXPECTED = Path(__file__).with_name("expected")
 CHECKSUMS = "UD checksum offload"
 RESULT = re.compile(r"^((?:# .*\n)*)(ok|not ok) \d+ (\S+)"
                     r"(?: # SKIP needs (.*))?$", re.MULTILINE)
@@ -22,20 +23,18 @@ class Results:
         self.lacks = {ability for *_, ability in results if ability}
         assert job.status == bool(self.failures), job.stderr
 
-    def listed(self, heading, verdict):
-        """The cases that a table of the manual gives this verdict."""
-        manual = (TOP / "Documentation/conformance.md").read_text()
-        table = manual.split(f"### {heading}\n")[1].split("\n#")[0]
-        cases = set()
-        for cell in re.findall(rf"^\| (`.*?`) \| {verdict} \|", table, re.M):
-            for pattern in re.findall("`(.*?)`", cell):
-                assert (named := fnmatch.filter(self.names, pattern)), pattern
-                cases.update(named)
-        return cases
+    def listed(self, name):
+        """The cases that expected/NAME.txt says must fail, and may fail."""
+        must, may = set(), set()
+        for line in (EXPECTED / f"{name}.txt").read_text().splitlines():
+            if words := line.partition("#")[0].split():
+                assert words[1:] in ([], ["sometimes"]), line
+                assert (named := fnmatch.filter(self.names, words[0])), line
+                (may if words[1:] else must).update(named)
+        return must, must | may
 
-    def check_against(self, heading):
-        expected = self.listed(heading, "yes")
-        allowed = expected | self.listed(heading, "at times")
+    def check_against(self, name):
+        expected, allowed = self.listed(name)
         assert not {name: cause for name, cause in self.failures.items()
                     if name not in allowed}
         assert not expected - self.failures.keys(), "these pass now"

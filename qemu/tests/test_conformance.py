@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The conformance suite, held to the tables in its manual page."""
+"""The conformance suite, held to the lists in expected/."""
 
 import pytest
 
@@ -44,7 +44,7 @@ def test_checksum_offload(node):
 def test_one_stock_half(node, card, driver, provider):
     half = "driver" if driver == "stock" else "provider"
     results = run_on(node, driver, provider)
-    results.check_against(f"With the stock {half}")
+    results.check_against(f"stock-{half}")
     assert results.lacks == STOCK_LACKS[half] | {CHECKSUMS}
 
 
@@ -54,5 +54,5 @@ def test_rxe(node):
     # Each thing that rxe never does costs one whole wait, and the longest
     # runs cost minutes.
     results = run(node, "--wait 4 -x 'ring.*counter_wrap' -x 'ring.deepest*'")
-    results.check_against("Differences from rxe")
+    results.check_against("rxe")
     assert results.lacks == RXE_LACKS
