@@ -4,6 +4,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/boards.h"
 #include "infinihost.h"
 
 /* Only payload is this long */
@@ -13,6 +14,15 @@ uint64_t ih_bar_address(IHState *s, int bar)
 {
     return pci_get_quad(s->parent_obj.config + PCI_BASE_ADDRESS_0 + 4 * bar) &
            PCI_BASE_ADDRESS_MEM_MASK;
+}
+
+/*
+ * Pages and WQEs may overlap, so nothing else would limit how many of them a
+ * guest has the model remember.  Honest software has room for each.
+ */
+uint64_t ih_memory_size(const IHState *s)
+{
+    return current_machine->maxram_size + s->ddr_size;
 }
 
 static bool in_ddr(const IHState *s, uint64_t address, size_t size)

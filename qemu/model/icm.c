@@ -7,7 +7,7 @@
 #include "qemu/cutils.h"
 #include "command.h"
 
-/* Bounds the work that one mapping entry can ask for: 1 GiB */
+/* The largest block: 1 GiB */
 #define MAX_LOG_PAGES 18
 
 typedef struct Block {
@@ -179,13 +179,17 @@ static IHStatus check_range(IHCommand *cmd, uint64_t address, uint64_t pages)
 
 IHStatus ih_map_icm(IHState *s, IHCommand *cmd)
 {
-    uint64_t pages = 0;
+    uint64_t pages = g_hash_table_size(s->icm);
     IHStatus status;
 
     if (s->chip.aux_pages < aux_pages_needed(s)) {
         return ih_refuse(cmd, STATUS_BAD_SYS_STATE, "too few auxiliary pages");
     }
     status = read_blocks(cmd, &pages);
+    if (pages > ih_memory_size(s) / IH_PAGE_SIZE) {
+        return ih_refuse(cmd, STATUS_EXCEED_LIM, "%" PRIu64 " pages are more "
+                         "than the machine has", pages);
+    }
     for (unsigned i = 0; !status && i < cmd->in_modifier; i++) {
         Block b = block_at(cmd, i);
 
@@ -201,30 +205,57 @@ IHStatus ih_map_icm(IHState *s, IHCommand *cmd)
     return status;
 }
 
+/* The addresses of the mapped pages in a range, which may be mostly holes */
+static GArray *mapped_pages(IHState *s, uint64_t start, uint64_t pages)
+{
+    GArray *found = g_array_new(false, false, sizeof(uint64_t));
+    GHashTableIter iter;
+    gpointer key;
+
+    if (pages <= g_hash_table_size(s->icm)) {
+        for (uint64_t at = start; pages--; at += IH_PAGE_SIZE) {
+            if (ih_icm_page(s, at)) {
+                g_array_append_val(found, at);
+            }
+        }
+        return found;
+    }
+    g_hash_table_iter_init(&iter, s->icm);
+    while (g_hash_table_iter_next(&iter, &key, NULL)) {
+        uint64_t at = (uint64_t)GPOINTER_TO_UINT(key) * IH_PAGE_SIZE;
+
+        if (at - start < pages * IH_PAGE_SIZE) {
+            g_array_append_val(found, at);
+        }
+    }
+    return found;
+}
+
 IHStatus ih_unmap_icm(IHState *s, IHCommand *cmd)
 {
-    uint64_t start = cmd->in_param;
-    uint64_t end = start + (uint64_t)cmd->in_modifier * IH_PAGE_SIZE;
-    IHStatus status = check_range(cmd, start, cmd->in_modifier);
-    bool holes = false;
+    IHStatus status = check_range(cmd, cmd->in_param, cmd->in_modifier);
+    g_autoptr(GArray) mapped = NULL;
 
     if (status) {
         return status;
     }
-    for (uint64_t at = start; at < end; at += IH_PAGE_SIZE) {
-        IHIcmPage *page = ih_icm_page(s, at);
+    mapped = mapped_pages(s, cmd->in_param, cmd->in_modifier);
+    for (unsigned i = 0; i < mapped->len; i++) {
+        uint64_t at = g_array_index(mapped, uint64_t, i);
 
-        if (page && page->users) {
+        if (ih_icm_page(s, at)->users) {
             return ih_refuse(cmd, STATUS_RESOURCE_BUSY,
                              "page 0x%" PRIx64 " backs a live object", at);
         }
     }
-    for (uint64_t at = start; at < end; at += IH_PAGE_SIZE) {
-        holes |= !g_hash_table_remove(s->icm, page_key(at));
+    for (unsigned i = 0; i < mapped->len; i++) {
+        g_hash_table_remove(s->icm,
+                            page_key(g_array_index(mapped, uint64_t, i)));
     }
-    if (holes) {
+    if (mapped->len < cmd->in_modifier) {
         ih_violation(s, RULE_COMMANDS, "icm-mapping", "UNMAP_ICM of %u pages "
-                     "at 0x%" PRIx64 " covers a hole", cmd->in_modifier, start);
+                     "at 0x%" PRIx64 " covers a hole", cmd->in_modifier,
+                     cmd->in_param);
     }
     return STATUS_OK;
 }

@@ -138,6 +138,7 @@ typedef struct IHChipState {
     uint64_t ecr;
     uint64_t ddr_base;
     uint64_t firmware_pages, aux_pages, icm_size;
+    uint64_t waiting_wqes;
     int64_t quiet_until;
 } IHChipState;
 
@@ -255,6 +256,7 @@ void ih_check_reserved(IHState *s, IHRule rule, const char *what,
 bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
                    bool write);
 uint64_t ih_bar_address(IHState *s, int bar);
+uint64_t ih_memory_size(const IHState *s);
 
 /* tables.c */
 uint64_t ih_table_entry(const IHState *s, int table, uint32_t number);

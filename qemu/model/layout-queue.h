@@ -10,6 +10,7 @@
 
 enum {
     WQE_UNIT = 16,
+    WQE_ALIGNMENT = 64,
     WQE_MAX_SIZE = 1024,
 
     LINK_NDA = IH_BITS(0x00, 31, 6),

@@ -79,7 +79,7 @@ static void send_signal(IHPort *port, Signal kind, uint32_t probe)
 {
     uint8_t frame[SIGNAL_SIZE] = { 0 };
 
-    if (has_native_peer(port)) {
+    if (has_native_peer(port) && !port->link.stalled) {
         ih_set(frame, SIGNAL_MARK, SIGNAL_MARK_VALUE);
         ih_set(frame, SIGNAL_KIND, kind);
         ih_set(frame, SIGNAL_PROBE_NUMBER, probe);
@@ -171,7 +171,8 @@ bool ih_link_probe_returned(IHPort *port, uint32_t probe)
 {
     IHLink *link = &port->link;
 
-    if (physical(port) != PHYSICAL_LINK_UP || !has_native_peer(port)) {
+    if (physical(port) != PHYSICAL_LINK_UP || !has_native_peer(port) ||
+        link->stalled) {
         link->probes_answered = link->probes_sent;
     }
     return (int32_t)(link->probes_answered - probe) >= 0 ||

@@ -8,6 +8,8 @@
 #include "trace.h"
 
 #define FLUSH_INTERVAL (20 * SCALE_MS)
+/* Receives flushed before the rest of QEMU is let in */
+#define FLUSHES_PER_RUN 4096
 
 IHQP *ih_qp_new(IHState *s, uint32_t number)
 {
@@ -38,6 +40,7 @@ void ih_qp_free(gpointer data)
     ih_unback(qp->dev, &qp->backing);
     ih_sq_discard(qp);
     timer_free(qp->requester.timer);
+    qp->dev->chip.waiting_wqes -= qp->rq.announced.length;
     g_queue_clear(&qp->rq.announced);
     g_queue_clear_full(&qp->responder.responses, g_free);
     g_queue_clear_full(&qp->responder.atomics, g_free);
@@ -51,6 +54,25 @@ IHQP *ih_qp_find(IHState *s, uint32_t number)
     IHQP *qp = g_hash_table_lookup(s->qps, ih_slot(s, TABLE_QPC, number));
 
     return qp && qp->number == number ? qp : NULL;
+}
+
+/* Count one more WQE for a queue that has @waiting, if there can be one */
+bool ih_qp_admit_wqe(IHQP *qp, unsigned waiting, unsigned capacity)
+{
+    IHState *s = qp->dev;
+
+    if (waiting >= capacity) {
+        ih_violation(s, RULE_ALWAYS, "queue-overrun", "QP 0x%x has over %u "
+                     "WQEs in a queue", qp->number, capacity);
+        return false;
+    }
+    if (s->chip.waiting_wqes >= ih_memory_size(s) / WQE_ALIGNMENT) {
+        ih_violation(s, RULE_ALWAYS, "queue-overrun",
+                     "more WQEs are waiting than the machine has room for");
+        return false;
+    }
+    s->chip.waiting_wqes++;
+    return true;
 }
 
 /* For faults that no CQE can express, and that are found in mid-operation */
@@ -90,12 +112,14 @@ void ih_qp_complete_error(IHQP *qp, bool send, uint32_t address_and_nds,
 void ih_qp_flush_timer(void *opaque)
 {
     IHState *s = opaque;
-    IHQP *qp;
+    IHQP *last = QTAILQ_LAST(&s->flushing), *qp = NULL;
+    unsigned flushed = 0;
 
-    QTAILQ_FOREACH(qp, &s->flushing, flushing_entry) {
-        if (ih_working(s)) {
-            ih_rq_flush(qp);
-        }
+    while (ih_working(s) && qp != last && flushed < FLUSHES_PER_RUN) {
+        qp = QTAILQ_FIRST(&s->flushing);
+        QTAILQ_REMOVE(&s->flushing, qp, flushing_entry);
+        QTAILQ_INSERT_TAIL(&s->flushing, qp, flushing_entry);
+        flushed += ih_rq_flush(qp);
     }
     if (!QTAILQ_EMPTY(&s->flushing)) {
         timer_mod(s->flush_timer, ih_now() + FLUSH_INTERVAL);

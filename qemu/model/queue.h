@@ -206,6 +206,7 @@ IHQP *ih_qp_find(IHState *s, uint32_t number);
 void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited);
 void ih_qp_complete_error(IHQP *qp, bool send, uint32_t address_and_nds,
                           IHSyndrome syndrome, unsigned doorbells);
+bool ih_qp_admit_wqe(IHQP *qp, unsigned waiting, unsigned capacity);
 void ih_qp_doom(IHQP *qp);
 void ih_qp_enter_error(IHQP *qp);
 void ih_qp_fail_send(IHQP *qp, IHSyndrome syndrome);
@@ -237,7 +238,7 @@ IHSyndrome ih_rq_scatter(IHQP *qp, uint64_t offset, const uint8_t *buf,
                          size_t size);
 void ih_rq_complete(IHQP *qp, const IHPacket *last, uint8_t *cqe);
 void ih_rq_fail(IHQP *qp, IHSyndrome syndrome);
-void ih_rq_flush(IHQP *qp);
+unsigned ih_rq_flush(IHQP *qp);
 
 /* scheduler.c; whoever wakes a QP runs the scheduler before going idle */
 void ih_wake(IHQP *qp);

@@ -15,11 +15,6 @@ static bool announce(IHQP *qp, uint32_t *wqe)
     uint8_t link[LINK_SIZE];
     IHState *s = qp->dev;
 
-    if (qp->rq.announced.length >= BIT(s->mode->log_queue_size)) {
-        ih_violation(s, RULE_ALWAYS, "queue-overrun",
-                     "QP 0x%x has too many receives", qp->number);
-        return false;
-    }
     if (!ih_wqe_read(s, &qp->space, address, link, sizeof(link))) {
         return false;
     }
@@ -27,6 +22,10 @@ static bool announce(IHQP *qp, uint32_t *wqe)
         !ih_get(link, LINK_DBD)) {
         ih_violation(s, RULE_ALWAYS, "wqe-link", "QP 0x%x: receive WQE 0x%x "
                      "has no size, or lacks bit 0 or DBD", qp->number, address);
+        return false;
+    }
+    if (!ih_qp_admit_wqe(qp, qp->rq.announced.length,
+                         BIT(s->mode->log_queue_size))) {
         return false;
     }
     g_queue_push_tail(&qp->rq.announced, GUINT_TO_POINTER(*wqe));
@@ -84,6 +83,7 @@ static uint32_t pop(IHQP *qp, unsigned *nds)
 
     if (!ih_memfree(qp->dev)) {
         wqe = GPOINTER_TO_UINT(g_queue_pop_head(&qp->rq.announced));
+        qp->dev->chip.waiting_wqes--;
         *nds = wqe & NDS_MASK;
         return wqe & ~NDS_MASK;
     }
@@ -157,7 +157,8 @@ void ih_rq_fail(IHQP *qp, IHSyndrome syndrome)
                          syndrome, 0);
 }
 
-void ih_rq_flush(IHQP *qp)
+/* Returns the number of WQEs that were waiting */
+unsigned ih_rq_flush(IHQP *qp)
 {
     bool compact = !ih_memfree(qp->dev) && qp->dev->compact_flush;
     unsigned count = qp->srq ? 0 : available(qp);
@@ -165,13 +166,14 @@ void ih_rq_flush(IHQP *qp)
     if (qp->rq.current) {
         ih_rq_fail(qp, SYNDROME_FLUSHED);
     }
-    while (count--) {
-        unsigned nds, further = compact ? count : 0;
+    for (unsigned i = 0; i < count; i++) {
+        unsigned nds;
         uint32_t address = pop(qp, &nds);
 
-        ih_qp_complete_error(qp, false, address + (nds & NDS_MASK),
-                             SYNDROME_FLUSHED, further);
-        count -= further;
+        if (!compact || !i) {
+            ih_qp_complete_error(qp, false, address + (nds & NDS_MASK),
+                                 SYNDROME_FLUSHED, compact ? count - 1 : 0);
+        }
     }
-    g_queue_clear(&qp->rq.announced);
+    return count;
 }

@@ -64,9 +64,7 @@ static bool append(IHQP *qp, const IHSendWqe *described, unsigned capacity)
     IHSendQueue *sq = &qp->sq;
     IHSendWqe *wqe;
 
-    if (sq->count >= capacity) {
-        ih_violation(qp->dev, RULE_ALWAYS, "queue-overrun",
-                     "QP 0x%x has over %u sends", qp->number, capacity);
+    if (!ih_qp_admit_wqe(qp, sq->count, capacity)) {
         ih_qp_doom(qp);
         return false;
     }
@@ -170,8 +168,9 @@ bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
     return true;
 }
 
-static void pop(IHSendQueue *sq)
+static void pop(IHQP *qp)
 {
+    IHSendQueue *sq = &qp->sq;
     IHSendWqe *wqe = QTAILQ_FIRST(&sq->wqes);
 
     if (sq->next == wqe) {
@@ -179,6 +178,7 @@ static void pop(IHSendQueue *sq)
     }
     QTAILQ_REMOVE(&sq->wqes, wqe, entry);
     sq->count--;
+    qp->dev->chip.waiting_wqes--;
     g_free(wqe->bytes);
     g_free(wqe);
 }
@@ -200,7 +200,7 @@ void ih_sq_complete(IHQP *qp)
             ih_cq_notify(qp->dev, qp->send_cq);
         }
     }
-    pop(&qp->sq);
+    pop(qp);
     ih_qp_check_drained(qp);
 }
 
@@ -213,7 +213,7 @@ static unsigned pop_covered(IHQP *qp)
     while ((wqe = QTAILQ_FIRST(&qp->sq.wqes)) &&
            (!wqe->starts_batch || qp->dev->compact_flush)) {
         doorbells += wqe->starts_batch;
-        pop(&qp->sq);
+        pop(qp);
     }
     return doorbells;
 }
@@ -226,7 +226,7 @@ void ih_sq_flush(IHQP *qp, IHSyndrome first)
     while ((wqe = QTAILQ_FIRST(&qp->sq.wqes))) {
         uint32_t reported = wqe->address + wqe->nds;
 
-        pop(&qp->sq);
+        pop(qp);
         ih_qp_complete_error(qp, true, reported, syndrome,
                              ih_memfree(qp->dev) ? 0 : pop_covered(qp));
         syndrome = SYNDROME_FLUSHED;
@@ -236,6 +236,6 @@ void ih_sq_flush(IHQP *qp, IHSyndrome first)
 void ih_sq_discard(IHQP *qp)
 {
     while (qp->sq.count) {
-        pop(&qp->sq);
+        pop(qp);
     }
 }

@@ -30,7 +30,7 @@ OPCODES = dict(
     HW2SW_CQ=0x17, RST2INIT=0x19, INIT2RTR=0x1a, RTR2RTS=0x1b, TO_RST=0x21,
     QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
-    MAP_FA=0xfff)
+    MAP_FA=0xfff, TO_ERR=0x1e)
 
 
 def pack(layout, size):
@@ -198,8 +198,8 @@ class BareCard(ExitStack):
                                      0x50: LID << 16, 0x60: state << 24},
                          1, 3, OUTBOX)
 
-    def connect(self, transport=RC, dlid=LID, changes={}):
-        """Take a QP to RTS; by default it is its own peer."""
+    def qp_context(self, transport=RC, dlid=LID, changes={}):
+        """The mailbox of a transition; by default the QP is its own peer."""
         context = {
             0: transport << 16 | 0x1800, 8: 0x3f000000, 0xc: 1, 0x14: QPN,
             0x20: 1 << 24, 0x24: dlid, 0x64: PD, 0x6c: self.key,
@@ -208,10 +208,13 @@ class BareCard(ExitStack):
         if self.memfree:
             context.update({8: 0x3f1a1a00, 0x80: SQ, 0x84: 1, 0xa0: RQ,
                             0xa4: 510})
-        box = {offset + 8: word
-               for offset, word in {**context, **changes}.items()}
+        return {offset + 8: word
+                for offset, word in {**context, **changes}.items()}
+
+    def connect(self, transport=RC, dlid=LID, changes={}):
+        """Take a QP to RTS."""
         for name in "RST2INIT", "INIT2RTR", "RTR2RTS":
-            self.command(name, box, QPN)
+            self.command(name, self.qp_context(transport, dlid, changes), QPN)
 
     def post_first_send(self, opcode, *segments):
         """The first WQE after a reset, from the 16-byte units that follow."""
