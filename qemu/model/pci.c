@@ -14,7 +14,7 @@
 #include "qemu/main-loop.h"
 #include "qemu/range.h"
 #include "command.h"
-#include "queue.h"
+#include "transport.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c06
 #define DEFAULT_GUID 0x0002c90200000000ULL
@@ -105,6 +105,7 @@ static void write_config(PCIDevice *pci, uint32_t offset, uint32_t value,
                          int size)
 {
     IHState *s = INFINIHOST(pci);
+    bool was_working = ih_working(s);
 
     if (s->faults.off_bus) {
         return;
@@ -117,8 +118,10 @@ static void write_config(PCIDevice *pci, uint32_t offset, uint32_t value,
     if (s->aer) {
         pcie_aer_write_config(pci, offset, value, size);
     }
-    /* Bus mastering may have come back */
-    qemu_bh_schedule(s->scheduler);
+    if (!was_working && ih_working(s)) {
+        ih_rc_resume(s);
+        qemu_bh_schedule(s->scheduler);
+    }
 }
 
 void ih_add_pcix_capability(PCIDevice *pci, unsigned size)

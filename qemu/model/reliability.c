@@ -128,6 +128,21 @@ void ih_rc_timer(void *opaque)
     ih_schedule(qp->dev);
 }
 
+static void resume(gpointer slot, gpointer qp, gpointer unused)
+{
+    IHRequester *r = &((IHQP *)qp)->requester;
+
+    if (r->deadline) {
+        timer_mod_anticipate(r->timer, r->deadline);
+    }
+}
+
+/* A timer that expired while the card could not work did nothing */
+void ih_rc_resume(IHState *s)
+{
+    g_hash_table_foreach(s->qps, resume, NULL);
+}
+
 /* Codes run 1, 2, 3, 4, 6, 8, 12, 16 ... units, and 0 stands for 32 */
 static int64_t rnr_delay(unsigned code)
 {

@@ -45,6 +45,7 @@ bool ih_requester_run(IHQP *qp);
 void ih_rc_await_ack(IHQP *qp);
 void ih_rc_response(IHQP *qp, const IHPacket *p);
 void ih_rc_timer(void *opaque);
+void ih_rc_resume(IHState *s);
 
 /* inbound.c */
 typedef enum IHOutcome {

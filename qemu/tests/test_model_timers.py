@@ -47,6 +47,14 @@ def test_dead_peer_fails_within_five_seconds(card):
     assert syndrome(card) == RETRIES_EXCEEDED
 
 
+def test_timeout_outlasts_a_pause_in_bus_mastering(card):
+    card.write_config(4, 2)
+    card.wait(2 * TIMEOUT_MS)
+    card.configure()
+    card.wait(5000)
+    assert syndrome(card) == RETRIES_EXCEEDED
+
+
 def test_full_socket_holds_packets_back_and_loses_none(card):
     card.command("TO_RST", 0, QPN, 3)
     card.receive_frame()
