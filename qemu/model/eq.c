@@ -28,15 +28,18 @@ static void send_message(IHState *s, unsigned vector)
     guard->engaged_in_io = engaged;
 }
 
-static void interrupt(IHState *s, unsigned eqn)
+static void interrupt(IHState *s, unsigned eqn, bool for_command)
 {
     unsigned line = ih_get(s->open.eqs[eqn].context, EQC_INTERRUPT);
     PCIDevice *pci = PCI_DEVICE(s);
 
     s->stats.interrupts++;
     s->chip.ecr |= BIT_ULL(eqn);
-    if (line >= EQC_INTERRUPT_MSIX) {
-        if (msix_enabled(pci) && !s->faults.mute_msix) {
+    if (for_command && s->faults.lost_command_interrupts) {
+        s->faults.lost_command_interrupts--;
+    } else if (line >= EQC_INTERRUPT_MSIX) {
+        if (msix_enabled(pci) && !s->faults.mute_msix &&
+            line - EQC_INTERRUPT_MSIX < s->faults.mute_msix_from) {
             send_message(s, line - EQC_INTERRUPT_MSIX);
         }
     } else if (line == s->mode->inta_pin && !s->faults.mute_intx) {
@@ -44,7 +47,7 @@ static void interrupt(IHState *s, unsigned eqn)
     }
 }
 
-static void fire_if_armed(IHState *s, unsigned eqn)
+static void fire_if_armed(IHState *s, unsigned eqn, bool for_command)
 {
     uint8_t *context = s->open.eqs[eqn].context;
 
@@ -54,7 +57,7 @@ static void fire_if_armed(IHState *s, unsigned eqn)
     if (ih_get(context, EQC_ARMING) == EQ_ARMED) {
         ih_set(context, EQC_ARMING, EQ_FIRED);
     }
-    interrupt(s, eqn);
+    interrupt(s, eqn, for_command);
 }
 
 void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe)
@@ -80,7 +83,7 @@ void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe)
         ih_violation(s, RULE_ALWAYS, "bad-key", "EQ %u cannot be written", eqn);
         return;
     }
-    fire_if_armed(s, eqn);
+    fire_if_armed(s, eqn, ih_get(eqe, EQE_TYPE) == EVENT_COMMAND);
 }
 
 /* Send an event to the EQ that MAP_EQ chose for its type */
@@ -111,7 +114,7 @@ static void arm(IHState *s, unsigned eqn, unsigned how)
     }
     ih_set(eq->context, EQC_ARMING, how);
     if (ih_ring_used(&eq->ring)) {
-        fire_if_armed(s, eqn);
+        fire_if_armed(s, eqn, false);
     }
 }
 

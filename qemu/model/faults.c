@@ -117,6 +117,12 @@ static void visit_flag(Object *obj, Visitor *v, const char *name, void *flag,
     visit_type_bool(v, name, flag, errp);
 }
 
+static void visit_size(Object *obj, Visitor *v, const char *name, void *size,
+                       Error **errp)
+{
+    visit_type_size(v, name, size, errp);
+}
+
 static void visit_percent(Object *obj, Visitor *v, const char *name,
                           void *opaque, Error **errp)
 {
@@ -156,6 +162,9 @@ void ih_faults_init(IHState *s)
     Object *obj = OBJECT(s);
 
     f->fail_status = STATUS_INTERNAL_ERR;
+    f->mute_msix_from = IH_MSIX_VECTORS;
+    f->page_limit = IH_PAGE_SIZE * BIT_ULL(MPT_MAX_LOG_PAGES);
+    f->icm_limit = IH_MAX_ICM;
     f->answers = g_array_new(false, false, sizeof(BentAnswer));
 
     add(s, "drop-percent", "uint8", visit_percent, &f->drop_percent);
@@ -165,6 +174,13 @@ void ih_faults_init(IHState *s)
     add(s, "mute-intx", "bool", visit_flag, &f->mute_intx);
     add(s, "fail-next-cqe", "bool", visit_flag, &f->fail_cqe);
     add(s, "corrupt-writes", "bool", visit_flag, &f->corrupt_writes);
+    add(s, "mtt-page-limit", "size", visit_size, &f->page_limit);
+    add(s, "icm-limit", "size", visit_size, &f->icm_limit);
+    object_property_add_uint8_ptr(obj, "mute-msix-from", &f->mute_msix_from,
+                                  rw);
+    object_property_add_uint32_ptr(obj, "lose-command-interrupts",
+                                   &f->lost_command_interrupts, rw);
+    object_property_add_uint32_ptr(obj, "firmware-busy-ms", &f->busy_ms, rw);
     object_property_add_uint32_ptr(obj, "firmware-silent", &f->silent_resets,
                                    rw);
     object_property_add_uint32_ptr(obj, "firmware-delay-ms", &f->delay_ms, rw);
@@ -181,7 +197,7 @@ void ih_faults_init(IHState *s)
 /* What the chip's reset register cures */
 void ih_faults_reset(IHState *s)
 {
-    s->faults.delay_ms = 0;
+    s->faults.delay_ms = s->faults.busy_ms = 0;
     if (s->faults.silent_resets) {
         s->faults.silent_resets--;
     }

@@ -108,6 +108,10 @@ IHStatus ih_set_icm_size(IHState *s, IHCommand *cmd)
         return ih_refuse(cmd, STATUS_EXCEED_LIM, "0x%" PRIx64 " bytes",
                          cmd->in_param);
     }
+    /* Software cannot know of this limit, so it is no violation */
+    if (cmd->in_param > s->faults.icm_limit) {
+        return STATUS_EXCEED_LIM;
+    }
     s->chip.icm_size = cmd->in_param;
     cmd->result = aux_pages_needed(s);
     return STATUS_OK;

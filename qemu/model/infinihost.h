@@ -145,7 +145,10 @@ typedef struct IHChipState {
 typedef struct IHFaults {
     uint8_t drop_percent;
     uint32_t silent_resets;
-    uint32_t delay_ms;
+    uint32_t delay_ms, busy_ms;
+    uint32_t lost_command_interrupts;
+    uint64_t page_limit, icm_limit;
+    uint8_t mute_msix_from;
     uint32_t fail_command;
     uint64_t poison_bytes;
     uint8_t fail_status;
@@ -196,7 +199,7 @@ struct IHState {
     GHashTable *regions, *cqs, *srqs, *qps, *groups;
 
     GQueue late_commands;
-    QEMUTimer *command_timer;
+    QEMUTimer *command_timer, *hcr_timer;
     QTAILQ_HEAD(, IHQP) flushing;
     QEMUTimer *flush_timer;
     GQueue loopback;
@@ -306,6 +309,7 @@ void ih_window_unbind(IHState *s, const uint8_t *window);
 
 /* regs.c, uar.c */
 extern const MemoryRegionOps ih_regs_ops, ih_uar_ops;
+void ih_hcr_take(void *opaque);
 
 /* pci.c */
 void ih_reboot(IHState *s);

@@ -57,6 +57,7 @@ static void reset_hold(Object *obj, ResetType type)
     ih_hca_discard(s);
     g_hash_table_remove_all(s->icm);
     g_queue_clear_full(&s->late_commands, g_free);
+    timer_del(s->hcr_timer);
     memset(&s->chip, 0, sizeof(s->chip));
     pci_irq_deassert(PCI_DEVICE(s));
     if (pci_is_express(PCI_DEVICE(s))) {
@@ -264,6 +265,7 @@ static void realize(PCIDevice *pci, Error **errp)
 
     s->random = g_rand_new_with_seed(s->seed ^ s->guid);
     s->command_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_command_timer, s);
+    s->hcr_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_hcr_take, s);
     s->flush_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_qp_flush_timer, s);
     s->scheduler = qemu_bh_new_guarded(ih_schedule, s,
                                        &DEVICE(s)->mem_reentrancy_guard);
@@ -283,6 +285,7 @@ static void unrealize(PCIDevice *pci)
     }
     qemu_bh_delete(s->scheduler);
     timer_free(s->flush_timer);
+    timer_free(s->hcr_timer);
     timer_free(s->command_timer);
     g_rand_free(s->random);
     if (s->aer) {

@@ -66,6 +66,16 @@ static uint64_t regs_read(void *opaque, hwaddr offset, unsigned size)
     return 0;
 }
 
+void ih_hcr_take(void *opaque)
+{
+    IHState *s = opaque;
+
+    ih_command_submit(s, s->chip.hcr);
+    if (ih_get(s->chip.hcr, HCR_EVENT)) {
+        ih_set(s->chip.hcr, HCR_GO, 0);
+    }
+}
+
 static void write_hcr(IHState *s, hwaddr offset, uint32_t value)
 {
     uint8_t *hcr = s->chip.hcr;
@@ -82,9 +92,11 @@ static void write_hcr(IHState *s, hwaddr offset, uint32_t value)
         ih_violation(s, RULE_ALWAYS, "hcr", "the last word is without go");
         return;
     }
-    ih_command_submit(s, hcr);
-    if (ih_get(hcr, HCR_EVENT)) {
-        ih_set(hcr, HCR_GO, 0);
+    if (ih_get(hcr, HCR_EVENT) && s->faults.busy_ms) {
+        timer_mod(s->hcr_timer,
+                  ih_now() + (int64_t)s->faults.busy_ms * SCALE_MS);
+    } else {
+        ih_hcr_take(s);
     }
 }
 

@@ -115,6 +115,9 @@ static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
     if (!resolve(s, a, mpt)) {
         return false;
     }
+    if (BIT_ULL(page_shift(mpt)) > s->faults.page_limit) {
+        ih_set(mpt, MPT_LOG_PAGES, 0);
+    }
     if (ih_get(mpt, MPT_PHYSICAL)) {
         return ih_bus_access(s, a->address, buf, a->size, write);
     }

@@ -21,6 +21,7 @@ EQ_RING, CQ_RING, SQ, RQ, BUFFER = 0x20000, 0x30000, 0x40000, 0x41000, 0x50000
 ICM, FIRMWARE, AUX = 0x100_0000, 0x200_0000, 0x280_0000
 MTT, RDB, UAR_CONTEXTS = 0xc0000, 0xc8000, 0xd0000
 PD, REGION, EQN, CQN, QPN, LID, SLOTS = 7, 16, 1, 128, 0x404, 1, 8
+COMMAND_EQN, COMMAND_RING, MESSAGE = 2, 0x21000, 0x22000
 RC, UC, UD = 0, 1, 3
 SEND = 0x0a
 
@@ -30,7 +31,7 @@ OPCODES = dict(
     HW2SW_CQ=0x17, RST2INIT=0x19, INIT2RTR=0x1a, RTR2RTS=0x1b, TO_RST=0x21,
     QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
-    MAP_FA=0xfff, TO_ERR=0x1e)
+    MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11)
 
 
 def pack(layout, size):
@@ -119,13 +120,19 @@ class BareCard(ExitStack):
         for offset, value in (0x10, REGS), (0x18, UAR), (0x20, DDR), (4, 6):
             self.write_config(offset, value)
 
-    def submit(self, name, box=0, modifier=0, op_modifier=0, out=0):
-        """`box` is a mailbox's layout, or an immediate value."""
+    def submit(self, name, box=0, modifier=0, op_modifier=0, out=0,
+               token=None):
+        """`box` is a mailbox's layout, or an immediate value.
+
+        A command with a token completes by event.
+        """
         if isinstance(box, dict):
             self.write(INBOX, pack(box, 0x200))
             box = INBOX
         last = 1 << 23 | op_modifier << 12 | OPCODES.get(name, name)
-        for index, word in enumerate([0, box, modifier, 0, out, 0, last]):
+        last |= (token is not None) << 22
+        for index, word in enumerate([*divmod(box, 1 << 32), modifier, 0, out,
+                                      (token or 0) << 16, last]):
             self.store(HCR + 4 * index, word)
 
     def status(self):
@@ -172,6 +179,22 @@ class BareCard(ExitStack):
         self.command("SW2HW_CQ", {
             0: 1 << 18, 8: CQ_RING, 0xc: 6 << 24 | 1, 0x10: EQN, 0x14: EQN,
             0x18: PD, 0x1c: self.key, 0x34: 511 * self.memfree}, CQN)
+
+    def open_command_eq(self, vector):
+        """Its interrupts show as 1 in the word at MESSAGE."""
+        self.write_config(0x84 if self.memfree else 0x40, 1 << 31)
+        self.write(REGS + 0x82000 + 16 * vector,
+                   struct.pack("<4I", MESSAGE, 0, 1 << 24, 0))
+        self.write(COMMAND_RING, pack({0x1c: 0x80}, 32) * 64)
+        self.command("SW2HW_EQ", {
+            0: 0x100, 8: COMMAND_RING, 0xc: 6 << 24 | (not self.memfree),
+            0x14: 0x80 + vector}, COMMAND_EQN)
+        self.command("MAP_EQ", 0x400, COMMAND_EQN)
+
+    def tokens(self):
+        """Those of the commands that have completed by event so far."""
+        return [self.load(entry + 4) & 0xffff
+                for entry in self._entries(COMMAND_RING)]
 
     def region(self, index):
         return {0: 0x2_7f00, 8: index, 0xc: PD, 0x1c: 0x10_0000}
@@ -241,6 +264,9 @@ class BareCard(ExitStack):
 
     def events(self):
         """The types in the EQ so far."""
-        entries = range(EQ_RING, EQ_RING + 64 * 32, 32)
-        return [self.load(entry) >> 16 for entry in entries
+        return [self.load(entry) >> 16 & 0xff
+                for entry in self._entries(EQ_RING)]
+
+    def _entries(self, ring):
+        return [entry for entry in range(ring, ring + 64 * 32, 32)
                 if not self.load(entry + 0x1c) & 0x80]

@@ -3,7 +3,8 @@
 
 import pytest
 
-from bare_card import EQN, OUTBOX, REGS, SEND, BareCard
+from bare_card import (BUFFER, COMMAND_EQN, DDR, EQN, MESSAGE, MTT, OUTBOX,
+                       REGION, REGS, SEND, BareCard)
 
 ERROR_BUFFER = REGS + 0x82a50
 
@@ -48,6 +49,72 @@ def test_firmware_answers_late(card):
     assert (card.status(), card.load(OUTBOX)) == (None, 0)
     card.wait(1)
     assert (card.status(), card.load(OUTBOX)) == (0, 3)
+
+
+def test_firmware_is_slow_to_take_a_command(card):
+    card.open_command_eq(vector=2)
+    card.set("firmware-busy-ms", 50)
+    card.command("NOP")
+    card.submit("NOP", token=7)
+    card.wait(49)
+    assert (card.status(), card.tokens()) == (None, [])
+    card.wait(1)
+    assert (card.status(), card.tokens()) == (0, [7])
+
+
+def test_reset_drops_a_command_that_was_not_taken(card):
+    card.set("firmware-busy-ms", 50)
+    card.submit("NOP", token=7)
+    reset(card)
+    commands = card.get("commands")
+    card.wait(50)
+    assert card.get("commands") == commands
+    assert card.get("firmware-busy-ms") == 0
+
+
+def test_command_interrupt_is_lost_until_the_eq_is_armed(card):
+    card.open_command_eq(vector=2)
+    card.set("lose-command-interrupts", 1)
+    for token in 1, 2:
+        card.submit("NOP", token=token)
+    assert (card.tokens(), card.load(MESSAGE)) == ([1, 2], 0)
+    assert card.get("lose-command-interrupts") == 0
+    card.ring(0x28, 2 << 24 | COMMAND_EQN, 0)
+    assert card.load(MESSAGE) == 1
+
+
+@pytest.mark.parametrize("vector, arrives", [(2, 1), (3, 0), (31, 0)])
+def test_high_vectors_are_mute(card, vector, arrives):
+    card.open_command_eq(vector)
+    card.set("mute-msix-from", 3)
+    card.submit("NOP", token=1)
+    assert (card.tokens(), card.load(MESSAGE)) == ([1], arrives)
+
+
+@pytest.mark.parametrize("limit, read_at", [(8192, BUFFER + 0x3000),
+                                            (4096, BUFFER + 0x4000)])
+def test_large_pages_are_ignored(card, limit, read_at):
+    run = DDR + MTT + 0x400
+    card.set("mtt-page-limit", limit)
+    card.command("WRITE_MTT", {4: run, 0x14: BUFFER + 0x2001,
+                               0x1c: BUFFER + 0x4001}, 2)
+    card.command("SW2HW_MPT", {**card.region(REGION + 1), 0: 0x2_0d00, 4: 1,
+                               0x1c: 0x4000, 0x30: run}, REGION + 1)
+    card.store(read_at, 0x600d)
+    card.activate_port()
+    card.connect()
+    card.post_first_receive()
+    card.post_first_send(SEND, (4, REGION + 1, 0, 0x1000))
+    assert card.load(BUFFER + 4096) == 0x600d
+
+
+def test_large_icm_is_refused():
+    with BareCard(memfree=True, options=["icm-limit=700M"]) as card:
+        card.start_firmware()
+        card.submit("SET_ICM_SIZE", (700 << 20) + 1)
+        assert card.status() == 8
+        card.command("SET_ICM_SIZE", 700 << 20)
+        assert card.violations() == []
 
 
 def test_catastrophe_lasts_until_reset(card):
