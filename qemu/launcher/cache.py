@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from . import TOP, Failure
+from .streams import say
 
 PROGRESS_SECONDS = 15
 UNUSED_SECONDS = 30 * 24 * 3600
@@ -26,10 +26,6 @@ def directory() -> Path:
     path = Path(base).absolute() / "mthca-ng"
     path.mkdir(parents=True, exist_ok=True)
     return path
-
-
-def say(message: str) -> None:
-    print(f"mthca-ng: {message}", file=sys.stderr, flush=True)
 
 
 def digest(sources: Sequence[str], facts: Sequence[str]) -> str:

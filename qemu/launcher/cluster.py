@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import Failure, builds, cache, machine
+from . import Failure, builds, cache, machine, streams
 from .config import Config
 from .node import Node
 
@@ -55,7 +55,7 @@ def _keep_logs(work: Path, logs: Path) -> None:
 
 def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     config = cluster.config
-    cache.say(f"booting {config.nodes} node(s) with {config.card}")
+    streams.say(f"booting {config.nodes} node(s) with {config.card}")
     for number, cables in enumerate(
             cluster.cables[:config.nodes - config.leave_peer]):
         cluster.append(Node(config, number, work, cables))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Joining the user's standard streams to a command in the guests."""
 
+import errno
 import os
 import signal
 import sys
@@ -8,9 +9,10 @@ import termios
 import threading
 import time
 import tty
+from concurrent.futures import Future
 from contextlib import suppress
 
-from . import Failure, cache
+from . import Failure, cli, streams
 from .agent import Job
 from .cluster import Cluster
 from .node import Node
@@ -20,86 +22,121 @@ GRACE_SECONDS = 30
 
 
 class Relay:
-    """Copies a job's output to ours, by whole lines if nodes share it."""
+    """Joins a job to our streams, by whole lines if nodes share them."""
 
-    def __init__(self, by_line: bool) -> None:
+    def __init__(self, node: Node, argv: list[str], *, stdin: bool,
+                 by_line: bool = False, **extra: object) -> None:
+        self.node = node
         self._by_line = by_line
         self._held = {"stdout": b"", "stderr": b""}
+        self._errors: dict[str, BaseException] = {}
+        self.job: Job = node.start(argv, sink=self._take, stdin=stdin, **extra)
+        if stdin:
+            threading.Thread(target=self._feed, daemon=True).start()
 
-    def __call__(self, stream: str, data: bytes) -> None:
+    def finish(self) -> None:
+        """Pass on the last lines, although they have no end."""
+        self._by_line = False
+        for stream in self._held:
+            self._put(stream, b"")
+
+    def check(self) -> None:
+        for action, error in list(self._errors.items()):
+            if isinstance(error, BrokenPipeError):
+                sys.exit(128 + signal.SIGPIPE)
+            raise Failure(f"cannot {action}: {error}")
+
+    def _take(self, stream: str, data: bytes) -> None:
+        # Waiting holds the job back to the pace of our reader.
+        self._put(stream, data).exception()
+
+    def _put(self, stream: str, data: bytes) -> Future[None]:
         data = self._held[stream] + data
         end = len(data)
         if self._by_line and end < 65536:
             end = data.rfind(b"\n") + 1
         self._held[stream] = data[end:]
+        output = streams.OUTPUTS[stream]
+
+        def note_error(written: Future[None]) -> None:
+            if error := written.exception():
+                self._errors[f"write {output.name}"] = error
+
+        written = output.put(data[:end])
+        written.add_done_callback(note_error)
+        return written
+
+    def _feed(self) -> None:
         try:
-            getattr(sys, stream).buffer.write(data[:end])
-            getattr(sys, stream).flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            os.kill(os.getpid(), signal.SIGHUP)
-
-    def finish(self) -> None:
-        self._by_line = False
-        for stream in self._held:
-            self(stream, b"")
+            while data := streams.read_input():
+                self.node.agent.feed(self.job, data)
+        except OSError as error:
+            # nohup leaves an input that is open only for writing.
+            if error.errno != errno.EBADF:
+                self._errors["read standard input"] = error
+                return
+        self.node.agent.feed(self.job, b"")
 
 
-def _forward_input(node: Node, job: Job) -> None:
-    def copy() -> None:
-        with suppress(OSError):
-            while data := os.read(0, 16384):
-                node.agent.feed(job, data)
-        node.agent.feed(job, b"")
-
-    threading.Thread(target=copy, daemon=True).start()
+def _timed_out(timeout: float) -> Failure:
+    return Failure("; ".join([
+        f"the command was still running after {timeout:g} s",
+        *(f"nothing is reading {name}" for name in streams.stalled())]))
 
 
-def _wait(cluster: Cluster, jobs: list[Job], timeout: float) -> int:
-    deadline = time.monotonic() + timeout
+def _wait(relays: list[Relay], timeout: float) -> int:
+    jobs = [relay.job for relay in relays]
     give_up = float("inf")
     status = 0
-    while not all([node.wait_for(job.ended, 0)
-                   for node, job in zip(cluster, jobs)]):
-        if not status and (status := max(0, *(job.status for job in jobs))):
+    while not all([relay.node.wait_for(relay.job.ended, 0)
+                   for relay in relays]):
+        for relay in relays:
+            relay.check()
+        failed = not status and (
+            status := max(0, *(job.status for job in jobs)))
+        # Time spent waiting for our reader is not the other node's.
+        if failed or (status and streams.stalled()):
             give_up = time.monotonic() + GRACE_SECONDS
         if time.monotonic() > give_up:
-            cache.say("the command failed on one node; stopping the other")
+            streams.say("the command failed on one node; stopping the other")
             return status
-        if time.monotonic() > deadline:
-            raise Failure(f"the command was still running after {timeout:g} s")
+        if time.monotonic() > cli.deadline:
+            raise _timed_out(timeout)
     return status or next((job.status for job in jobs if job.status), 0)
+
+
+def _complete(relays: list[Relay], timeout: float) -> int:
+    """The command's status, once every byte of its output is written."""
+    cli.deadline = time.monotonic() + timeout
+    try:
+        status = _wait(relays, timeout)
+    finally:
+        for relay in relays:
+            relay.finish()
+    if not streams.drain(cli.deadline):
+        raise _timed_out(timeout)
+    for relay in relays:
+        relay.check()
+    return status
 
 
 def command(cluster: Cluster, argv: list[str], timeout: float) -> int:
     """Run argv on every node. Node 0 gets our input, if that is piped."""
-    piped = not os.isatty(0)
-    relays = [Relay(by_line=len(cluster) > 1) for _ in cluster]
-    jobs = [node.start(argv, sink=relay, stdin=piped and node.number == 0)
-            for node, relay in zip(cluster, relays)]
-    if piped:
-        _forward_input(cluster[0], jobs[0])
-    try:
-        return _wait(cluster, jobs, timeout)
-    finally:
-        for relay in relays:
-            relay.finish()
+    return _complete([
+        Relay(node, argv, stdin=node.number == 0 and not os.isatty(0),
+              by_line=len(cluster) > 1) for node in cluster], timeout)
 
 
 def shell(cluster: Cluster, timeout: float) -> int:
     """Run a shell on node 0."""
-    node = cluster[0]
     if not os.isatty(0):
-        job = node.start(["bash"], sink=Relay(by_line=False), stdin=True)
-        _forward_input(node, job)
-        return node.wait(job, timeout, check=False).status
-    job = node.start([f"TERM={os.environ.get('TERM', 'dumb')}", "bash"],
-                     sink=Relay(by_line=False), stdin=True,
-                     terminal=termios.tcgetwinsize(0))
+        return _complete([Relay(cluster[0], ["bash"], stdin=True)], timeout)
+    argv = [f"TERM={os.environ.get('TERM', 'dumb')}", "bash"]
     settings = termios.tcgetattr(0)
     try:
         tty.setraw(0, termios.TCSANOW)
-        _forward_input(node, job)
-        return node.wait(job, timeout, check=False).status
+        return _complete([Relay(cluster[0], argv, stdin=True,
+                                terminal=termios.tcgetwinsize(0))], timeout)
     finally:
-        termios.tcsetattr(0, termios.TCSADRAIN, settings)
+        with suppress(termios.error):   # The terminal may have hung up.
+            termios.tcsetattr(0, termios.TCSANOW, settings)

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""qemu/run with no QEMU: the real guest agent runs in a sandbox instead.
+
+It starts in a moment, so each state of the standard streams can have a run.
+The command finds the node's logs in /out.
+"""
+
+import runpy
+import sys
+from pathlib import Path
+
+QEMU = Path(__file__).resolve().parents[1]
+sys.path.append(str(QEMU))
+
+from launcher import builds, cluster, machine, sandbox, session  # noqa: E402
+
+AGENT = """import os, runpy, sys
+os.open = lambda port, _: int(port)
+runpy.run_path("/src/qemu/image/guest/guest-agent")"""
+
+
+def agent(config, node, work, sockets):
+    return sandbox.command(
+        ["env", f"NODE={node}", "python3", "-c", AGENT, str(sockets["agent"])],
+        write={"/out": work})
+
+
+builds.qemu = lambda: None
+machine.initrd = lambda config: b""
+machine.command = agent
+cluster.Cluster.bring_up = lambda nodes: None
+session.GRACE_SECONDS = 10
+runpy.run_path(str(QEMU / "run"))
