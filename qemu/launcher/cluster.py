@@ -58,7 +58,7 @@ def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     streams.say(f"booting {config.nodes} node(s) with {config.card}")
     for number, cables in enumerate(
             cluster.cables[:config.nodes - config.leave_peer]):
-        cluster.append(Node(config, number, work, cables))
+        cluster.append(Node(config, number, work, cables, cluster))
         stack.callback(cluster[-1].stop)
     for node in cluster:
         node.wait_for(node.agent.up, float("inf"))
@@ -87,6 +87,10 @@ def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
             yield cluster
         except Failure as failure:
             faults = [str(failure)]
+        except SystemExit:
+            if faults := cluster.complaints():
+                streams.say("\n".join(faults))
+            raise
         else:
             faults = []
         if faults := faults + cluster.complaints():

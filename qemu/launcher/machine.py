@@ -10,6 +10,8 @@ from .config import Config
 CABLES = ("side", "cable1", "cable2")
 KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
                   "no_timer_check tsc=reliable net.ifnames=0")
+# After an oops, or with a task stuck, a command may never end. A panic does.
+END_ON_FAULTS = "oops=panic sysctl.kernel.hung_task_panic=1"
 
 
 def initrd(config: Config) -> bytes:
@@ -67,7 +69,7 @@ def command(config: Config, node: int, work: Path,
         "-cpu", "Westmere", "-smp", str(config.cpus),
         "-m", str(config.memory),
         "-kernel", "/in/kernel/vmlinuz", "-initrd", "/out/initrd",
-        "-append", _kernel_options(config, node),
+        "-append", f"{END_ON_FAULTS} {_kernel_options(config, node)}",
         "-serial", f"file:/out/console{node}.log",
         "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
         "-mon", "qmp,mode=control"]

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A running guest: commands, QMP, and what its logs complain of."""
 
-import re
 import shlex
 import signal
 import socket
@@ -15,35 +14,29 @@ from typing import Any
 from . import Failure, control, machine
 from .agent import Agent, Job, Sink
 from .config import Config
+from .logs import Logs
 
 BOOT_SECONDS = 600
 SILENCE_SECONDS = 120
-KERNEL_WARNING = re.compile(
-    r"^\[[ \d.]+\] (WARNING:|BUG:|watchdog: BUG:|kernel BUG|Oops|UBSAN:"
-    r"|Kernel panic|INFO: task .* blocked|INFO: trying to register"
-    r"|rcu: INFO:|DMAR: .*fault|.*DMA-API: .*(driver|pending|overlapping)"
-    r"|kmemleak: \d+ new suspected)", re.MULTILINE)
-VIOLATION = re.compile(r"^.*infinihost: violation: .*$", re.MULTILINE)
 
 
 class Node:
     def __init__(self, config: Config, number: int, work: Path,
-                 cables: dict[str, socket.socket]) -> None:
+                 cables: dict[str, socket.socket],
+                 cluster: Sequence["Node"]) -> None:
         self.number = number
         self.work = work    # QEMU's /out
         self.cwd = "/root"
         self.silence_seconds: float = SILENCE_SECONDS
-        self._console = work / f"console{number}.log"
-        self._qemu_log = work / f"qemu{number}.log"
-        self._console.touch()
-        self._checked = {self._console: 0, self._qemu_log: 0}
+        self._cluster = cluster
+        self._logs = Logs(work, number)
         self._monitor: Any = None
 
         self._channel, their_channel = socket.socketpair()
         self._qmp, their_qmp = socket.socketpair()
         theirs = {"agent": their_channel, "qmp": their_qmp, **cables}
         sockets = {name: end.fileno() for name, end in theirs.items()}
-        with open(self._qemu_log, "w") as log:
+        with open(self._logs.qemu, "w") as log:
             self._qemu = subprocess.Popen(
                 machine.command(config, number, work, sockets),
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log,
@@ -88,7 +81,11 @@ class Node:
         """Wait, but raise as soon as the guest has died or hung."""
         deadline = time.monotonic() + timeout
         while not event.wait(0.1):
-            if self._qemu.poll() is not None:
+            exited = self._qemu.poll() is not None
+            # This node may be waiting for another.
+            for node in self._cluster:
+                node._watch()
+            if exited:
                 raise self._gone("QEMU has exited")
             limit = (self.silence_seconds if self.agent.up.is_set()
                      else BOOT_SECONDS)
@@ -113,19 +110,15 @@ class Node:
 
     def complaints(self) -> list[str]:
         """Kernel warnings and model violations since the last call."""
-        found = VIOLATION.findall(self._unchecked(self._qemu_log))[:20]
-        console = self._unchecked(self._console)
-        if warning := KERNEL_WARNING.search(console):
-            report = console[warning.start():].splitlines()[:120]
-            found.append("\n".join(["the kernel warned:", *report]))
-        return [f"node {self.number}: {complaint}" for complaint in found]
+        return [f"node {self.number}: {complaint}"
+                for complaint in self._logs.complaints()]
 
-    def _unchecked(self, log: Path) -> str:
-        data = log.read_bytes()[self._checked[log]:].rpartition(b"\n")[0]
-        self._checked[log] += len(data)
-        return data.decode(errors="replace")
+    def _watch(self) -> None:
+        exited = self._qemu.poll() is not None
+        self._logs.watch()
+        if exited and self._logs.panicked:
+            raise Failure(f"node {self.number}: the kernel has crashed")
 
     def _gone(self, why: str) -> Failure:
-        tails = [line for log in (self._console, self._qemu_log) for line in
-                 log.read_text(errors="replace").splitlines()[-20:]]
-        return Failure("\n".join([f"node {self.number}: {why}", *tails]))
+        return Failure("\n".join([f"node {self.number}: {why}",
+                                  *self._logs.tails()]))

@@ -19,6 +19,9 @@ from .node import Node
 
 # A node whose peer has failed may be waiting for it for ever.
 GRACE_SECONDS = 30
+# Someone at a terminal will want to look around after an oops.
+SURVIVE_OOPSES = ("sysctl -qew kernel.panic_on_oops=0 "
+                  "kernel.hung_task_panic=0")
 
 
 class Relay:
@@ -131,6 +134,7 @@ def shell(cluster: Cluster, timeout: float) -> int:
     """Run a shell on node 0."""
     if not os.isatty(0):
         return _complete([Relay(cluster[0], ["bash"], stdin=True)], timeout)
+    cluster.run(SURVIVE_OOPSES)
     argv = [f"TERM={os.environ.get('TERM', 'dumb')}", "bash"]
     settings = termios.tcgetattr(0)
     try:

@@ -30,4 +30,5 @@ machine.initrd = lambda config: b""
 machine.command = agent
 cluster.Cluster.bring_up = lambda nodes: None
 session.GRACE_SECONDS = 10
+session.SURVIVE_OOPSES = "true"
 runpy.run_path(str(QEMU / "run"))

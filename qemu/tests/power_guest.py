@@ -9,7 +9,7 @@ import time
 from dataclasses import replace
 
 from launcher import builds, machine, sandbox
-from launcher.node import KERNEL_WARNING, VIOLATION
+from launcher.logs import KERNEL_WARNING, VIOLATION
 
 STATUS = re.compile(r"^status (\d+)\r?\n", re.MULTILINE)
 

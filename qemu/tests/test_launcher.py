@@ -11,9 +11,26 @@ from pathlib import Path
 import pytest
 
 from fabric import eventually
-from launcher import TOP, Failure, cache
+from launcher import TOP, Failure, builds, cache, sandbox
 
 RUN = TOP / "qemu/run"
+
+OOPS_MODULE = """cd /out
+echo 'obj-m := oops.o' >Kbuild
+cat >oops.c <<END
+#include <linux/module.h>
+static int *volatile nowhere;
+static int __init oops_init(void) { return *nowhere; }
+module_init(oops_init);
+MODULE_DESCRIPTION("Reads a null pointer");
+MODULE_LICENSE("GPL");
+END
+make -s -C /in/kernel/headers M=/out CONFIG_DEBUG_INFO_BTF_MODULES="""
+STUCK_TASK = """set -e
+sysctl -w kernel.hung_task_timeout_secs=2
+truncate -s 8M /tmp/disk && mke2fs -q -t ext4 /tmp/disk
+modprobe loop && mount /tmp/disk /mnt && fsfreeze --freeze /mnt
+touch /mnt/never"""
 
 
 def launch(*argv, **options):
@@ -121,12 +138,44 @@ def test_command_on_two_rxe_nodes(tmp_path):
         assert "20 iters in" in (share / f"result{node}").read_text()
 
 
+@pytest.mark.full
 def test_kernel_warning_fails_a_good_command():
     result = launch("--card", "rxe", "--", "sh", "-c",
                     "echo '<3>BUG: planted' >/dev/kmsg; echo done")
     assert (result.returncode, result.stdout) == (125, "done\n")
     assert "the kernel warned" in result.stderr
     assert "BUG: planted" in result.stderr
+
+
+@pytest.fixture
+def oops_module(tmp_path):
+    subprocess.run(sandbox.command(
+        ["bash", "-ec", OOPS_MODULE], write={"/out": tmp_path},
+        read={"/in/kernel": builds.kernel("distro")}), check=True)
+    return tmp_path
+
+
+@pytest.mark.parametrize("options, line", [
+    pytest.param((), "insmod oops.ko; sleep inf", id="own"),
+    pytest.param(("--nodes", "2"), "[ $NODE = 1 ] || exec sleep inf; "
+                 "(sleep 3; insmod oops.ko) &", id="finished-peer",
+                 marks=pytest.mark.full)])
+def test_oops_ends_a_command_that_hangs(oops_module, options, line):
+    result = launch("--card", "rxe", "--share", oops_module, *options,
+                    "--timeout", "120", "--", "sh", "-c", line)
+    assert result.returncode == 125
+    assert "still running" not in result.stderr
+    for part in "the kernel has crashed", "NULL pointer", "oops_init+":
+        assert part in result.stderr
+
+
+@pytest.mark.full
+def test_stuck_task_ends_the_run():
+    result = launch("--card", "rxe", "--timeout", "120", "--",
+                    "sh", "-c", STUCK_TASK)
+    assert result.returncode == 125
+    assert "still running" not in result.stderr
+    assert "INFO: task touch" in result.stderr
 
 
 def test_no_qemu_outlives_a_killed_launcher(tmp_path):
@@ -141,10 +190,11 @@ def test_no_qemu_outlives_a_killed_launcher(tmp_path):
 
 
 @pytest.mark.full
-def test_shell_on_a_terminal():
+def test_shell_on_a_terminal(oops_module):
     terminal, theirs = os.openpty()
-    launcher = subprocess.Popen([RUN, "--card", "rxe"], stdin=theirs,
-                                stdout=theirs)
+    launcher = subprocess.Popen(
+        [RUN, "--card", "rxe", "--share", oops_module], stdin=theirs,
+        stdout=theirs, stderr=subprocess.PIPE, text=True)
     os.close(theirs)
 
     def read_until(text):
@@ -157,8 +207,11 @@ def test_shell_on_a_terminal():
     read_until(b"42")
     os.write(terminal, b"\x03")
     read_until(b"root@node0")
+    os.write(terminal, b"insmod oops.ko; echo $((6 * 9))\n")
+    read_until(b"54\r\n")
     os.write(terminal, b"exit\n")
-    assert launcher.wait(60) == 128 + signal.SIGINT
+    assert "oops_init+" in launcher.communicate(timeout=60)[1]
+    assert launcher.returncode == 125
     os.close(terminal)
 
 

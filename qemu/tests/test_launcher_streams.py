@@ -225,3 +225,28 @@ def test_shell_leaves_the_terminal_as_it_was(start, stack):
     read_until(terminal, b"\n5000\r\n")
     assert outcome(launcher)[0] == 3
     assert termios.tcgetattr(theirs) == before
+
+
+@pytest.mark.parametrize("log, complaint", [
+    ("console0", "[    1.0] WARNING: CPU: 0 PID: 1 at planted.c:1"),
+    ("console0", "[    1.0] general protection fault: 0000 [#1] SMP"),
+    ("qemu0", "qemu: infinihost: violation: planted: on purpose")],
+    ids=["warning", "old-oops", "violation"])
+def test_complaint_is_shown_while_the_command_hangs(start, log, complaint):
+    launcher = start(f"echo '{complaint}' >>/out/{log}.log; sleep inf")
+    read_until(launcher.stderr.fileno(), complaint.encode())
+    launcher.terminate()
+    status, _, errors = outcome(launcher)
+    assert status == 128 + signal.SIGTERM
+    assert complaint.encode() in errors, "the whole report follows"
+
+
+def test_a_flood_of_complaints_hides_no_other_kind(start):
+    status, _, errors = outcome(start("""cd /out
+        seq -f 'infinihost: violation: common: %g' 500 >>qemu0.log
+        echo 'infinihost: violation: dma-failed: the last' >>qemu0.log
+        seq -f '[    1.0] WARNING: %g' 500 >>console0.log
+        echo '[    2.0] Oops: 0002 [#1] SMP' >>console0.log"""))
+    assert status == 125
+    assert b"dma-failed: the last" in errors and b"Oops: 0002" in errors
+    assert errors.count(b"\n") < 200

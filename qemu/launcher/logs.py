@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What a node's console and QEMU's messages complain of."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from .streams import say
+
+REPORT_LINES = 120
+VIOLATIONS_OF_A_KIND = 20
+
+STAMP = r"^\[[ \d.]+\] "
+# Older kernels number an oops, as in "[#1]", without calling it one.
+CRASH_WORDS = (r"BUG: kernel NULL|BUG: unable to handle|kernel BUG|Oops"
+               r"|.*: [0-9a-f]{4} \[#\d+\]|INFO: task .* blocked|Kernel panic")
+CRASH = re.compile(f"{STAMP}({CRASH_WORDS})", re.MULTILINE)
+KERNEL_WARNING = re.compile(
+    rf"{STAMP}({CRASH_WORDS}|WARNING:|BUG:|watchdog: BUG:|UBSAN:"
+    r"|INFO: trying to register|rcu: INFO:|DMAR: .*fault"
+    r"|.*DMA-API: .*(driver|pending|overlapping)"
+    r"|kmemleak: \d+ new suspected)", re.MULTILINE)
+PANIC = re.compile(f"{STAMP}Kernel panic", re.MULTILINE)
+VIOLATION = re.compile(r"^.*infinihost: violation: .*$", re.MULTILINE)
+
+
+class Follower:
+    """Reads each whole line of a growing file once."""
+
+    def __init__(self, path: Path) -> None:
+        path.touch()
+        self._path = path
+        self._offset = 0
+
+    def read(self) -> str:
+        with open(self._path, "rb") as log:
+            log.seek(self._offset)
+            data = log.read().rpartition(b"\n")[0]
+        self._offset += len(data)
+        return data.decode(errors="replace")
+
+
+def violations(messages: str) -> list[str]:
+    """The first few of each kind, so that a flood of one hides no other."""
+    counts: Counter[str] = Counter()
+    found = []
+    for line in VIOLATION.findall(messages):
+        kind = line.partition("violation: ")[2].partition(":")[0]
+        counts[kind] += 1
+        if counts[kind] <= VIOLATIONS_OF_A_KIND:
+            found.append(line)
+    return found
+
+
+def kernel_reports(console: str) -> list[str]:
+    """The first warning, and the crash if one follows it."""
+    crash = CRASH.search(console)
+    split = crash.start() if crash else len(console)
+    return ["\n".join(["the kernel warned:",
+                       *part[warning.start():].splitlines()[:REPORT_LINES]])
+            for part in (console[:split], console[split:])
+            if (warning := KERNEL_WARNING.search(part))]
+
+
+class Logs:
+    def __init__(self, work: Path, node: int) -> None:
+        self.console = work / f"console{node}.log"
+        self.qemu = work / f"qemu{node}.log"
+        self.panicked = False
+        self._node = node
+        self._unreported = Follower(self.console), Follower(self.qemu)
+        self._unwatched = Follower(self.console), Follower(self.qemu)
+        self._announced = False
+
+    def complaints(self) -> list[str]:
+        """Those since the last call, in full."""
+        console, messages = (log.read() for log in self._unreported)
+        return violations(messages) + kernel_reports(console)
+
+    def watch(self) -> None:
+        """Announce the first complaint now, as the command may never end."""
+        console, messages = (log.read() for log in self._unwatched)
+        self.panicked |= bool(PANIC.search(console))
+        if self._announced:
+            return
+        if warning := KERNEL_WARNING.search(console):
+            line = console[warning.start():].splitlines()[0]
+        elif violation := VIOLATION.search(messages):
+            line = violation[0]
+        else:
+            return
+        self._announced = True
+        say(f"node {self._node}: {line}")
+
+    def tails(self) -> list[str]:
+        return [line for log in (self.console, self.qemu) for line in
+                log.read_text(errors="replace").splitlines()[-20:]]
