@@ -13,9 +13,12 @@ from . import Failure, builds, cache, machine, streams
 from .config import Config
 from .node import Node
 
+# The cache is for mmap() alone: the host would append a whole cached page to
+# a file that was opened with "a+".
 # The folder keeps its host path too, unless that would hide the guest's files.
 MOUNT_SHARE = """
-mount -t 9p -o trans=virtio,msize=512000,cache=mmap share /share || exit
+mount -t 9p -o trans=virtio,msize=512000,cache=mmap,directio share /share ||
+    exit
 if [ -z "$(ls -A -- "$1" 2>/dev/null)" ] && mkdir -p -- "$1"; then
     mount --bind /share "$1" && printf %s "$1"
 fi"""

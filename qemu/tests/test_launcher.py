@@ -31,6 +31,19 @@ sysctl -w kernel.hung_task_timeout_secs=2
 truncate -s 8M /tmp/disk && mke2fs -q -t ext4 /tmp/disk
 modprobe loop && mount /tmp/disk /mnt && fsfreeze --freeze /mnt
 touch /mnt/never"""
+WRITE_FILES = """import mmap, os
+for mode in "a", "a+":
+    for _ in "new", "existing":
+        with open(mode + os.environ["NODE"], mode) as file:
+            for digit in "123":
+                file.write(digit)
+                file.flush()
+                os.fsync(file.fileno())
+with open("mapped" + os.environ["NODE"], "w+b", 0) as file:
+    file.write(b"---")
+    with mmap.mmap(file.fileno(), 0) as memory:
+        memory[:2] = b"12"
+        os.pwrite(file.fileno(), b"3", 2)"""
 
 
 def launch(*argv, **options):
@@ -120,22 +133,40 @@ def test_cache_key_follows_content_not_place(tmp_path, monkeypatch):
     assert cache.digest(["include"], []) != original
 
 
-def test_command_on_two_rxe_nodes(tmp_path):
-    share = tmp_path / "my files, $HOME"
+WORD = "it's \"$(two)\"  wörds"
+
+
+@pytest.fixture(scope="module")
+def two_rxe_nodes(tmp_path_factory):
+    """One run for several tests: its result, and the shared folder."""
+    share = tmp_path_factory.mktemp("run") / "my files, $HOME"
     share.mkdir()
-    word = "it's \"$(two)\"  wörds"
     script = """set -e
         guest-pair ibv_rc_pingpong -g 1 -c -e -n 20 >result$NODE
+        python3 -c "$2"
         printf '%s\\n' "$NODE $(id -u) $1 $(cat)"
         ip route | grep -v '^192.0.2.0/24 ' >&2 || exit $((NODE * 7))"""
-    result = launch("--card", "RXE\n", "--nodes", "2", "--share", share,
-                    "--", "sh", "-c", script, "sh", word, input="piped")
+    return launch("--card", "RXE\n", "--nodes", "2", "--share", share, "--",
+                  "sh", "-c", script, "sh", WORD, WRITE_FILES,
+                  input="piped"), share
+
+
+def test_command_on_two_rxe_nodes(two_rxe_nodes):
+    result, share = two_rxe_nodes
     assert result.returncode == 7, result.stderr
     assert sorted(result.stdout.splitlines()) == \
-        [f"0 0 {word} piped", f"1 0 {word} "]
+        [f"0 0 {WORD} piped", f"1 0 {WORD} "]
     assert " dev " not in result.stderr
     for node in "01":
         assert "20 iters in" in (share / f"result{node}").read_text()
+
+
+@pytest.mark.parametrize("name, text", [("a", "123123"), ("a+", "123123"),
+                                        ("mapped", "123")])
+def test_shared_file_holds_what_was_written(two_rxe_nodes, name, text):
+    _, share = two_rxe_nodes
+    for node in "01":
+        assert (share / f"{name}{node}").read_text() == text
 
 
 @pytest.mark.full
