@@ -8,6 +8,7 @@ from . import Failure, builds, card, sandbox
 from .config import Config
 
 CABLES = ("side", "cable1", "cable2")
+DISK = "format=raw,if=virtio,cache=unsafe"
 KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
                   "no_timer_check tsc=reliable net.ifnames=0")
 # After an oops, or with a task stuck, a command may never end. A panic does.
@@ -37,14 +38,29 @@ def _tsc_khz() -> int:
     return round(float(bogomips[0]) * 500)
 
 
-def _kernel_options(config: Config, node: int) -> str:
+def board(config: Config) -> list[str]:
+    return ["-nodefaults", "-display", "none", "-no-reboot",
+            "-machine", "q35,sata=off,smbus=off", "-accel", "tcg",
+            "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
+            "-cpu", "Westmere", "-smp", str(config.cpus),
+            "-m", str(config.memory)]
+
+
+def kernel_options(config: Config, node: int, tsc_khz: str) -> str:
     peer = (node + 1) % config.nodes
     options = [KERNEL_OPTIONS, f"NODE={node}", f"PEER=192.0.2.{peer + 1}",
-               f"CARD={config.card_of(node)}", f"tsc_early_khz={_tsc_khz()}",
+               f"CARD={config.card_of(node)}", f"tsc_early_khz={tsc_khz}",
                *config.kernel_options]
     if config.iommu:
         options.append("intel_iommu=on iommu.strict=1")
     return " ".join(options)
+
+
+def devices(config: Config, node: int, cables: list[str]) -> list[str]:
+    """The Ethernet card and the HCAs. `cables` is CABLES, or empty."""
+    return ["-device", "virtio-net-pci,romfile=,"
+            f"mac=52:54:00:00:00:0{node + 1}" + ",netdev=side" * bool(cables),
+            *card.arguments(config, node, cables[1:])]
 
 
 def network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
@@ -53,30 +69,25 @@ def network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
     for name in cables:
         argv += ["-netdev", f"stream,id={name},server=off,addr.type=fd,"
                             f"addr.str={sockets[name]}"]
-    argv += ["-device", "virtio-net-pci,romfile=,"
-             f"mac=52:54:00:00:00:0{node + 1}" + ",netdev=side" * bool(cables)]
-    return argv + card.arguments(config, node, cables[1:])
+    return argv + devices(config, node, cables)
 
 
 def command(config: Config, node: int, work: Path,
             sockets: dict[str, int]) -> list[str]:
     """`sockets` are the inherited descriptors: agent, qmp and any cables."""
+    options = kernel_options(config, node, str(_tsc_khz()))
     argv = [
         "/in/qemu/qemu-system-x86_64", "-L", "/in/qemu/firmware",
-        "-nodefaults", "-display", "none", "-no-reboot",
-        "-machine", "q35,sata=off,smbus=off", "-accel", "tcg",
-        "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
-        "-cpu", "Westmere", "-smp", str(config.cpus),
-        "-m", str(config.memory),
+        *board(config),
         "-kernel", "/in/kernel/vmlinuz", "-initrd", "/out/initrd",
-        "-append", f"{END_ON_FAULTS} {_kernel_options(config, node)}",
+        "-append", f"{END_ON_FAULTS} {options}",
         "-serial", f"file:/out/console{node}.log",
         "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
         "-mon", "qmp,mode=control"]
     if config.iommu:
         argv += ["-device", "intel-iommu,intremap=off"]
     argv += [
-        "-drive", "file=/in/disk/root.ext4,format=raw,if=virtio,cache=unsafe"
+        "-drive", f"file=/in/disk/root.ext4,{DISK}"
         + ",snapshot=on" * (not config.boot_from),
         "-chardev", f"socket,id=agent,fd={sockets['agent']}",
         "-device", "virtio-serial-pci,max_ports=2",

@@ -2,16 +2,19 @@
 """qemu/run as its users meet it, and the cache below it."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from fabric import eventually
-from launcher import TOP, Failure, builds, cache, sandbox
+from launcher import TOP, Failure, builds, cache, image, machine, sandbox
+from launcher.config import CARDS, Config
 
 RUN = TOP / "qemu/run"
 
@@ -262,17 +265,63 @@ def test_hung_guest(node):
         node.run("true")
 
 
+@pytest.fixture
+def launch_script(tmp_path):
+    """Runs an image's script, whose QEMU only prints its arguments."""
+    shutil.copy(TOP / "qemu/image/launch", tmp_path)
+    image.write_arguments(tmp_path)
+    loader = tmp_path / "qemu/lib/ld-linux-x86-64.so.2"
+    loader.parent.mkdir(parents=True)
+    loader.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    loader.chmod(0o755)
+    return lambda *argv: subprocess.run([tmp_path / "launch", *argv],
+                                        capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", CARDS)
+def test_image_has_the_launchers_machine(launch_script, name):
+    for argv, count, node in ((), 1, 0), (("--node", "1"), 2, 1):
+        config = Config(card=name, nodes=count)
+        words = launch_script("--card", name.upper(), *argv).stdout
+        assert machine.KERNEL_OPTIONS in words
+        assert re.search(r" tsc_early_khz=\d+ ", words)
+        cables = list(machine.CABLES) * (count - 1)
+        for part in (machine.board(config),
+                     machine.devices(config, node, cables)):
+            assert "\n".join(part) in words
+
+
+@pytest.mark.parametrize("argv, cause", [
+    (["--card", "hermon"], "unknown card 'hermon'"),
+    (["--node", "2"], "must be 0 or 1, not '2'"),
+    (["--node"], "--node needs a value")])
+def test_image_refuses_a_bad_option(launch_script, argv, cause):
+    result = launch_script(*argv)
+    assert result.returncode == 2 and cause in result.stderr
+
+
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["arbel", "rxe"])
-def test_exported_image(tmp_path, name):
-    image = tmp_path / "an image"
-    subprocess.run([TOP / "qemu/export", image], check=True)
-    with subprocess.Popen([image / "launch", "--card", name], env={},
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          bufsize=0) as guest:
-        seen = b""
-        while not seen.endswith(b"# ") and (byte := guest.stdout.read(1)):
-            seen += byte
-        seen += guest.communicate(b"ibv_devinfo; exit\n", timeout=120)[0]
-    shutil.rmtree(image)
-    assert b"PORT_ACTIVE" in seen
+@pytest.mark.parametrize("name, places", [
+    ("arbel", [[]]), ("rxe", [[]]),
+    ("sinai", [["--node", "0"], ["--node", "1"]])],
+    ids=["arbel", "rxe", "two-hosts"])
+def test_exported_image(tmp_path, name, places):
+    folder = tmp_path / "an image"
+    subprocess.run([TOP / "qemu/export", folder], check=True)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder)
+        hosts = []
+        for place in places:
+            hosts.append(stack.enter_context(subprocess.Popen(
+                [folder / "launch", "--card", name, *place], env={}, bufsize=0,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT)))
+            stack.callback(hosts[-1].kill)
+        for host in hosts:
+            seen = b""
+            while not seen.endswith(b"# ") and (byte := host.stdout.read(1)):
+                seen += byte
+            assert b"qemu-system" not in seen, seen
+        seen = hosts[-1].communicate(
+            b"ibv_devinfo; ping -c 1 $PEER; exit\n", timeout=120)[0]
+    assert b"PORT_ACTIVE" in seen and b"1 received" in seen
