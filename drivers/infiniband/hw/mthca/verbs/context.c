@@ -76,7 +76,6 @@ const struct ib_device_ops mthca_context_ops = {
 	.dealloc_ucontext = mthca_dealloc_ucontext,
 	.disassociate_ucontext = mthca_disassociate_ucontext,
 	.mmap = mthca_mmap,
-	.query_ucontext = mthca_query_ucontext,
 	INIT_RDMA_OBJ_SIZE(ib_pd, mthca_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, mthca_ucontext, ibcontext),
 };

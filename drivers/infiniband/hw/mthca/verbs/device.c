@@ -162,7 +162,8 @@ static void set_ops(struct mthca_dev *dev)
 	for (i = 0; i < ARRAY_SIZE(always); i++)
 		ib_set_device_ops(&dev->ibdev, always[i]);
 	ib_set_device_ops(&dev->ibdev, &dev->mode->data_path);
-	dev->ibdev.driver_def = mthca_import_uapi;
+	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS))
+		mthca_enable_import(&dev->ibdev);
 	if (dev->hca.limits.caps & MTHCA_CAP_SRQ)
 		ib_set_device_ops(&dev->ibdev, &mthca_srq_ops);
 	if (dev->hca.limits.caps & MTHCA_CAP_WINDOWS)

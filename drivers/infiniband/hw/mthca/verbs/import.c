@@ -7,7 +7,7 @@
 
 static_assert(BIT(UVERBS_ID_NS_SHIFT) == MTHCA_IOCTL_FIRST_ID);
 
-int mthca_query_ucontext(struct ib_ucontext *ibcontext, struct uverbs_attr_bundle *attrs)
+static int mthca_query_ucontext(struct ib_ucontext *ibcontext, struct uverbs_attr_bundle *attrs)
 {
 	struct mthca_alloc_ucontext_resp resp = mthca_ucontext_resp(to_hca(ibcontext->device));
 
@@ -71,9 +71,17 @@ DECLARE_UVERBS_NAMED_METHOD(MTHCA_METHOD_ADD_DB_PAGE,
 ADD_UVERBS_METHODS(mthca_device_methods, UVERBS_OBJECT_DEVICE,
 		   &UVERBS_METHOD(MTHCA_METHOD_ADD_DB_PAGE));
 
-const struct uapi_definition mthca_import_uapi[] = {
+static const struct uapi_definition mthca_import_uapi[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &mthca_query_context),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &mthca_device_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_PD, &mthca_pd_methods),
 	{}
 };
+
+void mthca_enable_import(struct ib_device *ibdev)
+{
+	static const struct ib_device_ops ops = { .query_ucontext = mthca_query_ucontext };
+
+	ib_set_device_ops(ibdev, &ops);
+	ibdev->driver_def = mthca_import_uapi;
+}

@@ -387,9 +387,8 @@ void mthca_stop_traps(struct mthca_hca *hca);
 
 /* context.c, import.c, mr.c, mw.c, queue_mem.c */
 extern const struct ib_device_ops mthca_context_ops;
-extern const struct uapi_definition mthca_import_uapi[];
 struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca);
-int mthca_query_ucontext(struct ib_ucontext *ibcontext, struct uverbs_attr_bundle *attrs);
+void mthca_enable_import(struct ib_device *ibdev);
 extern const struct ib_device_ops mthca_mr_ops;
 extern const struct ib_device_ops mthca_mw_ops;
 int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u32 size, u32 pdn,
