@@ -204,13 +204,22 @@ static struct pci_driver mthca_pci_driver = {
 
 static int __init mthca_load(void)
 {
+	int err;
+
 	mthca_params_correct(&mthca_params.sizes);
-	return pci_register_driver(&mthca_pci_driver);
+	err = ib_register_client(&mthca_client);
+	if (err)
+		return err;
+	err = pci_register_driver(&mthca_pci_driver);
+	if (err)
+		ib_unregister_client(&mthca_client);
+	return err;
 }
 module_init(mthca_load);
 
 static void __exit mthca_unload(void)
 {
 	pci_unregister_driver(&mthca_pci_driver);
+	ib_unregister_client(&mthca_client);
 }
 module_exit(mthca_unload);

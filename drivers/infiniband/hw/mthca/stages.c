@@ -86,7 +86,6 @@ static const struct stage {
 	{ "set up interrupts", mthca_start_events, mthca_stop_events },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
 	{ "register the device", mthca_register, mthca_unregister },
-	{ "forward traps", mthca_start_traps, mthca_stop_traps },
 };
 
 /* Flushing has a work item of its own, as stopping the card waits for it. */

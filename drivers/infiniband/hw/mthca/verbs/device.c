@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The RDMA device: its attributes, sysfs files and registration. */
-#include <linux/dmapool.h>
+/* The RDMA device: its attributes, sysfs files and operations. */
 #include <linux/module.h>
 
 #include "verbs/verbs.h"
@@ -151,7 +150,7 @@ static const struct ib_device_ops device_ops = {
 	.query_device = mthca_query_device,
 };
 
-static void set_ops(struct mthca_dev *dev)
+void mthca_set_ops(struct mthca_dev *dev)
 {
 	static const struct ib_device_ops *const always[] = {
 		&device_ops, &mthca_port_ops, &mthca_mad_ops, &mthca_context_ops, &mthca_mr_ops,
@@ -181,65 +180,10 @@ void mthca_dev_init(struct mthca_dev *dev)
 	xa_init(&dev->srqs);
 	mutex_init(&dev->objects_lock);
 	mutex_init(&dev->desc_lock);
+	mutex_init(&dev->trap_lock);
 	INIT_WORK(&dev->notify_work, mthca_notify_work);
 	atomic_set(&dev->smp_generation, 1);
 	for (i = 0; i < MTHCA_MAX_PORTS; i++)
 		mutex_init(&dev->ports[i].lock);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_dev_init);
-
-static int identify(struct mthca_dev *dev)
-{
-	struct ib_device *ibdev = &dev->ibdev;
-	int err;
-
-	err = mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node)) ?:
-	      mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
-			    sizeof(ibdev->node_desc));
-	if (err)
-		return err;
-
-	if (dev->mode->revision_from_node_info)
-		dev->hca.revision = be32_to_cpu(dev->node.revision);
-	ibdev->node_guid = dev->node.node_guid;
-	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->phys_port_cnt = dev->hca.limits.ports;
-	ibdev->num_comp_vectors = mthca_comp_vectors(&dev->hca);
-	ibdev->dev.parent = dev->hca.fw.dev;
-	return 0;
-}
-
-int mthca_register(struct mthca_hca *hca)
-{
-	struct mthca_dev *dev = hca_to_dev(hca);
-	char name[IB_DEVICE_NAME_MAX];
-	int err;
-
-	err = identify(dev);
-	if (err)
-		return err;
-	set_ops(dev);
-
-	dev->av_pool = dma_pool_create("mthca_av", hca->fw.dev, sizeof(struct mthca_av),
-				       sizeof(struct mthca_av), 0);
-	if (!dev->av_pool)
-		return -ENOMEM;
-
-	snprintf(name, sizeof(name), "mthca%u", dev->name_index);
-	err = ib_register_device(&dev->ibdev, name, hca->fw.dev);
-	if (err == -ENFILE)
-		err = ib_register_device(&dev->ibdev, "mthca%d", hca->fw.dev);
-	if (err)
-		dma_pool_destroy(dev->av_pool);
-	return err;
-}
-
-void mthca_unregister(struct mthca_hca *hca)
-{
-	struct mthca_dev *dev = hca_to_dev(hca);
-
-	/* Consumers hear of a dead card before they are told to let go of it. */
-	flush_work(&dev->notify_work);
-	ib_unregister_device(&dev->ibdev);
-	dma_pool_destroy(dev->av_pool);
-}

@@ -27,47 +27,6 @@ static bool firmware_handles(const struct ib_mad_hdr *hdr)
 			      hdr->mgmt_class == MELLANOX_CLASS_2);
 }
 
-static void free_trap(struct ib_mad_send_buf *trap)
-{
-	if (!IS_ERR(trap->ah))
-		rdma_destroy_ah(trap->ah, RDMA_DESTROY_AH_SLEEPABLE);
-	ib_free_send_mad(trap);
-}
-
-static void trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
-{
-	free_trap(wc->send_buf);
-}
-
-/* Firmware cannot send, and repeats a trap until it is repressed: losing one is fine. */
-static void forward_trap(struct mthca_dev *dev, u32 port_num, const struct ib_mad *mad)
-{
-	u32 qpn = mad->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED ? MTHCA_SPECIAL_SMI :
-									     MTHCA_SPECIAL_GSI;
-	struct rdma_ah_attr route = { .type = RDMA_AH_ATTR_TYPE_IB };
-	struct mthca_port *port = mthca_port(dev, port_num);
-	struct ib_mad_send_buf *trap;
-	struct ib_mad_agent *agent;
-
-	guard(mutex)(&port->lock);
-	agent = port->trap_agents[qpn];
-	if (!agent || !port->sm_lid)
-		return;
-
-	trap = ib_create_send_mad(agent, qpn, 0, false, IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA,
-				  GFP_KERNEL, IB_MGMT_BASE_VERSION);
-	if (IS_ERR(trap))
-		return;
-	memcpy(trap->mad, mad, sizeof(*mad));
-
-	rdma_ah_set_port_num(&route, port_num);
-	rdma_ah_set_dlid(&route, port->sm_lid);
-	rdma_ah_set_sl(&route, port->sm_sl);
-	trap->ah = rdma_create_ah(agent->qp->pd, &route, RDMA_CREATE_AH_SLEEPABLE);
-	if (IS_ERR(trap->ah) || ib_post_send_mad(trap, NULL))
-		free_trap(trap);
-}
-
 static void describe_sender(struct mthca_mad_request *request, const struct ib_wc *wc,
 			    const struct ib_grh *grh)
 {
@@ -166,7 +125,7 @@ static int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 	int err;
 
 	if (hdr->method == IB_MGMT_METHOD_TRAP && wc && !wc->slid) {
-		forward_trap(dev, port_num, in);
+		mthca_forward_trap(dev, port_num, in);
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	}
 	if (!firmware_handles(hdr))
@@ -192,43 +151,3 @@ static int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 const struct ib_device_ops mthca_mad_ops = {
 	.process_mad = mthca_process_mad,
 };
-
-static void replace_agent(struct mthca_port *port, int type, struct ib_mad_agent *agent)
-{
-	mutex_lock(&port->lock);
-	swap(port->trap_agents[type], agent);
-	mutex_unlock(&port->lock);
-	if (agent)
-		ib_unregister_mad_agent(agent);
-}
-
-void mthca_stop_traps(struct mthca_hca *hca)
-{
-	int i, type;
-
-	for (i = 0; i < hca->limits.ports; i++)
-		for (type = 0; type < MTHCA_SPECIAL_TYPES; type++)
-			replace_agent(&hca_to_dev(hca)->ports[i], type, NULL);
-}
-
-int mthca_start_traps(struct mthca_hca *hca)
-{
-	struct mthca_dev *dev = hca_to_dev(hca);
-	struct ib_mad_agent *agent;
-	int i, type;
-
-	for (i = 0; i < hca->limits.ports; i++) {
-		for (type = 0; type < MTHCA_SPECIAL_TYPES; type++) {
-			agent = ib_register_mad_agent(&dev->ibdev, i + 1,
-						      type == MTHCA_SPECIAL_SMI ? IB_QPT_SMI :
-										  IB_QPT_GSI,
-						      NULL, 0, trap_sent, NULL, NULL, 0);
-			if (IS_ERR(agent)) {
-				mthca_stop_traps(hca);
-				return PTR_ERR(agent);
-			}
-			replace_agent(&dev->ports[i], type, agent);
-		}
-	}
-	return 0;
-}

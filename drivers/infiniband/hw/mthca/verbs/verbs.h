@@ -47,7 +47,7 @@ struct mthca_smp_cache {
 };
 
 struct mthca_port {
-	struct mutex lock;		/* all below but open and rate */
+	struct mutex lock;		/* all below but open, rate and trap_agents */
 	struct mthca_smp_cache info;
 	struct mthca_smp_cache pkeys;
 	struct mthca_smp_cache guids;
@@ -78,6 +78,8 @@ struct mthca_dev {
 	struct mthca_port ports[MTHCA_MAX_PORTS];
 	atomic_t smp_generation;
 	struct mutex desc_lock;		/* ibdev.node_desc */
+	struct mutex trap_lock;		/* the ports' trap_agents */
+	int client_err;
 	struct ib_node_info node;
 	struct dma_pool *av_pool;
 };
@@ -361,8 +363,10 @@ static __always_inline void mthca_notify_if_dead(struct mthca_dev *dev)
 extern const struct mthca_verbs_mode mthca_tavor_verbs;
 extern const struct mthca_verbs_mode mthca_memfree_verbs;
 
-/* device.c */
+/* device.c, register.c */
+extern struct ib_client mthca_client;
 void mthca_dev_init(struct mthca_dev *dev);
+void mthca_set_ops(struct mthca_dev *dev);
 int mthca_register(struct mthca_hca *hca);
 void mthca_unregister(struct mthca_hca *hca);
 void mthca_format_version(u64 version, char *text);
@@ -373,7 +377,7 @@ void mthca_notify_work(struct work_struct *work);
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
 void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index);
 
-/* port.c, mad.c */
+/* port.c, mad.c, trap.c */
 extern const struct ib_device_ops mthca_port_ops;
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
 		  void *data, size_t size);
@@ -382,8 +386,9 @@ void mthca_tables_changed(struct mthca_dev *dev);
 int mthca_open_port(struct mthca_dev *dev, u32 port_num);
 void mthca_close_port(struct mthca_dev *dev, u32 port_num);
 extern const struct ib_device_ops mthca_mad_ops;
-int mthca_start_traps(struct mthca_hca *hca);
-void mthca_stop_traps(struct mthca_hca *hca);
+int mthca_start_traps(struct mthca_dev *dev);
+void mthca_stop_traps(struct mthca_dev *dev);
+void mthca_forward_trap(struct mthca_dev *dev, u32 port_num, const struct ib_mad *mad);
 
 /* context.c, import.c, mr.c, mw.c, queue_mem.c */
 extern const struct ib_device_ops mthca_context_ops;
