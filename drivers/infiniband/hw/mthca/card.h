@@ -27,7 +27,7 @@ struct mthca_card {
 	const struct mthca_chip *chip;
 	void __iomem *regs;
 	struct mthca_config config;
-	unsigned int name_index;
+	struct mthca_identity identity;
 
 	struct mutex lock;		/* starting and stopping; history */
 	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */

@@ -151,7 +151,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	card->pdev = pdev;
 	card->chip = (const struct mthca_chip *)id->driver_data;
-	card->name_index = cards_before(pdev);
+	snprintf(card->identity.name, sizeof(card->identity.name), "mthca%u", cards_before(pdev));
 	card->held = true;
 	mutex_init(&card->lock);
 	spin_lock_init(&card->dev_lock);

@@ -111,16 +111,19 @@ static void free_dev(struct mthca_dev *dev)
 	ib_dealloc_device(&dev->ibdev);
 }
 
-static struct mthca_dev *alloc_dev(struct mthca_card *card)
+static struct mthca_dev *alloc_dev(struct mthca_card *card, struct net *net)
 {
-	struct mthca_dev *dev = ib_alloc_device(mthca_dev, ibdev);
+	struct mthca_dev *dev = ib_alloc_device_with_net(mthca_dev, ibdev, net);
 
 	if (!dev)
 		return NULL;
+	if (!net_eq(net, read_pnet(&dev->ibdev.coredev.rdma_net)))
+		dev_warn(&card->pdev->dev,
+			 "this kernel cannot put the card back in its network namespace\n");
 
 	dev->mode = card->chip->verbs;
 	dev->hca_type = card->chip->name;
-	dev->name_index = card->name_index;
+	dev->identity = &card->identity;
 	dev->hca.pdev = card->pdev;
 	dev->hca.mode = card->chip->mode;
 	dev->hca.sinai = card->chip->sinai;
@@ -162,13 +165,12 @@ static void announce(struct mthca_card *card, struct mthca_dev *dev)
 			   newest);
 }
 
-int mthca_card_start(struct mthca_card *card)
+static int run_stages(struct mthca_card *card, struct net *net)
 {
-	struct mthca_dev *dev = alloc_dev(card);
+	struct mthca_dev *dev = alloc_dev(card, net);
 	size_t i;
 	int err;
 
-	lockdep_assert_held(&card->lock);
 	if (!dev)
 		return -ENOMEM;
 	set_dev(card, dev);
@@ -189,6 +191,18 @@ int mthca_card_start(struct mthca_card *card)
 	}
 	announce(card, dev);
 	return 0;
+}
+
+int mthca_card_start(struct mthca_card *card)
+{
+	/* Once the device is registered, the core moves it out of a namespace that ends. */
+	struct net *net = mthca_get_net(&card->identity);
+	int err;
+
+	lockdep_assert_held(&card->lock);
+	err = run_stages(card, net);
+	put_net(net);
+	return err;
 }
 
 /* Unregistering revokes the mappings of processes, so none outlasts this. */

@@ -17,6 +17,11 @@
 #define ib_umem_get_va			ib_umem_get
 #endif
 
+/* Before Linux 6.17, a device always starts in the first network namespace. */
+#ifndef ib_alloc_device_with_net
+#define ib_alloc_device_with_net(type, member, net)	((void)(net), ib_alloc_device(type, member))
+#endif
+
 #ifdef MTHCA_HAVE_CQ_BUNDLE
 #define mthca_compat_cq_caller		uverbs_attr_bundle
 #define mthca_compat_cq_udata		mthca_compat_bundle_udata

@@ -86,12 +86,17 @@ static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 
 static int mthca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
+	struct mthca_dev *dev = to_mthca_dev(ibdev);
+
 	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
+	if (!mask)
+		return 0;
 
-	guard(mutex)(&to_mthca_dev(ibdev)->desc_lock);
-	if (mask)
-		memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+	guard(mutex)(&dev->desc_lock);
+	memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+	memcpy(dev->identity->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+	dev->identity->has_node_desc = true;
 	return 0;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Registering with the RDMA core, and following what it does to the device afterwards. */
 #include <linux/dmapool.h>
+#include <linux/rtnetlink.h>
+#include <net/net_namespace.h>
 
 #include "verbs/verbs.h"
 
@@ -11,6 +13,7 @@ static int mthca_client_add(struct ib_device *ibdev)
 	if (ibdev->ops.driver_id != RDMA_DRIVER_MTHCA)
 		return -EOPNOTSUPP;
 	dev = to_mthca_dev(ibdev);
+	dev->identity->net_cookie = read_pnet(&ibdev->coredev.rdma_net)->net_cookie;
 	dev->client_err = mthca_start_traps(dev);
 	return dev->client_err;
 }
@@ -31,6 +34,19 @@ struct ib_client mthca_client = {
 	.remove = mthca_client_remove,
 };
 
+/* The namespace that the card was last in, or the first one if that has ended. Put it. */
+struct net *mthca_get_net(const struct mthca_identity *identity)
+{
+	struct net *net, *found = NULL;
+
+	down_read(&net_rwsem);
+	for_each_net(net)
+		if (net->net_cookie == identity->net_cookie)
+			found = maybe_get_net(net);
+	up_read(&net_rwsem);
+	return found ? found : get_net(&init_net);
+}
+
 static int identify(struct mthca_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
@@ -42,6 +58,8 @@ static int identify(struct mthca_dev *dev)
 	if (err)
 		return err;
 
+	if (dev->identity->has_node_desc)
+		memcpy(ibdev->node_desc, dev->identity->node_desc, sizeof(ibdev->node_desc));
 	if (dev->mode->revision_from_node_info)
 		dev->hca.revision = be32_to_cpu(dev->node.revision);
 	ibdev->node_guid = dev->node.node_guid;
@@ -52,10 +70,23 @@ static int identify(struct mthca_dev *dev)
 	return 0;
 }
 
+/* The core takes the name as a format, and an administrator may have put % in it. */
+static int mthca_register_as(struct mthca_dev *dev, const char *name)
+{
+	char format[2 * IB_DEVICE_NAME_MAX], *end = format;
+
+	for (; *name; name++) {
+		if (*name == '%')
+			*end++ = '%';
+		*end++ = *name;
+	}
+	*end = '\0';
+	return ib_register_device(&dev->ibdev, format, dev->hca.fw.dev);
+}
+
 int mthca_register(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
-	char name[IB_DEVICE_NAME_MAX];
 	int err;
 
 	err = identify(dev);
@@ -68,8 +99,7 @@ int mthca_register(struct mthca_hca *hca)
 	if (!dev->av_pool)
 		return -ENOMEM;
 
-	snprintf(name, sizeof(name), "mthca%u", dev->name_index);
-	err = ib_register_device(&dev->ibdev, name, hca->fw.dev);
+	err = mthca_register_as(dev, dev->identity->name);
 	if (err == -ENFILE)
 		err = ib_register_device(&dev->ibdev, "mthca%d", hca->fw.dev);
 	if (err) {
@@ -91,5 +121,6 @@ void mthca_unregister(struct mthca_hca *hca)
 	/* Consumers hear of a dead card before they are told to let go of it. */
 	flush_work(&dev->notify_work);
 	ib_unregister_device(&dev->ibdev);
+	strscpy(dev->identity->name, dev_name(&dev->ibdev.dev), sizeof(dev->identity->name));
 	dma_pool_destroy(dev->av_pool);
 }

@@ -58,13 +58,21 @@ struct mthca_port {
 	int rate;			/* multiples of 2.5 Gb/s */
 };
 
+/* What an administrator can change in a device, and expects to find after a reset. */
+struct mthca_identity {
+	char name[IB_DEVICE_NAME_MAX];
+	char node_desc[IB_DEVICE_NODE_DESC_MAX];
+	bool has_node_desc;
+	u64 net_cookie;			/* a reference would keep the namespace from ending */
+};
+
 /* Lives from one reset of the card to the next. */
 struct mthca_dev {
 	struct ib_device ibdev;
 	struct mthca_hca hca;
 	const struct mthca_verbs_mode *mode;
 	const char *hca_type;
-	unsigned int name_index;
+	struct mthca_identity *identity;
 
 	/* By table index. Event handlers look objects up under their EQ's lock. */
 	struct xarray qps;
@@ -367,6 +375,7 @@ extern const struct mthca_verbs_mode mthca_memfree_verbs;
 extern struct ib_client mthca_client;
 void mthca_dev_init(struct mthca_dev *dev);
 void mthca_set_ops(struct mthca_dev *dev);
+struct net *mthca_get_net(const struct mthca_identity *identity);
 int mthca_register(struct mthca_hca *hca);
 void mthca_unregister(struct mthca_hca *hca);
 void mthca_format_version(u64 version, char *text);
