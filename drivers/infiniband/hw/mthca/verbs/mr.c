@@ -28,18 +28,31 @@ static void unmap(struct mthca_hca *hca, struct mthca_mapping *mapping)
 	ib_umem_release(mapping->umem);
 }
 
+/* 0 if the region cannot have this address. */
+static unsigned long best_page_size(struct ib_umem *umem, u64 iova)
+{
+	unsigned long sizes = PAGE_SIZE;
+
+	/* An empty region has no last byte, but the core pins the page that it lies in. */
+	if (!umem->length)
+		return PAGE_SIZE;
+	if (umem->length - 1 > U64_MAX - iova)
+		return 0;
+
+	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
+	if (mthca_params.large_pages && IS_ENABLED(CONFIG_64BIT))
+		sizes = GENMASK(MTHCA_MPT_MAX_PAGE_SHIFT, PAGE_SHIFT);
+	return ib_umem_find_best_pgsz(umem, sizes, iova);
+}
+
 static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 iova)
 {
-	unsigned long page_size = PAGE_SIZE;
+	unsigned long page_size = best_page_size(mapping->umem, iova);
 	struct mthca_mtt_writer writer;
 	struct ib_block_iter block;
 	int err;
 
-	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
-	if (mthca_params.large_pages && IS_ENABLED(CONFIG_64BIT))
-		page_size = GENMASK(MTHCA_MPT_MAX_PAGE_SHIFT, PAGE_SHIFT);
-	page_size = ib_umem_find_best_pgsz(mapping->umem, page_size, iova);
-	if (!page_size || iova + mapping->umem->length < iova)
+	if (!page_size)
 		return -EINVAL;
 	mapping->page_shift = ilog2(page_size);
 
