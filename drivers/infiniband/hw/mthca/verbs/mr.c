@@ -233,6 +233,35 @@ static int reinstate(struct mthca_hca *hca, struct mthca_mr *mr)
 	return err;
 }
 
+static bool same_pages(struct ib_umem *a, struct ib_umem *b)
+{
+	struct sg_page_iter in_a, in_b;
+
+	__sg_page_iter_start(&in_b, b->sgt_append.sgt.sgl, b->sgt_append.sgt.orig_nents, 0);
+	for_each_sgtable_page(&a->sgt_append.sgt, &in_a, 0)
+		if (!__sg_page_iter_next(&in_b) ||
+		    sg_page_iter_page(&in_a) != sg_page_iter_page(&in_b))
+			return false;
+	return true;
+}
+
+/*
+ * Pages that were pinned for reading must be pinned again before the card may
+ * write to them. The caller may by now have other pages at that address, or be
+ * another process, and the region must not move to those.
+ */
+static struct ib_umem *pin_for_writing(struct ib_umem *old, int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(old->ibdev, old->address, old->length, access);
+
+	if (IS_ERR(umem))
+		return PTR_ERR(umem) == -EFAULT ? ERR_PTR(-EACCES) : umem;
+	if (same_pages(old, umem))
+		return umem;
+	ib_umem_release(umem);
+	return ERR_PTR(-EACCES);
+}
+
 /* The key stays. If firmware fails the last step, the region can only be deregistered. */
 static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
 					 u64 iova, int access, struct ib_pd *pd,
@@ -249,18 +278,15 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 		return ERR_PTR(err);
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->access;
-	if (!(flags & IB_MR_REREG_TRANS)) {
-		start = umem->address;
-		length = umem->length;
+	if (!(flags & IB_MR_REREG_TRANS))
 		iova = mr->region.start;
-	}
 
-	/* Pages pinned for reading may be shared, and must be pinned again for writing. */
-	if ((flags & IB_MR_REREG_TRANS) || (ib_access_writable(access) && !umem->writable)) {
+	if (flags & IB_MR_REREG_TRANS)
 		err = map(hca, &spare, ib_umem_get_va(ibmr->device, start, length, access), iova);
-		if (err)
-			return ERR_PTR(err);
-	}
+	else if (ib_access_writable(access) && !umem->writable)
+		err = map(hca, &spare, pin_for_writing(umem, access), iova);
+	if (err)
+		return ERR_PTR(err);
 
 	err = withdraw(hca, mr);
 	if (!err) {
