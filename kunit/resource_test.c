@@ -34,6 +34,37 @@ static void an_index_returns_with_a_new_number(struct kunit *test)
 	mthca_ids_cleanup(&ids);
 }
 
+/* As for QPs: 24 bits, of which the index takes 16. */
+static void expect_fresh_numbers(struct kunit *test, u32 at_once, u32 rounds)
+{
+	u32 i, *numbers = kunit_kcalloc(test, at_once, sizeof(*numbers), GFP_KERNEL);
+	struct mthca_ids ids;
+	struct xarray seen;
+	u32 repeated = 0;
+
+	KUNIT_ASSERT_NOT_NULL(test, numbers);
+	xa_init(&seen);
+	mthca_ids_init(&ids, 1028, SZ_64K, MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK);
+	while (rounds--) {
+		for (i = 0; i < at_once; i++) {
+			KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &numbers[i], GFP_KERNEL), 0);
+			repeated += !!xa_insert(&seen, numbers[i], xa_mk_value(0), GFP_KERNEL);
+		}
+		for (i = 0; i < at_once; i++)
+			mthca_id_free(&ids, numbers[i]);
+	}
+	KUNIT_EXPECT_EQ_MSG(test, repeated, 0, "%u at once", at_once);
+	mthca_ids_cleanup(&ids);
+	xa_destroy(&seen);
+}
+
+static void numbers_are_fresh_whatever_the_batch(struct kunit *test)
+{
+	expect_fresh_numbers(test, 256, 3);
+	expect_fresh_numbers(test, 3, 300);
+	expect_fresh_numbers(test, 1, 600);
+}
+
 static void runs_are_aligned_and_never_overlap(struct kunit *test)
 {
 	u32 i, start[16], length[16] = {};
@@ -71,7 +102,6 @@ static u32 key_at(struct kunit *test, struct fake *fake, u32 index)
 	struct mthca_mpt mpt;
 
 	hca->keys.first = index;
-	atomic_set(&hca->keys.generation, 0);
 	KUNIT_ASSERT_EQ(test, mthca_mpt_create(hca, &mpt, &window), 0);
 	KUNIT_EXPECT_EQ(test, fake->words[MTHCA_HCR_MODIFIER], index);
 	KUNIT_EXPECT_EQ(test, mthca_mpt_destroy(hca, &mpt), 0);
@@ -217,6 +247,7 @@ static void an_absurd_auxiliary_area_is_refused(struct kunit *test)
 
 static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(an_index_returns_with_a_new_number),
+	KUNIT_CASE(numbers_are_fresh_whatever_the_batch),
 	KUNIT_CASE(runs_are_aligned_and_never_overlap),
 	KUNIT_CASE(keys_have_the_form_of_their_card),
 	KUNIT_CASE(icm_follows_its_users),

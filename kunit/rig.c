@@ -19,7 +19,7 @@ static void note_event(struct ib_event *event, void *context)
 static void next_number(struct mthca_ids *ids, u32 number)
 {
 	ids->first = number % ids->size;
-	atomic_set(&ids->generation, number / ids->size);
+	xa_store(&ids->next_tags, ids->first, xa_mk_value(number / ids->size), GFP_KERNEL);
 }
 
 struct rig *rig_create_bare(struct kunit *test)

@@ -6,6 +6,9 @@
 #include "compat/kernel.h"
 #include "res/ids.h"
 
+/* How many indexes in turn use up their tags before the lowest is used again */
+#define WRAPS_PER_ROUND		256
+
 /* With a @number_mask of 0 numbers are plain, and @size can be anything. */
 void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden)
 {
@@ -14,7 +17,9 @@ void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask,
 	ids->size = size;
 	ids->tag_mask = number_mask & ~(size - 1);
 	ids->forbidden = forbidden;
-	atomic_set(&ids->generation, 0);
+	xa_init(&ids->next_tags);
+	ids->lowest = 0;
+	atomic_set(&ids->wraps, 0);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_ids_init);
 
@@ -22,34 +27,57 @@ void mthca_ids_cleanup(struct mthca_ids *ids)
 {
 	WARN_ON(!ida_is_empty(&ids->used));
 	ida_destroy(&ids->used);
+	xa_destroy(&ids->next_tags);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_ids_cleanup);
 
+static int take_index(struct mthca_ids *ids, u32 first, u32 end, gfp_t gfp)
+{
+	return first < end ? ida_alloc_range(&ids->used, first, end - 1, gfp) : -ENOSPC;
+}
+
+/* The caller owns @index, and so its tag. */
+static int take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
+{
+	u32 tag = xa_to_value(xa_load(&ids->next_tags, index)) * ids->size;
+	u32 next;
+
+	if ((index | tag) == ids->forbidden)
+		tag = (tag + ids->size) & ids->tag_mask;
+	*number = index | tag;
+	if (*number == ids->forbidden)
+		return -ENOMEM;
+	if (!ids->tag_mask)
+		return 0;
+
+	/* A QP number has few tags, so an index that has had them all gets a rest. */
+	next = (tag + ids->size) & ids->tag_mask;
+	if (!next)
+		WRITE_ONCE(ids->lowest,
+			   atomic_inc_return(&ids->wraps) % WRAPS_PER_ROUND ? index + 1 : 0);
+	return xa_err(xa_store(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
+}
+
 int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
 {
-	u32 tag = (u32)atomic_read(&ids->generation) * ids->size;
-	int index;
+	u32 lowest = max(READ_ONCE(ids->lowest), ids->first);
+	int index, err;
 
-	if (ids->first >= ids->size)
-		return -ENOMEM;
-	index = ida_alloc_range(&ids->used, ids->first, ids->size - 1, gfp);
+	index = take_index(ids, lowest, ids->size, gfp);
+	if (index == -ENOSPC)
+		index = take_index(ids, ids->first, ids->size, gfp);
 	if (index < 0)
 		return -ENOMEM;
 
-	*number = index | (tag & ids->tag_mask);
-	if (*number == ids->forbidden)
-		*number = index | ((tag + ids->size) & ids->tag_mask);
-	if (*number == ids->forbidden) {
+	err = take_tag(ids, index, number, gfp);
+	if (err)
 		ida_free(&ids->used, index);
-		return -ENOMEM;
-	}
-	return 0;
+	return err;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_id_alloc);
 
 void mthca_id_free(struct mthca_ids *ids, u32 number)
 {
-	atomic_inc(&ids->generation);
 	ida_free(&ids->used, mthca_id_index(ids, number));
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_id_free);

@@ -5,10 +5,11 @@
 
 #include <linux/idr.h>
 #include <linux/mutex.h>
+#include <linux/xarray.h>
 
 /*
- * A number is a table index plus a tag in the bits above. The tag changes
- * whenever a number is freed, so stale packets and keys miss its successor.
+ * A number is a table index plus a tag in the bits above. Each use of an
+ * index has the next tag, so stale packets and keys miss the new owner.
  */
 struct mthca_ids {
 	struct ida used;
@@ -16,7 +17,9 @@ struct mthca_ids {
 	u32 size;
 	u32 tag_mask;
 	u32 forbidden;
-	atomic_t generation;
+	struct xarray next_tags;	/* by index */
+	u32 lowest;			/* where the search for a free index starts */
+	atomic_t wraps;
 };
 
 #define MTHCA_NO_NUMBER		U32_MAX
