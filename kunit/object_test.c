@@ -96,6 +96,35 @@ static void events_reach_their_object_and_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->qp.port, 2);
 }
 
+static void ignore_consumer_index(struct mthca_eq *eq)
+{
+}
+
+static void a_queued_event_misses_the_next_srq(struct kunit *test)
+{
+	struct rig *rig = rig_create_bare(test);
+	struct mthca_hca *hca = &rig->fake->dev.hca;
+	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_ASYNC];
+	const struct mthca_mode *real_mode = hca->mode;
+	struct mthca_mode mode = *real_mode;
+	struct mthca_eqe eqe = {
+		.type = MTHCA_EVENT_SRQ_LIMIT, .object = cpu_to_be32(GOLDEN_SRQN),
+	};
+	struct mthca_page ring = { .cpu = &eqe };
+
+	KUNIT_ASSERT_EQ(test, rig_make_srq(rig), 0);
+	mode.publish_eq = ignore_consumer_index;
+	hca->mode = &mode;
+	eq->hca = hca;
+	eq->buf.pages = &ring;
+	eq->entries = 1;
+	mthca_srq_ops.destroy_srq(&rig->srq.ibsrq, NULL);
+	hca->mode = real_mode;
+
+	KUNIT_EXPECT_EQ(test, eq->consumer, 1);
+	KUNIT_EXPECT_EQ(test, rig->events, 0);
+}
+
 static void a_qp_stays_in_a_group_until_its_last_detach(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_UD, false);
@@ -208,6 +237,7 @@ RIG_MODES();
 static struct kunit_case object_cases[] = {
 	RIG_CASE(each_failed_command_unwinds),
 	RIG_CASE(events_reach_their_object_and_no_other),
+	RIG_CASE(a_queued_event_misses_the_next_srq),
 	RIG_CASE(a_qp_stays_in_a_group_until_its_last_detach),
 	RIG_CASE(handles_read_back_wherever_they_are_kept),
 	RIG_CASE(static_rates_become_the_cards_codes),

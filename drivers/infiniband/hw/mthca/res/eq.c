@@ -148,8 +148,23 @@ bool mthca_eq_drain(struct mthca_eq *eq)
 	}
 	if (handled % PUBLISH_INTERVAL)
 		publish(eq);
+	if (handled)
+		WRITE_ONCE(eq->false_alarms, 0);
 	spin_unlock(&eq->lock);
 	return handled;
+}
+
+/* Handle from process context what the card has written so far, as its interrupt would. */
+bool mthca_eq_poll(struct mthca_eq *eq)
+{
+	bool found;
+
+	local_bh_disable();
+	local_irq_disable();
+	found = mthca_eq_drain(eq);
+	local_irq_enable();
+	local_bh_enable();
+	return found;
 }
 
 /* Wait out a handler that may have looked up an object before it was removed. */

@@ -349,6 +349,7 @@ void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
 bool mthca_eq_drain(struct mthca_eq *eq);
+bool mthca_eq_poll(struct mthca_eq *eq);
 void mthca_eq_sync(struct mthca_eq *eq);
 bool mthca_eq_has_room(const struct mthca_eq *eq);
 int mthca_start_events(struct mthca_hca *hca);

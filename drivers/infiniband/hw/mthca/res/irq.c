@@ -17,9 +17,7 @@ static irqreturn_t handle_msix(int irq, void *data)
 {
 	struct mthca_eq *eq = data;
 
-	if (mthca_eq_drain(eq))
-		eq->false_alarms = 0;
-	else if (++eq->false_alarms == MAX_FALSE_ALARMS)
+	if (!mthca_eq_drain(eq) && ++eq->false_alarms == MAX_FALSE_ALARMS)
 		mthca_fw_kill(&eq->hca->fw, "EQ %u keeps interrupting with no event", eq->eqn);
 	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
 	return IRQ_HANDLED;

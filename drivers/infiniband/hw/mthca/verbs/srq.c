@@ -110,6 +110,8 @@ static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 
 	mthca_forget(dev, &dev->srqs, srq->srqn);
 	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_SRQ, srq->srqn);
+	/* The number has no tag, so an event that is still queued would reach its next owner. */
+	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
 	unequip(&dev->hca, srq);
 	mthca_id_free(&dev->hca.srqs, srq->srqn);
