@@ -82,7 +82,7 @@ static void runs_are_aligned_and_never_overlap(struct kunit *test)
 			mthca_run_free(&runs, start[n], length[n]);
 			bitmap_clear(taken, start[n], length[n]);
 			length[n] = 0;
-		} else if (!mthca_run_alloc(&runs, want, &start[n])) {
+		} else if (!mthca_run_alloc(&runs, want, false, &start[n])) {
 			KUNIT_ASSERT_EQ(test, start[n] % want, 0);
 			KUNIT_ASSERT_GE(test, find_next_bit(taken, 256, start[n]), start[n] + want);
 			bitmap_set(taken, start[n], want);
@@ -92,6 +92,22 @@ static void runs_are_aligned_and_never_overlap(struct kunit *test)
 									 want - 1), 256);
 		}
 	}
+	mthca_runs_cleanup(&runs);
+}
+
+static void processes_leave_the_kernel_some_runs(struct kunit *test)
+{
+	struct mthca_runs runs;
+	u32 start, taken = 0;
+
+	KUNIT_ASSERT_EQ(test, mthca_runs_init(&runs, 16, 256), 0);
+	while (!mthca_run_alloc(&runs, 1, true, &start))
+		taken++;
+	KUNIT_EXPECT_EQ(test, taken, 236);
+	KUNIT_EXPECT_EQ(test, mthca_run_alloc(&runs, 4, false, &start), 0);
+	mthca_run_free(&runs, 16, 4);
+	mthca_run_free(&runs, 20, 1);
+	KUNIT_EXPECT_EQ(test, mthca_run_alloc(&runs, 1, true, &start), 0);
 	mthca_runs_cleanup(&runs);
 }
 
@@ -192,7 +208,7 @@ static void multicast_chains_survive_random_edits(struct kunit *test)
 		if (want[gid[0]] & BIT(qpn))
 			mthca_mcg_detach(hca, gid, qpn);
 		else
-			KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, gid, qpn), 0);
+			KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, gid, qpn, false), 0);
 		KUNIT_ASSERT_EQ(test, fake->deaths, 0);
 		want[gid[0]] ^= BIT(qpn);
 		for (group = 1; group < ARRAY_SIZE(want); group++)
@@ -207,10 +223,10 @@ static void a_full_group_takes_no_more(struct kunit *test)
 	u32 qpn;
 
 	for (qpn = 0; qpn < MTHCA_MCG_MEMBERS; qpn++)
-		KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, gid, qpn), 0);
-	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, qpn), -ENOMEM);
+		KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, gid, qpn, false), 0);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, qpn, false), -ENOMEM);
 	mthca_mcg_detach(hca, gid, 0);
-	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, qpn), 0);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, qpn, false), 0);
 }
 
 static void absurd_multicast_chains_are_not_followed(struct kunit *test)
@@ -220,13 +236,13 @@ static void absurd_multicast_chains_are_not_followed(struct kunit *test)
 	const u8 gid[16] = { 1 };
 
 	fake->mgid_hash = FAKE_MCG_ENTRIES / 2;
-	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1), -EIO);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1, false), -EIO);
 	fake->mgid_hash = 0;
 	fake->mcg[0].next = be32_encode_bits(FAKE_MCG_ENTRIES, MTHCA_MCG_NEXT);
-	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1), -EIO);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1, false), -EIO);
 	fake->mcg[0].next = be32_encode_bits(5, MTHCA_MCG_NEXT);
 	fake->mcg[5].next = fake->mcg[0].next;
-	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1), -EIO);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1, false), -EIO);
 
 	/* Only a reset can then take a member out. */
 	KUNIT_EXPECT_EQ(test, fake->deaths, 0);
@@ -249,6 +265,7 @@ static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(an_index_returns_with_a_new_number),
 	KUNIT_CASE(numbers_are_fresh_whatever_the_batch),
 	KUNIT_CASE(runs_are_aligned_and_never_overlap),
+	KUNIT_CASE(processes_leave_the_kernel_some_runs),
 	KUNIT_CASE(keys_have_the_form_of_their_card),
 	KUNIT_CASE(icm_follows_its_users),
 	KUNIT_CASE(records_grow_from_both_ends),

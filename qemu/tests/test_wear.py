@@ -30,10 +30,12 @@ def test_each_table_fills_and_empties(node, index):
         report = node.run(raw("exhaust", index), timeout=1800).stdout
     print(report)
     counts = dict(map(str.split, report.splitlines()))
-    # Firmware and the kernel have the rest. Regions run out of MTT segments,
-    # and windows of keys. Half of the multicast table is hash buckets.
-    least = {"context": 2040, "pd": 32750, "mr": 8100, "mw": 16300, "cq": 8060,
-             "srq": 960, "qp": 3068, "group": 33}
+    # Firmware and the kernel have the rest, with a 64th in reserve. Regions
+    # run out of MTT segments, and windows of keys. Half of the multicast table
+    # is hash buckets.
+    least = {"context": 2040, "pd": 32750 - 512, "mr": 8100 - 128,
+             "mw": 16300 - 255, "cq": 8060 - 126, "srq": 960, "qp": 3068 - 47,
+             "group": 33}
     assert all(int(counts[kind]) >= least[kind] for kind in least)
     # Unloading warns of any number that is still taken.
     node.run("modprobe -r ib_mthca")

@@ -47,7 +47,7 @@ static int translate(struct mthca_hca *hca, struct mthca_buf *buf)
 	int err;
 	u32 i;
 
-	err = mthca_mtt_alloc(hca, &buf->mtt, buf->npages);
+	err = mthca_mtt_alloc(hca, &buf->mtt, buf->npages, false);
 	if (err)
 		return err;
 	mthca_mtt_begin(&writer, hca, &buf->mtt);

@@ -95,6 +95,7 @@ struct mthca_region {
 	u64 length;
 	const struct mthca_mtt *mtt;
 	unsigned int page_shift;
+	bool user;			/* may not use the kernel's reserve of keys */
 };
 
 struct mthca_page {
@@ -313,7 +314,7 @@ struct mthca_mtt_writer {
 	int err;
 };
 
-int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries);
+int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries, bool user);
 void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt);
 void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 		     const struct mthca_mtt *mtt);
@@ -363,7 +364,7 @@ static inline unsigned int mthca_comp_vectors(const struct mthca_hca *hca)
 }
 
 /* mcg.c */
-int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn);
+int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user);
 void mthca_mcg_detach(struct mthca_hca *hca, const u8 *gid, u32 qpn);
 
 /* health.c */

@@ -58,14 +58,14 @@ static int take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
 	return xa_err(xa_store(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
 }
 
-int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
+static int alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
 {
 	u32 lowest = max(READ_ONCE(ids->lowest), ids->first);
 	int index, err;
 
-	index = take_index(ids, lowest, ids->size, gfp);
+	index = take_index(ids, lowest, end, gfp);
 	if (index == -ENOSPC)
-		index = take_index(ids, ids->first, ids->size, gfp);
+		index = take_index(ids, ids->first, end, gfp);
 	if (index < 0)
 		return -ENOMEM;
 
@@ -74,7 +74,20 @@ int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
 		ida_free(&ids->used, index);
 	return err;
 }
+
+int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
+{
+	return alloc_below(ids, ids->size, number, gfp);
+}
 EXPORT_SYMBOL_IF_KUNIT(mthca_id_alloc);
+
+/* For the tables that processes share with kernel consumers. May sleep. */
+int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
+{
+	u32 reserve = user ? MTHCA_KERNEL_RESERVE(ids->size - ids->first) : 0;
+
+	return alloc_below(ids, ids->size - reserve, number, GFP_KERNEL);
+}
 
 void mthca_id_free(struct mthca_ids *ids, u32 number)
 {
@@ -90,6 +103,7 @@ int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)
 	mutex_init(&runs->lock);
 	bitmap_set(runs->used, 0, reserved);
 	runs->size = size;
+	runs->free = size - reserved;
 	memset(runs->lowest_free, 0, sizeof(runs->lowest_free));
 	return 0;
 }
@@ -101,17 +115,20 @@ void mthca_runs_cleanup(struct mthca_runs *runs)
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_runs_cleanup);
 
-int mthca_run_alloc(struct mthca_runs *runs, u32 length, u32 *start)
+int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 {
 	u32 *lowest_free = &runs->lowest_free[ilog2(length)];
 	unsigned long found;
 
 	guard(mutex)(&runs->lock);
+	if (user && runs->free < (u64)length + MTHCA_KERNEL_RESERVE(runs->size))
+		return -ENOMEM;
 	found = bitmap_find_next_zero_area(runs->used, runs->size, *lowest_free, length,
 					   length - 1);
 	if (found >= runs->size)
 		return -ENOMEM;
 	bitmap_set(runs->used, found, length);
+	runs->free -= length;
 	*start = found;
 	*lowest_free = found + length;
 	return 0;
@@ -124,6 +141,7 @@ void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length)
 
 	guard(mutex)(&runs->lock);
 	bitmap_clear(runs->used, start, length);
+	runs->free += length;
 	for (order = 0; order < ARRAY_SIZE(runs->lowest_free); order++)
 		runs->lowest_free[order] = min(runs->lowest_free[order],
 					       round_down(start, 1U << order));

@@ -24,9 +24,13 @@ struct mthca_ids {
 
 #define MTHCA_NO_NUMBER		U32_MAX
 
+/* Processes are refused the last part of a table, so that kernel consumers can go on. */
+#define MTHCA_KERNEL_RESERVE(entries)	((entries) / 64)
+
 void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden);
 void mthca_ids_cleanup(struct mthca_ids *ids);
 int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp);
+int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user);
 void mthca_id_free(struct mthca_ids *ids, u32 number);
 
 static inline u32 mthca_id_index(const struct mthca_ids *ids, u32 number)
@@ -36,15 +40,16 @@ static inline u32 mthca_id_index(const struct mthca_ids *ids, u32 number)
 
 /* Runs are a power of two long and aligned to their length. */
 struct mthca_runs {
-	struct mutex lock;	/* used, lowest_free */
+	struct mutex lock;	/* used, free, lowest_free */
 	unsigned long *used;
 	u32 size;
+	u32 free;
 	u32 lowest_free[BITS_PER_TYPE(u32)];	/* by order: no free run starts below */
 };
 
 int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size);
 void mthca_runs_cleanup(struct mthca_runs *runs);
-int mthca_run_alloc(struct mthca_runs *runs, u32 length, u32 *start);
+int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start);
 void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length);
 
 #endif /* MTHCA_IDS_H */

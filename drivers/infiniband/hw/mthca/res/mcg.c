@@ -68,7 +68,8 @@ static u32 find_member(const struct mthca_mcg_entry *entry, __be32 member)
 	return slot;
 }
 
-static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, __be32 member)
+static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, __be32 member,
+		     bool user)
 {
 	struct mthca_mcg_entry entry = { .member = { member } };
 	u32 index;
@@ -78,7 +79,7 @@ static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, _
 	if (!memchr_inv(tail->entry.gid, 0, sizeof(tail->entry.gid)))
 		return write_entry(hca, tail->index, &entry);
 
-	err = mthca_id_alloc(&hca->mcgs, &index, GFP_KERNEL);
+	err = mthca_id_alloc_for(&hca->mcgs, &index, user);
 	if (err)
 		return err;
 	tail->entry.next = be32_encode_bits(index, MTHCA_MCG_NEXT);
@@ -88,7 +89,7 @@ static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, _
 	return err;
 }
 
-int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
+int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 {
 	__be32 member = cpu_to_be32(MTHCA_MCG_VALID | qpn);
 	struct group group;
@@ -100,7 +101,7 @@ int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
 	if (err)
 		return err;
 	if (!has_gid(&group, gid))
-		return add_group(hca, &group, gid, member);
+		return add_group(hca, &group, gid, member, user);
 
 	slot = find_member(&group.entry, member);
 	if (slot == MTHCA_MCG_MEMBERS)

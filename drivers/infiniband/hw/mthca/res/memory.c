@@ -10,7 +10,7 @@ static u32 segments_holding(const struct mthca_hca *hca, u32 entries)
 }
 
 /* The headers ask for no rounding or alignment, but silicon has seen nothing else. */
-int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries)
+int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries, bool user)
 {
 	u32 segments;
 	int err;
@@ -19,7 +19,7 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 		return -ENOMEM;
 
 	segments = roundup_pow_of_two(segments_holding(hca, entries));
-	err = mthca_run_alloc(&hca->segments, segments, &mtt->segment);
+	err = mthca_run_alloc(&hca->segments, segments, user, &mtt->segment);
 	if (err)
 		return err;
 	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, entries));
@@ -134,7 +134,7 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 {
 	int err;
 
-	err = mthca_id_alloc(&hca->keys, &mpt->table_key, GFP_KERNEL);
+	err = mthca_id_alloc_for(&hca->keys, &mpt->table_key, region->user);
 	if (err)
 		return err;
 	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))

@@ -52,7 +52,7 @@ static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct mthca_alloc_pd_resp resp = {};
 	int err;
 
-	err = ib_is_udata_in_empty(udata) ?: mthca_id_alloc(&hca->pds, &pd->pdn, GFP_KERNEL);
+	err = ib_is_udata_in_empty(udata) ?: mthca_id_alloc_for(&hca->pds, &pd->pdn, udata);
 	if (err || !udata)
 		return err;
 

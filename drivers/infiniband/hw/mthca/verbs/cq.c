@@ -128,7 +128,7 @@ static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *att
 	if (attr->comp_vector >= mthca_comp_vectors(hca))
 		return -EINVAL;
 	err = mthca_shape_cq(hca, attr->cqe, &cq->ring.entries) ?:
-	      mthca_id_alloc(&hca->cqs, &cq->cqn, GFP_KERNEL);
+	      mthca_id_alloc_for(&hca->cqs, &cq->cqn, udata);
 	if (err)
 		return err;
 

@@ -30,7 +30,7 @@ static int join(struct mthca_qp *qp, const union ib_gid *gid)
 
 	if (!member)
 		return -ENOMEM;
-	err = mthca_mcg_attach(to_hca(qp->ibqp.device), gid->raw, qp->qpn);
+	err = mthca_mcg_attach(to_hca(qp->ibqp.device), gid->raw, qp->qpn, qp->owner);
 	if (err) {
 		kfree(member);
 		return err;

@@ -56,7 +56,8 @@ static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 i
 		return -EINVAL;
 	mapping->page_shift = ilog2(page_size);
 
-	err = mthca_mtt_alloc(hca, &mapping->mtt, ib_umem_num_dma_blocks(mapping->umem, page_size));
+	err = mthca_mtt_alloc(hca, &mapping->mtt, ib_umem_num_dma_blocks(mapping->umem, page_size),
+			      true);
 	if (err)
 		return err;
 	mthca_mtt_begin(&writer, hca, &mapping->mtt);
@@ -92,6 +93,7 @@ static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access
 		.length = mr->mapping.umem->length,
 		.mtt = &mr->mapping.mtt,
 		.page_shift = mr->mapping.page_shift,
+		.user = true,
 	};
 }
 

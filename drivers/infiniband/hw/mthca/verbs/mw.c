@@ -4,7 +4,7 @@
 
 static int mthca_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
-	const struct mthca_region unbound = { .pdn = to_mthca_pd(ibmw->pd)->pdn };
+	const struct mthca_region unbound = { .pdn = to_mthca_pd(ibmw->pd)->pdn, .user = true };
 	struct mthca_mw *mw = to_mthca_mw(ibmw);
 	int err;
 
