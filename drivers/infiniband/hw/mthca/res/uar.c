@@ -7,6 +7,8 @@
 #include <linux/dma-mapping.h>
 #include <linux/highmem.h>
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "res/hca.h"
@@ -19,6 +21,7 @@ struct mthca_record_page {
 	dma_addr_t dma;
 	struct mthca_db_record *cpu;	/* the kernel's UAR */
 	struct page *pinned;		/* a user's UAR */
+	struct mm_struct *mm;		/* which is charged for it */
 	u64 user_addr;
 };
 
@@ -35,13 +38,30 @@ static void release_page(struct mthca_hca *hca, struct mthca_record_page *page)
 		dma_unmap_page(hca->fw.dev, page->dma, MTHCA_RECORD_PAGE_SIZE, DMA_TO_DEVICE);
 		unpin_user_page(page->pinned);
 	}
+	if (page->mm) {
+		atomic64_dec(&page->mm->pinned_vm);
+		mmdrop(page->mm);
+	}
 	kfree(page);
 }
 
+/* Counts against RLIMIT_MEMLOCK together with the process's regions. */
+static bool charge_page(struct mthca_record_page *page)
+{
+	page->mm = current->mm;
+	mmgrab(page->mm);
+	return atomic64_inc_return(&page->mm->pinned_vm) <= rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT ||
+	       capable(CAP_IPC_LOCK);
+}
+
+/* Not ib_umem_get(), whose mapping would let the card write to the page. */
 static int pin_page(struct mthca_hca *hca, struct mthca_record_page *page, u64 addr)
 {
 	struct page *pinned;
 	int n;
+
+	if (!charge_page(page))
+		return -ENOMEM;
 
 	n = pin_user_pages_fast(addr & PAGE_MASK, 1, FOLL_WRITE | FOLL_LONGTERM, &pinned);
 	if (n != 1)
