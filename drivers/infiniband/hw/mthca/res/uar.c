@@ -84,12 +84,25 @@ static int alloc_page_memory(struct mthca_hca *hca, struct mthca_record_page *pa
 	return page->cpu ? 0 : -ENOMEM;
 }
 
+static u32 count_unmapped(const struct mthca_uar *uar)
+{
+	u32 slot, count = 0;
+
+	for (slot = 0; slot < MTHCA_UARC_PAGES; slot++)
+		count += !uar->pages[slot];
+	return count;
+}
+
 static int add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 slot, u64 user_addr)
 {
-	struct mthca_record_page *page = kzalloc(sizeof(*page), GFP_KERNEL);
+	struct mthca_record_page *page;
 	struct mthca_map_entry entry;
 	int err;
 
+	/* A process chooses its own pages, and could leave the card's scan no end. */
+	if (count_unmapped(uar) <= GROUP_GAP)
+		return -ENOMEM;
+	page = kzalloc(sizeof(*page), GFP_KERNEL);
 	if (!page)
 		return -ENOMEM;
 
