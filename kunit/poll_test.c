@@ -222,6 +222,28 @@ static void an_overflow_wakes_an_armed_cq_once(struct kunit *test)
 	}
 }
 
+/* The core may be in the middle of making or freeing it. */
+static void an_overflow_leaves_a_cq_alone_until_it_has_a_qp(struct kunit *test)
+{
+	struct rig *rig = rig_create_bare(test);
+	struct mthca_dev *dev = &rig->fake->dev;
+	int round;
+
+	KUNIT_ASSERT_EQ(test, rig_make_cq(rig), 0);
+	for (round = 0; round < 2; round++) {
+		rig->ops->req_notify_cq(&rig->cq.ibcq, IB_CQ_NEXT_COMP);
+		dev->hca.listener->overflow(rig->cq.eq);
+		flush_work(&dev->notify_work);
+		KUNIT_EXPECT_EQ(test, rig->wakeups, round);
+
+		KUNIT_ASSERT_EQ(test, rig_make_qp(rig, IB_QPT_RC, false), 0);
+		flush_work(&dev->notify_work);
+		KUNIT_EXPECT_EQ(test, rig->wakeups, round + 1);
+		mthca_qp_ops.destroy_qp(&rig->qp.ibqp, NULL);
+	}
+	mthca_cq_ops.destroy_cq(&rig->cq.ibcq, NULL);
+}
+
 RIG_MODES();
 
 static struct kunit_case poll_cases[] = {
@@ -236,6 +258,7 @@ static struct kunit_case poll_cases[] = {
 	RIG_CASE(a_dead_card_flushes_and_wakes),
 	RIG_CASE(polling_crosses_pages_and_wraps),
 	RIG_CASE(an_overflow_wakes_an_armed_cq_once),
+	RIG_CASE(an_overflow_leaves_a_cq_alone_until_it_has_a_qp),
 	{}
 };
 

@@ -201,6 +201,23 @@ static void replace_lost_event(struct mthca_cq *cq, bool overflowed)
 	leave_handler(eq);
 }
 
+/*
+ * The core takes a CQ without QPs to be silent, and may still be setting it up or
+ * already freeing it. So an event that is owed to one waits for its next QP.
+ */
+void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change)
+{
+	struct mthca_cq *send_cq = to_mthca_cq(qp->ibqp.send_cq);
+	struct mthca_cq *recv_cq = to_mthca_cq(qp->ibqp.recv_cq);
+	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
+
+	guard(mutex)(&dev->objects_lock);
+	send_cq->work_queues += change;
+	recv_cq->work_queues += change;
+	if (send_cq->event_lost || recv_cq->event_lost)
+		queue_work(system_long_wq, &dev->notify_work);
+}
+
 static void release_srq_users(struct mthca_dev *dev)
 {
 	struct mthca_eq *eq = &dev->hca.eqs[MTHCA_VECTOR_ASYNC];
@@ -232,10 +249,13 @@ void mthca_notify_work(struct work_struct *work)
 
 	guard(mutex)(&dev->objects_lock);
 	xa_for_each(&dev->cqs, index, cq) {
-		bool lost = overflowed & BIT(cq->eq - dev->hca.eqs);
-
-		if (lost || (dead && !cq->owner))
-			replace_lost_event(cq, lost);
+		if (overflowed & BIT(cq->eq - dev->hca.eqs))
+			cq->event_lost = true;
+		if (!cq->work_queues)
+			continue;
+		if (cq->event_lost || (dead && !cq->owner))
+			replace_lost_event(cq, cq->event_lost);
+		cq->event_lost = false;
 	}
 	if (dead)
 		release_srq_users(dev);

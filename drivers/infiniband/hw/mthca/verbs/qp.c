@@ -187,6 +187,7 @@ static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, str
 	err = udata ? equip_for_user(hca, qp, shape.length, udata) :
 		      equip_for_kernel(dev, qp, shape.length);
 	if (!err) {
+		mthca_qp_count_on_cqs(qp, 1);
 		mthca_qp_capacity(qp, &init->cap);
 		return 0;
 	}
@@ -225,6 +226,7 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	mthca_compat_await_ipoib(ibqp);
 	mthca_qp_reset(qp);
+	mthca_qp_count_on_cqs(qp, -1);
 	unequip(&dev->hca, qp);
 	leave_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
 	free_number(&dev->hca, qp);

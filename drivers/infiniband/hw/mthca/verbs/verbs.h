@@ -170,6 +170,10 @@ struct mthca_cq {
 	struct mthca_ucontext *owner;
 	struct mthca_eq *eq;
 	u32 pdn;
+
+	/* Under the device's objects_lock */
+	unsigned int work_queues;
+	bool event_lost;
 };
 
 struct mthca_wq_shape {
@@ -384,6 +388,7 @@ void mthca_format_version(u64 version, char *text);
 extern const struct mthca_listener mthca_verbs_listener;
 void mthca_notify_work(struct work_struct *work);
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
+void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change);
 void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index);
 
 /* port.c, mad.c, trap.c */
