@@ -204,6 +204,7 @@ void mthca_qp_reset(struct mthca_qp *qp)
 {
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
 
+	lockdep_assert_held(&qp->lock);
 	if (qp->state == IB_QPS_RESET)
 		return;
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
@@ -225,7 +226,10 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 
 	mthca_compat_await_ipoib(ibqp);
+	/* Older kernels let "rdma resource" query the QP until this returns. */
+	mutex_lock(&qp->lock);
 	mthca_qp_reset(qp);
+	mutex_unlock(&qp->lock);
 	mthca_qp_count_on_cqs(qp, -1);
 	unequip(&dev->hca, qp);
 	leave_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
