@@ -25,9 +25,16 @@ int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier
 	smp->attr_mod = cpu_to_be32(modifier);
 	err = mthca_fw_mad(&dev->hca.fw, port_num, MTHCA_MAD_IFC_NO_MKEY | MTHCA_MAD_IFC_NO_BKEY,
 			   &request, smp);
-	if (!err)
-		memcpy(data, smp->data, size);
-	return err;
+	if (err)
+		return err;
+	if (smp->status & ~IB_SMP_DIRECTION) {
+		dev_err_ratelimited(dev->hca.fw.dev,
+				    "firmware refuses attribute %#x of port %u: MAD status %#x\n",
+				    be16_to_cpu(attr), port_num, be16_to_cpu(smp->status));
+		return -EIO;
+	}
+	memcpy(data, smp->data, size);
+	return 0;
 }
 
 /* Every Set passes through the driver, so it knows when a cached block is stale. */
