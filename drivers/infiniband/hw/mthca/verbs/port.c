@@ -180,7 +180,6 @@ static int mthca_port_immutable(struct ib_device *ibdev, u32 port_num,
 	return 0;
 }
 
-/* Only the port's one QP0 opens and closes it, so these need no lock. */
 int mthca_open_port(struct mthca_dev *dev, u32 port_num)
 {
 	const struct mthca_init_port init = {
@@ -188,9 +187,12 @@ int mthca_open_port(struct mthca_dev *dev, u32 port_num)
 		.gids = cpu_to_be32(dev->hca.limits.gids),
 		.pkeys = cpu_to_be32(dev->hca.limits.pkeys),
 	};
-	int err = mthca_fw_give(&dev->hca.fw, MTHCA_OP_INIT_IB, port_num, &init, sizeof(init));
+	struct mthca_port *port = mthca_port(dev, port_num);
+	int err;
 
-	mthca_port(dev, port_num)->open = !err;
+	guard(mutex)(&port->lock);
+	err = mthca_fw_give(&dev->hca.fw, MTHCA_OP_INIT_IB, port_num, &init, sizeof(init));
+	port->open = !err;
 	mthca_tables_changed(dev);
 	return err;
 }
@@ -199,6 +201,7 @@ void mthca_close_port(struct mthca_dev *dev, u32 port_num)
 {
 	struct mthca_port *port = mthca_port(dev, port_num);
 
+	guard(mutex)(&port->lock);
 	if (port->open)
 		mthca_fw_stop(&dev->hca.fw, MTHCA_OP_CLOSE_IB, port_num);
 	port->open = false;

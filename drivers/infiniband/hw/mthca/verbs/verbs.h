@@ -47,7 +47,7 @@ struct mthca_smp_cache {
 };
 
 struct mthca_port {
-	struct mutex lock;		/* all below but open, rate and trap_agents */
+	struct mutex lock;		/* all below but rate and trap_agents */
 	struct mthca_smp_cache info;
 	struct mthca_smp_cache pkeys;
 	struct mthca_smp_cache guids;
