@@ -120,6 +120,8 @@ void mthca_unregister(struct mthca_hca *hca)
 
 	/* Consumers hear of a dead card before they are told to let go of it. */
 	flush_work(&dev->notify_work);
+	if (dev->death_announced)
+		flush_workqueue(ib_wq);
 	ib_unregister_device(&dev->ibdev);
 	strscpy(dev->identity->name, dev_name(&dev->ibdev.dev), sizeof(dev->identity->name));
 	dma_pool_destroy(dev->av_pool);
