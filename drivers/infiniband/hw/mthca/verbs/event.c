@@ -244,6 +244,8 @@ void mthca_notify_work(struct work_struct *work)
 
 	if (dead && !dev->death_announced) {
 		dev->death_announced = true;
+		/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
+		kick_all_cpus_sync();
 		mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
 	}
 

@@ -364,7 +364,10 @@ static __always_inline void mthca_srq_recycle(struct mthca_srq *srq, struct mthc
 	spin_unlock(&srq->lock);
 }
 
-/* A dead card completes nothing, so software must tell consumers of new work. */
+/*
+ * A dead card completes nothing, so software must tell consumers of new work.
+ * Either this sees the death, or mthca_notify_work() sees the caller's stores.
+ */
 static __always_inline void mthca_notify_if_dead(struct mthca_dev *dev)
 {
 	if (unlikely(READ_ONCE(dev->hca.fw.dead)))
