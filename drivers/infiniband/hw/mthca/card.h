@@ -32,6 +32,7 @@ struct mthca_card {
 	struct mutex lock;		/* starting and stopping; history */
 	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */
 	struct mthca_dev *dev;		/* NULL while stopped */
+	bool starting;			/* under dev_lock */
 	bool held;			/* stopped on purpose: do not recover */
 	struct work_struct recovery_work;
 	struct mthca_history history;

@@ -32,7 +32,11 @@ static const struct devlink_ops devlink_ops = { .info_get = info_get };
 static int recover(struct devlink_health_reporter *reporter, void *context,
 		   struct netlink_ext_ack *extack)
 {
-	return mthca_card_restart(devlink_health_reporter_priv(reporter), context);
+	int err = mthca_card_restart(devlink_health_reporter_priv(reporter), context);
+
+	if (err == -EBUSY)
+		NL_SET_ERR_MSG_MOD(extack, "The card is stopped until its PCI bus has recovered");
+	return err;
 }
 
 static int dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg, void *context,

@@ -2,23 +2,29 @@
 /* When a card is stopped and started again: its own death, PCI errors and resets. */
 #include "card.h"
 
-/* A death during a start that failed, or during a stop, needs no recovery. */
-static bool note_death(struct mthca_card *card, char *cause)
+/* The caller holds the card's lock. False if the card is running or stopped. */
+static bool record_death(struct mthca_card *card)
 {
 	struct mthca_history *history = &card->history;
 	struct mthca_hca *hca;
 
-	guard(mutex)(&card->lock);
-	if (!card->dev || READ_ONCE(card->held))
-		return false;
-	hca = &card->dev->hca;
-	if (!mthca_fw_dead(&hca->fw))
+	if (!card->dev || !mthca_fw_dead(&card->dev->hca.fw))
 		return false;
 
-	strscpy(cause, hca->fw.cause, MTHCA_CAUSE_LEN);
-	strscpy(history->cause, cause, sizeof(history->cause));
+	hca = &card->dev->hca;
+	strscpy(history->cause, hca->fw.cause, sizeof(history->cause));
 	memcpy(history->error_report, hca->error_report, sizeof(history->error_report));
 	history->error_words = hca->error_words;
+	return true;
+}
+
+/* A death during a start that failed, or during a stop, needs no recovery. */
+static bool note_death(struct mthca_card *card, char *cause)
+{
+	guard(mutex)(&card->lock);
+	if (READ_ONCE(card->held) || !record_death(card))
+		return false;
+	strscpy(cause, card->history.cause, MTHCA_CAUSE_LEN);
 	return true;
 }
 
@@ -31,6 +37,16 @@ void mthca_recovery_work(struct work_struct *work)
 		mthca_devlink_report(card, cause);
 }
 
+/* A recovery holds the card's lock, and silent firmware could keep it for minutes. */
+static void mthca_card_cancel_start(struct mthca_card *card)
+{
+	WRITE_ONCE(card->held, true);
+	spin_lock(&card->dev_lock);
+	if (card->starting)
+		mthca_fw_kill(&card->dev->hca.fw, "its start was cancelled");
+	spin_unlock(&card->dev_lock);
+}
+
 /* Stop the card until mthca_card_resume(). With a @fault, do not talk to it first. */
 void mthca_card_hold(struct mthca_card *card, const char *fault)
 {
@@ -38,13 +54,15 @@ void mthca_card_hold(struct mthca_card *card, const char *fault)
 	if (!fault && !pci_device_is_present(card->pdev))
 		fault = "it has left the bus";
 
-	/* This also ends a recovery that is waiting for the card under the lock. */
 	spin_lock(&card->dev_lock);
 	if (fault && card->dev)
 		mthca_fw_kill(&card->dev->hca.fw, "%s", fault);
 	spin_unlock(&card->dev_lock);
+	mthca_card_cancel_start(card);
 
 	mutex_lock(&card->lock);
+	if (record_death(card))
+		mthca_devlink_set_health(card, false);
 	mthca_card_stop(card);
 	mutex_unlock(&card->lock);
 	cancel_work_sync(&card->recovery_work);
@@ -74,6 +92,7 @@ static void close_managers_ports(struct mthca_card *card)
 /* For a host that is going to sleep or rebooting. */
 void mthca_card_shut_down(struct mthca_card *card)
 {
+	mthca_card_cancel_start(card);
 	close_managers_ports(card);
 	mthca_card_hold(card, NULL);
 }

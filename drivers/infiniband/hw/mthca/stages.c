@@ -97,10 +97,11 @@ static void on_death(struct mthca_fw *fw)
 	queue_work(system_long_wq, &card_of(hca)->recovery_work);
 }
 
-static void set_dev(struct mthca_card *card, struct mthca_dev *dev)
+static void set_dev(struct mthca_card *card, struct mthca_dev *dev, bool starting)
 {
 	spin_lock(&card->dev_lock);
 	card->dev = dev;
+	card->starting = starting;
 	spin_unlock(&card->dev_lock);
 }
 
@@ -145,7 +146,7 @@ static void unwind(struct mthca_card *card, size_t done)
 
 	while (done--)
 		stages[done].undo(&dev->hca);
-	set_dev(card, NULL);
+	set_dev(card, NULL, false);
 	free_dev(dev);
 }
 
@@ -173,7 +174,12 @@ static int run_stages(struct mthca_card *card, struct net *net)
 
 	if (!dev)
 		return -ENOMEM;
-	set_dev(card, dev);
+	set_dev(card, dev, true);
+	/* From here on mthca_card_cancel_start() would see this start, and end it. */
+	if (READ_ONCE(card->held)) {
+		unwind(card, 0);
+		return -EBUSY;
+	}
 
 	for (i = 0; i < ARRAY_SIZE(stages); i++) {
 		mthca_debug(&card->pdev->dev, "about to %s\n", stages[i].task);
@@ -184,6 +190,7 @@ static int run_stages(struct mthca_card *card, struct net *net)
 			return err;
 		}
 	}
+	set_dev(card, dev, false);
 	/* Consumers hide their errors. Unless this counts, recovery would never give up. */
 	if (mthca_fw_dead(&dev->hca.fw)) {
 		unwind(card, i);
