@@ -101,6 +101,9 @@ void mthca_devlink_unregister(struct mthca_card *card)
 
 void mthca_devlink_report(struct mthca_card *card, const char *cause)
 {
+	/* Wait for a manual recovery to be marked as done, or this report would be dropped. */
+	devl_lock(card->devlink);
+	devl_unlock(card->devlink);
 	devlink_health_report(card->reporter, cause, card);
 }
 
