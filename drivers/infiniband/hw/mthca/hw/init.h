@@ -47,13 +47,16 @@ struct mthca_query_limits {
 #define MTHCA_LIM_LOG_SRQ_WQES		GENMASK(31, 24)
 #define MTHCA_LIM_LOG_QP_WQES		GENMASK(23, 16)
 #define MTHCA_LIM_LOG_RSVD_QPS		GENMASK(11, 8)
+#define MTHCA_LIM_LOG_QPS		GENMASK(4, 0)
 	__be32 srq;
 #define MTHCA_LIM_LOG_RSVD_SRQS		GENMASK(31, 28)
 #define MTHCA_LIM_LOG_SRQS		GENMASK(20, 16)
 	__be32 cq;
 #define MTHCA_LIM_LOG_CQES		GENMASK(23, 16)
 #define MTHCA_LIM_LOG_RSVD_CQS		GENMASK(11, 8)
+#define MTHCA_LIM_LOG_CQS		GENMASK(4, 0)
 	__be32 eq;
+#define MTHCA_LIM_LOG_MPTS		GENMASK(21, 16)
 #define MTHCA_LIM_RSVD_EQS		GENMASK(11, 8)
 	__be32 memory;
 #define MTHCA_LIM_LOG_RSVD_MTTS		GENMASK(31, 28)
@@ -94,6 +97,7 @@ struct mthca_query_limits {
 #define MTHCA_LIM_WQE_SIZE		GENMASK(15, 0)
 	__be32 reserved3[2];
 	__be32 multicast;
+#define MTHCA_LIM_LOG_MCGS		GENMASK(7, 0)
 	__be32 pd;
 #define MTHCA_LIM_RSVD_PDS		GENMASK(31, 28)
 	__be32 reserved4[6];

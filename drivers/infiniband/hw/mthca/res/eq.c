@@ -17,7 +17,7 @@ static struct mthca_eqe *eqe_at(const struct mthca_eq *eq, u32 count)
 }
 
 /* An armed CQ has at most one event pending, and vector 0 can take them all. */
-static u32 entries_for(const struct mthca_hca *hca, unsigned int vector)
+u32 mthca_eq_entries(const struct mthca_hca *hca, unsigned int vector)
 {
 	const struct mthca_table *cqs = &hca->tables[MTHCA_TABLE_CQC];
 
@@ -57,7 +57,7 @@ static int give_eq(struct mthca_eq *eq, unsigned int vector)
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
 {
 	struct mthca_eq *eq = &hca->eqs[vector];
-	u32 i, entries = entries_for(hca, vector);
+	u32 i, entries = mthca_eq_entries(hca, vector);
 	int err;
 
 	err = mthca_buf_alloc_queue(hca, &eq->buf, entries * sizeof(struct mthca_eqe), hca->pdn,

@@ -347,6 +347,7 @@ u32 mthca_record_tag(const struct mthca_uar *uar, const struct mthca_record *rec
 void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record);
 
 /* eq.c, irq.c */
+u32 mthca_eq_entries(const struct mthca_hca *hca, unsigned int vector);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
 bool mthca_eq_drain(struct mthca_eq *eq);

@@ -36,8 +36,47 @@ static bool place_tables(struct mthca_hca *hca)
 		table->base = table->size ? hca->space_start + hca->space_used : 0;
 		hca->space_used += table->size;
 	}
-	/* A QP context holds only the low half of its RDB address. */
-	return hca->space_used <= hca->space_size && hca->tables[MTHCA_TABLE_RDB].size <= SZ_4G;
+	return hca->space_used <= hca->space_size;
+}
+
+/* Name the parameter whose tables take the most room, and the value with which all fit. */
+static void explain_misfit(const struct mthca_hca *hca)
+{
+	const struct mthca_table *tables = hca->tables;
+	const struct mthca_sizes *sizes = &hca->sizes;
+	const struct {
+		const char *name;
+		u32 value;
+		u64 bytes;
+	} *each, *worst, parameters[] = {
+		{ "num_qp", sizes->num_qp, tables[MTHCA_TABLE_QPC].size +
+		  tables[MTHCA_TABLE_EQPC].size + tables[MTHCA_TABLE_RDB].size },
+		{ "num_cq", sizes->num_cq, tables[MTHCA_TABLE_CQC].size },
+		{ "num_mcg", sizes->num_mcg, tables[MTHCA_TABLE_MCG].size },
+		{ "num_mpt", sizes->num_mpt, tables[MTHCA_TABLE_MPT].size },
+		{ "num_mtt", sizes->num_mtt, tables[MTHCA_TABLE_MTT].size },
+		{ "num_udav", sizes->num_udav, tables[MTHCA_TABLE_AV].size },
+	};
+	u32 halvings = 0;
+	u64 others;
+
+	for (worst = each = parameters; each < parameters + ARRAY_SIZE(parameters); each++)
+		if (each->bytes > worst->bytes)
+			worst = each;
+	others = hca->space_used - worst->bytes;
+	while (worst->value >> halvings && others + (worst->bytes >> halvings) > hca->space_size)
+		halvings++;
+
+	if (worst->value >> halvings)
+		dev_err(hca->fw.dev,
+			"the tables need %llu KiB, the card has %llu KiB: %s=%u can be at most %u\n",
+			hca->space_used / SZ_1K, hca->space_size / SZ_1K, worst->name,
+			worst->value, worst->value >> halvings);
+	else
+		dev_err(hca->fw.dev,
+			"the tables need %llu KiB, the card has %llu KiB: lower %s=%u and other sizes too\n",
+			hca->space_used / SZ_1K, hca->space_size / SZ_1K, worst->name,
+			worst->value);
 }
 
 /*
@@ -61,9 +100,7 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 
 	while (!place_tables(hca)) {
 		if (mtt->entries == hca->sizes.num_mtt) {
-			dev_err(hca->fw.dev,
-				"the tables need %llu KiB, the card has %llu KiB: lower the num_* parameters\n",
-				hca->space_used / SZ_1K, hca->space_size / SZ_1K);
+			explain_misfit(hca);
 			return -ENOMEM;
 		}
 		mtt->entries /= 2;

@@ -7,7 +7,8 @@
 #define MAX_LOG_CQES		24
 #define MAX_LOG_GIDS		5
 #define MAX_LOG_PKEYS		7
-#define MAX_MCG_ENTRIES		BIT(17)
+#define MAX_LOG_MCGS		17
+#define MAX_RDB_ENTRIES		(SZ_4G / MTHCA_RDB_ENTRY_SIZE)
 #define MAX_LOG_UAR_MIB		11
 
 #define MIN_QPS			256	/* providers depend on it */
@@ -119,27 +120,65 @@ static const char *unusable_card(const struct mthca_hca *hca)
 	return NULL;
 }
 
-static bool out_of_range(const struct mthca_table *table, u32 max)
+/* Runs are aligned to their length, and the EQs' rings are the first to need any. */
+static u32 fewest_segments(const struct mthca_hca *hca)
 {
-	return table->entries <= table->reserved || table->entries > max;
+	u32 vector, end = hca->tables[MTHCA_TABLE_MTT].reserved, total = end, longest = 1;
+
+	for (vector = 0; vector < MTHCA_VECTOR_EXTRA; vector++) {
+		u32 bytes = mthca_eq_entries(hca, vector) * sizeof(struct mthca_eqe);
+		u32 run = DIV_ROUND_UP(bytes, PAGE_SIZE << hca->segment_shift);
+
+		longest = max(longest, run);
+		total += run;
+	}
+	return max(total, ALIGN(end, longest) + longest);
 }
 
-static const char *unusable_parameter(const struct mthca_hca *hca)
+/*
+ * Stock ignores firmware's maxima, so nobody knows that they are right. The
+ * default sizes have run on every card, and are allowed whatever it says.
+ */
+static u32 most_entries(u32 firmware_log, u32 field_log, u32 usual)
 {
-	const struct mthca_table *tables = hca->tables;
+	return max(mthca_pow2_capped(firmware_log, field_log), usual);
+}
 
-	if (out_of_range(&tables[MTHCA_TABLE_QPC], BIT(MAX_LOG_NUMBERS)) ||
-	    hca->sizes.num_qp < max_t(u32, MIN_QPS, hca->first_special_qpn + MTHCA_SPECIAL_QPS))
-		return "num_qp";
-	if (out_of_range(&tables[MTHCA_TABLE_CQC], BIT(MAX_LOG_NUMBERS)))
-		return "num_cq";
-	if (out_of_range(&tables[MTHCA_TABLE_MPT], BIT(MAX_LOG_NUMBERS)))
-		return "num_mpt";
-	if (out_of_range(&tables[MTHCA_TABLE_MTT], U32_MAX))
-		return "num_mtt";
-	if (hca->sizes.num_mcg < 2 || hca->sizes.num_mcg > MAX_MCG_ENTRIES)
-		return "num_mcg";
-	return NULL;
+static int check_parameters(const struct mthca_hca *hca, const struct mthca_query_limits *raw)
+{
+	static const struct mthca_sizes usual = MTHCA_DEFAULT_SIZES;
+	const struct mthca_table *tables = hca->tables;
+	const struct mthca_sizes *sizes = &hca->sizes;
+	const struct {
+		const char *name;
+		u32 value, least, most;
+	} *range, ranges[] = {
+		{ "num_qp", sizes->num_qp,
+		  max_t(u32, MIN_QPS, hca->first_special_qpn + MTHCA_SPECIAL_QPS),
+		  most_entries(be32_get_bits(raw->qp, MTHCA_LIM_LOG_QPS), MAX_LOG_NUMBERS,
+			       usual.num_qp) },
+		{ "rdb_per_qp", hca->limits.responder_depth, 1, MAX_RDB_ENTRIES / sizes->num_qp },
+		{ "num_cq", sizes->num_cq, tables[MTHCA_TABLE_CQC].reserved + 1,
+		  most_entries(be32_get_bits(raw->cq, MTHCA_LIM_LOG_CQS), MAX_LOG_NUMBERS,
+			       usual.num_cq) },
+		{ "num_mpt", sizes->num_mpt, tables[MTHCA_TABLE_MPT].reserved + MTHCA_VECTOR_EXTRA,
+		  most_entries(be32_get_bits(raw->eq, MTHCA_LIM_LOG_MPTS), MAX_LOG_NUMBERS,
+			       usual.num_mpt) },
+		{ "num_mtt", sizes->num_mtt, fewest_segments(hca), SZ_1G },
+		{ "num_mcg", sizes->num_mcg, 2,
+		  most_entries(be32_get_bits(raw->multicast, MTHCA_LIM_LOG_MCGS), MAX_LOG_MCGS,
+			       usual.num_mcg) },
+	};
+
+	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++) {
+		if (range->value >= range->least && range->value <= range->most)
+			continue;
+		dev_err(hca->fw.dev,
+			"%s=%u is out of range: with this card and the other parameters, it can be %lu to %u\n",
+			range->name, range->value, roundup_pow_of_two(range->least), range->most);
+		return -EINVAL;
+	}
+	return 0;
 }
 
 int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
@@ -162,11 +201,6 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 	lim->sges = min_t(u32, lim->sges, (lim->wqe_size - SEND_OVERHEAD) / MTHCA_WQE_UNIT);
 	lim->srq_sges = min(lim->srq_sges, lim->sges);
 
-	fault = unusable_parameter(hca);
-	if (fault) {
-		dev_err(hca->fw.dev, "%s is too small or too large for this card\n", fault);
-		return -EINVAL;
-	}
-	return 0;
+	return check_parameters(hca, raw);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_read_limits);

@@ -20,8 +20,13 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 
 	segments = roundup_pow_of_two(segments_holding(hca, entries));
 	err = mthca_run_alloc(&hca->segments, segments, user, &mtt->segment);
-	if (err)
+	if (err) {
+		if (!user)
+			dev_err_ratelimited(hca->fw.dev,
+					    "num_mtt=%u leaves no room for a queue of the kernel: raise it\n",
+					    hca->segments.size);
 		return err;
+	}
 	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, entries));
 	if (err) {
 		mthca_run_free(&hca->segments, mtt->segment, segments);
