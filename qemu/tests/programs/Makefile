@@ -14,10 +14,11 @@ RAW_FLAGS := $(FLAGS) -Wno-unused-parameter
 
 all: $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs
 
-ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter tcp-stream)
+ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter odd-regions stale-datagram \
+	tcp-stream)
 $(ON_COMMON): $(wildcard $(CONFORMANCE)/common/*.c) $(CONFORMANCE)/wire/tcp.c
 $(ON_COMMON): LDLIBS := -libverbs
-$(O)/sa-table: LDLIBS := -libmad -libumad
+$(O)/directed-trap $(O)/sa-table: LDLIBS := -libmad -libumad
 $(O)/mpi-window: LDLIBS := -lmpich
 $(O)/armci-window: LDLIBS := -larmci-mpich -lmpich -lm
 

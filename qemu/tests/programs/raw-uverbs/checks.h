@@ -9,6 +9,8 @@ void check_replies(const long *numbers);
 void fuzz(const long *numbers);
 void cycle_objects(const long *numbers);
 void exhaust_tables(const long *numbers);
+void hoard(const long *numbers);
+void map_record_pages(const long *numbers);
 void take_steps(const long *numbers);
 void hold_huge_region(const long *numbers);
 void hold_dmabuf_region(const long *numbers);

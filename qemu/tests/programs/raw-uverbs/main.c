@@ -22,6 +22,8 @@ static const struct {
 	{ "fuzz", fuzz, 2, "SEED CALLS: print, per verb, how many succeeded of how many" },
 	{ "cycle", cycle_objects, 1, "COUNT: create and destroy each kind of object" },
 	{ "exhaust", exhaust_tables, 0, "fill each table, and print how much it took" },
+	{ "hoard", hoard, 0, "fill the tables as a plain user, and wait" },
+	{ "record-pages", map_record_pages, 1, "MEMLOCK-PAGES: map doorbell pages until refused" },
 	{ "steps", take_steps, 0, "make single calls on demand; see steps.c" },
 	{ "huge-region", hold_huge_region, 1, "MIB: register huge pages, and wait" },
 	{ "dmabuf-region", hold_dmabuf_region, 0, "register most of a dma-buf, and wait" },
