@@ -7,6 +7,7 @@
 #include "hw/pci/pci_bridge.h"
 #include "hw/qdev-properties.h"
 #include "infinihost.h"
+#include "recorder.h"
 
 #define BRIDGE_DEVICE_ID 0x5a46
 #define BRIDGE_REVISION 0xa1
@@ -38,7 +39,7 @@ static void class_init(ObjectClass *klass, void *data)
 
     pc->realize = realize;
     pc->exit = pci_bridge_exitfn;
-    pc->config_write = pci_bridge_write_config;
+    pc->config_write = ih_told_bridge_config;
     pc->vendor_id = IH_VENDOR_MELLANOX;
     pc->device_id = BRIDGE_DEVICE_ID;
     pc->revision = BRIDGE_REVISION;

@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "command.h"
 #include "queue.h"
+#include "recorder.h"
 #include "trace.h"
 
 static const char *violation_name(IHStatus status)
@@ -192,6 +193,7 @@ static IHCommand *decode(IHState *s, const uint8_t *words)
 void ih_command_submit(IHState *s, const uint8_t *words)
 {
     s->stats.commands++;
+    ih_told_command(s, words);
     if (s->faults.silent_resets) {
         return;
     }

@@ -27,6 +27,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'port.c',
   'qp-command.c',
   'qp.c',
+  'recorder.c',
   'region.c',
   'regs.c',
   'reliability.c',

@@ -14,6 +14,7 @@
 #include "qemu/main-loop.h"
 #include "qemu/range.h"
 #include "command.h"
+#include "recorder.h"
 #include "transport.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c06
@@ -111,6 +112,7 @@ static void write_config(PCIDevice *pci, uint32_t offset, uint32_t value,
     if (s->faults.off_bus) {
         return;
     }
+    ih_told_config(pci, offset, value, size);
     if (ranges_overlap(offset, size, CONFIG_WINDOW, CONFIG_WINDOW_SIZE)) {
         ih_violation(s, RULE_ALWAYS, "register",
                      "configuration word 0x%x has side effects", offset);

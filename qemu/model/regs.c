@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "command.h"
 #include "queue.h"
+#include "recorder.h"
 
 #define EQ_SET_CI_STRIDE 8
 
@@ -116,6 +117,7 @@ static void regs_write(void *opaque, hwaddr offset, uint64_t value,
     if (s->faults.off_bus || !check_access(s, offset, size)) {
         return;
     }
+    ih_told_register(s, offset, value);
     if (within(offset, REG_HCR, HCR_SIZE)) {
         write_hcr(s, offset - REG_HCR, value);
     } else if (offset == REG_RESET && value == 1) {

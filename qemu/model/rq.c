@@ -4,6 +4,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "recorder.h"
 #include "transport.h"
 
 /* WQEs are 64-byte aligned, which leaves room for the NDS */
@@ -117,6 +118,7 @@ bool ih_rq_take(IHQP *qp)
     if (qp->srq ? !ih_srq_take(qp->dev, qp->srq, wqe) : !take_own(qp, wqe)) {
         return false;
     }
+    ih_told_receive(qp, wqe);
     qp->rq.current = g_steal_pointer(&wqe);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "qemu/log.h"
 #include "command.h"
 #include "queue.h"
+#include "recorder.h"
 #include "trace.h"
 
 /* The command doorbell is at the start of the firmware's own UAR */
@@ -61,6 +62,7 @@ static void ring(IHState *s, uint32_t uar, hwaddr offset, uint64_t value)
 
     trace_infinihost_doorbell(uar, offset, value);
     stq_be_p(doorbell, value);
+    ih_told_doorbell(s, uar, offset, doorbell);
     if (!dispatch(s, uar, offset, doorbell)) {
         s->stats.bad_doorbells++;
         qemu_log_mask(LOG_GUEST_ERROR, "infinihost: dropped doorbell 0x%016"

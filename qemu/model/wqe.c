@@ -4,6 +4,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "recorder.h"
 #include "transport.h"
 
 #define RC BIT(TRANSPORT_RC)
@@ -254,6 +255,7 @@ bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
     }
     wqe->bytes = g_steal_pointer(&bytes);
     wqe->syndrome = decode_send(qp, wqe);
+    ih_told_send(qp, wqe);
     return true;
 }
 
