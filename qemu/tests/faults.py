@@ -165,6 +165,7 @@ def pci_error(card, error="DLP"):
     with card.restarting("PCI error"):
         card.node.qmp("human-monitor-command", **{
             "command-line": f"pcie_aer_inject_error slot{card.index} {error}"})
+    assert "PCI error" in card.devlink("diagnose")
 
 
 def nonfatal_pci_error(card):

@@ -6,49 +6,21 @@ import re
 
 import pytest
 
+import sources
 from fabric import eventually, running
 from faults import DRIVER, Card, Log
 from raw import BOTH_MODES, SMALL_TABLES, each_card, raw
+from two_cards import (ACTIVATE, DEVICES, TRAFFIC, load_for, name_of, script,
+                       with_defaults)
 
 pytestmark = [pytest.mark.guests(**BOTH_MODES), each_card]
 
-DEVICES = "/sys/class/infiniband"
-LOAD = "modprobe -a ib_uverbs ib_umad; modprobe ib_mthca"
-ACTIVATE = """set -e
-port=/sys/class/infiniband/$1/ports/1
-grep -q ACTIVE $port/state ||
-    opensm --once --timeout 2000 \
-        --guid 0x$(cut -d: -f5- $port/gids/0 | tr -d :)
-grep ACTIVE $port/state"""
 # Opening issm changes the capability mask, of which firmware sends a trap.
 CAUSE_A_TRAP = """cd /sys/class/infiniband_mad
 for file in $(dirname $(grep -lx $1 issm*/ibdev)); do
     : </dev/infiniband/$file
 done"""
-TRAFFIC = """set -e
-ip link set lo up
-mthca-wire --rounds 1 --device $1 &
-mthca-wire --rounds 1 --device $1 127.0.0.1
-wait $!"""
 QUERY_DEV_LIM, MAD_IFC = 0x03, 0x24
-
-
-def script(text, hca, netns=None):
-    return [*["ip", "netns", "exec", netns] * bool(netns),
-            "bash", "-c", text, "bash", hca.name]
-
-
-def name_of(hca, netns=None):
-    return hca.run(script(f"ls /sys/bus/pci/devices/{hca.address}/infiniband",
-                          hca, netns), check=False).stdout.strip()
-
-
-def load_for(hca, options=""):
-    """Loads the driver afresh, with the other card left alone."""
-    other = Card(hca.node, 1 - hca.index)
-    override = f"/sys/bus/pci/devices/{other.address}/driver_override"
-    hca.run(f"modprobe -r ib_mthca; echo none >{override}; "
-            f"{LOAD} {options}; echo >{override}")
 
 
 def reset(hca):
@@ -60,10 +32,7 @@ def reset(hca):
 
 @pytest.fixture
 def hca(node, index):
-    """The driver is loaded afresh if the last test has left it otherwise."""
-    if node.run(["ls", DEVICES], check=False).stdout != "mthca0\nmthca1\n":
-        node.run(f"modprobe -r ib_mthca; {LOAD}")
-    return Card(node, index)
+    return with_defaults(node, index)
 
 
 @pytest.fixture
@@ -150,6 +119,7 @@ def test_name_and_description_outlast_a_reset(hca):
 
 def test_a_greedy_user_leaves_the_kernel_a_reserve(node, index):
     hca = Card(node, index)
+    hca.run("modprobe -r ib_ipoib")
     load_for(hca, f"{SMALL_TABLES} num_qp=2048 num_cq=1024 num_mpt=2048")
     with running(hca.node, raw("hoard", hca.index)) as job:
         assert job.stdout == "ready\n", job.stderr
@@ -199,3 +169,41 @@ def test_stopping_the_card_cancels_a_recovery(hca):
     hca.run(f"echo {hca.address} >{DRIVER}/unbind", timeout=30)
     assert "its start was cancelled" in str(log)
     hca.bind()
+
+
+# A manual recovery ends, and the card dies before devlink hears of it.
+DIES_AGAIN = (f"{sources.DRIVER}/devlink.c", "\tif (err == -EBUSY)\n", """
+    struct mthca_card *card = devlink_health_reporter_priv(reporter);
+
+    if (!context && !err) {
+        mthca_fw_kill(&card->dev->hca.fw, "planted");
+        msleep(2000);
+    }
+    if (err == -EBUSY)
+""")
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+@pytest.mark.guests(driver_edits=(DIES_AGAIN,))
+def test_a_death_as_a_manual_recovery_ends_is_noticed(hca):
+    with hca.kept_dead():
+        log = Log(hca.node)
+        hca.die()
+        log.wait("not resetting the card")
+        hca.devlink("recover")
+        eventually(lambda: hca.health() == "error", 30)
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+def test_a_card_whose_bus_does_not_recover_is_shown_as_failed(hca):
+    log = Log(hca.node)
+    hca.set("pci-link-up", False)
+    hca.node.qmp("human-monitor-command", **{
+        "command-line": f"pcie_aer_inject_error slot{hca.index} DLP"})
+    log.wait("device recovery failed")
+    assert hca.health() == "error"
+    assert "PCI error" in hca.devlink("diagnose")
+    refusal = hca.run(f"devlink health recover {hca.reporter}", check=False)
+    assert "until its PCI bus has recovered" in refusal.stderr
