@@ -286,13 +286,13 @@ int mthca_cq_resize(struct ibv_cq *ibcq, int cqe)
 	int err = 0;
 
 	if (!order)
-		return EINVAL;
+		return mthca_error(EINVAL);
 
 	mthca_lock(&cq->lock, cq->variant);
 	if (order != cq->order)
 		err = resize_locked(cq, order);
 	mthca_cq_unlock(cq, cq->variant);
-	return err;
+	return err ? mthca_error(err) : 0;
 }
 
 static void reclaim_srq_slot(struct mthca_cq *cq, struct mthca_qp *qp,

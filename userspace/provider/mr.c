@@ -71,10 +71,8 @@ int mthca_mr_rereg(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
 	struct ibv_rereg_mr cmd = {};
 
 	if ((flags & IBV_REREG_MR_CHANGE_PD) &&
-	    (!ibpd || ibpd->context != vmr->ibv_mr.context)) {
-		errno = EINVAL;
-		return EINVAL;
-	}
+	    (!ibpd || ibpd->context != vmr->ibv_mr.context))
+		return mthca_error(EINVAL);
 
 	return ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr,
 				access, ibpd, &cmd, sizeof(cmd), &resp,

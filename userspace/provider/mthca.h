@@ -246,6 +246,13 @@ static inline void *mthca_fail(int err)
 	return NULL;
 }
 
+/* How a control verb that returns an error fails. Programs read errno too. */
+static inline int mthca_error(int err)
+{
+	errno = err;
+	return err;
+}
+
 /* The core has two ways to say that the driver lacks an ioctl method. */
 static inline int mthca_ioctl_error(int err)
 {

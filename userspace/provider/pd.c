@@ -34,7 +34,7 @@ int mthca_td_dealloc(struct ibv_td *ibtd)
 	struct mthca_td *td = td_of(ibtd);
 
 	if (atomic_load(&td->users))
-		return EBUSY;
+		return mthca_error(EBUSY);
 
 	free(td);
 	return 0;
@@ -163,7 +163,7 @@ int mthca_pd_dealloc(struct ibv_pd *ibpd)
 	int err;
 
 	if (atomic_load(&pd->users))
-		return EBUSY;
+		return mthca_error(EBUSY);
 
 	if (pd->parent.pd) {
 		if (pd->parent.td)

@@ -143,7 +143,7 @@ int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 	struct ibv_modify_srq cmd = {};
 
 	if (chosen.srq_limit > mthca_srq_of(ibsrq)->wq.capacity)
-		return EINVAL;
+		return mthca_error(EINVAL);
 
 	return ibv_cmd_modify_srq(ibsrq, &chosen, mask, &cmd, sizeof(cmd));
 }

@@ -30,6 +30,7 @@ void test_register(struct test *test);
 
 #define CHECK_BYTES(actual, golden) CHECK(same_bytes(actual, golden, sizeof(golden)))
 #define CHECK_FAILS(call, err) CHECK((errno = 0, !(call)) && errno == (err))
+#define CHECK_RETURNS(call, err) CHECK((errno = 0, (call) == (err)) && errno == (err))
 
 /* Opcodes in WQEs and CQEs, and syndromes. */
 enum {

@@ -38,7 +38,8 @@ TEST(resize_keeps_pending_completions)
 		}
 		add_completions(pending);
 		if (pending > (uint32_t)cqe) {
-			CHECK(ibv_resize_cq(t.cq, cqe) == EINVAL && t.cq->cqe == 7);
+			CHECK_RETURNS(ibv_resize_cq(t.cq, cqe), EINVAL);
+			CHECK(t.cq->cqe == 7);
 			expect_latest(pending);
 			continue;
 		}
@@ -54,11 +55,13 @@ TEST(resize_that_fails_changes_nothing)
 {
 	use_qp(IBV_QPT_RC, 8, 1);
 	add_completions(2);
-	CHECK(ibv_resize_cq(t.cq, 0) == EINVAL && ibv_resize_cq(t.cq, -1) == EINVAL);
-	CHECK(ibv_resize_cq(t.cq, 131072) == EINVAL);
+	CHECK_RETURNS(ibv_resize_cq(t.cq, 0), EINVAL);
+	CHECK_RETURNS(ibv_resize_cq(t.cq, -1), EINVAL);
+	CHECK_RETURNS(ibv_resize_cq(t.cq, 131072), EINVAL);
 	for (unsigned int call = 1; call <= 3; call++) {
 		fake.fail_in = call;
-		CHECK(ibv_resize_cq(t.cq, 64 << call) == ENOMEM && t.cq->cqe == 63);
+		CHECK_RETURNS(ibv_resize_cq(t.cq, 64 << call), ENOMEM);
+		CHECK(t.cq->cqe == 63);
 	}
 	add_completions(1);
 	expect_latest(3);

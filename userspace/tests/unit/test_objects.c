@@ -99,7 +99,7 @@ TEST(many_address_handles)
 			handles[i] = ibv_create_ah(t.pd, &attr);
 			CHECK(handles[i]);
 		}
-		CHECK(ibv_dealloc_pd(t.pd) == EBUSY);
+		CHECK_RETURNS(ibv_dealloc_pd(t.pd), EBUSY);
 		CHECK(!round || fake.live == live);
 		live = fake.live;
 		for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
@@ -259,7 +259,7 @@ TEST(queries_send_no_unset_byte)
 	srq_attr.srq_limit = 3;
 	CHECK(!fake.ops.modify_srq(t.srq, &srq_attr, IBV_SRQ_LIMIT));
 	srq_attr.srq_limit = 4;
-	CHECK(fake.ops.modify_srq(t.srq, &srq_attr, IBV_SRQ_LIMIT) == EINVAL);
+	CHECK_RETURNS(fake.ops.modify_srq(t.srq, &srq_attr, IBV_SRQ_LIMIT), EINVAL);
 }
 
 static void *dirty_alloc(struct ibv_pd *pd, void *count, size_t size,
@@ -311,8 +311,10 @@ TEST(thread_domain_with_its_own_allocator)
 
 	CHECK(attr.td && domain);
 	use_domain(domain);
-	CHECK(buffers == 3 && ibv_dealloc_pd(domain) == EBUSY);
-	CHECK(ibv_dealloc_pd(outer.pd) == EBUSY && ibv_dealloc_td(attr.td) == EBUSY);
+	CHECK(buffers == 3);
+	CHECK_RETURNS(ibv_dealloc_td(attr.td), EBUSY);
+	CHECK_RETURNS(ibv_dealloc_pd(domain), EBUSY);
+	CHECK_RETURNS(ibv_dealloc_pd(outer.pd), EBUSY);
 
 	/* With a lock, this would never return. */
 	ibv_wr_start(ibv_qp_to_qp_ex(t.qp));

@@ -154,10 +154,10 @@ static void pd_in_use(void)
 	struct ibv_pd *pd = new_pd();
 	struct ibv_mr *mr = new_mr(pd, new_memory(SLOT), SLOT, 0);
 
-	check_errno(ibv_dealloc_pd(pd), EBUSY);
+	check_sets_errno(ibv_dealloc_pd(pd), EBUSY);
 	release(mr);
 	own(QP, must(ibv_create_qp(pd, &init)));
-	check_errno(ibv_dealloc_pd(pd), EBUSY);
+	check_sets_errno(ibv_dealloc_pd(pd), EBUSY);
 }
 
 static void separate_pds(void)

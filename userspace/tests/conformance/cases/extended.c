@@ -335,7 +335,7 @@ static struct ibv_pd *new_parent_domain(void)
 	};
 	struct ibv_pd *parent = own(PD, must(ibv_alloc_parent_domain(rig.context, &attr)));
 
-	check_errno(ibv_dealloc_td(attr.td), EBUSY);
+	check_sets_errno(ibv_dealloc_td(attr.td), EBUSY);
 	return parent;
 }
 
@@ -347,7 +347,7 @@ static void parent_domain(void)
 
 	end->mr = new_mr(rig.pd, end->data, end->mr->length, FULL_ACCESS);
 	run_batches(end, &operations[0]);
-	check_errno(ibv_dealloc_pd(parent), EBUSY);
+	check_sets_errno(ibv_dealloc_pd(parent), EBUSY);
 	poll_receives(new_cq_ex((struct ibv_cq_init_attr_ex){
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
 		.parent_domain = parent,

@@ -48,7 +48,7 @@ static void below_pending(void)
 	int size = cq->cqe;
 
 	deliver(end, 0, 20);
-	check_errno(ibv_resize_cq(cq, 3), EINVAL);
+	check_sets_errno(ibv_resize_cq(cq, 3), EINVAL);
 	check_eq(cq->cqe, size);
 	deliver(end, 20, 5);
 	expect_run(cq, 0, 25, IBV_WC_SUCCESS);

@@ -32,6 +32,10 @@ _Noreturn void fail_errno_at(const char *where, const char *what);
 #define check_ok(call) check_errno_at(HERE, #call, call, 0)
 #define check_errno(call, want) check_errno_at(HERE, #call, call, want)
 
+/* The same, where programs also find the error in errno. */
+#define check_sets_errno(call, want) \
+	(errno = 0, check_errno(call, want), check_errno_at(HERE, "errno", errno, want))
+
 /* For verbs that return an object, or NULL with errno set. */
 #define must(call) ((call) ?: (fail_errno_at(HERE, #call), NULL))
 #define check_refused(call, want) (errno = 0, check_null_at(HERE, #call, call, want))
