@@ -60,9 +60,15 @@ decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe, struct ibv_wc *wc)
 	size_t opcode = cqe->opcode;
 	struct mthca_slot *slot;
 
-	/* That also rules out both kinds of error. */
-	if (unlikely(opcode >= SEND_OPCODES) ||
-	    !mthca_wq_find(&qp->sq, be32toh(cqe->wqe) - qp->sq.base, &slot))
+	/* One test sets aside atomics, binds and both kinds of error. */
+	if (unlikely(opcode > MTHCA_WQE_READ)) {
+		if (opcode >= SEND_OPCODES)
+			return false;
+		/* The card leaves the count of an atomic undefined. */
+		if (opcode == MTHCA_WQE_CMP_SWAP || opcode == MTHCA_WQE_FETCH_ADD)
+			wc->byte_len = MTHCA_ATOMIC_BYTES;
+	}
+	if (!mthca_wq_find(&qp->sq, be32toh(cqe->wqe) - qp->sq.base, &slot))
 		return false;
 
 	wc->status = IBV_WC_SUCCESS;

@@ -89,6 +89,17 @@ TEST(poll_each_opcode)
 	}
 }
 
+/* The card leaves the count undefined, and the fake puts another there. */
+TEST(poll_gives_an_atomic_eight_bytes)
+{
+	use_qp(IBV_QPT_RC, 1, 1);
+	for (uint8_t opcode = 0x11; opcode <= 0x12; opcode++) {
+		CHECK(!post_sends(1, opcode));
+		fake_complete_send(t.qp, 0, opcode);
+		CHECK(expect_wc(opcode, IBV_WC_SUCCESS).byte_len == 8);
+	}
+}
+
 TEST(poll_in_batches_round_the_ring)
 {
 	struct ibv_wc wcs[4];
