@@ -12,15 +12,23 @@
 /* Tavor mode: a place in registered memory from which the card reads a vector. */
 struct mthca_av_home {
 	struct mthca_av_home *next_free;
-	struct mthca_av *av;
-	uint32_t lkey;
+	struct mthca_av_page *page;
 };
 
+/* It counts against the memlock limit, so it goes with its last handle. */
 struct mthca_av_page {
-	struct mthca_av_page *next;
+	struct list_node entry;		/* in its PD's list, unless it is full */
+	struct mthca_av_home *free;
+	unsigned int used;
 	struct mthca_buf buf;
 	struct mthca_av_home homes[];
 };
+
+static void free_page(struct mthca_av_page *page)
+{
+	mthca_buf_free(&page->buf);
+	free(page);
+}
 
 static int add_page(struct mthca_pd *pd)
 {
@@ -37,56 +45,66 @@ static int add_page(struct mthca_pd *pd)
 	if (!err)
 		err = mthca_buf_register(&page->buf, pd);
 	if (err) {
-		mthca_buf_free(&page->buf);
-		free(page);
+		free_page(page);
 		return err;
 	}
 
 	while (count--) {
-		page->homes[count] = (struct mthca_av_home){
-			.next_free = pd->free_avs,
-			.av = (struct mthca_av *)page->buf.addr + count,
-			.lkey = page->buf.mr.ibv_mr.lkey,
-		};
-		pd->free_avs = &page->homes[count];
+		page->homes[count] = (struct mthca_av_home){ page->free, page };
+		page->free = &page->homes[count];
 	}
-	page->next = pd->av_pages;
-	pd->av_pages = page;
+	list_add(&pd->av_pages, &page->entry);
 	return 0;
 }
 
-/* Pages stay until the PD goes, so that handles come and go without a call. */
-void mthca_av_pages_free(struct mthca_pd *pd)
+static struct mthca_av_home *take_home(struct mthca_av_page *page)
 {
-	while (pd->av_pages) {
-		struct mthca_av_page *page = pd->av_pages;
+	struct mthca_av_home *home = page->free;
 
-		pd->av_pages = page->next;
-		mthca_buf_free(&page->buf);
-		free(page);
+	page->free = home->next_free;
+	page->used++;
+	if (!page->free)
+		list_del(&page->entry);
+	return home;
+}
+
+static void put_home(struct mthca_pd *pd, struct mthca_av_home *home)
+{
+	struct mthca_av_page *page = home->page;
+
+	pthread_mutex_lock(&pd->av_mutex);
+	if (!page->free)
+		list_add(&pd->av_pages, &page->entry);
+	home->next_free = page->free;
+	page->free = home;
+	if (!--page->used) {
+		list_del(&page->entry);
+		free_page(page);
 	}
-	pd->free_avs = NULL;
+	pthread_mutex_unlock(&pd->av_mutex);
 }
 
 /* Moves the vector out of the handle and leaves a pointer in its place. */
 static int house_vector(struct mthca_pd *pd, struct mthca_ah *ah)
 {
-	int err = 0;
+	struct mthca_av_page *page;
+	struct mthca_av *av;
+	int err;
 
 	pthread_mutex_lock(&pd->av_mutex);
-	if (!pd->free_avs)
-		err = add_page(pd);
-	ah->home = pd->free_avs;
-	if (ah->home)
-		pd->free_avs = ah->home->next_free;
+	err = list_empty(&pd->av_pages) ? add_page(pd) : 0;
+	if (!err)
+		ah->home = take_home(list_top(&pd->av_pages, struct mthca_av_page, entry));
 	pthread_mutex_unlock(&pd->av_mutex);
-	if (!ah->home)
+	if (err)
 		return err;
 
-	*ah->home->av = ah->av;
+	page = ah->home->page;
+	av = (struct mthca_av *)page->buf.addr + (ah->home - page->homes);
+	*av = ah->av;
 	ah->av_pointer = (struct mthca_av_pointer){
-		.lkey = htobe32(ah->home->lkey),
-		.addr = htobe64((uintptr_t)ah->home->av),
+		.lkey = htobe32(page->buf.mr.ibv_mr.lkey),
+		.addr = htobe64((uintptr_t)av),
 	};
 	return 0;
 }
@@ -221,13 +239,8 @@ int mthca_ah_destroy(struct ibv_ah *ibah)
 	struct mthca_pd *pd = mthca_pd_of(ibah->pd);
 	struct mthca_ah *ah = mthca_ah_of(ibah);
 
-	if (ah->home) {
-		pthread_mutex_lock(&pd->base->av_mutex);
-		ah->home->next_free = pd->base->free_avs;
-		pd->base->free_avs = ah->home;
-		pthread_mutex_unlock(&pd->base->av_mutex);
-	}
-
+	if (ah->home)
+		put_home(pd->base, ah->home);
 	mthca_pd_put(pd);
 	free(ah);
 	return 0;

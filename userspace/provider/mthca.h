@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include <ccan/list.h>
 #include <infiniband/driver.h>
 
 #include "datapath.h"
@@ -83,9 +84,8 @@ struct mthca_pd {
 	atomic_uint users;		/* those that the kernel cannot count */
 	struct mthca_pd *base;		/* itself, unless a parent domain */
 	struct ibv_parent_domain_init_attr parent;
-	pthread_mutex_t av_mutex;	/* guards the next two */
-	struct mthca_av_page *av_pages;
-	struct mthca_av_home *free_avs;
+	pthread_mutex_t av_mutex;	/* guards the pages of address vectors */
+	struct list_head av_pages;	/* those that have room */
 };
 
 struct mthca_ah {
@@ -322,7 +322,6 @@ int mthca_mw_dealloc(struct ibv_mw *mw);
 /* ah.c */
 struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr);
 int mthca_ah_destroy(struct ibv_ah *ibah);
-void mthca_av_pages_free(struct mthca_pd *pd);
 
 /* cq.c */
 struct ibv_cq *mthca_cq_create(struct ibv_context *ibctx, int cqe,

@@ -52,6 +52,7 @@ static struct ibv_pd *finish(struct mthca_pd *pd, struct ibv_context *ibctx,
 	pd->number = number;
 	pd->base = pd;
 	pthread_mutex_init(&pd->av_mutex, NULL);
+	list_head_init(&pd->av_pages);
 	return &pd->ibv;
 }
 
@@ -87,25 +88,19 @@ struct ibv_pd *mthca_pd_import(struct ibv_context *ibctx, uint32_t handle)
 	return finish(pd, ibctx, resp.pdn, err);
 }
 
-static void forget(struct mthca_pd *pd)
-{
-	mthca_av_pages_free(pd);
-	free(pd);
-}
-
 /* This cannot fail, so a PD that still has users stays until the last is gone. */
 void mthca_pd_unimport(struct ibv_pd *ibpd)
 {
 	struct mthca_pd *pd = mthca_pd_of(ibpd);
 
 	if (!atomic_fetch_or(&pd->users, UNIMPORTED))
-		forget(pd);
+		free(pd);
 }
 
 void mthca_pd_put(struct mthca_pd *pd)
 {
 	if (atomic_fetch_sub(&pd->users, 1) == (UNIMPORTED | 1))
-		forget(pd);
+		free(pd);
 }
 
 static int check_parent(struct ibv_context *ibctx,
@@ -170,7 +165,6 @@ int mthca_pd_dealloc(struct ibv_pd *ibpd)
 			atomic_fetch_sub(&td_of(pd->parent.td)->users, 1);
 		mthca_pd_put(pd->base);
 	} else {
-		mthca_av_pages_free(pd);
 		err = ibv_cmd_dealloc_pd(ibpd);
 		if (err)
 			return err;

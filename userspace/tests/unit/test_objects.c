@@ -88,23 +88,29 @@ TEST(bad_address_handles)
 		CHECK_FAILS(ibv_create_ah(t.pd, &attrs[i]), EINVAL);
 }
 
-TEST(many_address_handles)
+/* In Tavor mode each page of vectors is a region, and a range kept from fork(). */
+TEST(address_handles_pin_only_the_pages_in_use)
 {
+	const unsigned int count = 3 * getpagesize() / 32, idle = fake.live;
+	const unsigned int page = fake.memfree ? 0 : 2;
 	struct ibv_ah_attr attr = golden_ah_attr(false);
-	struct ibv_ah *handles[300];
-	unsigned int live = 0;
+	static struct ibv_ah *handles[3 * 65536 / 32];
 
-	for (int round = 0; round < 2; round++) {
-		for (size_t i = 0; i < ARRAY_SIZE(handles); i++) {
+	CHECK(count <= ARRAY_SIZE(handles));
+	for (unsigned int step = 1; step <= 2; step++) {
+		for (size_t i = 0; i < count; i += step) {
+			CHECK(step == 1 || !ibv_destroy_ah(handles[i]));
 			handles[i] = ibv_create_ah(t.pd, &attr);
 			CHECK(handles[i]);
 		}
-		CHECK_RETURNS(ibv_dealloc_pd(t.pd), EBUSY);
-		CHECK(!round || fake.live == live);
-		live = fake.live;
-		for (size_t i = 0; i < ARRAY_SIZE(handles); i++)
-			CHECK(!ibv_destroy_ah(handles[i]));
+		CHECK(fake.live == idle + 3 * page);
 	}
+	CHECK_RETURNS(ibv_dealloc_pd(t.pd), EBUSY);
+
+	for (size_t i = 1; i < count; i++)
+		CHECK(!ibv_destroy_ah(handles[i]));
+	CHECK(fake.live == idle + page);
+	CHECK(!ibv_destroy_ah(handles[0]) && fake.live == idle);
 }
 
 TEST(a_kernel_that_disagrees_is_refused)

@@ -126,6 +126,20 @@ static void many_handles(void)
 	}
 }
 
+/* Handles may pin memory, but only for as long as they exist. */
+static void handles_return_locked_memory(void)
+{
+	struct ibv_ah_attr path = port_path_to(&rig.port, &rig.port.address);
+	unsigned long before = pinned_kib();
+	struct ibv_ah *handles[300];
+
+	for (size_t index = 0; index < ARRAY_SIZE(handles); index++)
+		handles[index] = new_ah(path);
+	for (size_t index = 0; index < ARRAY_SIZE(handles); index++)
+		release(handles[index]);
+	check_eq(pinned_kib(), before);
+}
+
 static void bad_handles(void)
 {
 	struct ibv_ah_attr path = global_path();
@@ -248,6 +262,7 @@ const struct test_case address_cases[] = {
 	{ CASE(grh_contents), UD },
 	{ CASE(reply_from_completion), UD },
 	{ CASE(many_handles), UD },
+	{ CASE(handles_return_locked_memory) },
 	{ CASE(bad_handles) },
 	{ CASE(static_rates), RC | UD },
 	{ CASE(foreign_pkey), RC | UD },

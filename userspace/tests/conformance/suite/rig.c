@@ -2,6 +2,7 @@
 /* The device of the running case, the objects made on it, and its asynchronous events. */
 #include <malloc.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -155,6 +156,19 @@ struct ibv_srq *new_srq(struct ibv_srq_attr *attr)
 struct ibv_ah *new_ah(struct ibv_ah_attr attr)
 {
 	return own(AH, must(ibv_create_ah(rig.pd, &attr)));
+}
+
+unsigned long pinned_kib(void)
+{
+	static const char field[] = "VmPin:";
+	FILE *status = must(fopen("/proc/self/status", "r"));
+	char line[256];
+
+	do {
+		check(fgets(line, sizeof(line), status));
+	} while (strncmp(line, field, strlen(field)) != 0);
+	fclose(status);
+	return strtoul(line + strlen(field), NULL, 10);
 }
 
 bool keep_waiting(uint64_t *waited_us)

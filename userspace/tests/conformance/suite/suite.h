@@ -73,6 +73,9 @@ struct ibv_cq *new_cq(int entries);
 struct ibv_srq *new_srq(struct ibv_srq_attr *attr);
 struct ibv_ah *new_ah(struct ibv_ah_attr attr);
 
+/* What the kernel counts against this process's memlock limit. */
+unsigned long pinned_kib(void);
+
 /* Waits for an asynchronous event about @object; events may come in any order. */
 void expect_event(enum ibv_event_type type, const void *object);
 void expect_no_event(enum ibv_event_type type);
