@@ -59,7 +59,6 @@ struct mthca_qp_table {
 	struct mthca_qp **entries;
 	uint32_t mask;
 	pthread_mutex_t mutex;		/* guards changes to the entries */
-	pthread_cond_t vacated;
 };
 
 struct mthca_context {
@@ -180,6 +179,7 @@ struct mthca_qp {
 	uint32_t max_inline;
 	bool may_send;
 	bool dying;			/* under the QP table's mutex */
+	struct mthca_qp *next_aside;	/* see qp_new_in_table() */
 	struct mthca_draft draft;
 	struct mthca_buf buf;
 };

@@ -128,7 +128,6 @@ static bool kernel_agrees(const struct mthca_qp *qp,
 static int create_in_kernel(struct mthca_qp *qp, struct mthca_pd *pd,
 			    struct ibv_qp_init_attr *attr)
 {
-	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
 	struct mthca_qp_cmd cmd = {
 		.lkey = qp->buf.mr.ibv_mr.lkey,
 		.sq_db_page = mthca_record_page(&qp->sq.record),
@@ -141,14 +140,70 @@ static int create_in_kernel(struct mthca_qp *qp, struct mthca_pd *pd,
 
 	err = ibv_cmd_create_qp(&pd->ibv, &qp->verbs.qp, attr, &cmd.ibv_cmd,
 				sizeof(cmd), &resp, sizeof(resp));
-	if (err)
+	if (err || kernel_agrees(qp, attr))
 		return err;
 
-	err = kernel_agrees(qp, attr) ? mthca_qp_table_add(&ctx->qps, qp) :
-					EPROTO;
-	if (err)
+	ibv_cmd_destroy_qp(&qp->verbs.qp);
+	return EPROTO;
+}
+
+/* A QP that the kernel knows, but that is in no table yet. */
+static struct mthca_qp *qp_new(struct mthca_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct mthca_qp *qp = calloc(1, sizeof(*qp));
+	int err;
+
+	if (!qp)
+		return NULL;
+
+	atomic_fetch_add(&pd->users, 1);
+	err = build_queues(qp, pd, attr);
+	if (!err)
+		err = create_in_kernel(qp, pd, attr);
+	if (!err)
+		return qp;
+
+	qp_free(qp, pd);
+	return mthca_fail(err);
+}
+
+static void destroy_aside(struct mthca_qp *aside, struct mthca_pd *pd)
+{
+	while (aside) {
+		struct mthca_qp *qp = aside;
+
+		aside = qp->next_aside;
 		ibv_cmd_destroy_qp(&qp->verbs.qp);
-	return err;
+		qp_free(qp, pd);
+	}
+}
+
+/*
+ * The table entry of a new QP may still belong to one that another thread is
+ * destroying. That thread may be waiting for ours, to acknowledge an event or
+ * to unlock a CQ, so we cannot wait for it. Instead the new QP is set aside,
+ * which keeps the kernel from issuing that index again, and another is made.
+ */
+static struct mthca_qp *qp_new_in_table(struct mthca_pd *pd,
+					struct ibv_qp_init_attr *attr)
+{
+	struct mthca_qp_table *table = &mthca_context_of(pd->ibv.context)->qps;
+	const struct ibv_qp_cap asked = attr->cap;
+	struct mthca_qp *qp, *aside = NULL;
+	int err;
+
+	do {
+		attr->cap = asked;
+		qp = qp_new(pd, attr);
+		err = qp ? mthca_qp_table_add(table, qp) : errno;
+		if (qp && err) {
+			qp->next_aside = aside;
+			aside = qp;
+		}
+	} while (qp && err == EAGAIN);
+
+	destroy_aside(aside, pd);
+	return err ? mthca_fail(err) : qp;
 }
 
 /*
@@ -189,7 +244,6 @@ struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
 			       struct ibv_qp_init_attr *attr)
 {
 	struct ibv_qp_init_attr request = *attr;
-	struct mthca_pd *pd = mthca_pd_of(ibpd);
 	struct mthca_qp *qp;
 	int err;
 
@@ -203,18 +257,9 @@ struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
 	if (err)
 		return mthca_fail(err);
 
-	qp = calloc(1, sizeof(*qp));
+	qp = qp_new_in_table(mthca_pd_of(ibpd), &request);
 	if (!qp)
 		return NULL;
-
-	atomic_fetch_add(&pd->users, 1);
-	err = build_queues(qp, pd, &request);
-	if (!err)
-		err = create_in_kernel(qp, pd, &request);
-	if (err) {
-		qp_free(qp, pd);
-		return mthca_fail(err);
-	}
 
 	start(qp, &request.cap);
 	attr->cap = request.cap;

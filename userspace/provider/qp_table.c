@@ -15,7 +15,6 @@ int mthca_qp_table_init(struct mthca_qp_table *table, uint32_t size)
 
 	table->mask = size - 1;
 	pthread_mutex_init(&table->mutex, NULL);
-	pthread_cond_init(&table->vacated, NULL);
 	return 0;
 }
 
@@ -31,9 +30,8 @@ static struct mthca_qp **entry_of(struct mthca_qp_table *table,
 }
 
 /*
- * The kernel can reuse an index while its last owner is still sweeping its CQs.
- * Only that rare case waits: destruction may block on unacknowledged events, so
- * it must not hold the mutex.
+ * Returns EAGAIN if the entry's QP is being destroyed: the kernel issues its
+ * index again at once, but its completions are still in its CQs.
  */
 int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp)
 {
@@ -41,10 +39,8 @@ int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp)
 	int err = 0;
 
 	pthread_mutex_lock(&table->mutex);
-	while (*entry && (*entry)->dying)
-		pthread_cond_wait(&table->vacated, &table->mutex);
 	if (*entry)
-		err = EPROTO;
+		err = (*entry)->dying ? EAGAIN : EPROTO;
 	else
 		*entry = qp;
 	pthread_mutex_unlock(&table->mutex);
@@ -56,7 +52,6 @@ void mthca_qp_table_set_dying(struct mthca_qp_table *table, struct mthca_qp *qp,
 {
 	pthread_mutex_lock(&table->mutex);
 	qp->dying = dying;
-	pthread_cond_broadcast(&table->vacated);
 	pthread_mutex_unlock(&table->mutex);
 }
 
@@ -64,6 +59,5 @@ void mthca_qp_table_remove(struct mthca_qp_table *table, struct mthca_qp *qp)
 {
 	pthread_mutex_lock(&table->mutex);
 	*entry_of(table, qp) = NULL;
-	pthread_cond_broadcast(&table->vacated);
 	pthread_mutex_unlock(&table->mutex);
 }

@@ -68,6 +68,7 @@ struct fake {
 	uint32_t next_key;
 	unsigned int fail_in;		/* if not 0, which call from now fails */
 	uint32_t overgrant;		/* send entries granted beyond the slot */
+	void (*await_events)(void);	/* runs once the kernel has destroyed a QP */
 };
 
 extern struct fake fake;

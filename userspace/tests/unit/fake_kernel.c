@@ -443,7 +443,11 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask
 
 int ibv_cmd_destroy_qp(struct ibv_qp *qp)
 {
-	return object_free(qp->handle);
+	int err = object_free(qp->handle);
+
+	if (!err && fake.await_events)
+		fake.await_events();
+	return err;
 }
 
 int ibv_cmd_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)

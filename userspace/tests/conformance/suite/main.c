@@ -28,7 +28,7 @@ static const struct topic {
 	{ "multicast", multicast_cases }, { "thread", thread_cases },
 	{ "random", random_cases },	{ "extended", extended_cases },
 	{ "window", window_cases },	{ "rereg", rereg_cases },
-	{ "import", import_cases },
+	{ "import", import_cases },	{ "replace", replace_cases },
 };
 
 static const char *const transport_names[] = {

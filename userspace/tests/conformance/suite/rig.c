@@ -16,8 +16,7 @@ struct rig rig;
 
 static struct owned {
 	struct owned *older;
-	enum kind kind;
-	void *object;
+	struct owned_object held;
 } *newest;
 
 static struct ibv_async_event unclaimed[64];
@@ -43,14 +42,16 @@ void *own(enum kind kind, void *object)
 {
 	struct owned *entry = must(malloc(sizeof(*entry)));
 
-	*entry = (struct owned){ newest, kind, object };
+	*entry = (struct owned){ newest, { kind, object } };
 	newest = entry;
 	return object;
 }
 
-static void destroy(enum kind kind, void *object)
+void destroy(struct owned_object owned)
 {
-	switch (kind) {
+	void *object = owned.object;
+
+	switch (owned.kind) {
 	case MEMORY:
 		free(object);
 		break;
@@ -90,16 +91,23 @@ static void destroy(enum kind kind, void *object)
 	}
 }
 
-void release(void *object)
+struct owned_object disown(void *object)
 {
 	struct owned **link = &newest, *entry;
+	struct owned_object held;
 
-	while (*link && (*link)->object != object)
+	while (*link && (*link)->held.object != object)
 		link = &(*link)->older;
 	entry = must(*link);
 	*link = entry->older;
-	destroy(entry->kind, object);
+	held = entry->held;
 	free(entry);
+	return held;
+}
+
+void release(void *object)
+{
+	destroy(disown(object));
 }
 
 void rig_open(void)
@@ -115,7 +123,7 @@ void rig_open(void)
 void rig_close(void)
 {
 	while (newest)
-		release(newest->object);
+		release(newest->held.object);
 	unclaimed_count = 0;
 	check_ok(ibv_close_device(rig.context));
 }

@@ -62,6 +62,15 @@ enum kind { MEMORY, CONTEXT, PD, IMPORTED_PD, TD, MR, MW, AH, CHANNEL, CQ, SRQ, 
 void *own(enum kind kind, void *object);
 void release(void *object);
 
+/* The two steps of release(). Only the second may run in another thread. */
+struct owned_object {
+	enum kind kind;
+	void *object;
+};
+
+struct owned_object disown(void *object);
+void destroy(struct owned_object owned);
+
 void rig_open(void);
 void rig_close(void);
 
@@ -90,6 +99,6 @@ extern const struct test_case address_cases[], atomic_cases[], cq_cases[], datag
 	device_cases[], error_cases[], extended_cases[], flush_cases[], memory_cases[],
 	modify_cases[], multicast_cases[], notify_cases[], post_cases[], qp_cases[],
 	random_cases[], rereg_cases[], resize_cases[], ring_cases[], srq_cases[], thread_cases[],
-	transfer_cases[], window_cases[], import_cases[];
+	transfer_cases[], window_cases[], import_cases[], replace_cases[];
 
 #endif
