@@ -184,9 +184,9 @@ static int context_setup(struct mthca_context *ctx, attach_fn *attach)
 
 	err = attach(ctx, &sizes);
 	if (!err)
-		err = mthca_qp_table_init(&ctx->qps, sizes.qp_tab_size);
+		err = mthca_qp_table_init(ctx, sizes.qp_tab_size);
 	if (!err && ctx->mode == MTHCA_MEMFREE)
-		err = mthca_record_pool_init(&ctx->records, sizes.uarc_size);
+		err = mthca_record_pool_init(ctx, sizes.uarc_size);
 	if (err)
 		return err;
 

@@ -276,7 +276,7 @@ void mthca_buf_retire(struct mthca_buf *buf);
 void mthca_buf_free(struct mthca_buf *buf);
 
 /* record.c */
-int mthca_record_pool_init(struct mthca_record_pool *pool, uint32_t bytes);
+int mthca_record_pool_init(struct mthca_context *ctx, uint32_t bytes);
 void mthca_record_pool_free(struct mthca_record_pool *pool);
 int mthca_record_get(struct mthca_context *ctx, struct mthca_record *record,
 		     enum mthca_record_type type);
@@ -285,7 +285,7 @@ void mthca_record_assign(struct mthca_record *record, uint32_t number);
 void mthca_record_put(struct mthca_context *ctx, struct mthca_record *record);
 
 /* qp_table.c */
-int mthca_qp_table_init(struct mthca_qp_table *table, uint32_t size);
+int mthca_qp_table_init(struct mthca_context *ctx, uint32_t size);
 void mthca_qp_table_free(struct mthca_qp_table *table);
 int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp);
 void mthca_qp_table_set_dying(struct mthca_qp_table *table, struct mthca_qp *qp,

@@ -143,6 +143,11 @@ static int create_in_kernel(struct mthca_qp *qp, struct mthca_pd *pd,
 	if (err || kernel_agrees(qp, attr))
 		return err;
 
+	verbs_err(verbs_get_ctx(pd->ibv.context),
+		  "the kernel's SQ (%u WRs, %u SGEs, %u inline) or RQ (%u WRs, %u SGEs) does not suit the buffer\n",
+		  attr->cap.max_send_wr, attr->cap.max_send_sge,
+		  attr->cap.max_inline_data, attr->cap.max_recv_wr,
+		  attr->cap.max_recv_sge);
 	ibv_cmd_destroy_qp(&qp->verbs.qp);
 	return EPROTO;
 }

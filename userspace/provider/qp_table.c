@@ -4,10 +4,16 @@
 
 #include "mthca.h"
 
-int mthca_qp_table_init(struct mthca_qp_table *table, uint32_t size)
+int mthca_qp_table_init(struct mthca_context *ctx, uint32_t size)
 {
-	if (!size || (size & (size - 1)))
+	struct mthca_qp_table *table = &ctx->qps;
+
+	if (!size || (size & (size - 1))) {
+		verbs_err(&ctx->verbs,
+			  "the kernel's QP table has %u entries, not a power of two\n",
+			  size);
 		return EPROTO;
+	}
 
 	table->entries = calloc(size, sizeof(struct mthca_qp *));
 	if (!table->entries)
@@ -39,10 +45,16 @@ int mthca_qp_table_add(struct mthca_qp_table *table, struct mthca_qp *qp)
 	int err = 0;
 
 	pthread_mutex_lock(&table->mutex);
-	if (*entry)
-		err = (*entry)->dying ? EAGAIN : EPROTO;
-	else
+	if (!*entry) {
 		*entry = qp;
+	} else if ((*entry)->dying) {
+		err = EAGAIN;
+	} else {
+		verbs_err(verbs_get_ctx(qp->verbs.qp.context),
+			  "the kernel gave QP %#x the table index of QP %#x\n",
+			  qp->verbs.qp.qp_num, (*entry)->verbs.qp.qp_num);
+		err = EPROTO;
+	}
 	pthread_mutex_unlock(&table->mutex);
 	return err;
 }

@@ -11,12 +11,17 @@
 /* Unmapped pages between the groups end the card's scan of the low one. */
 #define GAP_PAGES 2
 
-int mthca_record_pool_init(struct mthca_record_pool *pool, uint32_t bytes)
+int mthca_record_pool_init(struct mthca_context *ctx, uint32_t bytes)
 {
+	struct mthca_record_pool *pool = &ctx->records;
 	uint32_t count = bytes / MTHCA_RECORD_PAGE_SIZE;
 
-	if (count <= GAP_PAGES)
+	if (count <= GAP_PAGES) {
+		verbs_err(&ctx->verbs,
+			  "the kernel offers only %u bytes of doorbell records\n",
+			  bytes);
 		return EPROTO;
+	}
 
 	pool->pages = calloc(count, sizeof(*pool->pages));
 	pool->next_free = calloc(count, MTHCA_RECORDS_PER_PAGE *
@@ -72,7 +77,13 @@ static int place_page(struct mthca_context *ctx, const struct mthca_buf *buf,
 	err = mthca_ioctl_error(execute_ioctl(&ctx->verbs.context, cmd));
 	if (err && err != EOPNOTSUPP)
 		return err;
-	return *page < pool->page_count && !pool->pages[*page].addr ? 0 : EPROTO;
+	if (*page < pool->page_count && !pool->pages[*page].addr)
+		return 0;
+
+	verbs_err(&ctx->verbs,
+		  "the kernel chose doorbell page %u, which is in use or out of range\n",
+		  *page);
+	return EPROTO;
 }
 
 static int grow(struct mthca_context *ctx, struct mthca_record_group *group)

@@ -56,6 +56,9 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 
 	if (granted.attr.max_wr != srq->wq.capacity || !granted.attr.max_sge ||
 	    granted.attr.max_sge >= mthca_wq_stride(&srq->wq) / MTHCA_WQE_UNIT) {
+		verbs_err(verbs_get_ctx(pd->ibv.context),
+			  "the kernel's SRQ (%u WRs, %u SGEs) does not suit the buffer\n",
+			  granted.attr.max_wr, granted.attr.max_sge);
 		ibv_cmd_destroy_srq(&srq->verbs.srq);
 		return EPROTO;
 	}

@@ -60,6 +60,7 @@ struct fake {
 	uint8_t *uar;
 	struct verbs_context_ops ops;
 	unsigned int live;		/* objects, and ranges kept from fork() */
+	unsigned int errors_logged;
 
 	/* For tests to change. */
 	unsigned int cap_flags;
@@ -67,7 +68,10 @@ struct fake {
 	uint32_t next_qpn;
 	uint32_t next_key;
 	unsigned int fail_in;		/* if not 0, which call from now fails */
-	uint32_t overgrant;		/* send entries granted beyond the slot */
+	uint32_t qp_table_size;
+	uint32_t record_bytes;
+	uint32_t record_page;		/* if not 0, where each doorbell page is put */
+	uint32_t overgrant;		/* entries granted beyond the slot */
 	void (*await_events)(void);	/* runs once the kernel has destroyed a QP */
 };
 

@@ -127,15 +127,20 @@ int ibv_cmd_get_context(struct verbs_context *context,
 			struct ib_uverbs_get_context_resp *resp, size_t resp_size)
 {
 	*PRIVATE(mthca_alloc_ucontext_resp, resp) =
-		(struct mthca_alloc_ucontext_resp){ 65536, fake.memfree ? 262144 : 0 };
+		(struct mthca_alloc_ucontext_resp){ fake.qp_table_size, fake.record_bytes };
 	return ACCEPT(cmd, cmd_size);
 }
 
-/* Like the stock driver, it has no ioctl methods of its own. */
+/* Like the stock driver, it has no ioctl methods of its own, unless a test asks. */
 int execute_ioctl(struct ibv_context *context, struct ibv_command_buffer *cmd)
 {
 	size_t size = (cmd->next_attr - cmd->hdr.attrs) * sizeof(*cmd->next_attr);
 
+	if (fake.record_page && cmd->hdr.method_id == MTHCA_METHOD_ADD_DB_PAGE) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): as the ABI defines it */
+		*(uint32_t *)(uintptr_t)cmd->next_attr[-1].data = fake.record_page;
+		return 0;
+	}
 	return accept_request(cmd->hdr.attrs, 0, size) ?: EPROTONOSUPPORT;
 }
 
@@ -346,6 +351,7 @@ int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq,
 	wq->record = record_at(request->db_page, request->db_index, false);
 	PRIVATE(mthca_create_srq_resp, resp)->srqn = object->number;
 	attr->attr.max_wr = wq->slots - 1;
+	attr->attr.max_sge += fake.overgrant;
 	srq->context = pd->context;
 	return 0;
 }

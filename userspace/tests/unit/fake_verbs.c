@@ -27,6 +27,8 @@ void fake_reset(bool memfree)
 		.port_speed = 1,
 		.next_qpn = GOLDEN_QPN,
 		.next_key = 0x1000,
+		.qp_table_size = 65536,
+		.record_bytes = memfree ? 262144 : 0,
 	};
 }
 
@@ -120,6 +122,8 @@ void verbs_set_ops(struct verbs_context *context,
 
 void __verbs_log(struct verbs_context *ctx, uint32_t level, const char *fmt, ...)
 {
+	if (level == VERBS_LOG_ERR)
+		__atomic_fetch_add(&fake.errors_logged, 1, __ATOMIC_RELAXED);
 }
 
 int ibv_dontfork_range(void *base, size_t size)

@@ -113,17 +113,26 @@ TEST(address_handles_pin_only_the_pages_in_use)
 	CHECK(!ibv_destroy_ah(handles[0]) && fake.live == idle);
 }
 
+#define CHECK_DISAGREES(call)                                                  \
+	do {                                                                   \
+		fake.errors_logged = 0;                                        \
+		CHECK_FAILS(call, EPROTO);                                     \
+		CHECK(fake.errors_logged == 1);                                \
+	} while (0)
+
 TEST(a_kernel_that_disagrees_is_refused)
 {
 	struct ibv_qp_init_attr attr = qp_attr(IBV_QPT_RC, t.cap);
+	struct ibv_srq_init_attr srq_attr = { .attr = { 1, 3, 0 } };
 
 	fake.overgrant = 1;
-	CHECK_FAILS(ibv_create_qp(t.pd, &attr), EPROTO);
+	CHECK_DISAGREES(ibv_create_qp(t.pd, &attr));
+	CHECK_DISAGREES(ibv_create_srq(t.pd, &srq_attr));
 	fake.overgrant = 0;
 
 	use_qp(IBV_QPT_RC, 1, 1);
 	fake.next_qpn = GOLDEN_QPN + 0x10000;
-	CHECK_FAILS(ibv_create_qp(t.pd, &attr), EPROTO);
+	CHECK_DISAGREES(ibv_create_qp(t.pd, &attr));
 }
 
 TEST(a_qp_survives_a_refused_destroy)
@@ -192,6 +201,28 @@ TEST(every_failure_unwinds)
 
 	CHECK(call > 12 && fake.fail_in == 1);
 	fake.fail_in = 0;
+	reopen_fixture();
+}
+
+TEST(a_context_that_makes_no_sense_is_refused)
+{
+	close_fixture();
+	fake.qp_table_size = 1000;
+	CHECK_DISAGREES(fake_open());
+
+	if (fake.memfree) {
+		fake_reset(true);
+		fake.record_bytes = FAKE_PAGE;
+		CHECK_DISAGREES(fake_open());
+
+		fake_reset(true);
+		fake.record_page = 64;
+		t.context = fake_open();
+		CHECK_DISAGREES(ibv_create_cq(t.context, 1, NULL, NULL, 0));
+		fake_close(t.context);
+	}
+	CHECK(!fake.live);
+	fake_reset(fake.memfree);
 	reopen_fixture();
 }
 
