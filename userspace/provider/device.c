@@ -110,7 +110,6 @@ static const struct verbs_context_ops common_ops = {
 	.create_qp = mthca_qp_create,
 	.create_qp_ex = mthca_qp_create_ex,
 	.create_srq = mthca_srq_create,
-	.create_srq_ex = mthca_srq_create_ex,
 	.dealloc_mw = mthca_mw_dealloc,
 	.dealloc_pd = mthca_pd_dealloc,
 	.dealloc_td = mthca_td_dealloc,

@@ -359,8 +359,6 @@ int mthca_qp_destroy(struct ibv_qp *ibqp);
 /* srq.c */
 struct ibv_srq *mthca_srq_create(struct ibv_pd *ibpd,
 				 struct ibv_srq_init_attr *attr);
-struct ibv_srq *mthca_srq_create_ex(struct ibv_context *ibctx,
-				    struct ibv_srq_init_attr_ex *attr);
 int mthca_srq_query(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr);
 int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
 		     int mask);

@@ -100,33 +100,7 @@ struct ibv_srq *mthca_srq_create(struct ibv_pd *ibpd,
 		return mthca_fail(err);
 	}
 
-	/* libibverbs fills these in only for the classic verb. */
-	srq->verbs.srq.pd = ibpd;
-	srq->verbs.srq.srq_context = attr->srq_context;
 	return &srq->verbs.srq;
-}
-
-struct ibv_srq *mthca_srq_create_ex(struct ibv_context *ibctx,
-				    struct ibv_srq_init_attr_ex *attr)
-{
-	struct ibv_srq_init_attr classic = {
-		.srq_context = attr->srq_context,
-		.attr = attr->attr,
-	};
-	struct ibv_srq *ibsrq;
-
-	if (!check_comp_mask(attr->comp_mask,
-			     IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD) ||
-	    ((attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) &&
-	     attr->srq_type != IBV_SRQT_BASIC))
-		return mthca_fail(EOPNOTSUPP);
-	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd ||
-	    attr->pd->context != ibctx)
-		return mthca_fail(EINVAL);
-
-	ibsrq = mthca_srq_create(attr->pd, &classic);
-	attr->attr = classic.attr;
-	return ibsrq;
 }
 
 int mthca_srq_query(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)

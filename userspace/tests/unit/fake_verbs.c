@@ -116,7 +116,6 @@ void verbs_set_ops(struct verbs_context *context,
 	context->alloc_td = fake.ops.alloc_td;
 	context->create_cq_ex = fake.ops.create_cq_ex;
 	context->create_qp_ex = fake.ops.create_qp_ex;
-	context->create_srq_ex = fake.ops.create_srq_ex;
 	context->dealloc_td = fake.ops.dealloc_td;
 }
 
@@ -203,7 +202,11 @@ int ibv_destroy_cq(struct ibv_cq *cq)
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd,
 			       struct ibv_srq_init_attr *srq_init_attr)
 {
-	return fake.ops.create_srq(pd, srq_init_attr);
+	struct ibv_srq *srq = fake.ops.create_srq(pd, srq_init_attr);
+
+	if (srq)
+		srq->pd = pd;
+	return srq;
 }
 
 int ibv_destroy_srq(struct ibv_srq *srq)
