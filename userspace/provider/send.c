@@ -21,13 +21,18 @@ static const uint8_t hw_opcodes[] = {
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = MTHCA_WQE_FETCH_ADD,
 };
 
-static int opcode_error(enum ibv_wr_opcode opcode)
+/* IBV_WR_FLUSH, which rdma-core 44 does not name */
+#define WR_FLUSH 14
+
+static int opcode_error(unsigned int opcode)
 {
 	switch (opcode) {
 	case IBV_WR_LOCAL_INV:
 	case IBV_WR_BIND_MW:
 	case IBV_WR_SEND_WITH_INV:
 	case IBV_WR_TSO:
+	case WR_FLUSH:
+	case IBV_WR_ATOMIC_WRITE:
 		return EOPNOTSUPP;
 	default:
 		return EINVAL;
