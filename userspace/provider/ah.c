@@ -8,6 +8,7 @@
 
 #define GIDS_PER_PORT 32
 #define LANE_MBPS 2500
+#define SPEED_SDR 1
 
 /* Tavor mode: a place in registered memory from which the card reads a vector. */
 struct mthca_av_home {
@@ -153,9 +154,17 @@ static int choose_rate(struct mthca_context *ctx,
 	if (wanted >= port_rate(&port))
 		return 0;
 
-	/* Only the kernel can tell if a Tavor-mode card has the other codes. */
-	*rate = ctx->mode == MTHCA_MEMFREE ?
-		memfree_rate(wanted, port_rate(&port)) : MTHCA_RATE_TAVOR_2_5_GBPS;
+	/*
+	 * Only the kernel knows which codes the firmware has. All have 2.5 Gb/s
+	 * on an SDR link, and we infer from a DDR link that a mem-free card's
+	 * firmware is recent enough to have the rest.
+	 */
+	if (ctx->mode != MTHCA_MEMFREE)
+		*rate = MTHCA_RATE_TAVOR_2_5_GBPS;
+	else if (port.active_speed == SPEED_SDR)
+		*rate = MTHCA_RATE_MEMFREE_QUARTER;
+	else
+		*rate = memfree_rate(wanted, port_rate(&port));
 	return 0;
 }
 

@@ -220,7 +220,7 @@ TEST(send_at_a_static_rate)
 		uint8_t codes[2];	/* Tavor mode, mem-free */
 	} rows[] = {
 		{ IBV_RATE_2_5_GBPS, 1, { 1, 1 } },
-		{ IBV_RATE_5_GBPS, 1, { 1, 3 } },
+		{ IBV_RATE_5_GBPS, 1, { 1, 1 } },
 		{ IBV_RATE_10_GBPS, 1, { 0, 0 } },
 		{ IBV_RATE_20_GBPS, 1, { 0, 0 } },
 		{ IBV_RATE_2_5_GBPS, 2, { 1, 2 } },
