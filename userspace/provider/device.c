@@ -239,8 +239,24 @@ static struct verbs_context *context_alloc(struct ibv_device *ibdev, int cmd_fd,
 	return context_open(ibdev, cmd_fd, context_get);
 }
 
+/* Elsewhere mmio_write64_be() makes two stores, under a lock of this process. */
+static bool doorbell_is_one_store(void)
+{
+#if defined(__i386__)
+	return __builtin_cpu_supports("sse");
+#elif defined(__s390__)
+	return true;
+#else
+	return SIZEOF_LONG == 8;
+#endif
+}
+
 static struct verbs_context *context_import(struct ibv_device *ibdev, int cmd_fd)
 {
+	/* Processes share the UAR, and no doorbell may come between another's halves. */
+	if (!doorbell_is_one_store())
+		return mthca_fail(EOPNOTSUPP);
+
 	return context_open(ibdev, cmd_fd, context_query);
 }
 

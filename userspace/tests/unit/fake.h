@@ -90,6 +90,7 @@ static inline void fake_check(bool holds, const char *what, const char *file,
 /* fake_verbs.c */
 void fake_reset(bool memfree);
 struct ibv_context *fake_open(void);
+struct verbs_context *fake_import(struct ibv_context *context);
 void fake_close(struct ibv_context *context);
 
 /* fake_kernel.c */

@@ -67,6 +67,11 @@ struct ibv_context *fake_open(void)
 	return NULL;
 }
 
+struct verbs_context *fake_import(struct ibv_context *context)
+{
+	return provider->import_context(context->device, context->cmd_fd);
+}
+
 void fake_close(struct ibv_context *context)
 {
 	fake.ops.free_context(context);

@@ -237,6 +237,20 @@ TEST(what_the_kernel_lacks_is_refused)
 	CHECK_FAILS(fake.ops.import_mr(t.pd, 0), EOPNOTSUPP);
 }
 
+TEST(importing_needs_a_doorbell_of_one_store)
+{
+#if defined(__i386__) || defined(__s390__)
+	const bool one_store = true;
+#else
+	const bool one_store = sizeof(long) == 8;
+#endif
+
+	/* This shows whether the request got as far as the kernel. */
+	fake.fail_in = 1;
+	CHECK_FAILS(fake_import(t.context), one_store ? ENOMEM : EOPNOTSUPP);
+	fake.fail_in = 0;
+}
+
 TEST(doorbell_records_are_distinct_and_reused)
 {
 	static bool taken[32768];
