@@ -5,13 +5,54 @@
 #include "abi.h"
 #include "mthca.h"
 
-static struct ibv_mr *finish(struct verbs_mr *vmr, int err)
-{
-	if (!err)
-		return &vmr->ibv_mr;
+/* The kernel counts the users of a PD, but has never heard of a parent domain. */
+struct mthca_mr {
+	struct verbs_mr verbs;
+	struct mthca_pd *domain;	/* the parent domain, if any */
+};
 
-	free(vmr);
-	return mthca_fail(err);
+struct mthca_mw {
+	struct ibv_mw ibv;
+	struct mthca_pd *domain;
+};
+
+static struct mthca_mr *mr_of(struct verbs_mr *vmr)
+{
+	return container_of(vmr, struct mthca_mr, verbs);
+}
+
+static struct mthca_pd *get_domain(struct ibv_pd *ibpd)
+{
+	struct mthca_pd *pd = mthca_pd_of(ibpd);
+
+	if (!pd->parent.pd)
+		return NULL;
+
+	atomic_fetch_add(&pd->users, 1);
+	return pd;
+}
+
+static void put_domain(struct mthca_pd *domain)
+{
+	if (domain)
+		mthca_pd_put(domain);
+}
+
+static void mr_free(struct mthca_mr *mr)
+{
+	put_domain(mr->domain);
+	free(mr);
+}
+
+static struct ibv_mr *finish(struct mthca_mr *mr, struct ibv_pd *ibpd, int err)
+{
+	if (err) {
+		free(mr);
+		return mthca_fail(err);
+	}
+
+	mr->domain = get_domain(ibpd);
+	return &mr->verbs.ibv_mr;
 }
 
 static int reg(struct verbs_mr *vmr, struct ibv_pd *ibpd, void *addr,
@@ -27,69 +68,79 @@ static int reg(struct verbs_mr *vmr, struct ibv_pd *ibpd, void *addr,
 struct ibv_mr *mthca_mr_reg(struct ibv_pd *ibpd, void *addr, size_t length,
 			    uint64_t iova, int access)
 {
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
+	struct mthca_mr *mr = calloc(1, sizeof(*mr));
 	int err;
 
-	if (!vmr)
+	if (!mr)
 		return NULL;
 
-	err = reg(vmr, ibpd, addr, length, iova, access);
+	err = reg(&mr->verbs, ibpd, addr, length, iova, access);
 
 	/* The stock kernel driver can issue the key that ends a scatter list. */
-	if (!err && vmr->ibv_mr.lkey == MTHCA_LKEY_END) {
-		struct verbs_mr unusable = *vmr;
+	if (!err && mr->verbs.ibv_mr.lkey == MTHCA_LKEY_END) {
+		struct verbs_mr unusable = mr->verbs;
 
-		err = reg(vmr, ibpd, addr, length, iova, access);
+		err = reg(&mr->verbs, ibpd, addr, length, iova, access);
 		ibv_cmd_dereg_mr(&unusable);
 	}
-	return finish(vmr, err);
+	return finish(mr, ibpd, err);
 }
 
 struct ibv_mr *mthca_mr_reg_dmabuf(struct ibv_pd *ibpd, uint64_t offset,
 				   size_t length, uint64_t iova, int fd,
 				   int access)
 {
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
+	struct mthca_mr *mr = calloc(1, sizeof(*mr));
 	int err;
 
-	if (!vmr)
+	if (!mr)
 		return NULL;
 
 #ifdef MTHCA_DMABUF_LACKS_DRIVER_ARG
-	err = ibv_cmd_reg_dmabuf_mr(ibpd, offset, length, iova, fd, access, vmr);
+	err = ibv_cmd_reg_dmabuf_mr(ibpd, offset, length, iova, fd, access,
+				    &mr->verbs);
 #else
-	err = ibv_cmd_reg_dmabuf_mr(ibpd, offset, length, iova, fd, access, vmr,
-				    NULL);
+	err = ibv_cmd_reg_dmabuf_mr(ibpd, offset, length, iova, fd, access,
+				    &mr->verbs, NULL);
 #endif
-	return finish(vmr, mthca_ioctl_error(err));
+	return finish(mr, ibpd, mthca_ioctl_error(err));
 }
 
 int mthca_mr_rereg(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
 		   void *addr, size_t length, int access)
 {
 	struct ib_uverbs_rereg_mr_resp resp = {};
+	struct mthca_mr *mr = mr_of(vmr);
 	struct ibv_rereg_mr cmd = {};
+	int err;
 
 	if ((flags & IBV_REREG_MR_CHANGE_PD) &&
 	    (!ibpd || ibpd->context != vmr->ibv_mr.context))
 		return mthca_error(EINVAL);
 
-	return ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr,
-				access, ibpd, &cmd, sizeof(cmd), &resp,
-				sizeof(resp));
+	err = ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr,
+			       access, ibpd, &cmd, sizeof(cmd), &resp,
+			       sizeof(resp));
+	if (!err && (flags & IBV_REREG_MR_CHANGE_PD)) {
+		put_domain(mr->domain);
+		mr->domain = get_domain(ibpd);
+	}
+	return err;
 }
 
 /* ibv_cmd_query_mr() offers a size_t for the length, too little on 32-bit hosts. */
 struct ibv_mr *mthca_mr_import(struct ibv_pd *ibpd, uint32_t handle)
 {
 	DECLARE_COMMAND_BUFFER(cmd, UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR, 4);
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
+	struct mthca_mr *mr = calloc(1, sizeof(*mr));
+	struct verbs_mr *vmr;
 	uint64_t length = 0;
 	int err;
 
-	if (!vmr)
+	if (!mr)
 		return NULL;
 
+	vmr = &mr->verbs;
 	fill_attr_in_obj(cmd, UVERBS_ATTR_QUERY_MR_HANDLE, handle);
 	fill_attr_out_ptr(cmd, UVERBS_ATTR_QUERY_MR_RESP_LKEY, &vmr->ibv_mr.lkey);
 	fill_attr_out_ptr(cmd, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &vmr->ibv_mr.rkey);
@@ -101,12 +152,12 @@ struct ibv_mr *mthca_mr_import(struct ibv_pd *ibpd, uint32_t handle)
 	vmr->ibv_mr.handle = handle;
 	vmr->ibv_mr.length = length;
 	vmr->mr_type = IBV_MR_TYPE_IMPORTED_MR;
-	return finish(vmr, err);
+	return finish(mr, ibpd, err);
 }
 
 void mthca_mr_unimport(struct ibv_mr *ibmr)
 {
-	free(verbs_get_mr(ibmr));
+	mr_free(mr_of(verbs_get_mr(ibmr)));
 }
 
 int mthca_mr_dereg(struct verbs_mr *vmr)
@@ -114,7 +165,7 @@ int mthca_mr_dereg(struct verbs_mr *vmr)
 	int err = ibv_cmd_dereg_mr(vmr);
 
 	if (!err)
-		free(vmr);
+		mr_free(mr_of(vmr));
 	return err;
 }
 
@@ -123,7 +174,7 @@ struct ibv_mw *mthca_mw_alloc(struct ibv_pd *ibpd, enum ibv_mw_type type)
 	struct mthca_context *ctx = mthca_context_of(ibpd->context);
 	struct ib_uverbs_alloc_mw_resp resp = {};
 	struct ibv_alloc_mw cmd = {};
-	struct ibv_mw *mw;
+	struct mthca_mw *mw;
 	int err;
 
 	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
@@ -136,20 +187,26 @@ struct ibv_mw *mthca_mw_alloc(struct ibv_pd *ibpd, enum ibv_mw_type type)
 	if (!mw)
 		return NULL;
 
-	err = ibv_cmd_alloc_mw(ibpd, type, mw, &cmd, sizeof(cmd), &resp,
+	err = ibv_cmd_alloc_mw(ibpd, type, &mw->ibv, &cmd, sizeof(cmd), &resp,
 			       sizeof(resp));
-	if (!err)
-		return mw;
+	if (err) {
+		free(mw);
+		return mthca_fail(err);
+	}
 
-	free(mw);
-	return mthca_fail(err);
+	mw->domain = get_domain(ibpd);
+	return &mw->ibv;
 }
 
-int mthca_mw_dealloc(struct ibv_mw *mw)
+int mthca_mw_dealloc(struct ibv_mw *ibmw)
 {
-	int err = ibv_cmd_dealloc_mw(mw);
+	struct mthca_mw *mw = container_of(ibmw, struct mthca_mw, ibv);
+	int err = ibv_cmd_dealloc_mw(ibmw);
 
-	if (!err)
-		free(mw);
-	return err;
+	if (err)
+		return err;
+
+	put_domain(mw->domain);
+	free(mw);
+	return 0;
 }

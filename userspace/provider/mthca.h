@@ -317,7 +317,7 @@ struct ibv_mr *mthca_mr_import(struct ibv_pd *ibpd, uint32_t handle);
 void mthca_mr_unimport(struct ibv_mr *ibmr);
 int mthca_mr_dereg(struct verbs_mr *vmr);
 struct ibv_mw *mthca_mw_alloc(struct ibv_pd *ibpd, enum ibv_mw_type type);
-int mthca_mw_dealloc(struct ibv_mw *mw);
+int mthca_mw_dealloc(struct ibv_mw *ibmw);
 
 /* ah.c */
 struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr);

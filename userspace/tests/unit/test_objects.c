@@ -348,6 +348,31 @@ static void use_domain(struct ibv_pd *domain)
 	use_qp(IBV_QPT_RC, 8, 1);
 }
 
+TEST(regions_and_windows_keep_their_parent_domain)
+{
+	struct ibv_parent_domain_init_attr attr = { .pd = t.pd };
+	struct ibv_pd *first = ibv_alloc_parent_domain(t.context, &attr);
+	struct ibv_pd *second = ibv_alloc_parent_domain(t.context, &attr);
+	static char buffer[8];
+	struct verbs_mr *mr;
+	struct ibv_mw *mw;
+
+	CHECK(first && second);
+	mw = ibv_alloc_mw(first, IBV_MW_TYPE_1);
+	CHECK(mw);
+	CHECK_RETURNS(ibv_dealloc_pd(first), EBUSY);
+	CHECK(!ibv_dealloc_mw(mw));
+
+	mr = verbs_get_mr(fake.ops.reg_mr(first, buffer, sizeof(buffer), 0, 0));
+	fake.fail_in = 1;
+	CHECK(fake.ops.rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, second, NULL, 0, 0) == ENOMEM);
+	CHECK_RETURNS(ibv_dealloc_pd(first), EBUSY);
+	CHECK(!fake.ops.rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, second, NULL, 0, 0));
+	CHECK(!ibv_dealloc_pd(first));
+	CHECK_RETURNS(ibv_dealloc_pd(second), EBUSY);
+	CHECK(!fake.ops.dereg_mr(mr) && !ibv_dealloc_pd(second));
+}
+
 TEST(thread_domain_with_its_own_allocator)
 {
 	struct ibv_td_init_attr td_attr = {};
