@@ -134,7 +134,6 @@ static int choose_rate(struct mthca_context *ctx,
 		       const struct ibv_ah_attr *attr, enum mthca_rate *rate)
 {
 	int mbps = ibv_rate_to_mbps(attr->static_rate);
-	struct ibv_query_port cmd = {};
 	struct ibv_port_attr port = {};
 	unsigned int wanted;
 	int err;
@@ -145,8 +144,8 @@ static int choose_rate(struct mthca_context *ctx,
 	if (mbps < LANE_MBPS)
 		return EINVAL;
 
-	err = ibv_cmd_query_port(&ctx->verbs.context, attr->port_num, &port,
-				 &cmd, sizeof(cmd));
+	/* This call passes the structure's size, which differs between releases. */
+	err = ibv_query_port(&ctx->verbs.context, attr->port_num, &port);
 	if (err)
 		return err;
 

@@ -57,6 +57,7 @@ struct fake_object {
 struct fake {
 	bool memfree;
 	bool other_release;	/* libibverbs lays out struct verbs_qp differently */
+	bool port_attr_has_room;	/* it is libibverbs' own struct ibv_port_attr */
 	uint8_t *uar;
 	struct verbs_context_ops ops;
 	unsigned int live;		/* objects, and ranges kept from fork() */

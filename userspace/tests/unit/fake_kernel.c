@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The fake's kernel driver, behind libibverbs' ibv_cmd_*() calls. */
+#include <config.h>
+
 #include <string.h>
 
 #include <ccan/minmax.h>
@@ -124,6 +126,9 @@ static struct fake_wq shape(uint32_t slots, uint32_t size)
 
 int ibv_cmd_get_context(struct verbs_context *context,
 			struct ibv_get_context *cmd, size_t cmd_size,
+#if IBVERBS_PABI_VERSION >= 57
+			struct ibv_fd_arr *fds,
+#endif
 			struct ib_uverbs_get_context_resp *resp, size_t resp_size)
 {
 	*PRIVATE(mthca_alloc_ucontext_resp, resp) =
@@ -173,6 +178,7 @@ int ibv_cmd_query_port(struct ibv_context *context, uint8_t port_num,
 		       struct ibv_port_attr *port_attr,
 		       struct ibv_query_port *cmd, size_t cmd_size)
 {
+	CHECK(fake.port_attr_has_room);
 	port_attr->active_width = 2;
 	port_attr->active_speed = fake.port_speed;
 	return ACCEPT(cmd, cmd_size);
@@ -227,14 +233,6 @@ int ibv_cmd_rereg_mr(struct verbs_mr *vmr, uint32_t flags, void *addr,
 {
 	fake_object(vmr->ibv_mr.handle)->iova = hca_va;
 	return ACCEPT(cmd, cmd_sz);
-}
-
-/* As on the stock kernel driver. */
-int ibv_cmd_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
-			  uint64_t iova, int fd, int access, struct verbs_mr *vmr,
-			  struct ibv_command_buffer *driver)
-{
-	return EPROTONOSUPPORT;
 }
 
 int ibv_cmd_dereg_mr(struct verbs_mr *vmr)

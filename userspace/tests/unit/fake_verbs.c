@@ -97,6 +97,27 @@ void verbs_uninit_context(struct verbs_context *context)
 {
 }
 
+/* Like a later release, whose structure has grown. */
+static int query_port(struct ibv_context *context, uint8_t port,
+		      struct ibv_port_attr *attr, size_t size)
+{
+	struct ibv_port_attr grown[2] = {};
+	int err;
+
+	fake.port_attr_has_room = true;
+	err = fake.ops.query_port(context, port, grown);
+	fake.port_attr_has_room = false;
+	memcpy(attr, grown, size);
+	return err;
+}
+
+/* What verbs.h falls back on for a context that is not extended. */
+int (ibv_query_port)(struct ibv_context *context, uint8_t port_num,
+		     struct _compat_ibv_port_attr *port_attr)
+{
+	return EOPNOTSUPP;
+}
+
 void verbs_set_ops(struct verbs_context *context,
 		   const struct verbs_context_ops *ops)
 {
@@ -122,6 +143,7 @@ void verbs_set_ops(struct verbs_context *context,
 	context->create_cq_ex = fake.ops.create_cq_ex;
 	context->create_qp_ex = fake.ops.create_qp_ex;
 	context->dealloc_td = fake.ops.dealloc_td;
+	context->query_port = query_port;
 }
 
 void __verbs_log(struct verbs_context *ctx, uint32_t level, const char *fmt, ...)

@@ -304,7 +304,7 @@ TEST(queries_send_no_unset_byte)
 	use_srq(3, 1);
 	CHECK(!fake.ops.query_device_ex(t.context, NULL, &device, sizeof(device)));
 	CHECK(!strcmp(device.orig_attr.fw_ver, "4.8.200"));
-	CHECK(!fake.ops.query_port(t.context, 1, &port));
+	CHECK(!ibv_query_port(t.context, 1, &port));
 	CHECK(!fake.ops.query_qp(t.qp, &attr, IBV_QP_STATE, &init_attr));
 	CHECK(!fake.ops.query_srq(t.srq, &srq_attr));
 	srq_attr.srq_limit = 3;
