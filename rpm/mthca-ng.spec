@@ -14,6 +14,13 @@ Source0:        %{name}-%{version}.tar.gz
 # The source of the installed libibverbs, for the headers that a provider needs
 Source1:        rdma-core.tar.gz
 
+# The releases of libibverbs that can load a provider built from Source1. The
+# default is for tools that read this file without its sources.
+%global rdma_core %(tar -xOf %{SOURCE1} --wildcards --no-wildcards-match-slash '*/CMakeLists.txt' 2>/dev/null | sed -n 's/^set.PACKAGE_VERSION "//p' | cut -d . -f 1 | grep . || echo 44)
+%global agreeing %(tar -xOf %{SOURCE0} %{name}-%{version}/userspace/provider/agreeing-releases 2>/dev/null | sh -s %{rdma_core} | grep . || echo 44 44)
+%global first_release %(echo %{agreeing} | cut -d ' ' -f 1)
+%global last_release %(echo %{agreeing} | cut -d ' ' -f 2)
+
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  python3
@@ -34,10 +41,13 @@ Requires(preun): dkms
 This ib_mthca module takes the place of the kernel's own. DKMS builds and signs
 it for each kernel whose headers are installed.
 
-# rpm finds the dependency on libibverbs.so.1(IBVERBS_PRIVATE_N) by itself.
+# rpm finds the dependency on libibverbs.so.1(IBVERBS_PRIVATE_N) by itself, but
+# releases with the same number can differ.
 %package provider
 Summary:        Verbs provider for Mellanox InfiniHost adapters
 Group:          System/Libraries
+Conflicts:      libibverbs < %{first_release}
+Conflicts:      libibverbs >= %(expr %{last_release} + 1)
 Requires:       kmod
 Requires:       %{_bindir}/ibv_devinfo
 Recommends:     pciutils

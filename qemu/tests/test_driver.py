@@ -6,7 +6,6 @@ memory fails the test that let it.
 """
 
 import json
-import re
 
 import pytest
 
@@ -57,13 +56,6 @@ def test_short_fuzz(node, card):
     use_vector_1(node)
     with leaks.nothing_leaked(node):
         fuzz(node, seed=1, calls=10_000)
-
-
-def test_the_provider_cannot_print(node):
-    """Stock's writes to standard output when a work request is faulty."""
-    imports = node.run("nm -Du /opt/mthca-ng/libmthca-*.so").stdout
-    assert "ibv_cmd_create_qp" in imports
-    assert not re.search(r"\b(stdout|(__)?v?printf(_chk)?|puts)@", imports)
 
 
 def test_stray_events_are_traced_and_ignored(node):

@@ -38,6 +38,28 @@ def test_sound_host(node):
         assert part in report
 
 
+def under_libibverbs(node, version):
+    """A prefix for commands, which gives them a renamed copy."""
+    node.run(f"""set -e
+        rm -rf /tmp/renamed && mkdir /tmp/renamed && cd /tmp/renamed
+        cp /usr/lib/*/libibverbs.so.1 libibverbs.so.1{version}
+        test -e libibverbs.so.1 || ln -s * libibverbs.so.1""")
+    return "LD_LIBRARY_PATH=/tmp/renamed"
+
+
+@pytest.mark.guests()
+def test_provider_under_another_release(node):
+    for version in ".14.44.0", "":
+        job = node.run(f"{under_libibverbs(node, version)} ibv_devices")
+        assert "mthca0" in job.stdout and not job.stderr
+    for release in 43, 57:
+        prefix = under_libibverbs(node, f".14.{release}.0")
+        job = node.run(f"{prefix} ibv_devices")
+        assert "mthca0" not in job.stdout
+        assert f"cannot run under {release}: rebuild it" in job.stderr
+    assert_names(check(node, prefix=prefix), "was built for rdma-core 56")
+
+
 @pytest.mark.full
 @pytest.mark.guests()
 @pytest.mark.parametrize("arguments, cause", [

@@ -91,6 +91,8 @@ def test_dependency_on_the_private_abi():
         "dpkg-deb -f build/mthca-ng-provider_*.deb Depends")
     assert "libibverbs.so.1(IBVERBS_PRIVATE_34)" in in_checkout(
         "rpm -qpR build/mthca-ng-provider-[0-9]*.rpm")
+    assert "libibverbs < 44\nlibibverbs >= 57\n" in in_checkout(
+        "rpm -qp --conflicts build/mthca-ng-provider-[0-9]*.rpm")
 
 
 def test_debs_are_reproducible():

@@ -15,6 +15,8 @@ QUICK = f"{UNIT} CFLAGS=-Og"
 BUILD = "make -s -j2 -C userspace/provider O=/tmp/provider"
 GATES = "userspace/tests/unit/gates"
 TARBALL = "/usr/src/rdma-core_*.orig.tar.gz"
+PRINTING = (r"(__)?(std(out|err)|v?[fd]?printf|f?put[cs]|putchar|f?write|"
+            r"perror|v?(warn|err)x?|error|v?syslog)(_chk|_unlocked)?")
 SPARC = {
     "sparc64": "CC=sparc64-linux-gnu-gcc RUN=qemu-sparc64",
     "sparc32": "CC='sparc64-linux-gnu-gcc -m32' RUN=qemu-sparc32plus",
@@ -87,14 +89,36 @@ def test_speed_goals(shell):
     ("echo IBVERBS_PRIVATE_99 >/tmp/libibverbs.so.1.14.99.0\n"
      f"{BUILD} LIBIBVERBS=/tmp/libibverbs.so.1.14.99.0",
      "get the source of rdma-core 99.0 and pass RDMA_CORE=PATH"),
+    (f"{renumbered(61)}echo IBVERBS_PRIVATE_34 >/tmp/libibverbs.so.1.14.62.0\n"
+     f"{BUILD} LIBIBVERBS=/tmp/libibverbs.so.1.14.62.0 RDMA_CORE=/tmp/tree",
+     "is rdma-core 61.0, which is not known to agree"),
     (f"{renumbered(43)}{BUILD} RDMA_CORE=/tmp/tree",
      "rdma-core 43.0 is too old"),
 ], ids=["missing", "tree", "tarball", "library", "compiler", "spaces",
-        "mismatch", "download", "old"])
+        "mismatch", "download", "release", "old"])
 def test_build_names_the_cause(failure, script, cause):
     output = failure(f"trap 'ls /tmp/provider' EXIT\n{script}")
     assert cause in output
     assert not re.search(r"^rdma-core", output, re.M), "left half made"
+
+
+@pytest.mark.parametrize("source, library", [
+    (56, ".14.44.0"), (44, ".14.56.1"), (59, ".15.61.0"), (99, ".20.99.3"),
+    (56, "")])
+def test_releases_that_agree_are_accepted(shell, source, library):
+    shell(f"""{renumbered(source)}
+        echo IBVERBS_PRIVATE_34 >/tmp/libibverbs.so.1{library}
+        RDMA_CORE=/tmp/tree userspace/provider/stage-rdma-core /tmp/stage \
+            /tmp/libibverbs.so.1{library}""")
+
+
+def test_the_provider_cannot_print(shell):
+    """Stock's writes to standard output when a work request is faulty. Ours
+    prints only when it refuses to load, from a file that is left out here."""
+    imports = shell("make -s -j2 -C /src/userspace/provider O=/tmp/build\n"
+                    "nm -uj /tmp/build/provider/*.o").split()
+    assert "ibv_cmd_create_qp" in imports
+    assert not [name for name in imports if re.fullmatch(PRINTING, name)]
 
 
 def test_untried_rdma_core_gets_a_note(shell):

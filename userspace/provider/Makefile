@@ -15,9 +15,12 @@ all: $(O)/$(PRODUCTS)
 
 include rules.mk
 
-$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/mmio.o
+# In rdma-core's own tree, device.c registers the provider.
+$(O)/provider/device.o: OUR_FLAGS += -DMTHCA_STANDALONE
+
+$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/provider/standalone/register.o $(O)/mmio.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--no-undefined \
-		-Wl,-soname,$(@F) -o $@ $^ $(LIBIBVERBS)
+		-Wl,-soname,$(@F) -o $@ $^ $(LIBIBVERBS) -ldl
 
 # Only the file; the top-level `make install` also puts it in use.
 .PHONY: install

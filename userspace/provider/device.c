@@ -276,7 +276,7 @@ static void device_free(struct verbs_device *verbs)
 	free(container_of(verbs, struct mthca_device, verbs));
 }
 
-static const struct verbs_device_ops device_ops = {
+const struct verbs_device_ops mthca_device_ops = {
 	.name = "mthca",
 	.match_table = cards,
 	.match_max_abi_version = MTHCA_UVERBS_ABI_VERSION,
@@ -286,4 +286,6 @@ static const struct verbs_device_ops device_ops = {
 	.uninit_device = device_free,
 };
 
-PROVIDER_DRIVER(mthca, device_ops);
+#ifndef MTHCA_STANDALONE
+PROVIDER_DRIVER(mthca, mthca_device_ops);
+#endif

@@ -43,7 +43,8 @@ $(O)/settings.id: FORCE
 		{ echo "the C compiler, $(firstword $(CC)), is not installed" >&2; exit 1; }
 	@$(call remember,"$$BUILD_SETTINGS")
 
-$(STAGE)/release: $(PROVIDER)/stage-rdma-core $(O)/source.id | $(O)/settings.id
+$(STAGE)/release: $(PROVIDER)/stage-rdma-core $(PROVIDER)/agreeing-releases $(O)/source.id \
+		| $(O)/settings.id
 	$< $(STAGE) $(LIBIBVERBS)
 
 $(GENERATED): $(ABI_HEADER) $(STAGE)/release
@@ -59,9 +60,10 @@ $(O)/mmio.o: $(STAGE)/release $(O)/settings.id
 		-c -o $@ $(STAGE)/include/util/mmio.c
 
 tidy: $(GENERATED)
-	$(CLANG_TIDY) --quiet --warnings-as-errors='*' $(wildcard *.c) -- $(OUR_FLAGS) $(LOCAL_FLAGS)
+	$(CLANG_TIDY) --quiet --warnings-as-errors='*' $(wildcard *.c */*.c) -- \
+		$(OUR_FLAGS) $(LOCAL_FLAGS)
 
 clean:
 	rm -rf $(addprefix $(O)/,provider rdma-core *.id *.[od] $(PRODUCTS))
 
--include $(wildcard $(O)/*.d $(O)/provider/*.d)
+-include $(wildcard $(O)/*.d $(O)/provider/*.d $(O)/provider/*/*.d)
