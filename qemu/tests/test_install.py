@@ -2,6 +2,7 @@
 """`make install` into a DESTDIR, the release tarball and the overlays."""
 
 import re
+from shlex import quote
 
 import pytest
 
@@ -40,13 +41,43 @@ def test_install_twice_and_uninstall():
         make uninstall
         make uninstall""" + UNCHANGED)
     assert re.findall("^driver .*", output, re.MULTILINE) == [
-        "driver /usr/local/lib/mthca-ng/libmthca"]
+        "driver mthca", "driver /usr/local/lib/mthca-ng/libmthca"]
     for file in ("/usr/local/lib/mthca-ng/libmthca-rdmav34.so 644",
                  "/usr/local/bin/mthca-check 755", "/man7/mthca.7 644",
                  "/packaging/refresh-initramfs 755", "/dkms.conf 644"):
         assert file in output
     assert "/opt/old" not in output
     assert "Nothing to remove" in output
+
+
+def test_install_without_the_stock_provider():
+    assert shell("""
+        rm -r "$DESTDIR/etc"
+        make install PARTS=provider >/dev/null
+        cat "$DESTDIR"/etc/libibverbs.d/*""") == (
+            "driver /usr/local/lib/mthca-ng/libmthca\n")
+
+
+@pytest.mark.guests()
+def test_programs_that_cannot_load_ours_get_the_other_provider(node):
+    """To this guest's programs, a library that says it is 32-bit is as foreign
+    as the real one is to 32-bit programs. The guest's own stands for stock."""
+    lines = (TOP / "packaging/mthca-ng.driver").read_text().replace(
+        "@PROVIDERDIR@", "/tmp/installed")
+    node.run(f"""set -e
+        mkdir -p /tmp/installed/drivers && cd /tmp/installed
+        cp /opt/mthca-ng/libmthca-*.so .
+        echo {quote(lines)} >drivers/mthca-ng.driver""")
+    script = ("mount --bind /tmp/installed/drivers /etc/libibverbs.d && "
+              "ibv_devinfo -d mthca0 && mthca-check -n -o /dev/null")
+    installed = f"unshare --mount sh -c {quote(script)}"
+
+    assert "provider: mthca-ng, /tmp/installed/" in node.run(installed).stdout
+    node.run(r"printf '\1' | dd bs=1 seek=4 conv=notrunc "
+             "of=$(echo /tmp/installed/*.so)")
+    job = node.run(installed)
+    assert "wrong ELF class" in job.stderr
+    assert "provider: mthca-ng, /opt/" in job.stdout
 
 
 @pytest.mark.full

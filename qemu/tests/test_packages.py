@@ -35,10 +35,13 @@ rm -rf /tmp/initramfs && unmkinitramfs /boot/initrd.img-$kernel /tmp/initramfs
 modinfo -k $kernel -F description ib_mthca
 modinfo -F description $(find /tmp/initramfs -name 'ib_mthca.ko*')"""
 
-# The libraries that libibverbs would load; test_clean_host.py lets it do so.
+# The library that each .driver file has libibverbs try first;
+# test_clean_host.py lets it do so.
 PROVIDERS = """cd /usr/lib/x86_64-linux-gnu/libibverbs
-sed -n 's/^driver mthca/libmthca/p; s/^driver \\(.*libmthca\\)/\\1/p' \\
-        /etc/libibverbs.d/* | while read -r name; do
+for file in /etc/libibverbs.d/*; do
+    sed -n 's/^driver mthca/libmthca/p; s/^driver \\(.*libmthca\\)/\\1/p' \\
+        "$file" | tail -n 1
+done | while read -r name; do
     grep -c 'mthca-ng provider' "$name-rdmav34.so" || test $? = 1
 done"""
 
