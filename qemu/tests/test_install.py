@@ -50,6 +50,36 @@ def test_install_twice_and_uninstall():
     assert "Nothing to remove" in output
 
 
+def test_a_failed_upgrade_leaves_the_earlier_install():
+    assert "the earlier one is in place again" in shell("""
+        touch "$DESTDIR/file"
+        before=$(state)
+        contents() {
+            find "$DESTDIR" -printf '%p %m\\n' -type f ! -name installed \\
+                -exec md5sum {} + | sort - "$DESTDIR"/var/lib/*/installed
+        }
+        make install PARTS='dkms provider' >/dev/null
+        earlier=$(contents)
+        echo '# newer' >>Kbuild
+        make install PARTS='dkms provider' PREFIX=/file/folder && exit 1
+        diff <(echo "$earlier") <(contents)
+        make uninstall""" + UNCHANGED)
+
+
+def test_uninstall_reads_a_version_1_record():
+    shell("""
+        cd "$DESTDIR"
+        mkdir -p usr/local/lib/mthca-ng var/lib/mthca-ng
+        touch usr/local/lib/mthca-ng/libmthca-rdmav34.so \\
+            etc/libibverbs.d/mthca-ng.driver
+        printf '%s\\n' /etc/libibverbs.d/mthca-ng.driver \\
+            /usr/local/lib{,/mthca-ng{,/libmthca-rdmav34.so}} \\
+            /var{,/lib{,/mthca-ng{,/installed}}} >var/lib/mthca-ng/installed
+        sed -i 's/^/#replaced by mthca-ng: /' etc/libibverbs.d/mthca.driver
+        touch -r {/,}etc/libibverbs.d/mthca.driver
+        make -C '/tmp/my source' uninstall""" + UNCHANGED)
+
+
 def test_install_without_the_stock_provider():
     assert shell("""
         rm -r "$DESTDIR/etc"

@@ -77,6 +77,18 @@ def test_install_and_go_back(host, way):
     assert not changes, changes
 
 
+def test_an_upgrade_that_dkms_cannot_build(host):
+    """Nor could it build the earlier version again."""
+    host.run(f"{MAKE} install")
+    assert "the earlier one is in place again" in host.run(f"""
+        mkdir /tmp/broken && ln -s /bin/false /tmp/broken/ld
+        ! PATH=/tmp/broken:$PATH {MAKE} install PARTS=dkms""")
+    assert ours(host) == [True] * 3
+    assert "installed" in host.run("dkms status mthca-ng")
+    host.run(f"{MAKE} uninstall")
+    assert ours(host) == [False] * 3
+
+
 def test_lintian():
     build("deb")
     in_checkout("lintian --fail-on error build/*.deb build/*.dsc")
