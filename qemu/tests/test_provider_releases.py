@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The provider with the oldest and the newest source of rdma-core."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from launcher import builds, sandbox
+from scratch_host import output_of
+
+# The overlay's build also makes the libibverbs that the standalone one needs.
+BUILD_EVERY_WAY = """
+mkdir /tmp/tree
+tar -xof /in/tarball -C /tmp/tree --strip-components=1
+make -s overlay-rdma-core TREE=/tmp/tree
+cmake -S /tmp/tree -B /tmp/build -G Ninja -DNO_MAN_PAGES=1 -DNO_PYVERBS=1 \\
+    -DCMAKE_C_FLAGS_RELWITHDEBINFO=-Og >/dev/null
+ninja -C /tmp/build providers/mthca/all
+
+export RDMA_CORE=/tmp/tree CFLAGS=-Og
+make -s -j2 -C userspace/tests/unit O=/tmp/out check
+rm /tmp/out/provider/{device.o,*.d}  # the other objects serve again
+make -s -j2 -C userspace/provider O=/tmp/out \\
+    LIBIBVERBS=/tmp/build/lib/libibverbs.so.1
+echo built
+LD_LIBRARY_PATH=/tmp/build/lib LD_BIND_NOW=1 \\
+    LD_PRELOAD=$(echo /tmp/out/*.so) /bin/echo loaded
+"""
+
+
+def oldest():
+    """Not every mirror has Debian 12's source, so 44 takes RDMA_CORE=."""
+    return Path(os.environ.get("RDMA_CORE") or next(
+        sandbox.root().glob("usr/src/rdma-core_*.orig.tar.*z"))).resolve()
+
+
+def newest():
+    return next(builds.rdma_core_source("unstable").glob("*.orig.tar.*z"))
+
+
+@pytest.mark.parametrize("tarball", [oldest, newest])
+def test_overlay_provider_and_unit_tests(tarball):
+    output = output_of(sandbox.command(["bash", "-ec", BUILD_EVERY_WAY],
+                                       read={"/in/tarball": tarball()}))
+    assert not re.search("providers/mthca/.* warning: ", output), output
+    assert re.search(r"^([1-9]\d*) of \1 passed$", output, re.M)
+    # A refusal to load would come between these lines.
+    assert output.endswith("built\nloaded\n"), output
