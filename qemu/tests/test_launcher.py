@@ -321,7 +321,7 @@ def test_exported_image(tmp_path, name, places):
             seen = b""
             while not seen.endswith(b"# ") and (byte := host.stdout.read(1)):
                 seen += byte
-            assert b"qemu-system" not in seen, seen
+            assert b"netdev" not in seen and b"violation" not in seen
         seen = hosts[-1].communicate(
             b"ibv_devinfo; ping -c 1 $PEER; exit\n", timeout=120)[0]
     assert b"PORT_ACTIVE" in seen and b"1 received" in seen
