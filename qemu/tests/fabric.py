@@ -77,9 +77,12 @@ def ipoib(nodes, mode="datagram"):
         nodes.ipoib_mode = mode
 
 
-def copy_over_ipoib(nodes):
-    sent = nodes[1].run("head -c 2M /dev/urandom | tee /tmp/data | md5sum")
+def copy_over_ipoib(nodes, sender=1):
+    sent = nodes[sender].run(
+        "head -c 2M /dev/urandom | tee /tmp/data | md5sum")
+    address = SERVER if sender else CLIENT
     received, _ = serve(
-        nodes, "busybox nc -l -p 5000 -e sh -c 'cat >/tmp/data'; "
-        "md5sum </tmp/data", tcp(5000), f"busybox nc {SERVER} 5000 </tmp/data")
+        [nodes[1 - sender], nodes[sender]],
+        "busybox nc -l -p 5000 -e sh -c 'cat >/tmp/data'; md5sum </tmp/data",
+        tcp(5000), f"busybox nc {address} 5000 </tmp/data")
     assert received == sent.stdout

@@ -4,6 +4,10 @@
 OURS = ("ng", "ng")
 STOCK = ("stock", "stock")
 
+# One boot for both modes: node 0's card is mem-free, and node 1's is not.
+PAIR = dict(nodes=2, card="arbel", peer_card="tavor")
+STOCK_PAIR = PAIR | dict(driver="stock", provider="stock")
+
 
 def driver_in_use(node):
     """The kernel marks the loaded module O if it was built out of tree."""

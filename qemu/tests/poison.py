@@ -6,6 +6,8 @@ initialiser that another kernel leaks. Here they are filled with poison, and a
 misaligned access traps as it would on SPARC.
 """
 
+from halves import PAIR
+
 STACK, SLAB, SLAB_PADDING, PAGE = 0xfe, 0x6b, 0x5a, 0xaa
 
 UNFORGIVING = (
@@ -17,6 +19,11 @@ POISONED = {
     "driver_edits": (UNFORGIVING,),
     "kernel_options": ("slub_debug=P", "page_poison=1", "init_on_alloc=0"),
 }
+
+# The card too looks for the poison, in all that it reads.
+WATCHED = {"cpus": 1, "card_options": ("poison-bytes=0x" + bytes(
+    [STACK, SLAB, SLAB_PADDING, PAGE]).hex(),)}
+POISONED_PAIR = POISONED | WATCHED | PAIR
 
 
 def planted(*edit):

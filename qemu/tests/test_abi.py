@@ -3,11 +3,9 @@
 
 import pytest
 
-from poison import POISONED, planted
+from poison import POISONED_PAIR, planted
 from raw import raw
 from sources import DRIVER
-
-pytestmark = [pytest.mark.full, pytest.mark.guests(**POISONED)]
 
 ROUTES = ["write()", "ioctl() of a command", "ioctl() method"]
 
@@ -18,13 +16,15 @@ def complaints(node, check):
             for route in range(len(ROUTES))]
 
 
-@pytest.mark.parametrize("card", ["arbel", "tavor"])
+@pytest.mark.guests(**POISONED_PAIR)
+@pytest.mark.parametrize("number", [0, 1], ids=["arbel", "tavor"])
 @pytest.mark.parametrize("check", ["replies", "extension"])
-def test_private_data(node, card, check):
+def test_private_data(nodes, number, check):
     for route in range(len(ROUTES)):
-        node.run(raw(f"{check} {route}"))
+        nodes[number].run(raw(f"{check} {route}"))
 
 
+@pytest.mark.full
 @pytest.mark.guests(**planted(
     f"{DRIVER}/verbs/context.c", "mthca_alloc_pd_resp resp = {};",
     "mthca_alloc_pd_resp resp;"))
@@ -33,6 +33,7 @@ def test_a_dropped_initialiser_is_found(node):
         assert f"alloc_pd by {route}: byte 4 of the private reply is" in said
 
 
+@pytest.mark.full
 @pytest.mark.guests(**planted(
     f"{DRIVER}/verbs/srq.c", "ib_copy_validate_udata_in(udata, req, db_page)",
     "(udata->inlen < sizeof(req) ? -EINVAL :"

@@ -4,11 +4,10 @@
 import pytest
 
 from conformance import CHECKSUMS, run, run_on
+from halves import PAIR
 
 pytestmark = pytest.mark.guests()
 full = pytest.mark.full
-
-MODES = ["arbel", "tavor"]
 
 STOCK_LACKS = {
     "driver": {"memory windows", "re-registration", "dma-buf regions",
@@ -23,7 +22,8 @@ RXE_LACKS = {"an InfiniBand link", "a second P_Key table entry", CHECKSUMS,
 
 
 @pytest.mark.parametrize("card", [
-    *MODES, pytest.param("arbel-compat", marks=full),
+    "arbel", "tavor",
+    pytest.param("arbel-compat", marks=full),
     pytest.param("sinai", marks=full)])
 def test_our_halves(node, card):
     results = run_on(node, "ng", "ng")
@@ -37,15 +37,32 @@ def test_checksum_offload(node):
     assert (results.failures, results.lacks) == ({}, set())
 
 
-@full
-@pytest.mark.parametrize("card", [*MODES, "arbel-compat", "sinai"])
-@pytest.mark.parametrize("driver, provider", [("stock", "ng"),
-                                              ("ng", "stock")])
-def test_one_stock_half(node, card, driver, provider):
+each_mix = pytest.mark.parametrize("driver, provider", [("stock", "ng"),
+                                                        ("ng", "stock")])
+
+
+def check_mix(node, driver, provider):
     half = "driver" if driver == "stock" else "provider"
     results = run_on(node, driver, provider)
     results.check_against(f"stock-{half}")
     assert results.lacks == STOCK_LACKS[half] | {CHECKSUMS}
+
+
+@pytest.mark.guests(**PAIR)
+@each_mix
+def test_one_stock_half(nodes, driver, provider):
+    # In turn, or each suite would hear the other's multicasts.
+    for node in nodes:
+        check_mix(node, driver, provider)
+    for output in nodes.run("guest-pair mthca-wire --rounds 1"):
+        assert output.count(": ok") == 5
+
+
+@full
+@pytest.mark.parametrize("card", ["arbel-compat", "sinai"])
+@each_mix
+def test_one_stock_half_on_the_other_cards(node, card, driver, provider):
+    check_mix(node, driver, provider)
 
 
 @full

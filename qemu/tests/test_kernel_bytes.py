@@ -12,38 +12,32 @@ from fabric import copy_over_ipoib, ipoib, lid
 from launcher import Failure
 from sources import DRIVER
 
-pytestmark = [pytest.mark.full, pytest.mark.spoils,
-              pytest.mark.guests(nodes=2, cpus=1, bring_up=False)]
+pytestmark = pytest.mark.spoils
 
 LOAD_AND_TALK = ("modprobe -a ib_umad ib_mthca; "
                  "timeout 20 smpquery -D nodeinfo 0,1; true")
 
 
-def watch_for_poison(node):
-    node.set("poison-bytes", int.from_bytes(bytes(
-        [poison.STACK, poison.SLAB, poison.SLAB_PADDING, poison.PAGE])))
-
-
-@pytest.mark.guests(**poison.POISONED)
-@pytest.mark.parametrize("card", ["arbel", "tavor"])
-def test_nothing_unwritten_or_misaligned(nodes, card):
+@pytest.mark.guests(**poison.POISONED_PAIR)
+def test_nothing_unwritten_or_misaligned(nodes):
     """The model's strict mode finds stray bits that are less than a word."""
-    for node in nodes:
-        watch_for_poison(node)
-    nodes.bring_up()
     for mode in "datagram", "connected":
         ipoib(nodes, mode)
         copy_over_ipoib(nodes)
-    nodes[1].run(f"perfquery {lid(nodes[0])} 1")
-    assert conformance.run(nodes[1], "-x 'ring.*'").failures == {}
-    nodes[1].run("modprobe -r ib_ipoib ib_mthca")
+        copy_over_ipoib(nodes, sender=0)
+    for node, other in nodes, reversed(nodes):
+        node.run(f"perfquery {lid(other)} 1")
+        assert conformance.run(node, "-x 'ring.*'").failures == {}
+    nodes.run("pkill -KILL opensm; modprobe -r ib_ipoib ib_mthca")
 
 
 def plant(name, old, new, complaint):
     return pytest.param(complaint, marks=pytest.mark.guests(
-        nodes=1, **poison.planted(f"{DRIVER}/{name}", old, new)))
+        **poison.planted(f"{DRIVER}/{name}", old, new)))
 
 
+@pytest.mark.full
+@pytest.mark.guests(**poison.WATCHED, bring_up=False)
 @pytest.mark.parametrize("complaint", [
     plant("verbs/port.c", "mthca_mad_request request = {}",
           "mthca_mad_request request", "poison: read 0xfefefefe"),
@@ -55,7 +49,6 @@ def plant(name, old, new, complaint):
           "invalid opcode"),
 ], ids=["stack-in-a-mailbox", "heap-on-the-wire", "misaligned-load"])
 def test_a_planted_fault_is_found(node, complaint):
-    watch_for_poison(node)
     with suppress(Failure):
         node.run(LOAD_AND_TALK)
     assert complaint in "\n".join(node.complaints())

@@ -157,7 +157,6 @@ def test_unit_tests_big_endian_and_strictly_aligned(shell, arch):
                             cross=True))
 
 
-@full
 def test_layouts(shell):
     assert "fields agree" in shell(f"{GATES}/layout", cross=True)
 

@@ -9,11 +9,12 @@ import re
 
 import pytest
 
-from halves import OURS, STOCK, driver_in_use, provider_of
+from halves import OURS, STOCK, STOCK_PAIR, driver_in_use, provider_of
 
-pytestmark = [pytest.mark.guests(nodes=2),
-              pytest.mark.parametrize("card", ["arbel", "tavor"])]
-both_pairs = pytest.mark.parametrize("driver,provider", [OURS, STOCK])
+pytestmark = pytest.mark.guests(nodes=2)
+each_mode = pytest.mark.parametrize("card", ["arbel", "tavor"])
+both_pairs = pytest.mark.parametrize("driver,provider", [
+    OURS, pytest.param(*STOCK, marks=pytest.mark.full)])
 
 
 def run_pair(nodes, provider, *argv):
@@ -28,21 +29,28 @@ def run_pair(nodes, provider, *argv):
     return jobs[0].stdout + jobs[1].stdout
 
 
+def pingpong(nodes, provider, transport, *options):
+    output = run_pair(nodes, provider, f"ibv_{transport}_pingpong", "-c",
+                      "-n", "40", *options)
+    assert output.count("40 iters in") == 2
+    assert "invalid data" not in output
+
+
+@each_mode
 @both_pairs
 def test_driver_in_use(nodes, card, driver, provider):
     assert [driver_in_use(node) for node in nodes] == [driver] * 2
 
 
+@each_mode
 @both_pairs
 @pytest.mark.parametrize("wait", ["poll", "events"])
 @pytest.mark.parametrize("transport", ["rc", "uc", "ud", "srq"])
 def test_pingpong(nodes, card, driver, provider, transport, wait):
-    output = run_pair(nodes, provider, f"ibv_{transport}_pingpong", "-c",
-                      "-n", "40", *["-e"] * (wait == "events"))
-    assert output.count("40 iters in") == 2
-    assert "invalid data" not in output
+    pingpong(nodes, provider, transport, *["-e"] * (wait == "events"))
 
 
+@each_mode
 @both_pairs
 @pytest.mark.parametrize("measure", ["bw", "lat"])
 @pytest.mark.parametrize("verb", ["send", "write", "read", "atomic"])
@@ -53,6 +61,15 @@ def test_perftest(nodes, card, driver, provider, verb, measure):
     assert re.search(rf"^ {size} +40 +\d", output, re.MULTILINE), output
 
 
+@pytest.mark.guests(**STOCK_PAIR)
+def test_stock_halves_between_the_two_modes(nodes):
+    """A sample of the above. test_capture.py adds every opcode."""
+    assert [driver_in_use(node) for node in nodes] == ["stock"] * 2
+    for transport in "rc", "uc", "ud", "srq":
+        pingpong(nodes, "stock", transport, "-e")
+
+
+@each_mode
 @pytest.mark.parametrize("driver,provider", [OURS])
 def test_rc_survives_loss(nodes, card, driver, provider):
     before = [node.get("dropped-packets") for node in nodes]
