@@ -3,10 +3,43 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PYTEST := /usr/bin/python3 -m pytest --verbose
 
-.PHONY: all module provider demo check check-all coverage lint bench image host-tools clean
+.PHONY: all module provider demo check-quick check check-all coverage lint bench image
+.PHONY: help host-tools clean
 .PHONY: install uninstall dist deb rpm overlay-kernel overlay-rdma-core
 
+define HELP
+Building and installing:
+  all                 Build the driver and the provider in build/ (the default)
+  module              Build the driver; KDIR=DIR names the kernel's headers
+  provider            Build the provider
+  install             Install both in place of stock's
+  uninstall           Go back to stock's
+  clean               Remove build/
+
+Packaging:
+  dist                Make the release tarball
+  deb                 Make Debian packages
+  rpm                 Make RPM packages
+  overlay-kernel      Put the driver into the kernel source at TREE=DIR
+  overlay-rdma-core   Put the provider into the rdma-core source at TREE=DIR
+
+Trying and testing, with no card:
+  demo                Run traffic between two guests
+  check-quick         Run a few quick tests, for use between edits
+  check               Run the tests that CI runs
+  check-all           Run every test, or those of AREA=NAME (see qemu/check --areas)
+  lint                Run the linters
+  coverage            List the lines that no test runs
+  bench               Compare the driver and the provider with stock's
+  image               Write a guest that boots anywhere to build/image
+  host-tools          Install the few packages that these need
+  help                Show this list
+endef
+
 all: module provider
+
+help:
+	@:$(info $(HELP))
 
 # Built in a tree of links, so that nothing lands among the sources.
 module:
@@ -39,11 +72,14 @@ host-tools:
 demo: host-tools
 	@qemu/run --nodes 2 -- guest-demo
 
+check-quick: host-tools
+	@qemu/check --quick
+
 check: host-tools
-	$(PYTEST) -m 'not full'
+	@qemu/check
 
 check-all: host-tools
-	$(PYTEST)
+	@qemu/check --all "$$AREA"
 
 coverage: host-tools
 	rm -rf build/coverage

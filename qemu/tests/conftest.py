@@ -11,6 +11,11 @@ import line_coverage
 from launcher import TOP, Failure, cluster
 from launcher.config import HALVES, Config
 
+# No test in these files boots a guest without asking for a fixture.
+HOST_FILES = ("test_check.py", "test_install.py",
+              "test_kernel_configurations.py", "test_launcher_streams.py",
+              "test_lint.py", "test_model_*.py", "test_provider*.py")
+
 
 def is_instrumented(config):
     return (config.kernel == "debug" and config.driver == "ng"
@@ -73,6 +78,9 @@ def config_of(item):
 def pytest_itemcollected(item):
     if (config := config_of(item)) and is_instrumented(config):
         item.add_marker("instrumented")
+    if "guests" not in item.fixturenames and any(
+            map(item.path.match, HOST_FILES)):
+        item.add_marker("host")
 
 
 @pytest.hookimpl(trylast=True)
@@ -87,7 +95,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_makereport(item, call):
     """A warning or a violation fails the test that drew it."""
     report = (yield).get_result()
-    if call.when != "call" or "nodes" not in item.fixturenames:
+    if call.when != "call" or not isinstance(item.funcargs.get("nodes"),
+                                             cluster.Cluster):
         return
     if complaints := "\n".join(GUESTS.running.complaints()):
         report.sections.append(("kernel and model", complaints))

@@ -22,7 +22,7 @@ RXE_LACKS = {"an InfiniBand link", "a second P_Key table entry", CHECKSUMS,
 
 
 @pytest.mark.parametrize("card", [
-    "arbel", "tavor",
+    pytest.param("arbel", marks=pytest.mark.quick), "tavor",
     pytest.param("arbel-compat", marks=full),
     pytest.param("sinai", marks=full)])
 def test_our_halves(node, card):

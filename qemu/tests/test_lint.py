@@ -46,6 +46,7 @@ def lint(argv, tools=None):
     return result.stdout
 
 
+@pytest.mark.quick
 def test_checkpatch_kernel():
     sources = files("drivers/*.[ch]", "include/*.h", "kunit/*.[ch]")
     lint([*KERNEL_CHECKPATCH, "--strict", *sources], builds.checkpatch())
@@ -63,6 +64,7 @@ def test_checkpatch_model():
           *files("qemu/model/*.[ch]")], builds.qemu_base() / "qemu")
 
 
+@pytest.mark.quick
 def test_model_compiles_without_warnings():
     assert "warning:" not in (builds.qemu() / "model.log").read_text()
 
@@ -78,11 +80,13 @@ def test_clang_tidy(part):
     lint(["make", "-C", part, "O=/tmp/build", "-j2", "tidy"])
 
 
+@pytest.mark.quick
 def test_shellcheck():
     lint(["shellcheck", "--external-sources",
           *scripts(".sh", b"sh")])
 
 
+@pytest.mark.quick
 def test_flake8():
     lint(["flake8", *scripts(".py", b"python3")])
 

@@ -39,6 +39,7 @@ def test_demo():
         assert expected in result.stdout
 
 
+@pytest.mark.host
 def test_make_builds_both_halves(native):
     products = native("bash", "-c", COPY).stdout.split()
     assert {"ib_mthca.ko", "libmthca-rdmav34.so"} <= set(products)
@@ -51,6 +52,7 @@ def test_missing_kernel_headers(tmp_path):
     assert "no kernel headers in /no/such folder" in result.stderr
 
 
+@pytest.mark.host
 def test_unsupported_kernels(native):
     """Headers without guard() that claim to be 99.12."""
     result = native("bash", "-c", f"""

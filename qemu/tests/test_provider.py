@@ -62,6 +62,7 @@ def all_passed(output):
     return re.search(r"^([1-9]\d*) of \1 passed$", output, re.M)
 
 
+@pytest.mark.quick
 def test_unit_tests(shell):
     assert all_passed(shell(f"{UNIT} check"))
 
