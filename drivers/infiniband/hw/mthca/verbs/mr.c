@@ -132,6 +132,12 @@ static int list_region(struct mthca_hca *hca, struct mthca_mr *mr)
 	return xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
 }
 
+/* The card has no such flag: a region is zero-based if its I/O address is 0. */
+static int check_base(u64 iova, int access)
+{
+	return (access & IB_ZERO_BASED) && iova ? -EOPNOTSUPP : 0;
+}
+
 /* Takes over @umem, which may be an error. */
 static struct ib_mr *register_umem(struct ib_pd *pd, struct ib_umem *umem, u64 iova, int access,
 				   struct ib_udata *udata)
@@ -193,7 +199,7 @@ static int check_request(struct ib_udata *udata)
 static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				       int access, MTHCA_COMPAT_DMAH_AND(struct ib_udata *udata))
 {
-	int err = check_request(udata) ?: ib_respond_empty_udata(udata);
+	int err = check_request(udata) ?: check_base(iova, access) ?: ib_respond_empty_udata(udata);
 
 	if (err)
 		return ERR_PTR(err);
@@ -205,8 +211,11 @@ static struct ib_mr *mthca_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, 
 				      int access,
 				      MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
 {
+	int err = check_base(iova, access);
 	struct ib_umem_dmabuf *dmabuf;
 
+	if (err)
+		return ERR_PTR(err);
 	/* The card cannot fault, so the exporter must not move the buffer. */
 	dmabuf = ib_umem_dmabuf_get_pinned(pd->device, offset, length, fd, access);
 	if (IS_ERR(dmabuf))
@@ -282,6 +291,9 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 		access = mr->access;
 	if (!(flags & IB_MR_REREG_TRANS))
 		iova = mr->region.start;
+	err = check_base(iova, access);
+	if (err)
+		return ERR_PTR(err);
 
 	if (flags & IB_MR_REREG_TRANS)
 		err = map(hca, &spare, ib_umem_get_va(ibmr->device, start, length, access), iova);

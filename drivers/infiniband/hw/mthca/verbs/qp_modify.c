@@ -11,6 +11,9 @@
 #define LOG_MAX_MESSAGE		31
 #define LOG_MAX_DATAGRAM	11
 
+/* Only the remote rights mean anything to a QP, but callers pass on a region's flags. */
+#define QP_ACCESS_FLAGS		(GENMASK(ilog2(IB_ACCESS_HUGETLB), 0) | IB_ACCESS_OPTIONAL)
+
 struct change {
 	const struct ib_qp_attr *attr;
 	int mask;
@@ -306,7 +309,8 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	int err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) ||
+	    ((mask & IB_QP_ACCESS_FLAGS) && (attr->qp_access_flags & ~QP_ACCESS_FLAGS)))
 		return -EOPNOTSUPP;
 	err = ib_no_udata_io(udata);
 	if (err)
