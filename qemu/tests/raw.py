@@ -96,8 +96,8 @@ class Dialogue:
         self._heard.clear()
         self._node.agent.feed(self.job, f"{line}\n".encode())
 
-    def hear(self):
-        for _ in range(900):
+    def hear(self, seconds=900):
+        for _ in range(seconds):
             if self._node.wait_for(self._heard, 1):
                 return self._text["stdout"].strip()
             assert not self.job.ended.is_set(), self._text["stderr"]

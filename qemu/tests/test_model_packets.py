@@ -4,10 +4,10 @@
 import random
 import struct
 import subprocess
-import zlib
 
 import pytest
 
+import cable
 from bare_card import BUFFER, CQN, LID, OUTBOX, QPN, RC, SEND, UC, UD, BareCard
 from launcher import builds, sandbox
 
@@ -33,15 +33,6 @@ def test_parser_survives_malformed_packets():
     assert "ok 2 /packet/malformed" in result.stdout
 
 
-def vcrc(data):
-    crc = 0xffff
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ 0xd008 * (crc & 1)
-    return crc ^ 0xffff
-
-
 def hostile_frame(rng, card, transport):
     """Good CRCs and near-right numbers, so that it gets deep into the QP."""
     opcode = rng.randrange(22)
@@ -54,11 +45,8 @@ def hostile_frame(rng, card, transport):
         target + struct.pack(">I", rng.choice([length, 600, 0xffffffff]))])
     rest = struct.pack(">II", QPN, rng.choice([0, 0, 0, 1, 2, 0xffffff]))
     rest += extensions + bytes(rng.choice([0, length]))
-    head = struct.pack(">HHHHBBH", 2, LID, (16 + len(rest)) // 4, LID + 1,
-                       transport << 5 | opcode, 0x40, 0xffff)
-    icrc = zlib.crc32(b"\xf0" + head[1:] + b"\xff" + rest[1:])
-    packet = head + rest + struct.pack("<I", icrc)
-    return packet + struct.pack("<H", vcrc(packet))
+    head = struct.pack(">BBH", transport << 5 | opcode, 0x40, 0xffff)
+    return cable.frame(head + rest, LID, LID + 1)
 
 
 @pytest.mark.parametrize("wrapper", [

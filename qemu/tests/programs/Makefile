@@ -10,15 +10,19 @@ FLAGS := -D_GNU_SOURCE -I$(CONFORMANCE) $(MPI:-I%=-isystem %) \
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers
 SOURCES := $(wildcard *.c)
 RAW_SOURCES := $(wildcard raw-uverbs/*.c)
+EDGE_SOURCES := $(wildcard verb-edges/*.c)
+PROGRAMS := $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs $(O)/verb-edges
 RAW_FLAGS := $(FLAGS) -Wno-unused-parameter
 
-all: $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs
+all: $(PROGRAMS)
 
 ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter odd-regions stale-datagram \
 	tcp-stream)
 $(ON_COMMON): $(wildcard $(CONFORMANCE)/common/*.c) $(CONFORMANCE)/wire/tcp.c
 $(ON_COMMON): LDLIBS := -libverbs
 $(O)/directed-trap $(O)/sa-table: LDLIBS := -libmad -libumad
+$(O)/mad-pipe: $(CONFORMANCE)/common/check.c
+$(O)/mad-pipe: LDLIBS := -libumad
 $(O)/mpi-window: LDLIBS := -lmpich
 $(O)/armci-window: LDLIBS := -larmci-mpich -lmpich -lm
 
@@ -30,11 +34,15 @@ $(O)/raw-uverbs: $(RAW_SOURCES) $(wildcard *.h raw-uverbs/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(RAW_FLAGS) $(CFLAGS) -o $@ $(RAW_SOURCES)
 
+$(O)/verb-edges: $(EDGE_SOURCES) verb-edges/edges.h $(wildcard $(CONFORMANCE)/common/*)
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) -libverbs
+
 install: all
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
 
 tidy:
-	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) -- $(FLAGS)
+	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) $(EDGE_SOURCES) -- $(FLAGS)
 	clang-tidy --quiet --warnings-as-errors='*' $(RAW_SOURCES) -- $(RAW_FLAGS)
 
 .PHONY: all install tidy
