@@ -7,7 +7,7 @@
 #include "qemu/error-report.h"
 #include "infinihost.h"
 
-/* A guest must not be able to fill the host's log */
+/* Of each name: a guest must not be able to fill the host's log */
 #define MAX_REPORTS 100
 
 bool ih_enforces(const IHState *s, IHRule rule)
@@ -20,11 +20,19 @@ void ih_violation(IHState *s, IHRule rule, const char *name,
                   const char *format, ...)
 {
     g_autofree char *detail = NULL;
+    unsigned reports;
     va_list args;
 
-    if (!ih_enforces(s, rule) || ++s->stats.violations > MAX_REPORTS) {
+    if (!ih_enforces(s, rule)) {
         return;
     }
+    s->stats.violations++;
+    reports = GPOINTER_TO_UINT(g_hash_table_lookup(s->reports, name));
+    if (reports == MAX_REPORTS) {
+        return;
+    }
+    g_hash_table_insert(s->reports, (char *)name,
+                        GUINT_TO_POINTER(reports + 1));
     va_start(args, format);
     detail = g_strdup_vprintf(format, args);
     va_end(args);

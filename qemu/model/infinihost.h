@@ -193,6 +193,7 @@ struct IHState {
     IHPort ports[IH_MAX_PORTS];
     IHFaults faults;
     IHStatistics stats;
+    GHashTable *reports;        /* how often each violation was printed */
 
     /* By page number, and by table index */
     GHashTable *icm;

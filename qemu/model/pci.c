@@ -306,6 +306,7 @@ static void instance_init(Object *obj)
     IHState *s = INFINIHOST(obj);
 
     PCI_DEVICE(s)->cap_present |= QEMU_PCI_CAP_EXPRESS;
+    s->reports = g_hash_table_new(g_str_hash, g_str_equal);
     s->icm = new_table(g_free);
     s->regions = new_table(g_free);
     s->cqs = new_table(g_free);
@@ -335,6 +336,7 @@ static void instance_finalize(Object *obj)
     g_hash_table_unref(s->cqs);
     g_hash_table_unref(s->regions);
     g_hash_table_unref(s->icm);
+    g_hash_table_unref(s->reports);
     g_array_unref(s->faults.answers);
     ih_capture_close(s);
 }

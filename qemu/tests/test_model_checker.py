@@ -243,6 +243,15 @@ def test_sound_send_draws_nothing(memfree):
     assert violations_of(send, memfree, STRICT) == set()
 
 
+def test_a_flood_of_one_violation_hides_no_other():
+    with BareCard(TAVOR) as card:
+        for _ in range(150):
+            card.write(HCR, b"\0")
+        card.submit("QUERY_FW", out=0xc000_0000)
+        assert card.violations() == ["register"] * 100 + ["dma-failed"]
+        assert card.get("violations") == 151
+
+
 def test_every_violation_is_tried_and_documented():
     source = "".join(path.read_text()
                      for path in (TOP / "qemu/model").glob("*.c"))
