@@ -95,17 +95,20 @@ enum {
     CQE_IMMEDIATE = IH_WORD(0x10),
     CQE_PKEY_INDEX = IH_BITS(0x10, 31, 16),
     CQE_SYNDROME = IH_BITS(0x10, 31, 24),
+    CQE_VENDOR_ERROR = IH_BITS(0x10, 23, 16),
     CQE_DOORBELLS = IH_BITS(0x10, 15, 0),
     CQE_LENGTH = IH_WORD(0x14),
     CQE_WQE = IH_BITS(0x18, 31, 6),
     CQE_NDS = IH_BITS(0x18, 5, 0),
     CQE_OPCODE = IH_BITS(0x1c, 31, 24),
     CQE_IS_SEND = IH_BIT(0x1c, 23),
+    CQE_SEND_ERROR_MARK = IH_BIT(0x1c, 20),
 
     CQE_OP_RECEIVE_ERROR = 0xfe,
     CQE_OP_SEND_ERROR = 0xff,
 };
 
+/* Bits 15:8 are the vendor error, where a real card's is known */
 typedef enum IHSyndrome {
     SYNDROME_NONE = 0x00,
     SYNDROME_LOCAL_LENGTH = 0x01,
@@ -119,6 +122,8 @@ typedef enum IHSyndrome {
     SYNDROME_REMOTE_OPERATION = 0x14,
     SYNDROME_RETRIES = 0x15,
     SYNDROME_RNR_RETRIES = 0x16,
+    SYNDROME_NOT_ENABLED = 0x6800 | SYNDROME_LOCAL_OPERATION,
+    SYNDROME_EMPTY_SEGMENT = 0x7000 | SYNDROME_LOCAL_OPERATION,
 } IHSyndrome;
 
 enum {

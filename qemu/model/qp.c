@@ -10,6 +10,8 @@
 #define FLUSH_INTERVAL (20 * SCALE_MS)
 /* Receives flushed before the rest of QEMU is let in */
 #define FLUSHES_PER_RUN 4096
+/* What one real card left in the count that only Tavor mode defines */
+#define MEMFREE_DOORBELLS 0xcc
 
 IHQP *ih_qp_new(IHState *s, uint32_t number)
 {
@@ -87,7 +89,7 @@ void ih_qp_doom(IHQP *qp)
 void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited)
 {
     ih_set(cqe, CQE_QPN, qp->number);
-    if (ih_memfree(qp->dev)) {
+    if (ih_memfree(qp->dev) && ih_get(cqe, CQE_OPCODE) < CQE_OP_RECEIVE_ERROR) {
         ih_set(cqe, CQE_NDS, 0);
     }
     if (!ih_cq_push(qp->dev, cq, cqe, solicited)) {
@@ -98,10 +100,13 @@ void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited)
 void ih_qp_complete_error(IHQP *qp, bool send, uint32_t address_and_nds,
                           IHSyndrome syndrome, unsigned doorbells)
 {
+    bool memfree = ih_memfree(qp->dev);
     uint8_t cqe[ENTRY_SIZE] = { 0 };
 
     ih_set(cqe, CQE_SYNDROME, syndrome);
-    ih_set(cqe, CQE_DOORBELLS, doorbells);
+    ih_set(cqe, CQE_VENDOR_ERROR, syndrome >> 8);
+    ih_set(cqe, CQE_DOORBELLS, memfree ? MEMFREE_DOORBELLS : doorbells);
+    ih_set(cqe, CQE_SEND_ERROR_MARK, memfree && send);
     ih_set_address(cqe, CQE_WQE, address_and_nds);
     ih_set(cqe, CQE_NDS, address_and_nds);
     ih_set(cqe, CQE_OPCODE, send ? CQE_OP_SEND_ERROR : CQE_OP_RECEIVE_ERROR);

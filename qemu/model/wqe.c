@@ -149,6 +149,17 @@ static bool measure(IHDataList *list, bool allow_inline)
     return true;
 }
 
+static bool has_empty_inline(const IHDataList *list)
+{
+    for (const uint8_t *at = list->start; at < list->end;
+         at += segment_size(at)) {
+        if (is_inline(at) && !segment_length(at)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_readable(IHState *s, const IHDataList *list)
 {
     for (const uint8_t *at = list->start; at < list->end;
@@ -205,6 +216,10 @@ static IHSyndrome check_data(IHQP *qp, IHSendWqe *wqe)
     if (!measure(&wqe->data, !ih_wqe_wants_data(wqe))) {
         return malformed(qp, wqe, "bad inline segment");
     }
+    if (has_empty_inline(&wqe->data)) {
+        malformed(qp, wqe, "an inline segment of 0 bytes");
+        return SYNDROME_EMPTY_SEGMENT;
+    }
     if (atomic && wqe->data.end - wqe->data.start != WQE_UNIT) {
         return malformed(qp, wqe, "an atomic takes one data pointer");
     }
@@ -236,7 +251,7 @@ static IHSyndrome decode_send(IHQP *qp, IHSendWqe *wqe)
     ih_check_reserved(s, RULE_QUEUES, "send WQE", wqe->bytes,
                       shape->units * WQE_UNIT, shape->fields);
     if (enable && !ih_qp_get(qp, enable)) {
-        return SYNDROME_LOCAL_OPERATION;
+        return SYNDROME_NOT_ENABLED;
     }
     wqe->data.start = wqe->bytes + shape->units * WQE_UNIT;
     wqe->data.end = wqe->bytes + size;

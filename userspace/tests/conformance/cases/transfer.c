@@ -186,11 +186,17 @@ static void inline_data(void)
 	struct end *end = new_pair((struct shape){ .inline_bytes = 128 });
 
 	check(end->cap.max_inline_data >= 128);
-	for (uint32_t length = 0; length <= end->cap.max_inline_data; length++) {
+	for (uint32_t length = 1; length <= end->cap.max_inline_data; length++) {
 		bool write = rig.transport != IBV_QPT_UD && length % 3 == 0;
 
 		send_inline(end, write ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND, length);
 	}
+}
+
+static void empty_inline(void)
+{
+	send_inline(new_pair((struct shape){ .inline_bytes = 128 }),
+		    rig.transport == IBV_QPT_UD ? IBV_WR_SEND : IBV_WR_RDMA_WRITE_WITH_IMM, 0);
 }
 
 /* No memory is touched, so no key is checked. */
@@ -283,6 +289,7 @@ const struct test_case transfer_cases[] = {
 	{ CASE(receive_lists), RC | UC | UD },
 	{ CASE(shared_receive_lists), RC | UD },
 	{ CASE(inline_data), RC | UC | UD },
+	{ CASE(empty_inline), RC | UC | UD },
 	{ CASE(path_mtus), RC | UC },
 	{ CASE(large) },
 	{ CASE(empty_rdma_needs_no_key) },
