@@ -68,7 +68,8 @@ bool ih_uar_exists(const IHState *s, uint32_t uar)
 {
     unsigned shift = IH_PAGE_SHIFT + ih_config(s, HCA_LOG_UAR_PAGES);
 
-    return uar >= IH_RESERVED_UARS && uar < IH_UAR_SIZE >> shift;
+    return uar >= ih_limit(s, LIM_RESERVED_UARS) &&
+           uar < MiB << ih_limit(s, LIM_LOG_UAR_MIB) >> shift;
 }
 
 bool ih_command_read(IHCommand *cmd, size_t size)
@@ -197,7 +198,7 @@ void ih_command_submit(IHState *s, const uint8_t *words)
     if (s->faults.silent_resets) {
         return;
     }
-    if (s->late_commands.length >= BIT(s->mode->log_commands)) {
+    if (s->late_commands.length >= BIT(ih_firmware(s, FW_LOG_MAX_COMMANDS))) {
         ih_violation(s, RULE_ALWAYS, "hcr", "too many commands in flight");
         return;
     }

@@ -210,7 +210,7 @@ bool ih_cq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
 
 static IHStatus check_ring(IHCommand *cmd)
 {
-    if (ih_get(cmd->in, CQC_LOG_SIZE) > IH_LOG_RING_SIZE ||
+    if (ih_get(cmd->in, CQC_LOG_SIZE) > ih_limit(cmd->dev, LIM_LOG_CQ_SIZE) ||
         ih_get(cmd->in, CQC_START) % ENTRY_SIZE) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "ring size or alignment");
     }

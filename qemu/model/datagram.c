@@ -33,7 +33,7 @@ static void check_vector(IHState *s, const uint8_t *av)
 
     ih_check_reserved(s, RULE_QUEUES, "address vector", av, PATH_SIZE,
                       ROUTE_FIELDS(0, PATH_PORT, AV_PD, AV_MESSAGE_SIZE));
-    if (!(s->mode->static_rates & BIT(rate))) {
+    if (!ih_has_rate(s, rate)) {
         ih_violation(s, RULE_QUEUES, "static-rate",
                      "code %u in an address vector", rate);
     }

@@ -42,7 +42,7 @@ static void interrupt(IHState *s, unsigned eqn, bool for_command)
             line - EQC_INTERRUPT_MSIX < s->faults.mute_msix_from) {
             send_message(s, line - EQC_INTERRUPT_MSIX);
         }
-    } else if (line == s->mode->inta_pin && !s->faults.mute_intx) {
+    } else if (line == ih_inta_pin(s) && !s->faults.mute_intx) {
         pci_irq_assert(pci);
     }
 }
@@ -199,7 +199,7 @@ static IHStatus check_context(IHState *s, IHCommand *cmd)
         ih_memfree(s) ? EQC_MEMFREE_PD : EQC_TAVOR_PD,
         ih_memfree(s) ? 0 : EQC_TAVOR_UAR));
     if (log_size < MIN_LOG_SIZE ||
-        log_size > (ih_memfree(s) ? IH_LOG_RING_SIZE : IH_LOG_OBJECTS) ||
+        log_size > (ih_limit(s, LIM_LOG_EQ_SIZE) ?: IH_LOG_OBJECTS) ||
         ih_get(cmd->in, EQC_START) % ENTRY_SIZE) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "ring size or alignment");
     }

@@ -21,15 +21,18 @@ static IHStatus check_sizes(IHState *s, IHCommand *cmd)
         unsigned min, max;
     } ranges[] = {
         { HCA_KEY_OPTION, 0, s->variant->key_option },
-        { HCA_CHECKSUM, 0, s->checksum_offload },
-        { HCA_LOG_QPS, IH_LOG_RESERVED_QPS, IH_LOG_OBJECTS },
-        { HCA_LOG_SRQS, 0, IH_LOG_SRQS },
-        { HCA_LOG_CQS, IH_LOG_RESERVED_CQS, IH_LOG_OBJECTS },
-        { HCA_LOG_EQS, 0, IH_LOG_EQS },
+        { HCA_CHECKSUM, 0, ih_limit(s, LIM_FLAG_CHECKSUM) },
+        { HCA_LOG_QPS, ih_limit(s, LIM_LOG_RESERVED_QPS),
+          ih_limit(s, LIM_LOG_QPS) },
+        { HCA_LOG_SRQS, 0, ih_limit(s, LIM_LOG_SRQS) },
+        { HCA_LOG_CQS, ih_limit(s, LIM_LOG_RESERVED_CQS),
+          ih_limit(s, LIM_LOG_CQS) },
+        { HCA_LOG_EQS, 0, ih_limit(s, LIM_LOG_EQS) },
         { HCA_LOG_MGM_ENTRY, MIN_LOG_MGM_ENTRY, IH_PAGE_SHIFT },
-        { HCA_LOG_MGMS, 0, IH_LOG_GROUPS },
-        { HCA_LOG_MPTS, IH_LOG_RESERVED_MPTS,
-          key_option ? MAX_LOG_MPTS_WITH_KEY_OPTION : IH_LOG_OBJECTS },
+        { HCA_LOG_MGMS, 0, ih_limit(s, LIM_LOG_GROUPS) },
+        { HCA_LOG_MPTS, ih_limit(s, LIM_LOG_RESERVED_MPTS),
+          MIN(ih_limit(s, LIM_LOG_MPTS),
+              key_option ? MAX_LOG_MPTS_WITH_KEY_OPTION : IH_LOG_OBJECTS) },
         { HCA_LOG_UARC_PAGES, 0, MAX_LOG_UARC_PAGES },
         { HCA_LOG_UAR_PAGES, 0, ctz64(IH_UAR_SIZE / IH_PAGE_SIZE) },
     };
@@ -68,19 +71,22 @@ static IHTable table(const uint8_t *in, const char *name, IHField base,
 
 static void read_tables(IHState *s, const uint8_t *in, IHTable *t)
 {
-    uint32_t qps = BIT(IH_LOG_RESERVED_QPS);
+    uint32_t qps = BIT(ih_limit(s, LIM_LOG_RESERVED_QPS));
+    uint32_t mtts = BIT(ih_limit(s, LIM_LOG_RESERVED_MTTS));
 
-    t[TABLE_QPC] = table(in, "QPC", HCA_QPC_BASE, QPC_SIZE, HCA_LOG_QPS, qps);
-    t[TABLE_EQPC] = table(in, "EQPC", HCA_EQPC_BASE, s->variant->eqpc_size,
-                          HCA_LOG_QPS, qps);
-    t[TABLE_SRQC] = table(in, "SRQC", HCA_SRQC_BASE, SRQC_ENTRY_SIZE,
-                          HCA_LOG_SRQS, BIT(IH_LOG_RESERVED_SRQS));
-    t[TABLE_CQC] = table(in, "CQC", HCA_CQC_BASE, CQC_SIZE, HCA_LOG_CQS,
-                         BIT(IH_LOG_RESERVED_CQS));
-    t[TABLE_EQC] = table(in, "EQC", HCA_EQC_BASE, EQC_SIZE, HCA_LOG_EQS,
-                         UINT32_MAX);
+    t[TABLE_QPC] = table(in, "QPC", HCA_QPC_BASE, ih_limit(s, LIM_QPC_ENTRY),
+                         HCA_LOG_QPS, qps);
+    t[TABLE_EQPC] = table(in, "EQPC", HCA_EQPC_BASE,
+                          ih_limit(s, LIM_EQPC_ENTRY), HCA_LOG_QPS, qps);
+    t[TABLE_SRQC] = table(in, "SRQC", HCA_SRQC_BASE,
+                          ih_limit(s, LIM_SRQC_ENTRY), HCA_LOG_SRQS,
+                          BIT(ih_limit(s, LIM_LOG_RESERVED_SRQS)));
+    t[TABLE_CQC] = table(in, "CQC", HCA_CQC_BASE, ih_limit(s, LIM_CQC_ENTRY),
+                         HCA_LOG_CQS, BIT(ih_limit(s, LIM_LOG_RESERVED_CQS)));
+    t[TABLE_EQC] = table(in, "EQC", HCA_EQC_BASE, ih_limit(s, LIM_EQC_ENTRY),
+                         HCA_LOG_EQS, UINT32_MAX);
     t[TABLE_MPT] = table(in, "MPT", HCA_MPT_BASE, MPT_SIZE, HCA_LOG_MPTS,
-                         BIT(IH_LOG_RESERVED_MPTS));
+                         BIT(ih_limit(s, LIM_LOG_RESERVED_MPTS)));
     t[TABLE_MGM] = table(in, "MGM", HCA_MGM_BASE,
                          BIT(ih_get(in, HCA_LOG_MGM_ENTRY)), HCA_LOG_MGMS,
                          UINT32_MAX);
@@ -92,8 +98,8 @@ static void read_tables(IHState *s, const uint8_t *in, IHTable *t)
         .base = ih_get(in, HCA_MTT_BASE),
         .entry_size = ih_memfree(s) ? MTT_SIZE :
                       MTT_MIN_SEGMENT << ih_get(in, HCA_MTT_SEGMENT),
-        .count = BIT(IH_LOG_RESERVED_MTTS),
-        .reserved = BIT(IH_LOG_RESERVED_MTTS),
+        .count = mtts,
+        .reserved = mtts,
     };
 
     /* A table that is not there takes no room */

@@ -25,6 +25,11 @@ IHIcmPage *ih_icm_page(IHState *s, uint64_t address)
            g_hash_table_lookup(s->icm, page_key(address)) : NULL;
 }
 
+static uint64_t icm_end(const IHState *s)
+{
+    return MIN(ih_limit(s, LIM_ICM_SIZE), IH_MAX_ICM);
+}
+
 static void forget_users(gpointer key, gpointer page, gpointer unused)
 {
     ((IHIcmPage *)page)->users = 0;
@@ -104,7 +109,7 @@ static uint64_t aux_pages_needed(const IHState *s)
 
 IHStatus ih_set_icm_size(IHState *s, IHCommand *cmd)
 {
-    if (cmd->in_param > IH_MAX_ICM) {
+    if (cmd->in_param > icm_end(s)) {
         return ih_refuse(cmd, STATUS_EXCEED_LIM, "0x%" PRIx64 " bytes",
                          cmd->in_param);
     }
@@ -173,8 +178,10 @@ static void map_page(IHState *s, uint64_t address, uint64_t bus_address)
 
 static IHStatus check_range(IHCommand *cmd, uint64_t address, uint64_t pages)
 {
-    if (address % IH_PAGE_SIZE || address > IH_MAX_ICM ||
-        pages * IH_PAGE_SIZE > IH_MAX_ICM - address) {
+    uint64_t end = icm_end(cmd->dev);
+
+    if (address % IH_PAGE_SIZE || address > end ||
+        pages * IH_PAGE_SIZE > end - address) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "ICM address 0x%" PRIx64,
                          address);
     }

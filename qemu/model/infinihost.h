@@ -19,27 +19,21 @@ OBJECT_DECLARE_TYPE(IHState, IHClass, INFINIHOST)
 #define IH_VENDOR_MELLANOX 0x15b3
 #define IH_VENDOR_TOPSPIN 0x1867
 
-/* Limits that all variants report, and that the model enforces */
+/* The model's own limits; the firmware's answers may set lower ones */
 enum {
     IH_LOG_EQS = 6,
     IH_EQS = 1 << IH_LOG_EQS,
     IH_MSIX_VECTORS = 32,
     IH_LOG_OBJECTS = 24,
-    IH_LOG_SRQS = 10,
-    IH_LOG_GROUPS = 16,
-    IH_LOG_RING_SIZE = 17,
     IH_LOG_DEPTH = 7,
-    IH_LOG_RESERVED_QPS = 10,
-    IH_LOG_RESERVED_SRQS = 6,
-    IH_LOG_RESERVED_CQS = 7,
-    IH_LOG_RESERVED_MPTS = 4,
-    IH_LOG_RESERVED_MTTS = 4,
-    IH_RESERVED_UARS = 1,
-    IH_FIRMWARE_PAGES = 1284,
 };
 
 #define IH_FIRMWARE_DDR (6 * MiB)
-#define IH_MAX_ICM (511 * GiB)
+#define IH_MAX_ICM (16 * TiB)
+
+typedef struct IHVersion {
+    uint16_t major, minor, subminor;
+} IHVersion;
 
 struct IHVariant {
     const char *type;
@@ -53,17 +47,17 @@ struct IHVariant {
     uint8_t ports;
     uint8_t vls;
     uint8_t eqpc_size;
-    uint16_t fw_major, fw_minor, fw_subminor;
+    IHVersion firmware;
 };
 
-/* Limits that follow from the mode alone */
-typedef struct IHMode {
-    uint8_t log_commands;
-    uint8_t inta_pin;
-    uint8_t log_queue_size;
-    uint16_t wqe_size;
-    uint16_t static_rates;
-} IHMode;
+/* The firmware's descriptions of the card; later ones depend on the DDR */
+typedef enum IHAnswer {
+    ANSWER_DDR,
+    ANSWER_FW,
+    ANSWER_DEV_LIM,
+    ANSWER_ADAPTER,
+    ANSWER_COUNT,
+} IHAnswer;
 
 typedef enum IHStage { STAGE_BOOT, STAGE_RUNNING, STAGE_OPEN } IHStage;
 
@@ -171,7 +165,7 @@ struct IHState {
     PCIDevice parent_obj;
 
     const IHVariant *variant;
-    const IHMode *mode;
+    uint8_t answers[ANSWER_COUNT][QUERY_SIZE];
     MemoryRegion regs, uar, ddr;
 
     /* Properties */
@@ -187,6 +181,7 @@ struct IHState {
     bool strict_commands, strict_queues;
     bool partner, roce;
     uint32_t seed;
+    char *personality, *given_answers[ANSWER_COUNT];
 
     IHChipState chip;
     IHOpenState open;
@@ -220,6 +215,29 @@ static inline bool ih_memfree(const IHState *s)
     return s->variant->memfree;
 }
 
+static inline uint64_t ih_firmware(const IHState *s, IHField f)
+{
+    return ih_get(s->answers[ANSWER_FW], f);
+}
+
+static inline uint64_t ih_limit(const IHState *s, IHField f)
+{
+    return ih_get(s->answers[ANSWER_DEV_LIM], f);
+}
+
+static inline unsigned ih_inta_pin(const IHState *s)
+{
+    return ih_get(s->answers[ANSWER_ADAPTER], ADAPTER_INTA_PIN);
+}
+
+/* Old firmware does not say which static rates it has */
+static inline bool ih_has_rate(const IHState *s, unsigned code)
+{
+    unsigned assumed = s->variant->key_option ? 0xf : 0x3;
+
+    return (ih_limit(s, LIM_STATIC_RATES) ?: assumed) & BIT(code);
+}
+
 static inline uint64_t ih_config(const IHState *s, IHField f)
 {
     return ih_get(s->open.config, f);
@@ -242,6 +260,10 @@ static inline gpointer ih_slot(const IHState *s, int table, uint32_t number)
 {
     return GUINT_TO_POINTER(number & (s->open.tables[table].count - 1));
 }
+
+/* answers.c, personality.c */
+void ih_answer_by_default(IHState *s, IHAnswer which, const IHVersion *version);
+bool ih_personality_realize(IHState *s, Error **errp);
 
 /* check.c */
 typedef enum IHRule {

@@ -99,8 +99,9 @@ IHStatus ih_init_ib(IHState *s, IHCommand *cmd)
         IB_USE_SYSTEM_GUID, IB_USE_NODE_GUID, IB_USE_PORT_GUID, IB_MTU,
         IB_WIDTH, IB_VLS, IB_GIDS, IB_PKEYS, IB_PORT_GUID, IB_NODE_GUID,
         IB_SYSTEM_GUID));
-    if (!is_power_of_2(vls) || vls > s->variant->vls || !mtu ||
-        mtu > IH_MTU_2048 || ih_get(cmd->in, IB_WIDTH) > IH_WIDTH_1X_4X ||
+    if (!is_power_of_2(vls) || vls > ih_limit(s, LIM_VLS) || !mtu ||
+        mtu > ih_limit(s, LIM_MTU) ||
+        ih_get(cmd->in, IB_WIDTH) > ih_limit(s, LIM_PORT_WIDTH) ||
         ih_get(cmd->in, IB_GIDS) > IH_GIDS ||
         ih_get(cmd->in, IB_PKEYS) > IH_PKEYS) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "beyond the port's limits");

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
+  'answers.c',
   'bridge.c',
   'bus.c',
   'capture.c',
@@ -23,6 +24,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'packet.c',
   'partner.c',
   'pci.c',
+  'personality.c',
   'pma.c',
   'port.c',
   'qp-command.c',

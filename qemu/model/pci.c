@@ -19,7 +19,6 @@
 
 #define PCI_CLASS_INFINIBAND 0x0c06
 #define DEFAULT_GUID 0x0002c90200000000ULL
-#define DEFAULT_DDR_SIZE (128 * MiB)
 #define MAX_HASH_BITS 16
 
 /* A second, less what the guest's clock may be off by */
@@ -33,22 +32,6 @@ enum {
     CAP_EXPRESS_MSIX = 0x84,
     CONFIG_WINDOW = 0x58,
     CONFIG_WINDOW_SIZE = 8,
-};
-
-static const IHMode tavor_mode = {
-    .log_commands = 6,
-    .inta_pin = 63,
-    .log_queue_size = 16,
-    .wqe_size = 1008,
-    .static_rates = 0x3,
-};
-
-static const IHMode memfree_mode = {
-    .log_commands = 4,
-    .inta_pin = 16,
-    .log_queue_size = 14,
-    .wqe_size = 496,
-    .static_rates = 0xf,
 };
 
 static void reset_hold(Object *obj, ResetType type)
@@ -233,7 +216,6 @@ static void identify(IHState *s)
     static uint64_t cards;
 
     s->guid = s->guid ?: DEFAULT_GUID + 4 * ++cards;
-    s->device_id = s->device_id ?: s->variant->device_id;
     pci_config_set_vendor_id(pci->config, s->vendor_id);
     pci_config_set_device_id(pci->config, s->device_id);
     pci_set_word(pci->config + PCI_SUBSYSTEM_VENDOR_ID, s->vendor_id);
@@ -247,9 +229,9 @@ static void realize(PCIDevice *pci, Error **errp)
     const char *error;
 
     s->variant = INFINIHOST_GET_CLASS(s)->variant;
-    s->mode = ih_memfree(s) ? &memfree_mode : &tavor_mode;
-    if (!ih_memfree(s) && !s->ddr_size) {
-        s->ddr_size = DEFAULT_DDR_SIZE;
+    s->device_id = s->device_id ?: s->variant->device_id;
+    if (!ih_personality_realize(s, errp)) {
+        return;
     }
     error = property_error(s);
     if (error) {
@@ -361,6 +343,11 @@ static const Property properties[] = {
     DEFINE_PROP_UINT8("mgid-hash-bits", IHState, hash_bits, 4),
     DEFINE_PROP_BOOL("compact-flush", IHState, compact_flush, true),
     DEFINE_PROP_UINT32("seed", IHState, seed, 1),
+    DEFINE_PROP_STRING("personality", IHState, personality),
+    DEFINE_PROP_STRING("query-ddr", IHState, given_answers[ANSWER_DDR]),
+    DEFINE_PROP_STRING("query-fw", IHState, given_answers[ANSWER_FW]),
+    DEFINE_PROP_STRING("query-dev-lim", IHState, given_answers[ANSWER_DEV_LIM]),
+    DEFINE_PROP_STRING("query-adapter", IHState, given_answers[ANSWER_ADAPTER]),
 };
 
 static const VMStateDescription vmstate = {

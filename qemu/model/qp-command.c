@@ -126,7 +126,7 @@ static IHStatus check_path(IHState *s, IHCommand *cmd, const uint8_t *path,
         return ih_refuse(cmd, STATUS_BAD_PARAM,
                          "port %u, or its P_Key or GID index", port);
     }
-    if (!(s->mode->static_rates & BIT(rate))) {
+    if (!ih_has_rate(s, rate)) {
         ih_violation(s, RULE_COMMANDS, "static-rate", "code %u in %s", rate,
                      cmd->name);
     }
@@ -375,7 +375,7 @@ IHStatus ih_conf_special_qp(IHState *s, IHCommand *cmd)
 {
     uint32_t qpn = cmd->in_modifier;
 
-    if (qpn % 2 || (qpn && qpn < BIT(IH_LOG_RESERVED_QPS))) {
+    if (qpn % 2 || (qpn && qpn < BIT(ih_limit(s, LIM_LOG_RESERVED_QPS)))) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "QP 0x%x is odd or reserved",
                          qpn);
     }

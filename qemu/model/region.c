@@ -39,7 +39,15 @@ static IHStatus check_key(IHState *s, IHCommand *cmd)
 static IHStatus check_mtt_run(IHState *s, IHCommand *cmd, uint64_t address,
                               uint64_t entries, uint64_t alignment)
 {
-    if (address < s->open.tables[TABLE_MTT].base || address % alignment ||
+    const IHTable *mtt = &s->open.tables[TABLE_MTT];
+    uint64_t last = address - mtt->base + entries * MTT_SIZE - 1;
+
+    if (address >= mtt->base && entries &&
+        last / mtt->entry_size >> ih_limit(s, LIM_LOG_MTTS)) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "the MTT run at 0x%" PRIx64
+                         " ends past log_max_mtts", address);
+    }
+    if (address < mtt->base || address % alignment ||
         (entries && ih_table_over(s, address, entries * MTT_SIZE))) {
         return ih_refuse(cmd, STATUS_BAD_PARAM, "the MTT run at 0x%" PRIx64
                          " is misaligned, reserved or in another table",

@@ -15,6 +15,12 @@ static bool within(hwaddr offset, hwaddr start, hwaddr size)
     return offset - start < size;
 }
 
+/* A register that the firmware locates */
+static hwaddr located(const IHState *s, IHField address)
+{
+    return ih_firmware(s, address) % IH_REGS_SIZE;
+}
+
 /* The bits that a write to one word of a 64-bit register sets */
 static uint64_t widen(hwaddr offset, uint32_t value)
 {
@@ -45,6 +51,7 @@ static void undocumented(IHState *s, const char *verb, hwaddr offset)
 static uint64_t regs_read(void *opaque, hwaddr offset, unsigned size)
 {
     IHState *s = opaque;
+    hwaddr in_buffer = offset - located(s, FW_ERROR_BUFFER);
 
     s->stats.mmio_reads++;
     if (s->faults.off_bus) {
@@ -56,9 +63,9 @@ static uint64_t regs_read(void *opaque, hwaddr offset, unsigned size)
     if (within(offset, REG_HCR, HCR_SIZE)) {
         return (uint32_t)ldl_be_p(s->chip.hcr + offset - REG_HCR);
     }
-    if (within(offset, REG_ERROR_BUFFER, ERROR_BUFFER_SIZE)) {
-        return (uint32_t)ldl_be_p(s->chip.error_buffer + offset -
-                                  REG_ERROR_BUFFER);
+    if (in_buffer / 4 < ih_firmware(s, FW_ERROR_WORDS)) {
+        return in_buffer > ERROR_BUFFER_SIZE - 4 ? 0 :
+               (uint32_t)ldl_be_p(s->chip.error_buffer + in_buffer);
     }
     if (within(offset, REG_ECR, 8) && !ih_memfree(s)) {
         return extract64(s->chip.ecr, offset == REG_ECR ? 32 : 0, 32);
@@ -112,6 +119,8 @@ static void regs_write(void *opaque, hwaddr offset, uint64_t value,
                        unsigned size)
 {
     IHState *s = opaque;
+    hwaddr clear = ih_memfree(s) ? located(s, FW_CLEAR_INT) : REG_CLEAR_INT;
+    hwaddr indexes = located(s, FW_EQ_SET_CI);
 
     s->stats.mmio_writes++;
     if (s->faults.off_bus || !check_access(s, offset, size)) {
@@ -122,18 +131,17 @@ static void regs_write(void *opaque, hwaddr offset, uint64_t value,
         write_hcr(s, offset - REG_HCR, value);
     } else if (offset == REG_RESET && value == 1) {
         ih_reboot(s);
-    } else if (within(offset, REG_CLEAR_INT, 8)) {
-        if (widen(offset, value) & BIT_ULL(s->mode->inta_pin)) {
+    } else if (within(offset, clear, 8)) {
+        if (widen(offset, value) & BIT_ULL(ih_inta_pin(s))) {
             pci_irq_deassert(PCI_DEVICE(s));
         }
     } else if (!ih_memfree(s) && within(offset, REG_ECR_CLEAR, 8)) {
         s->chip.ecr &= ~widen(offset, value);
-    } else if (ih_memfree(s) && within(offset, REG_EQ_ARM, 8)) {
+    } else if (ih_memfree(s) && within(offset, located(s, FW_EQ_ARM), 8)) {
         arm_eqs(s, widen(offset, value));
     } else if (ih_memfree(s) && offset % EQ_SET_CI_STRIDE == 0 &&
-               within(offset, REG_EQ_SET_CI, IH_EQS * EQ_SET_CI_STRIDE)) {
-        ih_eq_set_consumer(s, (offset - REG_EQ_SET_CI) / EQ_SET_CI_STRIDE,
-                           value);
+               within(offset, indexes, IH_EQS * EQ_SET_CI_STRIDE)) {
+        ih_eq_set_consumer(s, (offset - indexes) / EQ_SET_CI_STRIDE, value);
     } else {
         undocumented(s, "write", offset);
     }

@@ -26,7 +26,7 @@ static bool announce(IHQP *qp, uint32_t *wqe)
         return false;
     }
     if (!ih_qp_admit_wqe(qp, qp->rq.announced.length,
-                         BIT(s->mode->log_queue_size))) {
+                         BIT(ih_limit(s, LIM_LOG_QP_SIZE)))) {
         return false;
     }
     g_queue_push_tail(&qp->rq.announced, GUINT_TO_POINTER(*wqe));

@@ -87,7 +87,7 @@ static void tavor_batch(IHQP *qp, const uint8_t *doorbell)
     do {
         /* A batch that fills the ring overwrites the link that led to it */
         linked &= wqe.address != before;
-        if (!append(qp, &wqe, BIT(qp->dev->mode->log_queue_size)) ||
+        if (!append(qp, &wqe, BIT(ih_limit(qp->dev, LIM_LOG_QP_SIZE))) ||
             !follow_link(qp, wqe.address, &wqe)) {
             return;
         }

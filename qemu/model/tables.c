@@ -32,7 +32,7 @@ static bool check_ddr(IHState *s, const char *what, uint64_t address,
                       uint64_t size)
 {
     uint64_t offset = address - s->chip.ddr_base;
-    uint64_t usable = s->ddr_size - IH_FIRMWARE_DDR;
+    uint64_t usable = ih_firmware(s, FW_START) % s->ddr_size;
 
     if (offset > usable || size > usable - offset) {
         ih_violation(s, RULE_ALWAYS, "outside-ddr", "%s at 0x%" PRIx64

@@ -10,19 +10,35 @@
 #include "recorder.h"
 #include "trace.h"
 
-/* The command doorbell is at the start of the firmware's own UAR */
+static hwaddr command_word_place(const IHState *s, unsigned index)
+{
+    return ih_firmware(s, FW_DOORBELL_BASE) % IH_UAR_SIZE +
+           ih_firmware(s, IH_AT(2 * index, FW_DOORBELL_OFFSET));
+}
+
+static bool is_command_word(const IHState *s, hwaddr offset)
+{
+    for (unsigned index = 0; index < CMD_DOORBELL_SIZE / 4; index++) {
+        if (offset == command_word_place(s, index)) {
+            return ih_firmware(s, FW_HAS_DOORBELL);
+        }
+    }
+    return false;
+}
+
 static void write_command_word(IHState *s, hwaddr offset, uint32_t word)
 {
     IHChipState *chip = &s->chip;
+    unsigned fill = chip->command_doorbell_fill;
 
-    if (offset != chip->command_doorbell_fill) {
-        ih_violation(s, RULE_ALWAYS, "hcr", "command doorbell word %u is out "
-                     "of order", (unsigned)offset / 4);
+    if (offset != command_word_place(s, fill / 4)) {
+        ih_violation(s, RULE_ALWAYS, "hcr",
+                     "command doorbell word %u was skipped", fill / 4);
         chip->command_doorbell_fill = 0;
         return;
     }
-    stl_be_p(chip->command_doorbell + offset, word);
-    chip->command_doorbell_fill = (offset + 4) % CMD_DOORBELL_SIZE;
+    stl_be_p(chip->command_doorbell + fill, word);
+    chip->command_doorbell_fill = (fill + 4) % CMD_DOORBELL_SIZE;
     if (chip->command_doorbell_fill) {
         return;
     }
@@ -97,7 +113,7 @@ static void uar_write(void *opaque, hwaddr offset, uint64_t value,
     if (s->faults.off_bus) {
         return;
     }
-    if (ih_memfree(s) && offset < CMD_DOORBELL_SIZE && size == 4) {
+    if (size == 4 && is_command_word(s, offset)) {
         write_command_word(s, offset, value);
     } else if (s->chip.stage != STAGE_OPEN || offset >= IH_UAR_SIZE) {
         s->stats.bad_doorbells++;

@@ -16,7 +16,7 @@ static const IHVariant variants[] = {
         .ports = 2,
         .vls = 8,
         .eqpc_size = 32,
-        .fw_major = 3, .fw_minor = 5,
+        .firmware = { 3, 5, 0 },
     }, {
         .type = "mt25208-compat",
         .description = "MT25208 InfiniHostEx Mellanox Technologies",
@@ -27,7 +27,7 @@ static const IHVariant variants[] = {
         .ports = 2,
         .vls = 8,
         .eqpc_size = 32,
-        .fw_major = 4, .fw_minor = 8, .fw_subminor = 200,
+        .firmware = { 4, 8, 200 },
     }, {
         .type = "mt25208",
         .description = "MT25218 InfiniHostEx Mellanox Technologies",
@@ -39,7 +39,7 @@ static const IHVariant variants[] = {
         .ports = 2,
         .vls = 8,
         .eqpc_size = 32,
-        .fw_major = 5, .fw_minor = 3,
+        .firmware = { 5, 3, 0 },
     }, {
         .type = "mt25204",
         .description = "MT25204 InfiniHostLx Mellanox Technologies",
@@ -52,7 +52,7 @@ static const IHVariant variants[] = {
         .ports = 1,
         .vls = 4,
         .eqpc_size = 64,
-        .fw_major = 1, .fw_minor = 2,
+        .firmware = { 1, 2, 0 },
     },
 };
 

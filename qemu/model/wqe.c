@@ -244,7 +244,7 @@ static IHSyndrome decode_send(IHQP *qp, IHSendWqe *wqe)
     wqe->operation = opcodes[wqe->opcode].operation;
     wqe->has_immediate = opcodes[wqe->opcode].has_immediate;
     shape = shape_of(qp, wqe);
-    if (wqe->nds < shape->units || size > s->mode->wqe_size ||
+    if (wqe->nds < shape->units || size > ih_limit(s, LIM_SQ_WQE_SIZE) ||
         (ih_memfree(s) && wqe->nds > BIT(ih_qp_get(qp, QPC_LOG_SQ_UNITS)))) {
         return malformed(qp, wqe, "wrong size");
     }

@@ -14,6 +14,9 @@ from contextlib import ExitStack, closing
 
 from launcher import builds, control, sandbox
 
+QEMU = ["/in/qemu/qemu-system-x86_64", "-nodefaults", "-display", "none",
+        "-L", "/in/qemu/firmware", "-machine", "q35,sata=off,smbus=off",
+        "-accel", "qtest"]
 REGS, UAR, DDR = 0xe000_0000, 0xe080_0000, 0xd000_0000
 HCR = REGS + 0x80680
 INBOX, OUTBOX = 0x10000, 0x11000
@@ -31,7 +34,7 @@ OPCODES = dict(
     HW2SW_CQ=0x17, RST2INIT=0x19, INIT2RTR=0x1a, RTR2RTS=0x1b, TO_RST=0x21,
     QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
-    MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11)
+    MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11, QUERY_DDR=5, QUERY_ADAPTER=6)
 
 
 def pack(layout, size):
@@ -40,7 +43,7 @@ def pack(layout, size):
 
 
 class BareCard(ExitStack):
-    def __init__(self, memfree, options=(), wrapper=()):
+    def __init__(self, memfree, options=(), wrapper=(), device=None):
         super().__init__()
         self.memfree = memfree
         self.tables = 0 if memfree else DDR
@@ -49,13 +52,11 @@ class BareCard(ExitStack):
         ours, theirs = zip(*(socket.socketpair() for _ in range(3)))
         monitor, qtest, self.cable = map(self.enter_context, ours)
         descriptors = [end.fileno() for end in theirs]
-        device = ["mt25208" if memfree else "mt23108", "id=card", "addr=3",
-                  "netdev1=cable", *options]
+        device = [device or ("mt25208" if memfree else "mt23108"), "id=card",
+                  "addr=3", "netdev1=cable", *options]
         self._qemu = self.enter_context(subprocess.Popen(
             sandbox.command([
-                *wrapper, "/in/qemu/qemu-system-x86_64", "-nodefaults",
-                "-L", "/in/qemu/firmware", "-display", "none",
-                "-machine", "q35,sata=off,smbus=off", "-accel", "qtest",
+                *wrapper, *QEMU,
                 "-chardev", f"socket,id=qmp,fd={descriptors[0]}",
                 "-mon", "qmp,mode=control",
                 "-chardev", f"socket,id=commands,fd={descriptors[1]}",
@@ -111,6 +112,9 @@ class BareCard(ExitStack):
 
     def load(self, address):
         return int(self.qtest(f"read {address} 4"), 16)
+
+    def read(self, address, size):
+        return bytes.fromhex(self.qtest(f"read {address} {size}")[2:])
 
     def write_config(self, offset, value):
         self.qtest(f"outl 0xcf8 {0x8000_1800 + offset}")
