@@ -183,7 +183,8 @@ void ih_link_answer_probe(IHPort *port)
 {
     IHLink *link = &port->link;
 
-    if (link->answer_due && port->turns >= link->answer_at_turn) {
+    if (link->answer_due && !link->stalled &&
+        port->turns >= link->answer_at_turn) {
         link->answer_due = false;
         send_signal(port, SIGNAL_ECHO, link->probe_to_answer);
     }
