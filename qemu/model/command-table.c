@@ -48,7 +48,7 @@ static const IHCommandInfo commands[] = {
     OPEN(HW2SW_MPT, ih_hw2sw_mpt, CMD_MODIFIER | CMD_OUT, .op_modifiers = 0x3),
     OPEN(READ_MTT, ih_read_mtt, CMD_MODIFIER | CMD_IN | CMD_OUT),
     OPEN(WRITE_MTT, ih_write_mtt, CMD_MODIFIER | CMD_IN),
-    OPEN(SYNC_TPT, ih_nop),
+    OPEN(SYNC_TPT, ih_sync_tpt),
 
     OPEN(MAP_EQ, ih_map_eq, CMD_MODIFIER | CMD_IN),
     OPEN(SW2HW_EQ, ih_sw2hw_eq, CMD_MODIFIER, .in_size = EQC_SIZE),

@@ -5,8 +5,8 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
-#include "queue.h"
 #include "recorder.h"
+#include "unkind.h"
 #include "trace.h"
 
 static const char *violation_name(IHStatus status)
@@ -129,6 +129,7 @@ static IHStatus execute(IHState *s, IHCommand *cmd)
     if (status) {
         return status;
     }
+    ih_junk_answer(s, cmd->opcode, cmd->out);
     ih_faults_bend_answer(s, cmd->opcode, cmd->out);
     return ih_bus_access(s, cmd->out_param, cmd->out, cmd->out_size, true) ?
            STATUS_OK : STATUS_INTERNAL_ERR;
@@ -136,8 +137,11 @@ static IHStatus execute(IHState *s, IHCommand *cmd)
 
 static void run(IHState *s, IHCommand *cmd)
 {
-    IHStatus status = execute(s, cmd);
+    IHStatus status;
 
+    /* Doorbells take effect before any later command */
+    ih_recover_doorbells(s);
+    status = execute(s, cmd);
     trace_infinihost_command(cmd->name, cmd->op_modifier, cmd->in_modifier,
                              status);
     if (cmd->by_event) {
@@ -186,11 +190,20 @@ static IHCommand *decode(IHState *s, const uint8_t *words)
     cmd->out_param = ih_get(words, HCR_OUT_PARAM);
     cmd->token = ih_get(words, HCR_TOKEN);
     cmd->by_event = ih_get(words, HCR_EVENT);
-    cmd->due = ih_now() + (int64_t)s->faults.delay_ms * SCALE_MS;
+    cmd->result = ih_undefined(s);
+    cmd->due = ih_now() + (int64_t)s->faults.delay_ms * SCALE_MS +
+               ih_unkind_delay(s, UNKIND_LATE_COMMANDS);
     return cmd;
 }
 
-/* Unless a fault delays it, the command is complete on return */
+/* Only an unkind card lets a command overtake an @older one */
+static gint order(gconstpointer older, gconstpointer newer, gpointer s)
+{
+    return ih_unkind(s, UNKIND_LATE_COMMANDS) &&
+           ((IHCommand *)older)->due > ((IHCommand *)newer)->due ? 1 : -1;
+}
+
+/* Unless something delays it, the command is complete on return */
 void ih_command_submit(IHState *s, const uint8_t *words)
 {
     s->stats.commands++;
@@ -202,6 +215,6 @@ void ih_command_submit(IHState *s, const uint8_t *words)
         ih_violation(s, RULE_ALWAYS, "hcr", "too many commands in flight");
         return;
     }
-    g_queue_push_tail(&s->late_commands, decode(s, words));
+    g_queue_insert_sorted(&s->late_commands, decode(s, words), order, s);
     ih_command_timer(s);
 }

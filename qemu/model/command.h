@@ -75,7 +75,8 @@ IHHandler ih_map_fa, ih_unmap_fa, ih_set_icm_size, ih_map_icm_aux,
           ih_unmap_icm_aux, ih_map_icm, ih_unmap_icm;
 
 /* region.c */
-IHHandler ih_sw2hw_mpt, ih_query_mpt, ih_hw2sw_mpt, ih_read_mtt, ih_write_mtt;
+IHHandler ih_sw2hw_mpt, ih_query_mpt, ih_hw2sw_mpt, ih_read_mtt, ih_write_mtt,
+          ih_sync_tpt;
 
 /* eq.c, cq.c, srq.c */
 IHHandler ih_map_eq, ih_sw2hw_eq, ih_query_eq, ih_hw2sw_eq;

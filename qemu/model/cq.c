@@ -5,10 +5,11 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
-#include "queue.h"
+#include "unkind.h"
 #include "trace.h"
 
 #define TAVOR_OWN_CONSUMER UINT32_MAX
+#define ARM_SEQUENCES 4
 #define NEVER_SOLICITED BIT_ULL(32)
 
 IHCQ *ih_cq_find(IHState *s, uint32_t number)
@@ -48,7 +49,7 @@ void ih_cq_fail(IHState *s, IHCQ *cq, unsigned status)
     ih_set(eqe, EQE_NUMBER, cq->number);
     ih_set(eqe, EQE_STATUS,
            status == RING_OVERFLOW ? EQE_CQ_OVERRUN : EQE_CQ_ACCESS);
-    if (ih_memfree(s)) {
+    if (ih_memfree(s) && !ih_unkind(s, UNKIND_CQ_ERROR_EQ)) {
         ih_event_post(s, eqe);
     } else {
         ih_eq_push(s, ih_get(cq->context, CQC_ERROR_EQ), eqe);
@@ -173,26 +174,60 @@ static void check_arm_record(IHState *s, IHCQ *cq)
     }
 }
 
+static bool is_new_request(IHState *s, IHCQ *cq, unsigned sequence)
+{
+    if (ih_unkind(s, UNKIND_ARM_SEQUENCE)) {
+        return sequence == (cq->fired_sequence + 1) % ARM_SEQUENCES;
+    }
+    return !cq->fired || sequence != cq->fired_sequence;
+}
+
+static void memfree_arm(IHState *s, IHCQ *cq, IHArming arming,
+                        unsigned sequence, uint32_t consumer)
+{
+    if (is_new_request(s, cq, sequence)) {
+        cq->armed_sequence = sequence;
+        arm(s, cq, arming, cq->ring.producer - consumer);
+    }
+}
+
+static IHArming memfree_arming(unsigned command)
+{
+    return command == MEMFREE_CQ_ARM_NEXT ? CQ_ARMED :
+           command == MEMFREE_CQ_ARM_SOLICITED ? CQ_ARMED_SOLICITED :
+           CQ_UNARMED;
+}
+
+/* The record shows only the last request, which must not narrow the others */
+void ih_cq_recover(IHState *s, IHCQ *cq, const uint8_t *record)
+{
+    IHArming arming = memfree_arming(ih_get(record, RECORD_COMMAND));
+
+    if (arming) {
+        memfree_arm(s, cq, MAX(arming, cq->dropped_arming),
+                    ih_get(record, RECORD_SEQUENCE),
+                    ih_get(record, RECORD_COUNTER));
+    }
+    cq->dropped_arming = CQ_UNARMED;
+}
+
 static bool memfree_doorbell(IHState *s, IHCQ *cq, const uint8_t *doorbell)
 {
-    unsigned command = ih_get(doorbell, DB_CQ_COMMAND);
+    IHArming arming = memfree_arming(ih_get(doorbell, DB_CQ_COMMAND));
     unsigned sequence = ih_get(doorbell, DB_CQ_SEQUENCE);
     uint32_t consumer = ih_get(doorbell, DB_PARAM);
 
     ih_check_reserved(s, RULE_QUEUES, "CQ doorbell", doorbell, DOORBELL_SIZE,
                       IH_FIELDS(DB_CQ_SEQUENCE, DB_CQ_COMMAND, DB_CQ_NUMBER,
                                 DB_PARAM));
-    if ((command != MEMFREE_CQ_ARM_NEXT &&
-         command != MEMFREE_CQ_ARM_SOLICITED) ||
-        !consumer_is_sane(s, cq, consumer)) {
+    if (!arming || !consumer_is_sane(s, cq, consumer)) {
         return false;
     }
     check_arm_record(s, cq);
-    if (!cq->fired || sequence != cq->fired_sequence) {
-        cq->armed_sequence = sequence;
-        arm(s, cq,
-            command == MEMFREE_CQ_ARM_NEXT ? CQ_ARMED : CQ_ARMED_SOLICITED,
-            cq->ring.producer - consumer);
+    if (!ih_doorbell_dropped(s, ih_get(cq->context, CQC_UAR))) {
+        memfree_arm(s, cq, arming, sequence, consumer);
+    } else if (is_new_request(s, cq, sequence)) {
+        cq->dropped_arming = MAX(cq->dropped_arming, arming);
     }
     return true;
 }
@@ -261,7 +296,8 @@ IHStatus ih_sw2hw_cq(IHState *s, IHCommand *cmd)
         .number = cmd->in_modifier,
         .since_solicited = NEVER_SOLICITED,
         .ring.pd = ih_get(cmd->in, CQC_PD),
-        .ring.translate = ih_memfree(s) || ih_get(cmd->in, CQC_TRANSLATE),
+        .ring.translate = ih_get(cmd->in, CQC_TRANSLATE) ||
+                          (ih_memfree(s) && !ih_unkind(s, UNKIND_CQ_TRANSLATE)),
     };
     IHStatus status = ih_command_claim(cmd, TABLE_CQC, s->cqs, cq.number) ?:
                       check_context(s, cmd);

@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "transport.h"
+#include "unkind.h"
 
 static bool fetch_vector(IHQP *qp, const uint8_t *wqe, uint8_t av[PATH_SIZE])
 {
@@ -137,14 +138,17 @@ IHSyndrome ih_raw_send(IHQP *qp, const IHSendWqe *wqe)
 
 static bool deliver(IHQP *qp, IHPort *port, const IHPacket *p)
 {
-    uint8_t cqe[ENTRY_SIZE] = { 0 };
+    bool junk = !p->global && ih_unkind(qp->dev, UNKIND_JUNK);
+    uint8_t cqe[ENTRY_SIZE] = { 0 }, grh[GRH_SIZE];
     IHSyndrome syndrome;
 
     if (!ih_rq_take(qp)) {
         return false;
     }
+    memcpy(grh, p->grh, GRH_SIZE);
+    ih_junk(qp->dev, grh, junk ? GRH_SIZE : 0);
     syndrome = ih_rq_scatter(qp, GRH_SIZE, p->payload, p->length) ?:
-               ih_rq_scatter(qp, 0, p->grh, p->global ? GRH_SIZE : 0);
+               ih_rq_scatter(qp, 0, grh, p->global || junk ? GRH_SIZE : 0);
     if (syndrome) {
         ih_rq_fail(qp, syndrome);
         ih_qp_enter_error(qp);

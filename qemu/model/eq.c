@@ -6,7 +6,7 @@
 #include "qemu/osdep.h"
 #include "hw/pci/msix.h"
 #include "command.h"
-#include "queue.h"
+#include "unkind.h"
 #include "trace.h"
 
 #define MIN_LOG_SIZE 2
@@ -28,22 +28,42 @@ static void send_message(IHState *s, unsigned vector)
     guard->engaged_in_io = engaged;
 }
 
-static void interrupt(IHState *s, unsigned eqn, bool for_command)
+static void deliver_interrupt(IHState *s, unsigned eqn)
 {
     unsigned line = ih_get(s->open.eqs[eqn].context, EQC_INTERRUPT);
     PCIDevice *pci = PCI_DEVICE(s);
 
-    s->stats.interrupts++;
-    s->chip.ecr |= BIT_ULL(eqn);
-    if (for_command && s->faults.lost_command_interrupts) {
-        s->faults.lost_command_interrupts--;
-    } else if (line >= EQC_INTERRUPT_MSIX) {
+    if (line >= EQC_INTERRUPT_MSIX) {
         if (msix_enabled(pci) && !s->faults.mute_msix &&
             line - EQC_INTERRUPT_MSIX < s->faults.mute_msix_from) {
             send_message(s, line - EQC_INTERRUPT_MSIX);
         }
     } else if (line == ih_inta_pin(s) && !s->faults.mute_intx) {
         pci_irq_assert(pci);
+    }
+}
+
+void ih_eq_late_interrupts(void *opaque)
+{
+    IHState *s = opaque;
+    uint64_t *late = &s->open.late_interrupts;
+
+    for (; *late; *late &= *late - 1) {
+        deliver_interrupt(s, ctz64(*late));
+    }
+}
+
+static void interrupt(IHState *s, unsigned eqn, bool for_command)
+{
+    s->stats.interrupts++;
+    s->chip.ecr |= BIT_ULL(eqn);
+    if (for_command && s->faults.lost_command_interrupts) {
+        s->faults.lost_command_interrupts--;
+    } else if (ih_put_off(s, UNKIND_LATE_INTERRUPTS,
+                          s->unkind.interrupt_timer)) {
+        s->open.late_interrupts |= BIT_ULL(eqn);
+    } else {
+        deliver_interrupt(s, eqn);
     }
 }
 
@@ -60,11 +80,36 @@ static void fire_if_armed(IHState *s, unsigned eqn, bool for_command)
     interrupt(s, eqn, for_command);
 }
 
-void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe)
+/* Stock software would not notice if the upper bits of a number were lost */
+static void cut_to_index(IHState *s, uint8_t *eqe)
 {
-    uint8_t overflow[ENTRY_SIZE] = { 0 };
+    int table;
+
+    switch (ih_get(eqe, EQE_TYPE)) {
+    case EVENT_COMPLETION:
+        table = TABLE_CQC;
+        break;
+    case EVENT_MIGRATED ... EVENT_DRAINED:
+    case EVENT_QP_FATAL:
+    case EVENT_MIGRATION_FAILED:
+    case EVENT_INVALID_REQUEST:
+    case EVENT_ACCESS_VIOLATION:
+    case EVENT_LAST_WQE:
+        table = TABLE_QPC;
+        break;
+    default:
+        return;
+    }
+    ih_set(eqe, EQE_NUMBER,
+           GPOINTER_TO_UINT(ih_slot(s, table, ih_get(eqe, EQE_NUMBER))));
+}
+
+void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *event)
+{
+    uint8_t eqe[ENTRY_SIZE];
     IHEQ *eq = find(s, eqn);
 
+    memcpy(eqe, event, ENTRY_SIZE);
     trace_infinihost_event(eqn, ih_get(eqe, EQE_TYPE), ih_get(eqe, EQE_NUMBER));
     if (!eq || !(PCI_DEVICE(s)->config[PCI_COMMAND] & PCI_COMMAND_MASTER)) {
         return;
@@ -75,9 +120,13 @@ void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe)
         if (ih_ring_used(&eq->ring) >= eq->ring.size) {
             return;
         }
-        ih_set(overflow, EQE_TYPE, EVENT_EQ_OVERFLOW);
-        eqe = overflow;
+        memset(eqe, 0, ENTRY_SIZE);
+        ih_set(eqe, EQE_TYPE, EVENT_EQ_OVERFLOW);
     }
+    if (ih_unkind_memfree(s, UNKIND_EVENT_INDEX)) {
+        cut_to_index(s, eqe);
+    }
+    ih_junk_eqe(s, eqe);
     if (!ih_ring_push(s, &eq->ring, RULE_COMMANDS, eqe)) {
         ih_set(eq->context, EQC_STATUS, RING_WRITE_FAILED);
         ih_violation(s, RULE_ALWAYS, "bad-key", "EQ %u cannot be written", eqn);
@@ -232,6 +281,10 @@ IHStatus ih_sw2hw_eq(IHState *s, IHCommand *cmd)
     }
     eq->live = true;
     memcpy(eq->context, in, EQC_SIZE);
+    if (ih_unkind_memfree(s, UNKIND_EQ_UNARMED) &&
+        ih_get(in, EQC_ARMING) == EQ_ARMED) {
+        ih_set(eq->context, EQC_ARMING, EQ_FIRED);
+    }
     eq->ring = (IHRing) {
         .start = ih_get(in, EQC_START),
         .key = ih_get(in, EQC_KEY),
@@ -269,5 +322,6 @@ IHStatus ih_hw2sw_eq(IHState *s, IHCommand *cmd)
     }
     ih_set(cmd->out, EQC_OWNER, 0);
     s->open.eqs[cmd->in_modifier].live = false;
+    s->open.late_interrupts &= ~BIT_ULL(cmd->in_modifier);
     return STATUS_OK;
 }

@@ -5,9 +5,11 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
+#include "unkind.h"
 
 /* Aligned to any size, and beyond every DMA address */
 #define HIDDEN_DDR_BASE 0xffffff0000000000ULL
+#define SYS_EN_KEEP_DDR 3
 
 IHStatus ih_nop(IHState *s, IHCommand *cmd)
 {
@@ -31,8 +33,14 @@ static IHStatus start(IHState *s, IHCommand *cmd)
 
 IHStatus ih_sys_en(IHState *s, IHCommand *cmd)
 {
+    IHStatus status;
+
     locate_ddr(s);
-    return start(s, cmd);
+    status = start(s, cmd);
+    if (!status && s->chip.ddr_base && cmd->op_modifier != SYS_EN_KEEP_DDR) {
+        ih_scribble_bus(s, s->chip.ddr_base, s->ddr_size);
+    }
+    return status;
 }
 
 IHStatus ih_sys_dis(IHState *s, IHCommand *cmd)
@@ -48,9 +56,9 @@ IHStatus ih_sys_dis(IHState *s, IHCommand *cmd)
 
 IHStatus ih_run_fw(IHState *s, IHCommand *cmd)
 {
-    if (s->chip.firmware_pages < ih_firmware(s, FW_PAGES)) {
+    if (s->chip.firmware_area.pages < ih_firmware(s, FW_PAGES)) {
         return ih_refuse(cmd, STATUS_BAD_SYS_STATE, "only %" PRIu64
-                         " firmware pages", s->chip.firmware_pages);
+                         " firmware pages", s->chip.firmware_area.pages);
     }
     return start(s, cmd);
 }

@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
+#include "unkind.h"
 
 enum {
     MIN_LOG_MGM_ENTRY = 6,
@@ -166,6 +167,9 @@ IHStatus ih_init_hca(IHState *s, IHCommand *cmd)
             return status;
         }
     }
+    for (IHTable *t = s->open.tables; t < s->open.tables + TABLE_COUNT; t++) {
+        ih_scribble_table(s, t->base, t->reserved * t->entry_size);
+    }
     memcpy(s->open.config, cmd->in, HCA_SIZE);
     s->chip.stage = STAGE_OPEN;
     return STATUS_OK;
@@ -186,6 +190,7 @@ void ih_hca_discard(IHState *s)
     g_hash_table_remove_all(s->cqs);
     g_hash_table_remove_all(s->regions);
     g_hash_table_remove_all(s->groups);
+    g_hash_table_remove_all(s->unkind.cache);
     g_queue_clear_full(&s->loopback, g_free);
     ih_icm_forget_users(s);
     memset(&s->open, 0, sizeof(s->open));

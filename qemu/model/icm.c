@@ -6,9 +6,12 @@
 #include "qemu/osdep.h"
 #include "qemu/cutils.h"
 #include "command.h"
+#include "unkind.h"
 
 /* The largest block: 1 GiB */
 #define MAX_LOG_PAGES 18
+/* Of each block of the firmware's areas */
+#define SCRIBBLED_PAGES 64
 
 typedef struct Block {
     uint64_t address, bus_address, pages;
@@ -82,20 +85,46 @@ static IHStatus read_blocks(IHCommand *cmd, uint64_t *total)
     return STATUS_OK;
 }
 
+static IHStatus map_area(IHCommand *cmd, IHArea *area)
+{
+    IHStatus status = read_blocks(cmd, &area->pages);
+
+    for (unsigned i = 0; !status && i < cmd->in_modifier &&
+         area->count < ARRAY_SIZE(area->blocks); i++) {
+        Block b = block_at(cmd, i);
+
+        area->blocks[area->count].bus_address = b.bus_address;
+        area->blocks[area->count++].pages = b.pages;
+    }
+    return status;
+}
+
+/* The memory is the card's until the command completes */
+static void unmap_area(IHState *s, IHArea *area)
+{
+    for (unsigned i = 0; i < area->count; i++) {
+        ih_scribble_bus(s, area->blocks[i].bus_address, IH_PAGE_SIZE *
+                        MIN(area->blocks[i].pages, SCRIBBLED_PAGES));
+    }
+    memset(area, 0, sizeof(*area));
+}
+
 IHStatus ih_map_fa(IHState *s, IHCommand *cmd)
 {
-    return read_blocks(cmd, &s->chip.firmware_pages);
+    return map_area(cmd, &s->chip.firmware_area);
 }
 
 IHStatus ih_unmap_fa(IHState *s, IHCommand *cmd)
 {
-    if (s->chip.stage == STAGE_OPEN || s->chip.aux_pages) {
+    if (s->chip.stage == STAGE_OPEN || s->chip.aux_area.pages) {
         ih_violation(s, RULE_COMMANDS, "command-order",
                      "UNMAP_FA before CLOSE_HCA and UNMAP_ICM_AUX");
     }
     ih_hca_discard(s);
     g_hash_table_remove_all(s->icm);
-    s->chip.firmware_pages = s->chip.aux_pages = s->chip.icm_size = 0;
+    unmap_area(s, &s->chip.aux_area);
+    unmap_area(s, &s->chip.firmware_area);
+    s->chip.icm_size = 0;
     s->chip.stage = STAGE_BOOT;
     return STATUS_OK;
 }
@@ -124,7 +153,7 @@ IHStatus ih_set_icm_size(IHState *s, IHCommand *cmd)
 
 IHStatus ih_map_icm_aux(IHState *s, IHCommand *cmd)
 {
-    return read_blocks(cmd, &s->chip.aux_pages);
+    return map_area(cmd, &s->chip.aux_area);
 }
 
 IHStatus ih_unmap_icm_aux(IHState *s, IHCommand *cmd)
@@ -138,18 +167,23 @@ IHStatus ih_unmap_icm_aux(IHState *s, IHCommand *cmd)
                      g_hash_table_size(s->icm));
     }
     g_hash_table_remove_all(s->icm);
-    s->chip.aux_pages = 0;
+    unmap_area(s, &s->chip.aux_area);
     return STATUS_OK;
+}
+
+static bool in_uar_context(IHState *s, uint64_t address)
+{
+    const IHTable *uarc = &s->open.tables[TABLE_UARC];
+
+    return address - uarc->base < uarc->count * uarc->entry_size;
 }
 
 /* UAR contexts are exempt: a user's pages are in use before they are mapped */
 static void check_zeroed(IHState *s, uint64_t address, uint64_t bus_address)
 {
-    const IHTable *uarc = &s->open.tables[TABLE_UARC];
     uint8_t bytes[IH_PAGE_SIZE];
 
-    if (ih_enforces(s, RULE_COMMANDS) &&
-        address - uarc->base >= uarc->count * uarc->entry_size &&
+    if (ih_enforces(s, RULE_COMMANDS) && !in_uar_context(s, address) &&
         ih_bus_access(s, bus_address, bytes, sizeof(bytes), false) &&
         !buffer_is_zero(bytes, sizeof(bytes))) {
         ih_violation(s, RULE_COMMANDS, "icm-not-zeroed", "page 0x%" PRIx64,
@@ -174,6 +208,7 @@ static void map_page(IHState *s, uint64_t address, uint64_t bus_address)
     }
     check_zeroed(s, address, bus_address);
     page->bus_address = bus_address;
+    page->read_only = in_uar_context(s, address);
 }
 
 static IHStatus check_range(IHCommand *cmd, uint64_t address, uint64_t pages)
@@ -193,7 +228,7 @@ IHStatus ih_map_icm(IHState *s, IHCommand *cmd)
     uint64_t pages = g_hash_table_size(s->icm);
     IHStatus status;
 
-    if (s->chip.aux_pages < aux_pages_needed(s)) {
+    if (s->chip.aux_area.pages < aux_pages_needed(s)) {
         return ih_refuse(cmd, STATUS_BAD_SYS_STATE, "too few auxiliary pages");
     }
     status = read_blocks(cmd, &pages);
@@ -260,8 +295,12 @@ IHStatus ih_unmap_icm(IHState *s, IHCommand *cmd)
         }
     }
     for (unsigned i = 0; i < mapped->len; i++) {
-        g_hash_table_remove(s->icm,
-                            page_key(g_array_index(mapped, uint64_t, i)));
+        uint64_t at = g_array_index(mapped, uint64_t, i);
+
+        if (!ih_icm_page(s, at)->read_only) {
+            ih_scribble_table(s, at, IH_PAGE_SIZE);
+        }
+        g_hash_table_remove(s->icm, page_key(at));
     }
     if (mapped->len < cmd->in_modifier) {
         ih_violation(s, RULE_COMMANDS, "icm-mapping", "UNMAP_ICM of %u pages "

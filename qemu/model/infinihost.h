@@ -7,6 +7,7 @@
 #define HW_INFINIHOST_H
 
 #include "hw/pci/pci_device.h"
+#include "qemu/bitmap.h"
 #include "layout-context.h"
 #include "layout-device.h"
 #include "layout-queue.h"
@@ -118,8 +119,19 @@ typedef struct IHOpenState {
     IHEQ eqs[IH_EQS];
     uint64_t event_masks[IH_EQS];
     uint32_t special_qpn[2];
-    IHHalfDoorbell half_doorbells[IH_UAR_SIZE / IH_PAGE_SIZE];
+    IHHalfDoorbell half_doorbells[IH_UARS];
+    DECLARE_BITMAP(overflowed_uars, IH_UARS);
+    uint64_t late_interrupts;   /* by EQ */
 } IHOpenState;
+
+/* Host memory that the firmware has to itself, and its first few blocks */
+typedef struct IHArea {
+    uint64_t pages;
+    unsigned count;
+    struct {
+        uint64_t bus_address, pages;
+    } blocks[64];
+} IHArea;
 
 /* Everything else that a reset zeroes */
 typedef struct IHChipState {
@@ -131,9 +143,10 @@ typedef struct IHChipState {
     uint8_t error_buffer[ERROR_BUFFER_SIZE];
     uint64_t ecr;
     uint64_t ddr_base;
-    uint64_t firmware_pages, aux_pages, icm_size;
+    IHArea firmware_area, aux_area;
+    uint64_t icm_size;
     uint64_t waiting_wqes;
-    int64_t quiet_until;
+    int64_t quiet_until, absent_until;
 } IHChipState;
 
 typedef struct IHFaults {
@@ -153,9 +166,15 @@ typedef struct IHFaults {
     GArray *answers;
 } IHFaults;
 
+typedef struct IHUnkind {
+    uint32_t chosen;            /* by IHUnkindness */
+    GHashTable *cache;
+    QEMUTimer *work_timer, *interrupt_timer, *recovery_timer;
+} IHUnkind;
+
 typedef struct IHStatistics {
     uint64_t commands, doorbell_commands, failed_opcode;
-    uint64_t mmio_reads, mmio_writes, bad_doorbells;
+    uint64_t mmio_reads, mmio_writes, bad_doorbells, dropped_doorbells;
     uint64_t interrupts, resets, violations;
     uint64_t dropped_packets, retries, migrations, checksums;
     uint64_t mtt_entries;
@@ -187,6 +206,7 @@ struct IHState {
     IHOpenState open;
     IHPort ports[IH_MAX_PORTS];
     IHFaults faults;
+    IHUnkind unkind;
     IHStatistics stats;
     GHashTable *reports;        /* how often each violation was printed */
 
@@ -309,6 +329,7 @@ bool ih_record_read(IHState *s, const IHRecord *record,
 typedef struct IHIcmPage {
     uint64_t bus_address;
     unsigned users;
+    bool read_only;
 } IHIcmPage;
 
 IHIcmPage *ih_icm_page(IHState *s, uint64_t address);
@@ -323,6 +344,7 @@ typedef struct IHAccess {
 
 uint32_t ih_key_to_table(const IHState *s, uint32_t key);
 uint64_t ih_mtt_entries(const uint8_t *mpt);
+uint64_t ih_mtt_address(IHState *s, const uint8_t *mpt, uint64_t index);
 bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write);
 bool ih_memory_permits(IHState *s, const IHAccess *access);
 bool ih_memory_read(IHState *s, const IHAccess *access, void *buf);

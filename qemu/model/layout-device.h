@@ -14,6 +14,7 @@
 #define IH_REGS_SIZE (1 * MiB)
 #define IH_LOG_UAR_MIB 3
 #define IH_UAR_SIZE (MiB << IH_LOG_UAR_MIB)
+#define IH_UARS (IH_UAR_SIZE / IH_PAGE_SIZE)
 
 enum { IH_BAR_REGS = 0, IH_BAR_UAR = 2, IH_BAR_DDR = 4 };
 
@@ -110,6 +111,7 @@ typedef enum IHRecordType {
     RECORD_SQ,
     RECORD_RQ,
     RECORD_SRQ,
+    RECORD_SEPARATOR = 7,
 } IHRecordType;
 
 typedef enum IHStatus {

@@ -83,6 +83,7 @@ enum {
 };
 
 enum {
+    CQE_VERSION = IH_BITS(0x00, 31, 24),
     CQE_QPN = IH_BITS(0x00, 23, 0),
     CQE_CHECKSUM_HIGH = IH_BITS(0x04, 31, 24),
     CQE_CHECKSUM_LOW = IH_BITS(0x08, 31, 24),
@@ -132,6 +133,7 @@ enum {
     EQE_NUMBER = IH_BITS(0x04, 23, 0),
     EQE_TOKEN = IH_BITS(0x04, 15, 0),
     EQE_PORT = IH_BITS(0x0c, 29, 28),
+    EQE_IS_EE = IH_BIT(0x0c, 28),
     EQE_STATUS = IH_BITS(0x0c, 7, 0),
     EQE_RESULT = IH_QUAD(0x10),
 

@@ -121,6 +121,6 @@ IHStatus ih_write_mgm(IHState *s, IHCommand *cmd)
 
 IHStatus ih_mgid_hash(IHState *s, IHCommand *cmd)
 {
-    cmd->result = hash(s, cmd->in);
+    cmd->result = deposit64(cmd->result, 0, 16, hash(s, cmd->in));
     return STATUS_OK;
 }

@@ -16,10 +16,15 @@
 #include "command.h"
 #include "recorder.h"
 #include "transport.h"
+#include "unkind.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c06
 #define DEFAULT_GUID 0x0002c90200000000ULL
 #define MAX_HASH_BITS 16
+
+/* An unkind card stays off the bus for longer than software first waits */
+#define SLOW_RESET_MS_MIN 1100
+#define SLOW_RESET_MS_MAX 1400
 
 /* A second, less what the guest's clock may be off by */
 #define RESET_DELAY (900 * SCALE_MS)
@@ -54,13 +59,16 @@ static void reset_hold(Object *obj, ResetType type)
 void ih_reboot(IHState *s)
 {
     PCIDevice *bridge = pci_bridge_get_device(pci_get_bus(PCI_DEVICE(s)));
+    bool own = object_dynamic_cast(OBJECT(bridge), TYPE_INFINIHOST_BRIDGE);
 
     s->stats.resets++;
     ih_faults_reset(s);
-    pci_device_reset(object_dynamic_cast(OBJECT(bridge),
-                                         TYPE_INFINIHOST_BRIDGE) ?
-                     bridge : PCI_DEVICE(s));
+    pci_device_reset(own ? bridge : PCI_DEVICE(s));
     s->chip.quiet_until = ih_now() + RESET_DELAY;
+    if (ih_unkind(s, UNKIND_SLOW_RESET) && !own) {
+        s->chip.absent_until = ih_now() + (int64_t)SCALE_MS *
+            g_rand_int_range(s->random, SLOW_RESET_MS_MIN, SLOW_RESET_MS_MAX);
+    }
 }
 
 /* The BARs of a card that has left stay mapped, to read as all ones */
@@ -80,9 +88,14 @@ void ih_set_on_bus(IHState *s, bool on_bus)
     }
 }
 
+static bool is_absent(const IHState *s)
+{
+    return s->faults.off_bus || ih_now() < s->chip.absent_until;
+}
+
 static uint32_t read_config(PCIDevice *pci, uint32_t offset, int size)
 {
-    return INFINIHOST(pci)->faults.off_bus ?
+    return is_absent(INFINIHOST(pci)) ?
            UINT32_MAX : pci_default_read_config(pci, offset, size);
 }
 
@@ -92,7 +105,7 @@ static void write_config(PCIDevice *pci, uint32_t offset, uint32_t value,
     IHState *s = INFINIHOST(pci);
     bool was_working = ih_working(s);
 
-    if (s->faults.off_bus) {
+    if (is_absent(s)) {
         return;
     }
     ih_told_config(pci, offset, value, size);
@@ -251,6 +264,7 @@ static void realize(PCIDevice *pci, Error **errp)
     s->command_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_command_timer, s);
     s->hcr_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_hcr_take, s);
     s->flush_timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, ih_qp_flush_timer, s);
+    ih_unkind_realize(s);
     s->scheduler = qemu_bh_new_guarded(ih_schedule, s,
                                        &DEVICE(s)->mem_reentrancy_guard);
     for (int i = 0; i < s->variant->ports; i++) {
@@ -268,6 +282,7 @@ static void unrealize(PCIDevice *pci)
         ih_link_unrealize(&s->ports[i]);
     }
     qemu_bh_delete(s->scheduler);
+    ih_unkind_unrealize(s);
     timer_free(s->flush_timer);
     timer_free(s->hcr_timer);
     timer_free(s->command_timer);
@@ -295,6 +310,7 @@ static void instance_init(Object *obj)
     s->srqs = new_table(g_free);
     s->groups = new_table(g_free);
     s->qps = new_table(ih_qp_free);
+    s->unkind.cache = new_table(g_free);
     QTAILQ_INIT(&s->flushing);
     for (int i = 0; i < IH_MAX_PORTS; i++) {
         s->ports[i].dev = s;
@@ -303,6 +319,7 @@ static void instance_init(Object *obj)
         QTAILQ_INIT(&s->ports[i].ready);
     }
     ih_faults_init(s);
+    ih_unkind_init(s);
     ih_removal_init(s);
     ih_statistics_init(s);
     object_property_add_str(obj, "capture", NULL, ih_capture_open);
@@ -318,6 +335,7 @@ static void instance_finalize(Object *obj)
     g_hash_table_unref(s->cqs);
     g_hash_table_unref(s->regions);
     g_hash_table_unref(s->icm);
+    g_hash_table_unref(s->unkind.cache);
     g_hash_table_unref(s->reports);
     g_array_unref(s->faults.answers);
     ih_capture_close(s);

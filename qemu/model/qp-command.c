@@ -5,7 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
-#include "queue.h"
+#include "unkind.h"
 
 #define REPORT_DRAINED BIT(31)
 #define MIGRATION_RESERVED 2
@@ -188,6 +188,10 @@ static IHStatus attach_queues(IHState *s, IHCommand *cmd, IHQP *qp)
             return ih_refuse(cmd, STATUS_BAD_RES_STATE, "no such SRQ");
         }
         qp->srq->users++;
+        if (ih_unkind(s, UNKIND_SRQ_PD) && !s->variant->express &&
+            qp->srq->space.pd != qp->space.pd) {
+            return STATUS_BAD_PARAM;
+        }
     }
     return STATUS_OK;
 }
@@ -262,6 +266,7 @@ static IHStatus start_responder(IHState *s, IHCommand *cmd, IHQP *qp,
         if (!ih_back(s, &qp->backing, "RDB", rdb, size)) {
             return STATUS_BAD_RESOURCE;
         }
+        ih_scribble_table(s, rdb, size);
     }
     qp->responder.psn = ih_get(context, QPC_RECEIVE_PSN);
     return STATUS_OK;
@@ -311,10 +316,26 @@ IHStatus ih_modify_qp(IHState *s, IHCommand *cmd)
     return STATUS_OK;
 }
 
+/* No driver has sent a mem-free card 2ERR or RTS2SQD without one */
+static IHStatus read_unused_mailbox(IHState *s, IHCommand *cmd)
+{
+    if (!ih_unkind_memfree(s, UNKIND_QP_MAILBOX)) {
+        return STATUS_OK;
+    }
+    if (!cmd->in_param) {
+        return ih_refuse(cmd, STATUS_BAD_PARAM, "there is no mailbox");
+    }
+    return ih_command_read(cmd, QP_BOX_SIZE) ? STATUS_OK : STATUS_INTERNAL_ERR;
+}
+
 IHStatus ih_rts2sqd(IHState *s, IHCommand *cmd)
 {
+    IHStatus status = read_unused_mailbox(s, cmd);
     IHQP *qp = ih_qp_find(s, qp_number(cmd));
 
+    if (status) {
+        return status;
+    }
     if (!qp || qp->state != QP_RTS) {
         return STATUS_BAD_QP_STATE;
     }
@@ -326,8 +347,12 @@ IHStatus ih_rts2sqd(IHState *s, IHCommand *cmd)
 
 IHStatus ih_2err(IHState *s, IHCommand *cmd)
 {
+    IHStatus status = read_unused_mailbox(s, cmd);
     IHQP *qp = ih_qp_find(s, qp_number(cmd));
 
+    if (status) {
+        return status;
+    }
     if (!qp) {
         return STATUS_BAD_QP_STATE;
     }

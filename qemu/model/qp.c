@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "transport.h"
+#include "unkind.h"
 #include "trace.h"
 
 #define FLUSH_INTERVAL (20 * SCALE_MS)
@@ -92,6 +93,7 @@ void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited)
     if (ih_memfree(qp->dev) && ih_get(cqe, CQE_OPCODE) < CQE_OP_RECEIVE_ERROR) {
         ih_set(cqe, CQE_NDS, 0);
     }
+    ih_junk_cqe(qp, cqe);
     if (!ih_cq_push(qp->dev, cq, cqe, solicited)) {
         ih_qp_doom(qp);
     }

@@ -19,6 +19,7 @@ typedef struct IHCQ {
     unsigned users;
 
     IHArming arming;
+    IHArming dropped_arming;    /* the widest among dropped doorbells */
     bool fired;
     uint8_t armed_sequence, fired_sequence;
     uint64_t since_solicited;   /* CQEs after the last solicited one */
@@ -48,6 +49,7 @@ typedef struct IHDataList {
     const uint8_t *start, *end;
     uint32_t pd;
     uint64_t length;
+    bool zero_is_empty;         /* a byte count of 0 is not 2 GiB */
 } IHDataList;
 
 typedef struct IHSendWqe {
@@ -64,6 +66,7 @@ typedef struct IHSendWqe {
     bool has_immediate;
     IHDataList data;
     IHSyndrome syndrome;
+    bool decoded;
 
     bool started;
     uint32_t first_psn, packets;
@@ -75,6 +78,7 @@ typedef struct IHSendQueue {
     unsigned count;
     IHRecord record;
     uint16_t counter;
+    bool recovered;                 /* its record may be ahead of doorbells */
     bool has_last;
     uint32_t last_address;
 } IHSendQueue;
@@ -90,6 +94,8 @@ typedef struct IHReceiveQueue {
     GQueue announced;           /* Tavor mode: address plus NDS of each */
     IHRecord record;
     uint16_t counter;
+    bool has_last;
+    uint32_t last_link;         /* the NDA of the last one announced */
     IHReceiveWqe *current;      /* taken and not completed */
 } IHReceiveQueue;
 
@@ -182,6 +188,7 @@ void ih_ring_set_consumer(IHRing *ring, uint32_t index);
 void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe);
 void ih_event_post(IHState *s, const uint8_t *eqe);
 void ih_event(IHState *s, IHEvent type, uint32_t number);
+void ih_eq_late_interrupts(void *opaque);
 void ih_eq_arm(IHState *s, unsigned eqn);
 void ih_eq_set_consumer(IHState *s, unsigned eqn, uint32_t index);
 bool ih_eq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
@@ -192,6 +199,7 @@ bool ih_cq_push(IHState *s, IHCQ *cq, const uint8_t *cqe, bool solicited);
 void ih_cq_fail(IHState *s, IHCQ *cq, unsigned status);
 void ih_cq_notify(IHState *s, IHCQ *cq);
 void ih_cq_disarm(IHState *s, uint32_t number);
+void ih_cq_recover(IHState *s, IHCQ *cq, const uint8_t *record);
 bool ih_cq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
 
 /* srq.c */
@@ -217,6 +225,7 @@ void ih_qp_flush_timer(void *opaque);
 /* wqe.c */
 bool ih_wqe_read(IHState *s, const IHWqeSpace *space, uint32_t address,
                  void *buf, size_t size);
+bool ih_wqe_prefetch_send(IHQP *qp, IHSendWqe *wqe);
 bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe);
 bool ih_wqe_fetch_receive(IHState *s, const IHWqeSpace *space,
                           IHReceiveWqe *wqe, bool shared);
@@ -227,6 +236,7 @@ bool ih_data_scatter(IHState *s, const IHDataList *list, uint64_t offset,
 
 /* sq.c */
 bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
+void ih_sq_recover(IHQP *qp, const uint8_t *record);
 void ih_sq_complete(IHQP *qp);
 void ih_sq_flush(IHQP *qp, IHSyndrome first);
 void ih_sq_discard(IHQP *qp);

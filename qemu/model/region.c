@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
+#include "unkind.h"
 
 /* The table holds the entry itself; this is only what must be undone */
 typedef struct Region {
@@ -104,6 +105,7 @@ IHStatus ih_sw2hw_mpt(IHState *s, IHCommand *cmd)
     s->stats.mtt_entries += region.mtt_entries;
     g_hash_table_insert(s->regions, GUINT_TO_POINTER(index),
                         g_memdup2(&region, sizeof(region)));
+    ih_cache_keep_mpt(s, cmd->in);
     return STATUS_OK;
 }
 
@@ -138,6 +140,12 @@ IHStatus ih_hw2sw_mpt(IHState *s, IHCommand *cmd)
     s->stats.mtt_entries -= region->mtt_entries;
     g_hash_table_remove(s->regions, slot);
     cmd->out_size = cmd->op_modifier ? 0 : MPT_SIZE;
+    return STATUS_OK;
+}
+
+IHStatus ih_sync_tpt(IHState *s, IHCommand *cmd)
+{
+    g_hash_table_remove_all(s->unkind.cache);
     return STATUS_OK;
 }
 

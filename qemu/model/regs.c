@@ -5,8 +5,8 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
-#include "queue.h"
 #include "recorder.h"
+#include "unkind.h"
 
 #define EQ_SET_CI_STRIDE 8
 
@@ -80,6 +80,7 @@ void ih_hcr_take(void *opaque)
 
     ih_command_submit(s, s->chip.hcr);
     if (ih_get(s->chip.hcr, HCR_EVENT)) {
+        ih_set(s->chip.hcr, HCR_STATUS, ih_undefined(s));
         ih_set(s->chip.hcr, HCR_GO, 0);
     }
 }
@@ -87,6 +88,7 @@ void ih_hcr_take(void *opaque)
 static void write_hcr(IHState *s, hwaddr offset, uint32_t value)
 {
     uint8_t *hcr = s->chip.hcr;
+    int64_t busy;
 
     if (ih_get(hcr, HCR_GO)) {
         ih_violation(s, RULE_ALWAYS, "hcr", "written while it is the device's");
@@ -100,9 +102,10 @@ static void write_hcr(IHState *s, hwaddr offset, uint32_t value)
         ih_violation(s, RULE_ALWAYS, "hcr", "the last word is without go");
         return;
     }
-    if (ih_get(hcr, HCR_EVENT) && s->faults.busy_ms) {
-        timer_mod(s->hcr_timer,
-                  ih_now() + (int64_t)s->faults.busy_ms * SCALE_MS);
+    busy = (int64_t)s->faults.busy_ms * SCALE_MS +
+           ih_unkind_delay(s, UNKIND_BUSY);
+    if (ih_get(hcr, HCR_EVENT) && busy) {
+        timer_mod(s->hcr_timer, ih_now() + busy);
     } else {
         ih_hcr_take(s);
     }

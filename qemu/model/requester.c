@@ -31,7 +31,7 @@ static bool start(IHQP *qp, IHSendWqe *wqe)
     if (qp->state != QP_RTS) {
         return false;
     }
-    if (!wqe->bytes && !ih_wqe_fetch_send(qp, wqe)) {
+    if (!wqe->decoded && !ih_wqe_fetch_send(qp, wqe)) {
         ih_qp_doom(qp);
         return false;
     }

@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "recorder.h"
 #include "transport.h"
+#include "unkind.h"
 
 /* WQEs are 64-byte aligned, which leaves room for the NDS */
 #define NDS_MASK 0x3f
@@ -30,8 +31,18 @@ static bool announce(IHQP *qp, uint32_t *wqe)
         return false;
     }
     g_queue_push_tail(&qp->rq.announced, GUINT_TO_POINTER(*wqe));
-    *wqe = ih_get_address(link, LINK_NDA) + ih_get(link, LINK_NDS);
+    qp->rq.has_last = true;
+    qp->rq.last_link = ih_get_address(link, LINK_NDA);
+    *wqe = qp->rq.last_link + ih_get(link, LINK_NDS);
     return true;
+}
+
+static void prefetch(IHQP *qp)
+{
+    if (!qp->srq && qp->state != QP_ERR &&
+        ih_sometimes(qp->dev, UNKIND_PREFETCH)) {
+        ih_rq_take(qp);
+    }
 }
 
 bool ih_rq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
@@ -44,6 +55,10 @@ bool ih_rq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
     if (!qp || qp->srq || ih_qp_get(qp, QPC_UAR) != uar) {
         return false;
     }
+    /* The erratum: the link was read before its successor was posted */
+    if (ih_unkind(s, UNKIND_RECEIVE_LINKS) && qp->rq.has_last) {
+        wqe = qp->rq.last_link + ih_get(doorbell, DB_RECEIVE_NDS);
+    }
     while (count--) {
         if (!announce(qp, &wqe)) {
             ih_qp_doom(qp);
@@ -53,6 +68,7 @@ bool ih_rq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
     if (qp->state == QP_ERR) {
         ih_rq_flush(qp);
     }
+    prefetch(qp);
     return true;
 }
 
@@ -149,14 +165,32 @@ void ih_rq_complete(IHQP *qp, const IHPacket *last, uint8_t *cqe)
     ih_set(cqe, CQE_NDS, wqe->nds);
     ih_set(cqe, CQE_OPCODE, ih_packet_opcode(last));
     ih_qp_complete(qp, qp->receive_cq, cqe, last->solicited);
+    prefetch(qp);
+}
+
+static bool is_last_slot(const IHQP *qp, uint32_t offset)
+{
+    return offset / WQE_UNIT >> ih_qp_get(qp, QPC_LOG_RQ_UNITS) ==
+           BIT(ih_qp_get(qp, QPC_LOG_RQ_SIZE)) - 1;
+}
+
+static void complete_error(IHQP *qp, uint32_t address, unsigned nds,
+                           IHSyndrome syndrome, unsigned further)
+{
+    uint32_t base = ih_get_address(qp->context, QPC_RQ_BASE);
+    bool erratum = ih_unkind_memfree(qp->dev, UNKIND_LAST_SLOT) && !qp->srq &&
+                   is_last_slot(qp, address - base);
+
+    ih_qp_complete_error(qp, false,
+                         erratum ? base - 1 : address + (nds & NDS_MASK),
+                         syndrome, further);
 }
 
 void ih_rq_fail(IHQP *qp, IHSyndrome syndrome)
 {
     g_autofree IHReceiveWqe *wqe = g_steal_pointer(&qp->rq.current);
 
-    ih_qp_complete_error(qp, false, wqe->address + (wqe->nds & NDS_MASK),
-                         syndrome, 0);
+    complete_error(qp, wqe->address, wqe->nds, syndrome, 0);
 }
 
 /* Returns the number of WQEs that were waiting */
@@ -173,8 +207,8 @@ unsigned ih_rq_flush(IHQP *qp)
         uint32_t address = pop(qp, &nds);
 
         if (!compact || !i) {
-            ih_qp_complete_error(qp, false, address + (nds & NDS_MASK),
-                                 SYNDROME_FLUSHED, compact ? count - 1 : 0);
+            complete_error(qp, address, nds, SYNDROME_FLUSHED,
+                           compact ? count - 1 : 0);
         }
     }
     return count;

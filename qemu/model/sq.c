@@ -5,6 +5,9 @@
 
 #include "qemu/osdep.h"
 #include "transport.h"
+#include "unkind.h"
+
+#define PREFETCH_DEPTH 16
 
 /* A doorbell's or link's description of one WQE */
 static IHSendWqe from_link(const uint8_t *link)
@@ -74,6 +77,9 @@ static bool append(IHQP *qp, const IHSendWqe *described, unsigned capacity)
     sq->count++;
     sq->has_last = true;
     sq->last_address = wqe->address;
+    if (sq->count <= PREFETCH_DEPTH && ih_sometimes(qp->dev, UNKIND_PREFETCH)) {
+        ih_wqe_prefetch_send(qp, wqe);
+    }
     return true;
 }
 
@@ -123,25 +129,72 @@ static void check_counters(IHQP *qp, uint16_t counter, unsigned count)
     }
 }
 
+/* Learn of WQE @counter from its predecessor */
+static bool follow_counted(IHQP *qp, IHRule rule, uint16_t counter,
+                           IHSendWqe *wqe)
+{
+    if (!follow_link(qp, slot_address(qp, counter - 1), wqe)) {
+        return false;
+    }
+    if (wqe->address != slot_address(qp, counter) || !wqe->nds) {
+        ih_violation(qp->dev, rule, "wqe-link",
+                     "QP 0x%x: nothing links to WQE %u", qp->number, counter);
+        ih_qp_doom(qp);
+        return false;
+    }
+    return true;
+}
+
+static bool append_counted(IHQP *qp, const IHSendWqe *wqe)
+{
+    return append(qp, wqe, BIT(ih_qp_get(qp, QPC_LOG_SQ_SIZE)));
+}
+
 static void memfree_batch(IHQP *qp, const uint8_t *doorbell)
 {
     uint16_t counter = ih_get(doorbell, DB_SEND_COUNTER);
     unsigned count = ih_get(doorbell, DB_SEND_COUNT);
     IHSendWqe wqe = from_doorbell(doorbell, slot_address(qp, counter));
 
+    if (qp->sq.recovered && (int16_t)(counter + count - qp->sq.counter) <= 0) {
+        return;
+    }
+    qp->sq.recovered = false;
     check_counters(qp, counter, count);
     check_link_into(qp, slot_address(qp, counter - 1), &wqe);
     qp->sq.counter = counter + count;
-    while (count && append(qp, &wqe, BIT(ih_qp_get(qp, QPC_LOG_SQ_SIZE))) &&
-           --count && follow_link(qp, wqe.address, &wqe)) {
-        if (wqe.address != slot_address(qp, ++counter) || !wqe.nds) {
-            ih_violation(qp->dev, RULE_ALWAYS, "wqe-link",
-                         "QP 0x%x: nothing links to WQE %u",
-                         qp->number, counter);
-            ih_qp_doom(qp);
-            return;
-        }
+    while (count && append_counted(qp, &wqe) && --count &&
+           follow_counted(qp, RULE_ALWAYS, ++counter, &wqe)) {
+        continue;
     }
+}
+
+static void serve(IHQP *qp)
+{
+    if (qp->state == QP_ERR || qp->state == QP_SQE) {
+        ih_sq_flush(qp, SYNDROME_FLUSHED);
+    } else {
+        ih_wake(qp);
+    }
+}
+
+/* With the doorbell lost, even a batch's first WQE is known only by its link */
+void ih_sq_recover(IHQP *qp, const uint8_t *record)
+{
+    uint16_t counter = qp->sq.counter, posted = ih_get(record, RECORD_COUNTER);
+    IHSendWqe wqe;
+
+    if ((int16_t)(posted - counter) <= 0) {
+        return;
+    }
+    qp->sq.recovered = true;
+    qp->sq.counter = posted;
+    while (counter != posted &&
+           follow_counted(qp, RULE_QUEUES, counter++, &wqe) &&
+           append_counted(qp, &wqe)) {
+        continue;
+    }
+    serve(qp);
 }
 
 bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
@@ -155,16 +208,15 @@ bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
                       IH_FIELDS(DB_SEND_FENCE, DB_SEND_OPCODE, DB_QUEUE,
                                 DB_SEND_NDS, DB_SEND_COUNT,
                                 ih_memfree(s) ? DB_SEND_COUNTER : DB_NDA));
+    if (ih_doorbell_dropped(s, uar)) {
+        return true;
+    }
     if (ih_memfree(s)) {
         memfree_batch(qp, doorbell);
     } else {
         tavor_batch(qp, doorbell);
     }
-    if (qp->state == QP_ERR || qp->state == QP_SQE) {
-        ih_sq_flush(qp, SYNDROME_FLUSHED);
-    } else {
-        ih_wake(qp);
-    }
+    serve(qp);
     return true;
 }
 
@@ -191,6 +243,10 @@ void ih_sq_complete(IHQP *qp)
 
     if (ih_get(wqe->bytes, WQE_SIGNALLED) || ih_qp_get(qp, QPC_SIGNAL_SENDS)) {
         ih_set(cqe, CQE_LENGTH, ih_wqe_wants_data(wqe) ? wqe->data.length : 0);
+        if (wqe->operation > IB_READ &&
+            ih_unkind(qp->dev, UNKIND_ATOMIC_LENGTH)) {
+            ih_junk(qp->dev, cqe + ih_offset(CQE_LENGTH), 4);
+        }
         ih_set_address(cqe, CQE_WQE, wqe->address);
         ih_set(cqe, CQE_NDS, wqe->nds);
         ih_set(cqe, CQE_OPCODE, wqe->opcode);

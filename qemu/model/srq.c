@@ -5,7 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "command.h"
-#include "queue.h"
+#include "unkind.h"
 
 #define STATE_ERROR 1
 
@@ -24,6 +24,19 @@ static uint16_t available(IHState *s, IHSRQ *srq)
     return srq->posted - srq->taken;
 }
 
+static void raise_event(IHState *s, IHSRQ *srq, IHEvent type)
+{
+    uint8_t eqe[ENTRY_SIZE] = { 0 };
+
+    ih_set(eqe, EQE_TYPE, type);
+    ih_set(eqe, EQE_NUMBER, srq->number);
+    if (ih_unkind_memfree(s, UNKIND_SRQ_EQ)) {
+        ih_eq_push(s, ih_get(srq->context, MEMFREE_SRQC_EQ), eqe);
+    } else {
+        ih_event_post(s, eqe);
+    }
+}
+
 bool ih_srq_take(IHState *s, IHSRQ *srq, IHReceiveWqe *wqe)
 {
     uint16_t count = srq->failed ? 0 : available(s, srq);
@@ -35,7 +48,7 @@ bool ih_srq_take(IHState *s, IHSRQ *srq, IHReceiveWqe *wqe)
     wqe->nds = srq->units;
     if (!ih_wqe_fetch_receive(s, &srq->space, wqe, true)) {
         srq->failed = true;
-        ih_event(s, EVENT_SRQ_FATAL, srq->number);
+        raise_event(s, srq, EVENT_SRQ_FATAL);
         return false;
     }
     if (!ih_get(wqe->bytes, LINK_RECEIVE_ONE)) {
@@ -47,7 +60,7 @@ bool ih_srq_take(IHState *s, IHSRQ *srq, IHReceiveWqe *wqe)
     srq->taken++;
     if (count - 1 < srq->limit) {
         srq->limit = 0;
-        ih_event(s, EVENT_SRQ_LIMIT, srq->number);
+        raise_event(s, srq, EVENT_SRQ_LIMIT);
     }
     return true;
 }

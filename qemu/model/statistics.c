@@ -35,6 +35,7 @@ void ih_statistics_init(IHState *s)
     add_count(s, "mmio-reads", &stats->mmio_reads);
     add_count(s, "mmio-writes", &stats->mmio_writes);
     add_count(s, "bad-doorbells", &stats->bad_doorbells);
+    add_count(s, "dropped-doorbells", &stats->dropped_doorbells);
     add_count(s, "interrupts", &stats->interrupts);
     add_count(s, "resets", &stats->resets);
     add_count(s, "violations", &stats->violations);

@@ -5,7 +5,9 @@
 
 #include "qemu/osdep.h"
 #include "qemu/range.h"
-#include "infinihost.h"
+#include "unkind.h"
+
+#define ICM_PIECE (256 * KiB)
 
 uint64_t ih_table_entry(const IHState *s, int table, uint32_t number)
 {
@@ -115,12 +117,32 @@ bool ih_back(IHState *s, IHBacking *backing, const char *what,
     return true;
 }
 
+/* Stock software has always backed the whole piece around an entry */
+static bool has_piece(IHState *s, const IHTable *t, uint64_t address)
+{
+    uint64_t start = QEMU_ALIGN_DOWN(address - t->base, ICM_PIECE);
+    uint64_t end = MIN(start + ICM_PIECE, t->count * t->entry_size);
+
+    for (uint64_t at = start; at < end; at += IH_PAGE_SIZE) {
+        if (!need_page(s, t->name, t->base + at)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool ih_back_entry(IHState *s, IHBacking *backing, int table, uint32_t number)
 {
     const IHTable *t = &s->open.tables[table];
+    uint64_t address = ih_table_entry(s, table, number);
 
-    return ih_back(s, backing, t->name, ih_table_entry(s, table, number),
-                   t->entry_size);
+    if ((ih_unkind_memfree(s, UNKIND_ICM_PIECES) &&
+         !has_piece(s, t, address)) ||
+        !ih_back(s, backing, t->name, address, t->entry_size)) {
+        return false;
+    }
+    ih_scribble_table(s, address, t->entry_size);
+    return true;
 }
 
 void ih_unback(IHState *s, IHBacking *backing)

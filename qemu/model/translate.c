@@ -4,7 +4,7 @@
  */
 
 #include "qemu/osdep.h"
-#include "infinihost.h"
+#include "unkind.h"
 #include "trace.h"
 
 #define REMOTE_RIGHTS (RIGHT_REMOTE_READ | RIGHT_REMOTE_WRITE | RIGHT_ATOMIC)
@@ -36,9 +36,20 @@ uint64_t ih_mtt_entries(const uint8_t *mpt)
     return mtt_index(mpt, ih_get(mpt, MPT_START) + length - 1) + 1;
 }
 
-/* Entries are never cached, since software may rewrite them in place */
+uint64_t ih_mtt_address(IHState *s, const uint8_t *mpt, uint64_t index)
+{
+    uint64_t address = ih_get(mpt, MPT_MTT) + index * MTT_SIZE;
+
+    return ih_unkind_memfree(s, UNKIND_MTT_BASE) ?
+           address | s->open.tables[TABLE_MTT].base : address;
+}
+
+/* The table itself is read, since software may rewrite entries in place */
 bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write)
 {
+    if (write) {
+        ih_cache_forget(s, index);
+    }
     return ih_table_access(s, "MPT", ih_table_entry(s, TABLE_MPT, index), mpt,
                            MPT_SIZE, write);
 }
@@ -52,7 +63,14 @@ static bool load_valid(IHState *s, uint32_t index, uint8_t *mpt)
 
 static bool load_by_key(IHState *s, uint32_t table_key, uint8_t *mpt)
 {
-    return load_valid(s, table_key, mpt) && ih_get(mpt, MPT_KEY) == table_key;
+    if (ih_cache_find_mpt(s, table_key, mpt)) {
+        return true;
+    }
+    if (!load_valid(s, table_key, mpt) || ih_get(mpt, MPT_KEY) != table_key) {
+        return false;
+    }
+    ih_cache_keep_mpt(s, mpt);
+    return true;
 }
 
 static bool admits(const uint8_t *mpt, const IHAccess *a)
@@ -90,11 +108,12 @@ bool ih_memory_permits(IHState *s, const IHAccess *access)
 static bool find_page(IHState *s, const uint8_t *mpt, uint64_t address,
                       uint64_t *page)
 {
-    uint64_t at = ih_get(mpt, MPT_MTT) + mtt_index(mpt, address) * MTT_SIZE;
+    uint64_t index = mtt_index(mpt, address);
+    uint64_t at = ih_mtt_address(s, mpt, index);
     uint8_t bytes[MTT_SIZE];
     uint64_t entry;
 
-    if (!ih_table_access(s, "MTT", at, bytes, sizeof(bytes), false)) {
+    if (!ih_cache_read_mtt(s, mpt, index, at, bytes)) {
         return false;
     }
     entry = ldq_be_p(bytes);

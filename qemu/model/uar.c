@@ -6,8 +6,8 @@
 #include "qemu/osdep.h"
 #include "qemu/log.h"
 #include "command.h"
-#include "queue.h"
 #include "recorder.h"
+#include "unkind.h"
 #include "trace.h"
 
 static hwaddr command_word_place(const IHState *s, unsigned index)
@@ -85,7 +85,9 @@ static void ring(IHState *s, uint32_t uar, hwaddr offset, uint64_t value)
                       PRIx64 " at 0x%" HWADDR_PRIx " of UAR %u\n",
                       value, offset, uar);
     }
-    ih_schedule(s);
+    if (!ih_put_off(s, UNKIND_LATE_WORK, s->unkind.work_timer)) {
+        ih_schedule(s);
+    }
 }
 
 static void write_half(IHState *s, uint32_t uar, hwaddr offset, uint32_t word)

@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "recorder.h"
 #include "transport.h"
+#include "unkind.h"
 
 #define RC BIT(TRANSPORT_RC)
 #define CONNECTED (RC | BIT(TRANSPORT_UC))
@@ -69,17 +70,18 @@ static bool is_inline(const uint8_t *segment)
     return ih_get(segment, DATA_INLINE);
 }
 
-static uint64_t segment_length(const uint8_t *segment)
+static uint64_t segment_length(const IHDataList *list, const uint8_t *segment)
 {
     uint64_t length = ih_get(segment, DATA_LENGTH);
 
-    return length || is_inline(segment) ? length : 2 * GiB;
+    return length || is_inline(segment) || list->zero_is_empty ?
+           length : 2 * GiB;
 }
 
 static uint64_t segment_size(const uint8_t *segment)
 {
     return is_inline(segment) ?
-           ROUND_UP(INLINE_HEADER + segment_length(segment), WQE_UNIT) :
+           ROUND_UP(INLINE_HEADER + ih_get(segment, DATA_LENGTH), WQE_UNIT) :
            WQE_UNIT;
 }
 
@@ -91,7 +93,7 @@ static IHAccess segment_access(const IHDataList *list, const uint8_t *segment,
         .pd = list->pd,
         .right = write ? RIGHT_LOCAL_WRITE : RIGHT_LOCAL_READ,
         .address = ih_get(segment, DATA_ADDRESS),
-        .size = segment_length(segment),
+        .size = segment_length(list, segment),
     };
 }
 
@@ -135,8 +137,9 @@ bool ih_data_scatter(IHState *s, const IHDataList *list, uint64_t offset,
 }
 
 /* Add up the list; false if it is malformed */
-static bool measure(IHDataList *list, bool allow_inline)
+static bool measure(IHState *s, IHDataList *list, bool allow_inline)
 {
+    list->zero_is_empty = ih_unkind_memfree(s, UNKIND_EMPTY_ENTRY);
     list->length = 0;
     for (const uint8_t *at = list->start; at < list->end;
          at += segment_size(at)) {
@@ -144,7 +147,7 @@ static bool measure(IHDataList *list, bool allow_inline)
             segment_size(at) > list->end - at) {
             return false;
         }
-        list->length += segment_length(at);
+        list->length += segment_length(list, at);
     }
     return true;
 }
@@ -153,7 +156,7 @@ static bool has_empty_inline(const IHDataList *list)
 {
     for (const uint8_t *at = list->start; at < list->end;
          at += segment_size(at)) {
-        if (is_inline(at) && !segment_length(at)) {
+        if (is_inline(at) && !ih_get(at, DATA_LENGTH)) {
             return true;
         }
     }
@@ -166,7 +169,7 @@ static bool is_readable(IHState *s, const IHDataList *list)
          at += segment_size(at)) {
         IHAccess a = segment_access(list, at, false);
 
-        if (!is_inline(at) && !ih_memory_permits(s, &a)) {
+        if (!is_inline(at) && a.size && !ih_memory_permits(s, &a)) {
             return false;
         }
     }
@@ -213,11 +216,15 @@ static IHSyndrome check_data(IHQP *qp, IHSendWqe *wqe)
 {
     bool atomic = wqe->operation > IB_READ;
 
-    if (!measure(&wqe->data, !ih_wqe_wants_data(wqe))) {
+    if (!measure(qp->dev, &wqe->data, !ih_wqe_wants_data(wqe))) {
         return malformed(qp, wqe, "bad inline segment");
     }
     if (has_empty_inline(&wqe->data)) {
         malformed(qp, wqe, "an inline segment of 0 bytes");
+        return SYNDROME_EMPTY_SEGMENT;
+    }
+    if (ih_unkind(qp->dev, UNKIND_EMPTY_WRITE) &&
+        wqe->operation == IB_WRITE && !wqe->data.length) {
         return SYNDROME_EMPTY_SEGMENT;
     }
     if (atomic && wqe->data.end - wqe->data.start != WQE_UNIT) {
@@ -259,8 +266,7 @@ static IHSyndrome decode_send(IHQP *qp, IHSendWqe *wqe)
     return check_data(qp, wqe);
 }
 
-/* False if it cannot be read; any other fault is left in wqe->syndrome */
-bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
+bool ih_wqe_prefetch_send(IHQP *qp, IHSendWqe *wqe)
 {
     size_t size = MAX(wqe->nds, 1) * WQE_UNIT;
     g_autofree uint8_t *bytes = g_malloc(size);
@@ -269,6 +275,16 @@ bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
         return false;
     }
     wqe->bytes = g_steal_pointer(&bytes);
+    return true;
+}
+
+/* False if it cannot be read; any other fault is left in wqe->syndrome */
+bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
+{
+    if (!wqe->bytes && !ih_wqe_prefetch_send(qp, wqe)) {
+        return false;
+    }
+    wqe->decoded = true;
     wqe->syndrome = decode_send(qp, wqe);
     ih_told_send(qp, wqe);
     return true;
@@ -299,7 +315,7 @@ bool ih_wqe_fetch_receive(IHState *s, const IHWqeSpace *space,
     while (list->end < limit && !ends_list(s, list->end, shared)) {
         list->end += WQE_UNIT;
     }
-    if (!measure(list, false)) {
+    if (!measure(s, list, false)) {
         ih_violation(s, RULE_QUEUES, "bad-wqe",
                      "receive WQE 0x%x has an inline segment", wqe->address);
         list->length = 0;

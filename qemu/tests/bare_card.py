@@ -34,7 +34,8 @@ OPCODES = dict(
     HW2SW_CQ=0x17, RST2INIT=0x19, INIT2RTR=0x1a, RTR2RTS=0x1b, TO_RST=0x21,
     QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
-    MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11, QUERY_DDR=5, QUERY_ADAPTER=6)
+    MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11, QUERY_DDR=5, QUERY_ADAPTER=6,
+    SYS_DIS=2, SYNC_TPT=0x2f, UNMAP_FA=0xffe, SW2HW_SRQ=0x35)
 
 
 def pack(layout, size):
@@ -71,6 +72,7 @@ class BareCard(ExitStack):
             end.close()
         self.cable.settimeout(60)
         self._qtest = self.enter_context(closing(control.qtest(qtest)))
+        self._qtest.settimeout(120)
         self.configure()
         self._monitor = self.enter_context(control.monitor(monitor))
 
@@ -115,6 +117,10 @@ class BareCard(ExitStack):
 
     def read(self, address, size):
         return bytes.fromhex(self.qtest(f"read {address} {size}")[2:])
+
+    def read_config(self, offset):
+        self.qtest(f"outl 0xcf8 {0x8000_1800 + offset}")
+        return int(self.qtest("inl 0xcfc"), 16)
 
     def write_config(self, offset, value):
         self.qtest(f"outl 0xcf8 {0x8000_1800 + offset}")
@@ -164,25 +170,30 @@ class BareCard(ExitStack):
         self.command("MAP_ICM_AUX", {0xc: AUX | 2}, 1)
         self.command("MAP_ICM", {0xc: ICM | 8}, 1)
 
-    def open(self):
-        """Bring it up with a physical region, an EQ and a CQ."""
-        self.start_firmware()
+    def hca_box(self):
         bases = {0x34: 11, 0x4c: 0xb0007, 0x54: 0x90008, 0x64: 0x80000,
                  0x84: 0xb1005, 0x94: RDB, 0xc4: 0xb2000, 0xf4: 0xa0000,
                  0x104: MTT}
-        self.command("INIT_HCA", {
+        return {
             **{offset: self.tables + base for offset, base in bases.items()},
             0xd0: 6, 0xd4: 8, 0xd8: 4, 0xf8: 10,
-            **({0x128: 0x200, 0x13c: UAR_CONTEXTS} if self.memfree else {})})
+            **({0x128: 0x200, 0x13c: UAR_CONTEXTS} if self.memfree else {})}
+
+    def cq_box(self):
+        return {0: 1 << 18, 8: CQ_RING, 0xc: 6 << 24 | 1, 0x10: EQN, 0x14: EQN,
+                0x18: PD, 0x1c: self.key, 0x34: 511 * self.memfree}
+
+    def open(self):
+        """Bring it up with a physical region, an EQ and a CQ."""
+        self.start_firmware()
+        self.command("INIT_HCA", self.hca_box())
         self.command("SW2HW_MPT", self.region(REGION), REGION)
         for ring in EQ_RING, CQ_RING:
             self.write(ring, pack({0x1c: 0x80}, 32) * 64)
         self.command("SW2HW_EQ", {0: 0x200, 8: EQ_RING,
                                   0xc: 6 << 24 | (not self.memfree)}, EQN)
         self.command("MAP_EQ", 0xffff_fbff, EQN)
-        self.command("SW2HW_CQ", {
-            0: 1 << 18, 8: CQ_RING, 0xc: 6 << 24 | 1, 0x10: EQN, 0x14: EQN,
-            0x18: PD, 0x1c: self.key, 0x34: 511 * self.memfree}, CQN)
+        self.command("SW2HW_CQ", self.cq_box(), CQN)
 
     def open_command_eq(self, vector):
         """Its interrupts show as 1 in the word at MESSAGE."""
