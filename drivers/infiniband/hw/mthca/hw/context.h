@@ -50,12 +50,12 @@ static_assert(sizeof(struct mthca_mpt_entry) == 0x40);
 /* RESIZE_CQ takes this too, with only the size and the key. */
 struct mthca_cqc {
 	__be32 flags;
-#define MTHCA_CQC_TRANSLATE		BIT(18)		/* Tavor mode */
+#define MTHCA_CQC_TRANSLATE		BIT(18)
 	__be32 start[2];
 	__be32 size_uar;
 #define MTHCA_CQC_LOG_SIZE		GENMASK(28, 24)
 #define MTHCA_CQC_UAR			GENMASK(23, 0)
-	__be32 error_eq;		/* Tavor mode */
+	__be32 error_eq;
 	__be32 completion_eq;
 	__be32 pd;
 	__be32 lkey;
@@ -95,6 +95,8 @@ struct mthca_srqc_memfree {
 	__be32 base_hi;
 	__be32 first_wqe;
 	__be32 pd;
+/* Reserved in the vendor's header, but silicon has been seen only with it set. */
+#define MTHCA_SRQC_ONE			BIT(24)
 	__be32 limit;
 	__be32 wqe_counter;
 	__be32 reserved[3];

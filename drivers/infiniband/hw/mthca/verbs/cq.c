@@ -75,19 +75,26 @@ static void unequip(struct mthca_hca *hca, struct mthca_cq *cq)
 	kvfree(cq->recent_qps);
 }
 
+/*
+ * The vendor's mem-free header reserves the translate bit and the error EQ, but no
+ * driver has run a translated ring without them. In Tavor mode the records are 0.
+ */
 static int give_cq(struct mthca_dev *dev, struct mthca_cq *cq)
 {
-	struct mthca_cqc cqc = {
+	const struct mthca_cqc cqc = {
+		.flags = cpu_to_be32(MTHCA_CQC_TRANSLATE),
 		.size_uar = be32_encode_bits(ilog2(cq->ring.entries), MTHCA_CQC_LOG_SIZE) |
 			    be32_encode_bits(mthca_uar_of(&dev->ibdev, cq->owner)->index,
 					     MTHCA_CQC_UAR),
+		.error_eq = cpu_to_be32(dev->hca.eqs[MTHCA_VECTOR_ASYNC].eqn),
 		.completion_eq = cpu_to_be32(cq->eq->eqn),
 		.pd = cpu_to_be32(cq->pdn),
 		.lkey = cpu_to_be32(cq->ring.mem.lkey),
 		.cqn = cpu_to_be32(cq->cqn),
+		.consumer_record = cpu_to_be32(cq->consumer_record.index),
+		.arm_record = cpu_to_be32(cq->arm_record.index),
 	};
 
-	dev->mode->describe_cq(cq, &cqc);
 	return mthca_fw_give(&dev->hca.fw, MTHCA_OP_SW2HW_CQ, cq->cqn, &cqc, sizeof(cqc));
 }
 

@@ -17,12 +17,6 @@ static __be32 srq_uar(const struct mthca_srq *srq)
 	return cpu_to_be32(mthca_uar_of(srq->ibsrq.device, srq->owner)->index);
 }
 
-static void tavor_describe_cq(const struct mthca_cq *cq, struct mthca_cqc *cqc)
-{
-	cqc->flags = cpu_to_be32(MTHCA_CQC_TRANSLATE);
-	cqc->error_eq = cpu_to_be32(to_hca(cq->ibcq.device)->eqs[MTHCA_VECTOR_ASYNC].eqn);
-}
-
 /* The card carries its producer over as an index into the old ring. */
 static u32 tavor_consumer_after_resize(const struct mthca_cq *cq, u32 pending)
 {
@@ -80,7 +74,6 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 		.req_notify_cq = mthca_tavor_arm_cq,
 	},
 	.av_by_pointer = true,
-	.describe_cq = tavor_describe_cq,
 	.publish_cq = mthca_tavor_publish_cq,
 	.consumer_after_resize = tavor_consumer_after_resize,
 	.describe_qp = tavor_describe_qp,
@@ -90,12 +83,6 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 	.rate_code = tavor_rate_code,
 };
 EXPORT_SYMBOL_IF_KUNIT(mthca_tavor_verbs);
-
-static void memfree_describe_cq(const struct mthca_cq *cq, struct mthca_cqc *cqc)
-{
-	cqc->consumer_record = cpu_to_be32(cq->consumer_record.index);
-	cqc->arm_record = cpu_to_be32(cq->arm_record.index);
-}
 
 static u32 memfree_consumer_after_resize(const struct mthca_cq *cq, u32 pending)
 {
@@ -141,7 +128,7 @@ static void memfree_describe_srq(const struct mthca_srq *srq, union mthca_srqc *
 	srqc->memfree.record = cpu_to_be32(srq->record.index);
 	srqc->memfree.stride_uar = be32_encode_bits(log_units(&srq->shape), MTHCA_SRQC_LOG_UNITS) |
 				   srq_uar(srq);
-	srqc->memfree.pd = cpu_to_be32(to_mthca_pd(srq->ibsrq.pd)->pdn);
+	srqc->memfree.pd = cpu_to_be32(MTHCA_SRQC_ONE | to_mthca_pd(srq->ibsrq.pd)->pdn);
 }
 
 static u32 memfree_srq_limit(const union mthca_srqc *srqc)
@@ -167,7 +154,6 @@ const struct mthca_verbs_mode mthca_memfree_verbs = {
 		.req_notify_cq = mthca_memfree_arm_cq,
 	},
 	.revision_from_node_info = true,
-	.describe_cq = memfree_describe_cq,
 	.publish_cq = mthca_memfree_publish_cq,
 	.consumer_after_resize = memfree_consumer_after_resize,
 	.describe_qp = memfree_describe_qp,

@@ -23,7 +23,6 @@ struct mthca_verbs_mode {
 	bool av_by_pointer;
 	bool revision_from_node_info;
 
-	void (*describe_cq)(const struct mthca_cq *cq, struct mthca_cqc *cqc);
 	void (*publish_cq)(struct mthca_cq *cq, u32 consumed);
 	u32 (*consumer_after_resize)(const struct mthca_cq *cq, u32 pending);
 	void (*describe_qp)(const struct mthca_qp *qp, struct mthca_qpc *qpc, u32 schedule);
