@@ -117,6 +117,7 @@ static void describe_identity(struct mthca_qp *qp, const struct change *c, struc
 	static const u8 states[] = {
 		[IB_QPS_INIT] = MTHCA_QPS_INIT, [IB_QPS_RTR] = MTHCA_QPS_RTR,
 		[IB_QPS_RTS] = MTHCA_QPS_RTS, [IB_QPS_SQD] = MTHCA_QPS_SQD,
+		[IB_QPS_ERR] = MTHCA_QPS_ERR,
 	};
 	static const u8 migration[] = {
 		[IB_MIG_MIGRATED] = MTHCA_MIGRATION_DONE, [IB_MIG_REARM] = MTHCA_MIGRATION_REARM,
@@ -143,14 +144,14 @@ static void describe_identity(struct mthca_qp *qp, const struct change *c, struc
 	qpc->lkey = cpu_to_be32(qp->mem.lkey);
 	qpc->send_cqn = cpu_to_be32(to_mthca_cq(ibqp->send_cq)->cqn);
 	qpc->recv_cqn = cpu_to_be32(to_mthca_cq(ibqp->recv_cq)->cqn);
-	qpc->qkey = cpu_to_be32(c->settings.qkey);
+	qpc->qkey = cpu_to_be32(given(c, IB_QP_QKEY, c->attr->qkey));
 }
 
 /* Depths are logarithms, so a depth of 0 is said by forbidding reads and atomics. */
 static void describe_requester(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
 {
 	u32 retries = given(c, IB_QP_RETRY_CNT, c->attr->retry_cnt);
-	u32 depth = c->settings.requester_depth;
+	u32 depth = given(c, IB_QP_MAX_QP_RD_ATOMIC, c->attr->max_rd_atomic);
 
 	qpc->requester =
 		cpu_to_be32(FIELD_PREP(MTHCA_QPC_LOG_ACK_INTERVAL, LOG_ACK_INTERVAL) |
@@ -162,18 +163,26 @@ static void describe_requester(struct mthca_qp *qp, const struct change *c, stru
 	qpc->send_psn = cpu_to_be32(given(c, IB_QP_SQ_PSN, c->attr->sq_psn) & MTHCA_NUMBER_MASK);
 }
 
+static u32 access_bits(const struct mthca_qp_settings *settings)
+{
+	u32 bits = 0;
+
+	if (settings->access & IB_ACCESS_REMOTE_WRITE)
+		bits |= MTHCA_QPC_WRITE;
+	if (settings->responder_depth && (settings->access & IB_ACCESS_REMOTE_READ))
+		bits |= MTHCA_QPC_READ;
+	if (settings->responder_depth && (settings->access & IB_ACCESS_REMOTE_ATOMIC))
+		bits |= MTHCA_QPC_ATOMIC;
+	return bits;
+}
+
 static void describe_responder(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
 {
 	struct mthca_hca *hca = to_hca(qp->ibqp.device);
-	u32 depth = c->settings.responder_depth;
+	u32 depth = given(c, IB_QP_MAX_DEST_RD_ATOMIC, c->attr->max_dest_rd_atomic);
 	u32 word = FIELD_PREP(MTHCA_QPC_LOG_DEPTH, order_base_2(depth)) | MTHCA_QPC_SIGNAL_ALL;
 
-	if (c->settings.access & IB_ACCESS_REMOTE_WRITE)
-		word |= MTHCA_QPC_WRITE;
-	if (depth && (c->settings.access & IB_ACCESS_REMOTE_READ))
-		word |= MTHCA_QPC_READ;
-	if (depth && (c->settings.access & IB_ACCESS_REMOTE_ATOMIC))
-		word |= MTHCA_QPC_ATOMIC;
+	word |= given(c, IB_QP_ACCESS_FLAGS | IB_QP_MAX_DEST_RD_ATOMIC, access_bits(&c->settings));
 	if (qp->ibqp.srq) {
 		word |= MTHCA_QPC_NO_CREDITS;
 		qpc->srq = cpu_to_be32(MTHCA_QPC_HAS_SRQ | to_mthca_srq(qp->ibqp.srq)->srqn);
@@ -193,8 +202,11 @@ static void finish_path(struct mthca_av *path, u32 port, u32 pkey_index, u32 tim
 	path->route |= be32_encode_bits(timeout, MTHCA_PATH_TIMEOUT);
 }
 
-static int describe_paths(struct mthca_dev *dev, const struct change *c, struct mthca_qpc *qpc)
+static int describe_paths(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
 {
+	/* A special QP is made for its port, and is never given one. */
+	u32 port = qp->service == MTHCA_SERVICE_MLX ? c->port : given(c, IB_QP_PORT, c->port);
+	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
 	const struct ib_qp_attr *attr = c->attr;
 	__be32 rnr_retry = be32_encode_bits(given(c, IB_QP_RNR_RETRY, attr->rnr_retry),
 					    MTHCA_PATH_RNR_RETRY);
@@ -205,7 +217,7 @@ static int describe_paths(struct mthca_dev *dev, const struct change *c, struct 
 		if (err)
 			return err;
 	}
-	finish_path(&qpc->path, c->port, c->settings.pkey_index,
+	finish_path(&qpc->path, port, given(c, IB_QP_PKEY_INDEX, attr->pkey_index),
 		    given(c, IB_QP_TIMEOUT, attr->timeout));
 
 	if (c->mask & IB_QP_ALT_PATH) {
@@ -235,21 +247,18 @@ static enum mthca_opcode opcode_for(enum ib_qp_state from, enum ib_qp_state to)
 		[IB_QPS_SQE][IB_QPS_RTS] = MTHCA_OP_SQERR2RTS,
 	};
 
-	return opcodes[from][to];
+	return to == IB_QPS_ERR ? MTHCA_OP_2ERR : opcodes[from][to];
 }
 
+/* 2ERR and RTS2SQD need no context, but mem-free firmware has never been without one. */
 static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
 {
 	struct mthca_qpc qpc = { .optional = cpu_to_be32(optional_bits(c->mask)) };
 	enum mthca_opcode opcode = opcode_for(c->from, c->to);
-	u32 notify = c->settings.drain_event ? MTHCA_RTS2SQD_EVENT : 0;
-	u32 schedule = 0;
+	u32 modifier = qp->qpn, schedule = 0;
 	int err;
 
-	if (opcode == MTHCA_OP_RTS2SQD)
-		return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn | notify, NULL);
-
-	err = describe_paths(dev, c, &qpc);
+	err = describe_paths(qp, c, &qpc);
 	if (err)
 		return err;
 	describe_identity(qp, c, &qpc);
@@ -261,7 +270,9 @@ static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct
 		qpc.optional |= cpu_to_be32(MTHCA_OPT_SCHEDULE);
 	}
 	dev->mode->describe_qp(qp, &qpc, schedule);
-	return mthca_fw_modify_qp(&dev->hca.fw, opcode, qp->qpn, &qpc);
+	if (opcode == MTHCA_OP_RTS2SQD && c->settings.drain_event)
+		modifier |= MTHCA_RTS2SQD_EVENT;
+	return mthca_fw_modify_qp(&dev->hca.fw, opcode, modifier, &qpc);
 }
 
 static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct change *c)
@@ -289,9 +300,9 @@ static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct chang
 }
 
 /* Consumers drain a QP this way, so it works on a dead card too. */
-static int move_to_error(struct mthca_dev *dev, struct mthca_qp *qp)
+static int move_to_error(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
 {
-	int err = mthca_fw_modify_qp(&dev->hca.fw, MTHCA_OP_2ERR, qp->qpn, NULL);
+	int err = send_context(dev, qp, c);
 
 	if (err && !mthca_fw_dead(&dev->hca.fw))
 		return err;
@@ -333,7 +344,7 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 		mthca_qp_reset(qp);
 		return 0;
 	case IB_QPS_ERR:
-		return move_to_error(dev, qp);
+		return move_to_error(dev, qp, &c);
 	default:
 		return move_forward(dev, qp, &c);
 	}
