@@ -53,7 +53,6 @@ static int give_eq(struct mthca_eq *eq, unsigned int vector)
 	return mthca_fw_give(&hca->fw, MTHCA_OP_SW2HW_EQ, eq->eqn, &eqc, sizeof(eqc));
 }
 
-/* The EQ starts armed. */
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
 {
 	struct mthca_eq *eq = &hca->eqs[vector];

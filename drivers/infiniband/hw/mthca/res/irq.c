@@ -80,9 +80,11 @@ static int open_eq(struct mthca_hca *hca, unsigned int vector)
 
 static void close_eqs(struct mthca_hca *hca)
 {
-	struct mthca_eq *eq;
+	unsigned int vector = hca->vectors;
 
-	for (eq = hca->eqs; eq < hca->eqs + hca->vectors; eq++) {
+	while (vector--) {
+		struct mthca_eq *eq = &hca->eqs[vector];
+
 		if (eq->irq)
 			free_irq(eq->irq, eq);
 		eq->irq = 0;
@@ -117,9 +119,15 @@ static void unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
 	mthca_fw_unmap_events(&hca->fw, hca->eqs[vector].eqn, events);
 }
 
+/* Its context says armed already, but stock has long done both. */
+static void arm_new_eq(struct mthca_hca *hca, unsigned int vector)
+{
+	hca->mode->arm_eqs(hca, BIT(hca->eqs[vector].eqn));
+}
+
 static int connect_events(struct mthca_hca *hca)
 {
-	int err;
+	int i, err;
 
 	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
 	if (err)
@@ -127,6 +135,8 @@ static int connect_events(struct mthca_hca *hca)
 	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_COMMAND].eqn, COMMAND_EVENTS);
 	if (err)
 		goto unmap_async;
+	for (i = MTHCA_VECTOR_EXTRA - 1; i >= 0; i--)
+		arm_new_eq(hca, i);
 	err = mthca_fw_use_events(&hca->fw, hca->firmware.log_max_commands);
 	if (!err)
 		return 0;
@@ -203,8 +213,8 @@ int mthca_start_events(struct mthca_hca *hca)
 void mthca_stop_events(struct mthca_hca *hca)
 {
 	mthca_fw_use_polling(&hca->fw);
-	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
 	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
+	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
 	release_interrupts(hca);
 }
 
@@ -220,6 +230,7 @@ struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
 		err = open_eq(hca, vector);
 		if (err)
 			return ERR_PTR(err);
+		arm_new_eq(hca, vector);
 	}
 	if (!mthca_eq_has_room(eq))
 		eq = &hca->eqs[MTHCA_VECTOR_COMPLETION];
