@@ -179,12 +179,15 @@ int mthca_fw_modify_qp(struct mthca_fw *fw, enum mthca_opcode opcode, u32 modifi
 	return mthca_cmd_run(fw, &cmd);
 }
 
-void mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn)
+/* The output is of no use. These are the two forms that Linux has always sent. */
+void mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying)
 {
+	u8 ignored;
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_2RST,
-		.op_modifier = MTHCA_2RST_NO_OUTPUT | MTHCA_2RST_NO_FLUSH,
+		.op_modifier = MTHCA_2RST_NO_FLUSH | (destroying ? 0 : MTHCA_2RST_NO_OUTPUT),
 		.modifier = qpn,
+		.out = &ignored,
 	};
 
 	mthca_cmd_revoke(fw, &cmd);

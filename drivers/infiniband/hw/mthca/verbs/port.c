@@ -190,6 +190,8 @@ int mthca_open_port(struct mthca_dev *dev, u32 port_num)
 	struct mthca_port *port = mthca_port(dev, port_num);
 	int err;
 
+	/* A move to another network namespace makes QP0 afresh, and leaves the port open. */
+	mthca_close_port(dev, port_num);
 	guard(mutex)(&port->lock);
 	err = mthca_fw_give(&dev->hca.fw, MTHCA_OP_INIT_IB, port_num, &init, sizeof(init));
 	port->open = !err;

@@ -200,7 +200,7 @@ put_number:
 }
 
 /* Take the QP from the card and drop its work. A provider sweeps its own CQs. */
-void mthca_qp_reset(struct mthca_qp *qp)
+void mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 {
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
 
@@ -208,9 +208,10 @@ void mthca_qp_reset(struct mthca_qp *qp)
 	if (qp->state == IB_QPS_RESET)
 		return;
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	if (qp->ibqp.qp_type == IB_QPT_SMI)
+	mthca_fw_reset_qp(&dev->hca.fw, qp->qpn, destroying);
+	/* Otherwise the port closes with mthca_disable_special_qps(). */
+	if (qp->ibqp.qp_type == IB_QPT_SMI && !destroying)
 		mthca_close_port(dev, qp->port);
-	mthca_fw_reset_qp(&dev->hca.fw, qp->qpn);
 	memset(&qp->settings, 0, sizeof(qp->settings));
 
 	if (qp->owner)
@@ -228,7 +229,7 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mthca_compat_await_ipoib(ibqp);
 	/* Older kernels let "rdma resource" query the QP until this returns. */
 	mutex_lock(&qp->lock);
-	mthca_qp_reset(qp);
+	mthca_qp_reset(qp, true);
 	mutex_unlock(&qp->lock);
 	mthca_qp_count_on_cqs(qp, -1);
 	unequip(&dev->hca, qp);

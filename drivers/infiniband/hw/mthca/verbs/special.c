@@ -118,6 +118,10 @@ int mthca_enable_special_qps(struct mthca_hca *hca)
 
 void mthca_disable_special_qps(struct mthca_hca *hca)
 {
-	mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_GSI, 0);
+	u32 port_num;
+
+	for (port_num = 1; port_num <= hca->limits.ports; port_num++)
+		mthca_close_port(hca_to_dev(hca), port_num);
 	mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_SMI, 0);
+	mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_GSI, 0);
 }
