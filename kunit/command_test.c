@@ -17,6 +17,7 @@ static void immediates_go_in_and_come_out(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fake->words[0], 0x1234);
 	KUNIT_EXPECT_EQ(test, fake->words[1], 0x56789000);
 	KUNIT_EXPECT_EQ(test, fake->words[2] | fake->words[3] | fake->words[4], 0);
+	KUNIT_EXPECT_EQ(test, fake->words[5], 0xffff0000);
 	KUNIT_EXPECT_EQ(test, fake->words[6], 0x00800ffd);
 	KUNIT_EXPECT_EQ(test, pages, fake->result);
 	KUNIT_EXPECT_NE(test, pages, 0);

@@ -70,7 +70,7 @@ static void execute(struct fake *fake, u32 opcode, u32 modifier, void *outbox)
 static int fake_post(struct mthca_fw *fw, const u32 *words)
 {
 	u16 token = FIELD_GET(MTHCA_HCR_TOKEN_VALUE, words[MTHCA_HCR_TOKEN]);
-	struct mthca_slot *slot = &fw->slots[token % MTHCA_CMD_SLOTS];
+	struct mthca_slot *slot = &fw->slots[fw->events ? token % MTHCA_CMD_SLOTS : 0];
 	struct fake *fake = to_fake(fw);
 
 	memcpy(fake->words, words, sizeof(fake->words));

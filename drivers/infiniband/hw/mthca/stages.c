@@ -69,6 +69,16 @@ static void detach_tables(struct mthca_hca *hca)
 	hca->mode->detach_tables(hca);
 }
 
+static int create_region(struct mthca_hca *hca)
+{
+	return mthca_create_physical_region(hca, &hca->physical, hca->pdn);
+}
+
+static void destroy_region(struct mthca_hca *hca)
+{
+	mthca_mpt_revoke(hca, &hca->physical);
+}
+
 /* A stage that fails has undone itself. Undoing cannot fail, even on a dead card. */
 static const struct stage {
 	const char *task;
@@ -83,6 +93,7 @@ static const struct stage {
 	{ "open the adapter", mthca_open_hca, mthca_close_hca },
 	{ "set up the allocators", mthca_init_allocators, mthca_cleanup_allocators },
 	{ "map the doorbells", mthca_init_kernel_uar, mthca_cleanup_kernel_uar },
+	{ "make a physical region", create_region, destroy_region },
 	{ "set up interrupts", mthca_start_events, mthca_stop_events },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
 	{ "register the device", mthca_register, mthca_unregister },

@@ -78,13 +78,14 @@ static int post(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca
 {
 	u64 out = cmd->out ? slot->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
 	u64 in = cmd->in ? slot->inbox_dma : cmd->value;
+	u16 token = fw->events ? slot->token : MTHCA_POLLED_TOKEN;
 	const u32 words[MTHCA_HCR_WORDS] = {
 		[MTHCA_HCR_IN_HI] = upper_32_bits(in),
 		[MTHCA_HCR_IN_LO] = lower_32_bits(in),
 		[MTHCA_HCR_MODIFIER] = cmd->modifier,
 		[MTHCA_HCR_OUT_HI] = upper_32_bits(out),
 		[MTHCA_HCR_OUT_LO] = lower_32_bits(out),
-		[MTHCA_HCR_TOKEN] = FIELD_PREP(MTHCA_HCR_TOKEN_VALUE, slot->token),
+		[MTHCA_HCR_TOKEN] = FIELD_PREP(MTHCA_HCR_TOKEN_VALUE, token),
 		[MTHCA_HCR_CONTROL] = MTHCA_HCR_GO | (fw->events ? MTHCA_HCR_EVENT : 0) |
 				      FIELD_PREP(MTHCA_HCR_OP_MODIFIER, cmd->op_modifier) |
 				      FIELD_PREP(MTHCA_HCR_OPCODE, cmd->opcode),

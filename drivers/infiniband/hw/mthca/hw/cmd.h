@@ -20,6 +20,7 @@ enum mthca_hcr_word {
 };
 
 #define MTHCA_HCR_TOKEN_VALUE		GENMASK(31, 16)
+#define MTHCA_POLLED_TOKEN		0xffff
 #define MTHCA_HCR_STATUS		GENMASK(31, 24)
 #define MTHCA_HCR_GO			BIT(23)
 #define MTHCA_HCR_EVENT			BIT(22)
@@ -73,7 +74,6 @@ enum mthca_opcode {
 	MTHCA_OP_SQD2SQD		= 0x038,
 	MTHCA_OP_ARM_SRQ		= 0x040,
 	MTHCA_OP_RUN_FW			= 0xff6,
-	MTHCA_OP_DISABLE_LAM		= 0xff7,
 	MTHCA_OP_ENABLE_LAM		= 0xff8,
 	MTHCA_OP_UNMAP_ICM		= 0xff9,
 	MTHCA_OP_MAP_ICM		= 0xffa,

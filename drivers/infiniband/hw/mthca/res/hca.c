@@ -206,3 +206,19 @@ void mthca_cleanup_kernel_uar(struct mthca_hca *hca)
 	mthca_uar_free(hca, &hca->uar);
 	mthca_id_free(&hca->pds, hca->pdn);
 }
+
+/*
+ * Stock gives each of the kernel's PDs a region like this. We need none, but
+ * firmware has not been seen to work without them.
+ */
+int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn)
+{
+	const struct mthca_region region = {
+		.pdn = pdn,
+		.flags = MTHCA_MPT_REGION | MTHCA_MPT_PHYSICAL | MTHCA_MPT_LOCAL_READ |
+			 MTHCA_MPT_LOCAL_WRITE,
+		.length = U64_MAX,
+	};
+
+	return mthca_mpt_create(hca, mpt, &region);
+}

@@ -214,6 +214,7 @@ struct mthca_hca {
 	struct mutex mcg_lock;		/* the multicast table */
 	struct mthca_uar uar;
 	u32 pdn;			/* for the driver's own rings */
+	struct mthca_mpt physical;
 	u32 first_special_qpn;
 
 	void __iomem *clear_int;
@@ -287,6 +288,7 @@ int mthca_open_hca(struct mthca_hca *hca);
 void mthca_close_hca(struct mthca_hca *hca);
 int mthca_init_allocators(struct mthca_hca *hca);
 void mthca_cleanup_allocators(struct mthca_hca *hca);
+int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn);
 int mthca_init_kernel_uar(struct mthca_hca *hca);
 void mthca_cleanup_kernel_uar(struct mthca_hca *hca);
 

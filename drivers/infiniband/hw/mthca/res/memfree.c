@@ -14,13 +14,10 @@
 /* Firmware needs 8 bytes for a page of ICM. Far more than that is nonsense. */
 #define MAX_AUX_FRACTION	16
 
-/* Backed as objects come and go */
-static const enum mthca_table_id sparse_tables[] = {
-	MTHCA_TABLE_MTT, MTHCA_TABLE_MPT, MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC,
-	MTHCA_TABLE_RDB, MTHCA_TABLE_CQC, MTHCA_TABLE_SRQC,
+static const enum mthca_table_id backed_tables[] = {
+	MTHCA_TABLE_EQC, MTHCA_TABLE_MTT, MTHCA_TABLE_MPT, MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC,
+	MTHCA_TABLE_RDB, MTHCA_TABLE_CQC, MTHCA_TABLE_SRQC, MTHCA_TABLE_MCG,
 };
-
-static const enum mthca_table_id whole_tables[] = { MTHCA_TABLE_EQC, MTHCA_TABLE_MCG };
 
 static int find_registers(struct mthca_hca *hca)
 {
@@ -35,9 +32,9 @@ static int find_registers(struct mthca_hca *hca)
 
 static void disable_lam(struct mthca_hca *hca)
 {
-	/* No host memory is at stake, and no card has been seen to accept this. */
+	/* Drivers send this for DISABLE_LAM and ignore the answer. No host memory is at stake. */
 	const struct mthca_cmd cmd = {
-		.opcode = MTHCA_OP_DISABLE_LAM, .routine_status = MTHCA_STATUS_BAD_OP,
+		.opcode = MTHCA_OP_SYS_DIS, .routine_status = MTHCA_STATUS_BAD_OP,
 	};
 
 	if (hca->lam)
@@ -95,26 +92,25 @@ static void memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_
 
 static void memfree_detach_tables(struct mthca_hca *hca)
 {
-	int id;
+	int i = ARRAY_SIZE(backed_tables);
 
-	for (id = 0; id < MTHCA_TABLES; id++)
-		mthca_table_unback(hca, id);
+	while (i--)
+		mthca_table_unback(hca, backed_tables[i]);
 	mthca_icm_reclaim(hca, hca->aux_area);
 }
 
 static int back_tables(struct mthca_hca *hca)
 {
-	const struct mthca_table *table;
 	int i, err = 0;
 
-	for (i = 0; i < ARRAY_SIZE(whole_tables) && !err; i++) {
-		table = &hca->tables[whole_tables[i]];
-		err = mthca_table_back(hca, whole_tables[i], table->size, table->entries);
-	}
-	for (i = 0; i < ARRAY_SIZE(sparse_tables) && !err; i++) {
-		table = &hca->tables[sparse_tables[i]];
-		err = mthca_table_back(hca, sparse_tables[i], min_t(u64, table->size, CHUNK_SIZE),
-				       table->reserved);
+	for (i = 0; i < ARRAY_SIZE(backed_tables) && !err; i++) {
+		enum mthca_table_id id = backed_tables[i];
+		const struct mthca_table *table = &hca->tables[id];
+		/* The others are backed as objects come and go. */
+		bool whole = id == MTHCA_TABLE_EQC || id == MTHCA_TABLE_MCG;
+
+		err = mthca_table_back(hca, id, min_t(u64, table->size, CHUNK_SIZE),
+				       whole ? table->entries : table->reserved);
 	}
 	return err;
 }

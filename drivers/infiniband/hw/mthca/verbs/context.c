@@ -53,11 +53,12 @@ static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	int err;
 
 	err = ib_is_udata_in_empty(udata) ?: mthca_id_alloc_for(&hca->pds, &pd->pdn, udata);
-	if (err || !udata)
+	if (err)
 		return err;
 
 	resp.pdn = pd->pdn;
-	err = ib_respond_udata(udata, resp);
+	err = udata ? ib_respond_udata(udata, resp) :
+		      mthca_create_physical_region(hca, &pd->physical, pd->pdn);
 	if (err)
 		mthca_id_free(&hca->pds, pd->pdn);
 	return err;
@@ -65,7 +66,12 @@ static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 static int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	mthca_id_free(&to_hca(ibpd->device)->pds, to_mthca_pd(ibpd)->pdn);
+	struct mthca_hca *hca = to_hca(ibpd->device);
+	struct mthca_pd *pd = to_mthca_pd(ibpd);
+
+	if (pd->physical.enabled)
+		mthca_mpt_revoke(hca, &pd->physical);
+	mthca_id_free(&hca->pds, pd->pdn);
 	return 0;
 }
 

@@ -102,6 +102,7 @@ struct mthca_ucontext {
 struct mthca_pd {
 	struct ib_pd ibpd;
 	u32 pdn;
+	struct mthca_mpt physical;	/* only for the kernel */
 };
 
 /* Pinned user memory and its translation. */
