@@ -71,7 +71,7 @@ static u32 find_member(const struct mthca_mcg_entry *entry, __be32 member)
 static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, __be32 member,
 		     bool user)
 {
-	struct mthca_mcg_entry entry = { .member = { member } };
+	struct mthca_mcg_entry old, entry = { .member = { member } };
 	u32 index;
 	int err;
 
@@ -83,7 +83,9 @@ static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, _
 	if (err)
 		return err;
 	tail->entry.next = be32_encode_bits(index, MTHCA_MCG_NEXT);
-	err = write_entry(hca, index, &entry) ?: write_entry(hca, tail->index, &tail->entry);
+	/* Stock reads each entry just before it writes it, and firmware may count on that. */
+	err = read_entry(hca, index, &old) ?: write_entry(hca, index, &entry) ?:
+	      read_entry(hca, tail->index, &old) ?: write_entry(hca, tail->index, &tail->entry);
 	if (err)
 		mthca_id_free(&hca->mcgs, index);
 	return err;
@@ -141,14 +143,14 @@ static int remove_member(struct mthca_hca *hca, struct group *group, __be32 memb
 {
 	u32 slot = find_member(&group->entry, member);
 	u32 last = find_member(&group->entry, 0) - 1;
+	int err;
 
 	if (slot == MTHCA_MCG_MEMBERS || !group->entry.member[slot])
 		return -EIO;
-	if (!last)
-		return remove_group(hca, group);
 	group->entry.member[slot] = group->entry.member[last];
 	group->entry.member[last] = 0;
-	return write_entry(hca, group->index, &group->entry);
+	err = write_entry(hca, group->index, &group->entry);
+	return err || last ? err : remove_group(hca, group);
 }
 
 /* The QP is a member. This cannot fail, or it could never be destroyed. */
