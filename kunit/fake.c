@@ -35,6 +35,9 @@ static const u32 limit_words[][4] = {
 	{ 0xa4, 0x00000000, 0xc0000000, 0xc0000000 },
 };
 
+static struct mthca_eqe no_event = { .owner = MTHCA_EQE_DEVICE_OWNED };
+static struct mthca_page empty_ring = { .cpu = &no_event };
+
 static struct fake *to_fake(struct mthca_fw *fw)
 {
 	return container_of(fw, struct fake, dev.hca.fw);
@@ -197,6 +200,7 @@ void fake_start(struct kunit *test, struct fake *fake)
 		spin_lock_init(&hca->eqs[hca->vectors].lock);
 	hca->eqs[MTHCA_VECTOR_COMPLETION].hca = hca;
 	hca->eqs[MTHCA_VECTOR_COMPLETION].entries = MTHCA_EQ_MAX_ENTRIES;
+	hca->eqs[MTHCA_VECTOR_COMPLETION].buf.pages = &empty_ring;
 }
 
 MODULE_DESCRIPTION("KUnit tests for the InfiniHost driver");

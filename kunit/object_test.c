@@ -125,6 +125,26 @@ static void a_queued_event_misses_the_next_srq(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->events, 0);
 }
 
+static void events_need_not_have_the_upper_bits(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct mthca_hca *hca = &rig->fake->dev.hca;
+	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_COMPLETION];
+	u32 cq_index = mthca_id_index(&hca->cqs, GOLDEN_CQN);
+	u32 qp_index = mthca_id_index(&hca->qps, GOLDEN_QPN);
+
+	KUNIT_ASSERT_TRUE(test, cq_index != GOLDEN_CQN && qp_index != GOLDEN_QPN);
+	hca->listener->completion(eq, cq_index);
+	KUNIT_EXPECT_EQ(test, rig->wakeups, 0);
+	rig->ops->req_notify_cq(&rig->cq.ibcq, IB_CQ_NEXT_COMP);
+	hca->listener->completion(eq, cq_index);
+	KUNIT_EXPECT_EQ(test, rig->wakeups, 1);
+
+	deliver(rig, MTHCA_EVENT_ESTABLISHED, qp_index);
+	deliver(rig, MTHCA_EVENT_CQ_FAULT, cq_index);
+	KUNIT_EXPECT_EQ(test, rig->events, 2);
+}
+
 static void a_qp_stays_in_a_group_until_its_last_detach(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_UD, false);
@@ -238,6 +258,7 @@ static struct kunit_case object_cases[] = {
 	RIG_CASE(each_failed_command_unwinds),
 	RIG_CASE(events_reach_their_object_and_no_other),
 	RIG_CASE(a_queued_event_misses_the_next_srq),
+	RIG_CASE(events_need_not_have_the_upper_bits),
 	RIG_CASE(a_qp_stays_in_a_group_until_its_last_detach),
 	RIG_CASE(handles_read_back_wherever_they_are_kept),
 	RIG_CASE(static_rates_become_the_cards_codes),

@@ -164,6 +164,9 @@ static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	mthca_forget(dev, &dev->cqs, index);
 	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_CQ, cq->cqn);
+	/* An event that is still queued could reach the next CQ at this index. */
+	mthca_eq_poll(cq->eq);
+	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 	mthca_eq_put(cq->eq);
 	unequip(&dev->hca, cq);

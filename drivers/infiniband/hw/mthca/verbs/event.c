@@ -26,11 +26,18 @@ void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index)
 		mthca_eq_sync(&dev->hca.eqs[vector]);
 }
 
+/*
+ * Other upper bits mean an earlier owner of the table entry. But mem-free firmware is not
+ * known to keep them, since stock looks only at the index, so the bare index counts too.
+ */
+static bool is_named(const struct mthca_ids *ids, u32 number, u32 reported)
+{
+	return reported == number || reported == mthca_id_index(ids, number);
+}
+
 static struct mthca_cq *find_cq(struct mthca_dev *dev, u32 cqn)
 {
-	struct mthca_cq *cq = xa_load(&dev->cqs, mthca_id_index(&dev->hca.cqs, cqn));
-
-	return cq && cq->cqn == cqn ? cq : NULL;
+	return xa_load(&dev->cqs, mthca_id_index(&dev->hca.cqs, cqn));
 }
 
 static void wake_consumer(struct mthca_cq *cq)
@@ -41,12 +48,16 @@ static void wake_consumer(struct mthca_cq *cq)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }
 
-/* An event can outlive its object, so an unknown number is nothing to report. */
+/*
+ * An event can outlive its object, so an unknown index is nothing to report. A lost
+ * completion is a hang and a needless one harmless, so the index is enough, unless a
+ * kernel consumer has not asked for an event and so may not be ready for one.
+ */
 static void on_completion(struct mthca_eq *eq, u32 cqn)
 {
 	struct mthca_cq *cq = find_cq(hca_to_dev(eq->hca), cqn);
 
-	if (cq)
+	if (cq && (cq->cqn == cqn || cq->owner || READ_ONCE(cq->armed)))
 		wake_consumer(cq);
 }
 
@@ -55,7 +66,7 @@ static void on_cq_fault(struct mthca_dev *dev, u32 cqn, u32 syndrome)
 	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_CQ_ERR };
 	struct mthca_cq *cq = find_cq(dev, cqn);
 
-	if (!cq)
+	if (!cq || !is_named(&dev->hca.cqs, cq->cqn, cqn))
 		return;
 	ibdev_warn_ratelimited(&dev->ibdev, "CQ %#x failed: %s\n", cqn,
 			       syndrome == MTHCA_CQ_FAULT_OVERRUN ? "overrun" :
@@ -85,7 +96,7 @@ static void on_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
 	struct mthca_qp *qp = xa_load(&dev->qps, mthca_id_index(&dev->hca.qps, qpn));
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
 
-	if (!qp || qp->qpn != qpn)
+	if (!qp || !is_named(&dev->hca.qps, qp->qpn, qpn))
 		return;
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reported, true);

@@ -234,6 +234,8 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mthca_qp_count_on_cqs(qp, -1);
 	unequip(&dev->hca, qp);
 	leave_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
+	/* An event that is still queued could reach the next QP at this index. */
+	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	free_number(&dev->hca, qp);
 	return 0;
 }
