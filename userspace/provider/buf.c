@@ -59,6 +59,7 @@ int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,
 {
 	*buf = (struct mthca_buf){
 		.size = align(length ? length : 1, mthca_page_size()),
+		.length = length ? length : mthca_page_size(),
 		.kind = kind,
 	};
 
@@ -86,7 +87,7 @@ int mthca_buf_register(struct mthca_buf *buf, struct mthca_pd *pd)
 	struct ib_uverbs_reg_mr_resp resp = {};
 	int err;
 
-	err = ibv_cmd_reg_mr(&pd->ibv, buf->addr, buf->size,
+	err = ibv_cmd_reg_mr(&pd->ibv, buf->addr, buf->length,
 			     is_queue ? 0 : (uintptr_t)buf->addr,
 			     is_cq ? IBV_ACCESS_LOCAL_WRITE : 0, &buf->mr,
 			     &cmd.ibv_cmd, sizeof(cmd), &resp, sizeof(resp));

@@ -27,6 +27,7 @@ enum mthca_buf_kind {
 struct mthca_buf {
 	void *addr;
 	size_t size;
+	size_t length;			/* what the card may reach of it */
 	struct mthca_pd *allocator;	/* NULL if the pages are our own */
 	enum mthca_buf_kind kind;
 	struct verbs_mr mr;

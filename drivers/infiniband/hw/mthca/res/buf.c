@@ -72,7 +72,7 @@ int mthca_buf_alloc_queue(struct mthca_hca *hca, struct mthca_buf *buf, size_t s
 	if (err)
 		return err;
 
-	region.length = (u64)buf->npages * PAGE_SIZE;
+	region.length = size ?: PAGE_SIZE;
 	err = translate(hca, buf) ?: mthca_mpt_create(hca, &buf->mpt, &region);
 	if (err)
 		mthca_buf_free(hca, buf);

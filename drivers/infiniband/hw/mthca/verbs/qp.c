@@ -185,7 +185,7 @@ static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, str
 	if (err)
 		goto put_number;
 	err = udata ? equip_for_user(hca, qp, shape.length, udata) :
-		      equip_for_kernel(dev, qp, shape.length);
+		      equip_for_kernel(dev, qp, PAGE_ALIGN(shape.length));
 	if (!err) {
 		mthca_qp_count_on_cqs(qp, 1);
 		mthca_qp_capacity(qp, &init->cap);
