@@ -86,13 +86,26 @@ static int restore(struct pci_dev *pdev, const struct mthca_config *config)
 	return err;
 }
 
+/* Behind a bridge that has lost its own configuration, this reads as all ones. */
+static bool answers_at_its_bar(struct pci_dev *pdev)
+{
+	u32 bar = 0;
+	u16 command;
+
+	pci_read_config_word(pdev, PCI_COMMAND, &command);
+	pci_read_config_dword(pdev, PCI_BASE_ADDRESS_0, &bar);
+	bar &= (u32)PCI_BASE_ADDRESS_MEM_MASK;
+	return !PCI_POSSIBLE_ERROR(command) && (command & PCI_COMMAND_MEMORY) && bar &&
+	       bar == lower_32_bits(pci_bus_address(pdev, 0));
+}
+
 static int reboot(struct pci_dev *pdev, void __iomem *regs, const struct mthca_config *config)
 {
 	bool present;
 	int err;
 
 	/* The reset register is reachable only while the BARs are right. */
-	err = restore(pdev, config);
+	err = answers_at_its_bar(pdev) ? 0 : restore(pdev, config);
 	if (err)
 		return err;
 
