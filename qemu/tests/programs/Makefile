@@ -23,6 +23,9 @@ $(ON_COMMON): LDLIBS := -libverbs
 $(O)/directed-trap $(O)/sa-table: LDLIBS := -libmad -libumad
 $(O)/mad-pipe: $(CONFORMANCE)/common/check.c
 $(O)/mad-pipe: LDLIBS := -libumad
+$(O)/trace-workload: $(wildcard $(CONFORMANCE)/common/*.c) \
+	$(addprefix $(CONFORMANCE)/suite/,end.c rig.c work.c)
+$(O)/trace-workload: LDLIBS := -libverbs -libmad
 $(O)/mpi-window: LDLIBS := -lmpich
 $(O)/armci-window: LDLIBS := -larmci-mpich -lmpich -lm
 

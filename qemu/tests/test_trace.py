@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""We tell the card what stock tells it, but for the listed departures."""
+
+import re
+import subprocess
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from launcher import TOP, Failure
+from tracing import compare, departures, layouts, workload
+
+DRIVER = "drivers/infiniband/hw/mthca"
+KEPT = TOP / "build/trace"
+
+
+@cache
+def recorded(setup, halves, edits=()):
+    """Also kept in build/trace/, for `qemu/trace` to compare again."""
+    record = workload.record(replace(
+        workload.SETUPS[setup], driver=halves, provider=halves,
+        driver_edits=edits))
+    KEPT.mkdir(parents=True, exist_ok=True)
+    (KEPT / f"{setup}-{'edited' if edits else halves}").write_text(record)
+    return record
+
+
+def gate(setup, edits=()):
+    found = compare.differences(recorded(setup, "stock"),
+                                recorded(setup, "ng", edits))
+    return departures.complaints(departures.read(), found, setup)
+
+
+@pytest.mark.parametrize("setup", [
+    "usual", pytest.param("unusual", marks=pytest.mark.full)])
+def test_only_the_listed_departures_occur(setup):
+    if complaints := gate(setup):
+        pytest.fail(complaints, pytrace=False)
+
+
+@pytest.mark.full
+def test_planted_departures_fail_the_gate():
+    """The model accepts each: a value, a bit, a step left out, two swapped."""
+    stop = "\tmthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_{}, 0);\n"
+    complaints = gate("usual", (
+        (f"{DRIVER}/verbs/qp_modify.c", "LOG_IN_FLIGHT\t\t9",
+         "LOG_IN_FLIGHT\t\t8"),
+        (f"{DRIVER}/verbs/modes.c", "MTHCA_SRQC_ONE | ", ""),
+        (f"{DRIVER}/res/irq.c", "arm_new_eq(hca, i);", ";"),
+        (f"{DRIVER}/verbs/special.c", stop.format("SMI") + stop.format("GSI"),
+         stop.format("GSI") + stop.format("SMI")),
+        (f"{DRIVER}/res/eq.c", "ASYNC_ENTRIES\t\t1024", "ASYNC_ENTRIES 256")))
+    for expected in (
+            "all transitions RTR2RTS.flight_lim 0x9 -> 0x8",
+            "all ipoib RTR2RTS.flight_lim 0x9 -> 0x8",
+            "mem-free srq SW2HW_SRQ.unnamed_0x18 0x1000000 -> 0",
+            "mem-free probe eq_arm dropped 3",
+            "tavor-mode probe eq_doorbell:2 dropped 3",
+            "all unload CONF_SPECIAL_QP.HCR.op_modifier 0 -> 0x1",
+            "SW2HW_EQ.log_eq_size 0x8 -> 0xa    (not on"):
+        assert expected in complaints
+
+
+def test_the_manual_has_the_list():
+    manual = (TOP / "Documentation/driver.md").read_text()
+    [table] = re.findall(r"^\| Departure \|.*\n(?:\|.*\n)*", manual, re.M)
+    assert table == departures.table(departures.read()), \
+        "run `qemu/trace table`"
+
+
+def test_mailbox_fields_have_the_references_names():
+    words = set(re.findall(r"\w+", " ".join(
+        page.read_text()
+        for page in (TOP / "Documentation/hardware").glob("*.md"))))
+    assert not {
+        field.name.rpartition(".")[2] for fields in (
+            layouts.HCR, layouts.INIT_HCA, layouts.INIT_IB, layouts.SET_IB,
+            layouts.MPT, layouts.TAVOR_EQ, layouts.CQ, layouts.TAVOR_SRQ,
+            layouts.MEMFREE_SRQ, layouts.QP, layouts.MGM)
+        for field in fields} - words
+
+
+def cq(number=0x80, first_word=0x40000, key=0x1234):
+    hcr = f"{0x1000:016x}{number:08x}{0:016x}ffff000000800016"
+    context = f"{first_word:08x}{0:048x}{key:08x}{0:064x}"
+    return (f"arbel command name=SW2HW_CQ by_doorbell=0 {hcr}\n"
+            f"arbel mailbox {context}\n")
+
+
+RESET = "arbel register offset=983056 00000001\n"
+
+
+def found(old, new, step="probe"):
+    return compare.differences(f"step {step}\n{old}", f"step {step}\n{new}")
+
+
+@pytest.mark.parametrize("new, expected", [
+    (cq(number=0x10081, key=0x77) + RESET, []),
+    (cq(key=0) + RESET, ["probe SW2HW_CQ.lkey set -> 0"]),
+    (cq(first_word=0) + RESET, ["probe SW2HW_CQ.tr 0x1 -> 0"]),
+    (cq(first_word=0x40002) + RESET, ["probe SW2HW_CQ.unnamed_0x0 0 -> 0x2"]),
+    (RESET + cq(), ["probe SW2HW_CQ moved 1"]),
+    (cq(), ["probe reset dropped 1"]),
+    (cq() + cq() + RESET, ["probe SW2HW_CQ added 1"])],
+    ids=["masked", "zero", "field", "unnamed", "order", "fewer", "more"])
+def test_what_counts_as_a_difference(new, expected):
+    assert list(map(str, found(cq() + RESET, new))) == expected
+
+
+def test_only_values_count_where_timing_decides_the_order():
+    assert not found(cq() + RESET, RESET + cq() + cq(), "ipoib")
+    assert list(map(str, found(cq(), cq() + cq(first_word=0), "ipoib"))) == [
+        "ipoib SW2HW_CQ.tr 0x1 -> 0,0x1"]
+
+
+ENTRY = "[No key]\nreason = Why.\nshows = {} probe SW2HW_CQ.lkey * -> 0\n"
+
+
+def test_an_entry_must_occur_on_each_of_its_cards_and_excuses_no_other():
+    def complaints(scope):
+        listed = departures.read(ENTRY.format(scope) + "mem-free = Seen.")
+        return departures.complaints(listed, found(cq(), cq(key=0)), "usual")
+
+    assert not complaints("arbel")
+    assert "(not on sinai)" in complaints("mem-free")
+    for scope in "sinai", "arbel/unusual":
+        assert "  arbel probe SW2HW_CQ.lkey set -> 0" in complaints(scope)
+
+
+def test_an_entry_needs_evidence_for_each_of_its_modes():
+    with pytest.raises(Failure, match=r"\[No key\] lacks tavor-mode"):
+        departures.read(ENTRY.format("all") + "mem-free = Seen.")
+
+
+@pytest.mark.parametrize("text, status, message", [
+    (cq(number=0x99), 0, "0 messages and fields differ"),
+    (cq(key=0), 1, "arbel probe SW2HW_CQ.lkey set -> 0"),
+    ("no trace at all\n", 125, "line 2 is not part of a trace")],
+    ids=["same", "different", "bad"])
+def test_comparing_from_the_command_line(tmp_path, text, status, message):
+    paths = [tmp_path / "old trace", tmp_path / "new trace"]
+    for path, lines in zip(paths, (cq(), text)):
+        path.write_text("step probe\n" + lines)
+    result = subprocess.run([TOP / "qemu/trace", "compare", *paths],
+                            capture_output=True, text=True)
+    assert result.returncode == status
+    assert message in result.stdout + result.stderr

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The list of departures from stock, and holding a comparison to it."""
+
+from configparser import ConfigParser
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from launcher import TOP, Failure
+
+from .compare import Difference
+from .decode import MEMFREE
+from .workload import CARDS, SETUPS
+
+LIST = "qemu/tracing/departures.ini"
+MODES = {"tavor-mode": tuple(card for card in CARDS if card not in MEMFREE),
+         "mem-free": MEMFREE}
+SCOPES = {"all": CARDS, **MODES, **{card: (card,) for card in CARDS}}
+
+
+class Pattern(NamedTuple):
+    line: str
+    cards: tuple[str, ...]
+    setups: tuple[str, ...]
+    wildcard: str
+
+
+@dataclass
+class Departure:
+    title: str
+    reason: str
+    evidence: dict[str, str]    # by mode
+    patterns: list[Pattern]
+
+
+def _pattern(line: str) -> Pattern:
+    scope, _, wildcard = " ".join(line.split()).partition(" ")
+    cards, _, setup = scope.partition("/")
+    if cards not in SCOPES or setup not in ("", *SETUPS):
+        raise Failure(f"{LIST}: {line!r} does not begin with one of "
+                      f"{', '.join(SCOPES)}, alone or with /"
+                      + " or /".join(SETUPS))
+    return Pattern(line, SCOPES[cards], (setup,) if setup else tuple(SETUPS),
+                   wildcard)
+
+
+def _departure(title: str, keys: dict[str, str]) -> Departure:
+    patterns = [_pattern(line) for line in keys.get("shows", "").splitlines()
+                if line]
+    cards = {card for pattern in patterns for card in pattern.cards}
+    needed = ["reason", "shows" if patterns else "unseen",
+              *(mode for mode in MODES if cards & set(MODES[mode]))]
+    if missing := [key for key in needed if not keys.get(key)]:
+        raise Failure(f"{LIST}: [{title}] lacks {', '.join(missing)}")
+    text = {key: " ".join(value.split()) for key, value in keys.items()}
+    return Departure(title, text["reason"],
+                     {mode: text.get(mode, "") for mode in MODES}, patterns)
+
+
+def read(text: str | None = None) -> list[Departure]:
+    parser = ConfigParser(interpolation=None)
+    parser.read_string((TOP / LIST).read_text() if text is None else text)
+    return [_departure(title, dict(parser[title]))
+            for title in parser.sections()]
+
+
+def complaints(listed: list[Departure], found: dict[Difference, list[str]],
+               setup: str) -> str:
+    """What to do about each disagreement; empty if there is none."""
+    unlisted = {difference: set(cards) for difference, cards in found.items()}
+    gone = []
+    for departure in listed:
+        for pattern in departure.patterns:
+            if setup not in pattern.setups:
+                continue
+            absent = set(pattern.cards)
+            for difference, cards in found.items():
+                if fnmatchcase(str(difference), pattern.wildcard):
+                    unlisted[difference] -= set(pattern.cards)
+                    absent -= set(cards)
+            if absent:
+                gone.append(f"  [{departure.title}] {pattern.line}    "
+                            f"(not on {', '.join(sorted(absent))})")
+    new = [f"  {scope_of(cards)} {difference}"
+           for difference, cards in unlisted.items() if cards]
+    if new:
+        new = [f"In the {setup} setup we tell the card what stock does not "
+               "(CARDS STEP MESSAGE.FIELD STOCK -> OURS):", *new,
+               "Do as stock does. If users gain from the difference, add "
+               f"these lines to {LIST}, with the reason and the evidence."]
+    if gone:
+        gone = [f"In the {setup} setup these listed departures do not occur:",
+                *gone, f"Remove them from {LIST}, or narrow them."]
+    if new or gone:
+        gone.append("Then run `qemu/trace table` to update the manual.")
+    return "\n".join(new + gone)
+
+
+def scope_of(cards: set[str]) -> str:
+    return next((scope for scope in SCOPES if set(SCOPES[scope]) == cards),
+                ",".join(sorted(cards)))
+
+
+def table(listed: list[Departure]) -> str:
+    """As it stands in the manual."""
+    rows = [["Departure", "Why", "Evidence, Tavor mode", "Evidence, mem-free"],
+            *([each.title, each.reason,
+               *(text or "Does not occur" for text in each.evidence.values())]
+              for each in listed)]
+    lines = [f"| {' | '.join(row)} |\n" for row in rows]
+    return "".join([lines[0], "|---|---|---|---|\n", *lines[1:]])

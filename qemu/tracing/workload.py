@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Running the workload in a guest that has all four cards."""
+
+import re
+from dataclasses import replace
+
+from launcher import cluster
+from launcher.config import Config
+
+CARDS = ("tavor", "arbel-compat", "arbel", "sinai")
+LOG = "told.log"
+
+USUAL = Config(
+    cards=len(CARDS), bring_up=False,
+    card_options=(*(f"card{index}.type={card}"
+                    for index, card in enumerate(CARDS)), "card0.bridge=on"),
+    qemu_options=("-trace", f"enable=infinihost_told,file=/out/{LOG}"),
+    kernel_options=(
+        # Stock leaves parts of some mailboxes as the allocator gave them.
+        "init_on_alloc=1",
+        # See PROBE.
+        "irqaffinity=0",
+        # IPv6 joins groups and sends on timers of its own.
+        "ipv6.disable=1", "hugepages=1"))
+
+# The paths that the usual cards and parameters leave untrodden
+UNUSUAL = replace(
+    USUAL, module_options=("msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1"),
+    card_options=(*USUAL.card_options, "card0.hide-ddr=on",
+                  "card2.ddr-size=128M", "card2.checksum-offload=on"))
+
+SETUPS = {"usual": USUAL, "unusual": UNUSUAL}
+
+# Stock gives its test interrupt 100 ms, which a busy host can keep another
+# CPU waiting for. On the CPU that takes the interrupt there is no such race.
+PROBE = """
+modprobe -a ib_uverbs ib_umad
+taskset -c 0 modprobe ib_mthca "$@"
+test "$(ls /sys/class/infiniband | wc -l)" = 4"""
+
+MANAGE = """
+for port in /sys/class/infiniband/*/ports/1; do
+    read -r gid <$port/gids/0
+    gid=${gid//:/}
+    mkdir /tmp/$gid
+    OSM_CACHE_DIR=/tmp/$gid OSM_TMP_DIR=/tmp/$gid setsid -f opensm \
+        --guid 0x${gid:16} --timeout 10000 --sweep 0 --log_file /dev/null \
+        >/dev/null 2>&1 </dev/null
+done
+for port in /sys/class/infiniband/*/ports/1; do
+    until grep -q ACTIVE $port/state; do sleep 0.2; done
+done"""
+
+# Each port talks to a child interface of its own, in another namespace.
+IPOIB = """
+modprobe ib_ipoib
+ip netns add far
+for parent in /sys/class/net/ib*; do
+    [ "$(<$parent/dev_port)" = 0 ] && parents+=("${parent##*/}")
+done
+for n in "${!parents[@]}"; do
+    echo "link add link ${parents[n]} name far$n type ipoib"
+    echo "link set far$n netns far"
+    echo "address add 198.51.100.$((4 * n + 1))/30 dev ${parents[n]}"
+done | ip -batch -
+for n in "${!parents[@]}"; do
+    echo "address add 198.51.100.$((4 * n + 2))/30 dev far$n"
+done | ip -netns far -batch -
+
+set_all() {
+    printf "link set %s $*\n" "${parents[@]}" | ip -batch -
+    printf "link set far%s $*\n" "${!parents[@]}" | ip -netns far -batch -
+}
+for mode in datagram connected; do
+    set_all type ipoib mode $mode
+    set_all up
+    for n in "${!parents[@]}"; do
+        ping -q -c 2 -i 0.2 -w 200 198.51.100.$((4 * n + 2)) &
+    done
+    for _ in "${parents[@]}"; do wait -n; done
+    set_all down
+done
+modprobe -r ib_ipoib"""
+
+# The managers would take seconds to leave in good order.
+DISMISS = """
+kill -KILL $(busybox pidof opensm)
+is_sm=0x2
+for mask in /sys/class/infiniband/*/ports/1/cap_mask; do
+    while (($(<$mask) & is_sm)); do sleep 0.1; done
+done"""
+
+DEVICES = [f"mthca{index}" for index in range(len(CARDS))]
+
+
+def _shell(script: str, *arguments: str) -> list[str]:
+    return ["bash", "-ec", script, "bash", *arguments]
+
+
+def _by_card(log: str) -> str:
+    """Name each line's card. An MT23108's bridge has its slot's name."""
+    return "".join(
+        f"{CARDS[int(index)]} {'bridge_' * (device == 'slot')}{rest}\n"
+        for device, index, rest in re.findall(
+            r"infinihost_told (card|slot)(\d) (.*)", log))
+
+
+def record(config: Config) -> str:
+    """The model's record, with a line `step NAME` before each step's part."""
+    with cluster.boot(config) as [node], open(node.work / LOG) as log:
+        steps = {
+            "probe": _shell(PROBE, *config.module_options),
+            "manage": _shell(MANAGE),
+            **{name: ["trace-workload", name, *DEVICES]
+               for name in node.run(["trace-workload"]).stdout.split()},
+            "ipoib": _shell(IPOIB),
+            "dismiss": _shell(DISMISS),
+            "unload": ["modprobe", "-r", "ib_mthca"]}
+        log.read()      # The BIOS and the PCI core, before any driver
+        parts, unfinished = [], ""
+        for name, command in steps.items():
+            node.run(command, timeout=600)
+            lines, _, unfinished = (unfinished + log.read()).rpartition("\n")
+            parts.append(f"step {name}\n{_by_card(lines)}")
+    return "".join(parts)
