@@ -122,6 +122,18 @@ static void a_stale_token_is_no_answer(struct kunit *test)
 	expect_death_by_silence(test, fake);
 }
 
+static void a_command_that_was_not_taken_only_fails(struct kunit *test)
+{
+	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP };
+	struct fake *fake = test->priv;
+
+	fake->busy = true;
+	KUNIT_EXPECT_EQ(test, mthca_cmd_run(&fake->dev.hca.fw, &nop), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, fake->halts, 0);
+	mthca_fw_take_back(&fake->dev.hca.fw, MTHCA_OP_HW2SW_CQ, 0x80);
+	KUNIT_EXPECT_EQ(test, fake->halts, 1);
+}
+
 static void refusing_to_release_a_queue_stops_dma(struct kunit *test)
 {
 	struct fake *fake = test->priv;
@@ -149,6 +161,7 @@ static struct kunit_case command_cases[] = {
 	KUNIT_CASE(a_lost_test_interrupt_is_not_fatal),
 	KUNIT_CASE(silence_kills_a_polled_card),
 	KUNIT_CASE(a_stale_token_is_no_answer),
+	KUNIT_CASE(a_command_that_was_not_taken_only_fails),
 	KUNIT_CASE(refusing_to_release_a_queue_stops_dma),
 	KUNIT_CASE(a_region_with_windows_is_only_busy),
 	{}

@@ -76,6 +76,8 @@ static int fake_post(struct mthca_fw *fw, const u32 *words)
 	struct mthca_slot *slot = &fw->slots[fw->events ? token % MTHCA_CMD_SLOTS : 0];
 	struct fake *fake = to_fake(fw);
 
+	if (fake->busy)
+		return -EAGAIN;
 	memcpy(fake->words, words, sizeof(fake->words));
 	memcpy(fake->inbox, slot->inbox, sizeof(fake->inbox));
 	fake->status = ++fake->commands == fake->fail_command ? fake->fail_status : 0;

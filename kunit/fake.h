@@ -27,6 +27,7 @@ struct fake {
 	int fail_command;		/* its number, counted as in commands */
 	u8 fail_status;
 	bool silent;
+	bool busy;			/* takes no command */
 	int halts;
 	int deaths;
 	long icm_pages;

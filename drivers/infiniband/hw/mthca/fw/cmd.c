@@ -157,13 +157,19 @@ static int collect(struct mthca_fw *fw, const struct mthca_slot *slot, const str
 	return status_to_errno(slot->status);
 }
 
-/* A command that is not answered kills the card: nothing else would cancel it. */
+/*
+ * A command that is not answered kills the card, since nothing else would keep it
+ * from acting later. One that firmware was too busy to take has only failed.
+ */
 int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
 	struct mthca_slot *slot = claim_slot(fw);
 	int err = exchange(fw, slot, cmd, fw->timeout);
 
-	if (err)
+	if (err == -EAGAIN)
+		dev_err_ratelimited(fw->dev, "firmware is too busy to take command %#x\n",
+				    cmd->opcode);
+	else if (err)
 		mthca_fw_kill(fw, "no answer to command %#x (%pe)", cmd->opcode, ERR_PTR(err));
 	else
 		err = collect(fw, slot, cmd);

@@ -24,7 +24,7 @@ struct mthca_fw;
 
 /* All that the command layer knows of the hardware. */
 struct mthca_transport {
-	/* Submit the MTHCA_HCR_WORDS of one command. */
+	/* Submit the MTHCA_HCR_WORDS of one command, or return -EAGAIN if busy. */
 	int (*post)(struct mthca_fw *fw, const u32 *words);
 	/* Fetch the result of a polled command, or return -EINPROGRESS. */
 	int (*poll)(struct mthca_fw *fw, u8 *status, u64 *result);

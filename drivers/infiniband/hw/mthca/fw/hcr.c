@@ -6,7 +6,6 @@
 #include "fw/fw.h"
 #include "params.h"
 
-#define HCR_FREE_TIMEOUT_US	(10 * USEC_PER_SEC)
 #define HCR_FREE_INTERVAL_US	10
 
 static void __iomem *hcr_word(struct mthca_fw *fw, enum mthca_hcr_word word)
@@ -14,12 +13,13 @@ static void __iomem *hcr_word(struct mthca_fw *fw, enum mthca_hcr_word word)
 	return fw->regs + MTHCA_REG_HCR + word * sizeof(u32);
 }
 
-/* 0 if the HCR is software's. A card that has left the bus reads all ones. */
+/* 0 if the HCR is software's. */
 static int hcr_state(struct mthca_fw *fw, u8 *status)
 {
 	u32 control = ioread32be(hcr_word(fw, MTHCA_HCR_CONTROL));
 
-	if (PCI_POSSIBLE_ERROR(control))
+	/* All ones can also be one read that failed, and then looks like a busy HCR. */
+	if (PCI_POSSIBLE_ERROR(control) && !pci_device_is_present(to_pci_dev(fw->dev)))
 		return -ENODEV;
 	if (control & MTHCA_HCR_GO)
 		return -EINPROGRESS;
@@ -50,8 +50,9 @@ static int hcr_post(struct mthca_fw *fw, const u32 *words)
 	}
 
 	if (read_poll_timeout(hcr_state, err, err != -EINPROGRESS || mthca_fw_dead(fw),
-			      HCR_FREE_INTERVAL_US, HCR_FREE_TIMEOUT_US, false, fw, &last_status))
-		return -ETIMEDOUT;
+			      HCR_FREE_INTERVAL_US, jiffies_to_usecs(fw->timeout), false,
+			      fw, &last_status))
+		return -EAGAIN;
 	if (err)
 		return mthca_fw_dead(fw) ? -EIO : err;
 
