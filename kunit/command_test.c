@@ -86,10 +86,23 @@ static void a_lost_test_interrupt_is_not_fatal(struct kunit *test)
 	struct fake *fake = test->priv;
 	struct mthca_fw *fw = &fake->dev.hca.fw;
 
-	fake->silent = true;
+	fake->interrupt_lost = true;
 	fw->timeout = 1;
 	KUNIT_EXPECT_EQ(test, mthca_fw_use_events(fw, 4), -ETIMEDOUT);
 	KUNIT_EXPECT_FALSE(test, fw->events);
+	KUNIT_EXPECT_EQ(test, fake->deaths, 0);
+}
+
+static void an_answer_without_its_interrupt_is_found(struct kunit *test)
+{
+	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP };
+	struct fake *fake = test->priv;
+	struct mthca_fw *fw = &fake->dev.hca.fw;
+
+	KUNIT_ASSERT_EQ(test, mthca_fw_use_events(fw, 4), 0);
+	fake->interrupt_lost = true;
+	fw->timeout = 1;
+	KUNIT_EXPECT_EQ(test, mthca_cmd_run(fw, &nop), 0);
 	KUNIT_EXPECT_EQ(test, fake->deaths, 0);
 }
 
@@ -159,6 +172,7 @@ static struct kunit_case command_cases[] = {
 	KUNIT_CASE(statuses_become_errnos),
 	KUNIT_CASE(events_carry_results_and_tokens_change),
 	KUNIT_CASE(a_lost_test_interrupt_is_not_fatal),
+	KUNIT_CASE(an_answer_without_its_interrupt_is_found),
 	KUNIT_CASE(silence_kills_a_polled_card),
 	KUNIT_CASE(a_stale_token_is_no_answer),
 	KUNIT_CASE(a_command_that_was_not_taken_only_fails),

@@ -86,7 +86,7 @@ static int fake_post(struct mthca_fw *fw, const u32 *words)
 			words[MTHCA_HCR_MODIFIER], slot->outbox);
 
 	/* A silent card answers only for the slot's previous command. */
-	if (words[MTHCA_HCR_CONTROL] & MTHCA_HCR_EVENT)
+	if (words[MTHCA_HCR_CONTROL] & MTHCA_HCR_EVENT && !fake->interrupt_lost)
 		mthca_fw_complete(fw, token - (fake->silent ? MTHCA_CMD_SLOTS : 0), fake->status,
 				  fake->result);
 	return 0;
@@ -99,6 +99,15 @@ static int fake_poll(struct mthca_fw *fw, u8 *status, u64 *result)
 	*status = fake->status;
 	*result = fake->result;
 	return fake->silent ? -EINPROGRESS : 0;
+}
+
+static void fake_poll_events(struct mthca_fw *fw)
+{
+	struct fake *fake = to_fake(fw);
+	u16 token = FIELD_GET(MTHCA_HCR_TOKEN_VALUE, fake->words[MTHCA_HCR_TOKEN]);
+
+	if (fake->interrupt_lost)
+		mthca_fw_complete(fw, token, fake->status, fake->result);
 }
 
 static void fake_halt(struct mthca_fw *fw)
@@ -165,6 +174,7 @@ struct fake *fake_create(struct kunit *test, enum fake_card card)
 	hca->fw.dev = dma_device(test);
 	hca->fw.transport = &fake_transport;
 	hca->fw.died = fake_died;
+	hca->fw.poll_events = fake_poll_events;
 	mthca_dev_init(&fake->dev);
 	KUNIT_ASSERT_EQ(test, mthca_fw_init(&hca->fw), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy, fake), 0);

@@ -27,6 +27,7 @@ struct fake {
 	int fail_command;		/* its number, counted as in commands */
 	u8 fail_status;
 	bool silent;
+	bool interrupt_lost;		/* the event waits until it is looked for */
 	bool busy;			/* takes no command */
 	int halts;
 	int deaths;

@@ -9,6 +9,7 @@
 /* Traffic can starve the firmware, so even quick commands get this long. */
 #define COMMAND_TIMEOUT		(60 * HZ)
 #define INTERRUPT_TEST_TIMEOUT	(2 * HZ)
+#define LOST_INTERRUPT_INTERVAL	HZ
 #define POLL_INTERVAL_US	20
 #define SLOT_MEMORY		(2 * MTHCA_MAILBOX_SIZE)
 
@@ -111,8 +112,25 @@ static int run_polled(struct mthca_fw *fw, struct mthca_slot *slot, const struct
 	return mthca_fw_dead(fw) ? -EIO : err;
 }
 
+/* Every @interval, look whether the answer has come without its interrupt. */
+static bool await_event(struct mthca_fw *fw, struct mthca_slot *slot, unsigned long timeout,
+			unsigned long interval)
+{
+	unsigned long deadline = jiffies + timeout;
+
+	if (!interval)
+		return wait_for_completion_timeout(&slot->done, timeout);
+
+	while (!wait_for_completion_timeout(&slot->done, min(interval, timeout))) {
+		fw->poll_events(fw);
+		if (time_after_eq(jiffies, deadline))
+			return try_wait_for_completion(&slot->done);
+	}
+	return true;
+}
+
 static int run_by_event(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
-			unsigned long timeout)
+			unsigned long timeout, unsigned long interval)
 {
 	int err;
 
@@ -121,14 +139,14 @@ static int run_by_event(struct mthca_fw *fw, struct mthca_slot *slot, const stru
 	mutex_unlock(&fw->post_lock);
 	if (err)
 		return err;
-	if (!wait_for_completion_timeout(&slot->done, timeout))
+	if (!await_event(fw, slot, timeout, interval))
 		return -ETIMEDOUT;
 	return slot->answered ? 0 : -EIO;
 }
 
 /* Returns an error only if firmware did not answer. */
 static int exchange(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
-		    unsigned long timeout)
+		    unsigned long timeout, unsigned long interval)
 {
 	int err;
 
@@ -138,7 +156,7 @@ static int exchange(struct mthca_fw *fw, struct mthca_slot *slot, const struct m
 
 	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, slot->token);
 	if (fw->events)
-		err = run_by_event(fw, slot, cmd, timeout);
+		err = run_by_event(fw, slot, cmd, timeout, interval);
 	else
 		err = run_polled(fw, slot, cmd, timeout);
 	trace_mthca_command_done(fw->dev, cmd->opcode, slot->token, slot->status, err);
@@ -164,7 +182,7 @@ static int collect(struct mthca_fw *fw, const struct mthca_slot *slot, const str
 int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
 	struct mthca_slot *slot = claim_slot(fw);
-	int err = exchange(fw, slot, cmd, fw->timeout);
+	int err = exchange(fw, slot, cmd, fw->timeout, LOST_INTERRUPT_INTERVAL);
 
 	if (err == -EAGAIN)
 		dev_err_ratelimited(fw->dev, "firmware is too busy to take command %#x\n",
@@ -243,24 +261,37 @@ void mthca_fw_use_polling(struct mthca_fw *fw)
 	sema_init(&fw->free_slots, 1);
 }
 
-/* Returns -ETIMEDOUT, and goes on polling, if a test interrupt does not arrive. */
-int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
+/*
+ * For a card whose commands are being polled: does a NOP's completion come as an
+ * event, with its interrupt if that is asked for? -ETIMEDOUT is not fatal here.
+ */
+int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
 {
 	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP, .modifier = MTHCA_NOP_NO_DELAY };
+	unsigned long timeout = min_t(unsigned long, fw->timeout, INTERRUPT_TEST_TIMEOUT);
 	struct mthca_slot *slot;
 	int err;
 
 	fw->events = true;
-	sema_init(&fw->free_slots, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_SLOTS)));
-
 	slot = claim_slot(fw);
-	err = exchange(fw, slot, &nop, min_t(unsigned long, fw->timeout, INTERRUPT_TEST_TIMEOUT));
+	err = exchange(fw, slot, &nop, timeout, by_interrupt ? 0 : 1);
 	if (!err)
 		err = collect(fw, slot, &nop);
 	release_slot(fw, slot);
-	if (err)
-		mthca_fw_use_polling(fw);
+	fw->events = false;
 	return err;
+}
+
+/* Returns -ETIMEDOUT, and goes on polling, if a test interrupt does not arrive. */
+int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
+{
+	int err = mthca_fw_test_event(fw, true);
+
+	if (err)
+		return err;
+	fw->events = true;
+	sema_init(&fw->free_slots, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_SLOTS)));
+	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_fw_use_events);
 

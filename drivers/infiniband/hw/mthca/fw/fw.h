@@ -51,6 +51,8 @@ struct mthca_fw {
 	const struct mthca_transport *transport;
 	/* Told once, in any context, after DMA has stopped. */
 	void (*died)(struct mthca_fw *fw);
+	/* Handles the command events that wait in the EQ. Needed once there are events. */
+	void (*poll_events)(struct mthca_fw *fw);
 	bool dead;
 	char cause[MTHCA_CAUSE_LEN];
 
@@ -89,6 +91,7 @@ static inline bool mthca_fw_dead(const struct mthca_fw *fw)
 /* cmd.c */
 int mthca_fw_init(struct mthca_fw *fw);
 void mthca_fw_cleanup(struct mthca_fw *fw);
+int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt);
 int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands);
 void mthca_fw_use_polling(struct mthca_fw *fw);
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result);

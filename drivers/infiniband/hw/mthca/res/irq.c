@@ -125,6 +125,18 @@ static void arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 	hca->mode->arm_eqs(hca, BIT(hca->eqs[vector].eqn));
 }
 
+/* The EQ has fired, so it stays silent until it is armed. */
+static void replace_lost_interrupt(struct mthca_fw *fw)
+{
+	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
+	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
+
+	if (!mthca_eq_poll(eq))
+		return;
+	dev_warn_ratelimited(fw->dev, "a command has completed without its interrupt\n");
+	hca->mode->arm_eqs(hca, BIT(eq->eqn));
+}
+
 static int connect_events(struct mthca_hca *hca)
 {
 	int i, err;
@@ -195,6 +207,7 @@ int mthca_start_events(struct mthca_hca *hca)
 		       MTHCA_NUM_EQS - hca->tables[MTHCA_TABLE_EQC].reserved);
 	int i, err, vectors = 0;
 
+	hca->fw.poll_events = replace_lost_interrupt;
 	mutex_init(&hca->eq_lock);
 	for (i = 0; i < MTHCA_NUM_EQS; i++)
 		spin_lock_init(&hca->eqs[i].lock);
