@@ -53,6 +53,25 @@ static void each_failed_command_unwinds(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->fake->deaths, 0);
 }
 
+static void a_refused_reset_stops_the_card_only_if_the_qp_is_to_go(struct kunit *test)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+	struct rig *rig = rig_create_bare(test);
+
+	KUNIT_ASSERT_EQ(test, rig_make_cq(rig), 0);
+	KUNIT_ASSERT_EQ(test, rig_make_qp(rig, IB_QPT_RC, false), 0);
+	rig->qp.state = IB_QPS_RTS;
+	fake_fail_next(rig->fake, 1, MTHCA_STATUS_INTERNAL_ERR);
+	KUNIT_EXPECT_EQ(test, mthca_qp_ops.modify_qp(&rig->qp.ibqp, &attr, IB_QP_STATE, NULL),
+			-EIO);
+	KUNIT_EXPECT_EQ(test, rig->qp.state, IB_QPS_RTS);
+	KUNIT_EXPECT_EQ(test, rig->fake->halts, 0);
+
+	fake_fail_next(rig->fake, 1, MTHCA_STATUS_INTERNAL_ERR);
+	rig_destroy_queues(rig);
+	KUNIT_EXPECT_EQ(test, rig->fake->halts, 1);
+}
+
 static void deliver(struct rig *rig, u8 type, u32 number)
 {
 	const struct mthca_eqe eqe = { .type = type, .object = cpu_to_be32(number) };
@@ -256,6 +275,7 @@ RIG_MODES();
 
 static struct kunit_case object_cases[] = {
 	RIG_CASE(each_failed_command_unwinds),
+	RIG_CASE(a_refused_reset_stops_the_card_only_if_the_qp_is_to_go),
 	RIG_CASE(events_reach_their_object_and_no_other),
 	RIG_CASE(a_queued_event_misses_the_next_srq),
 	RIG_CASE(events_need_not_have_the_upper_bits),

@@ -244,10 +244,9 @@ static void absurd_multicast_chains_are_not_followed(struct kunit *test)
 	fake->mcg[5].next = fake->mcg[0].next;
 	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, 1, false), -EIO);
 
-	/* Only a reset can then take a member out. */
-	KUNIT_EXPECT_EQ(test, fake->deaths, 0);
+	/* No memory is at stake. */
 	mthca_mcg_detach(hca, gid, 1);
-	KUNIT_EXPECT_EQ(test, fake->deaths, 1);
+	KUNIT_EXPECT_EQ(test, fake->deaths, 0);
 }
 
 static void an_absurd_auxiliary_area_is_refused(struct kunit *test)

@@ -68,9 +68,7 @@ def sweep(node, index, program, verb, fail):
     """The errno of each attempt that met its fault, and what the card held
     before each attempt."""
     failures, holdings = [], []
-    # Re-registering starts by taking the key back. A refusal stops the card.
-    first = 2 if (verb, fail) == ("rereg_mr 0", by_command) else 1
-    for nth in count(first):
+    for nth in count(1):
         assert program.ask(verb) == "ready"
         holdings.append(leaks.on_the_card(node, index))
         failure, hit = fail(node, index, program, nth)

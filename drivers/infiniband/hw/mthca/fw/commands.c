@@ -108,16 +108,17 @@ int mthca_fw_map_events(struct mthca_fw *fw, u32 eqn, u64 events)
 	return mthca_cmd_run(fw, &cmd);
 }
 
+/* A failure does no harm, as taking the EQ back ends its events too. */
 void mthca_fw_unmap_events(struct mthca_fw *fw, u32 eqn, u64 events)
 {
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_MAP_EQ, .value = events, .modifier = MTHCA_MAP_EQ_UNMAP | eqn,
 	};
 
-	mthca_cmd_revoke(fw, &cmd);
+	mthca_cmd_run(fw, &cmd);
 }
 
-/* Like mthca_cmd_revoke(), except that bound windows are a reason to refuse. */
+/* Fails with -EBUSY while windows are bound to the region. */
 int mthca_fw_take_back_mpt(struct mthca_fw *fw, u32 index)
 {
 	const struct mthca_cmd cmd = {
@@ -126,13 +127,8 @@ int mthca_fw_take_back_mpt(struct mthca_fw *fw, u32 index)
 		.modifier = index,
 		.routine_status = MTHCA_STATUS_REG_BOUND,
 	};
-	int err = mthca_cmd_run(fw, &cmd);
 
-	if (err == -EBUSY)
-		return err;
-	if (err)
-		mthca_fw_kill(fw, "firmware would not release region %#x", index);
-	return 0;
+	return mthca_cmd_run(fw, &cmd);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_fw_take_back_mpt);
 
@@ -180,7 +176,7 @@ int mthca_fw_modify_qp(struct mthca_fw *fw, enum mthca_opcode opcode, u32 modifi
 }
 
 /* The output is of no use. These are the two forms that Linux has always sent. */
-void mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying)
+int mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying)
 {
 	u8 ignored;
 	const struct mthca_cmd cmd = {
@@ -190,7 +186,14 @@ void mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying)
 		.out = &ignored,
 	};
 
-	mthca_cmd_revoke(fw, &cmd);
+	return mthca_cmd_run(fw, &cmd);
+}
+
+int mthca_fw_close_port(struct mthca_fw *fw, u32 port_num)
+{
+	const struct mthca_cmd cmd = { .opcode = MTHCA_OP_CLOSE_IB, .modifier = port_num };
+
+	return mthca_cmd_run(fw, &cmd);
 }
 
 /* Port 1 gets @qpn and port 2 the next. 0 turns the type off. */

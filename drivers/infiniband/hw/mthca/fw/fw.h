@@ -136,7 +136,8 @@ int mthca_fw_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey);
 int mthca_fw_arm_srq(struct mthca_fw *fw, u32 srqn, u16 limit);
 int mthca_fw_modify_qp(struct mthca_fw *fw, enum mthca_opcode opcode, u32 modifier,
 		       const struct mthca_qpc *qpc);
-void mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying);
+int mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying);
+int mthca_fw_close_port(struct mthca_fw *fw, u32 port_num);
 int mthca_fw_set_special_qps(struct mthca_fw *fw, enum mthca_special_type type, u32 qpn);
 int mthca_fw_hash_mgid(struct mthca_fw *fw, const u8 *gid, u32 *index);
 int mthca_fw_mad(struct mthca_fw *fw, u32 modifier, u8 op_modifier,

@@ -163,7 +163,7 @@ EXPORT_SYMBOL_IF_KUNIT(mthca_init_allocators);
 
 void mthca_cleanup_allocators(struct mthca_hca *hca)
 {
-	/* A dead card cannot be asked which overflow entries were in use. */
+	/* Overflow entries stay in use where firmware failed to remove a group. */
 	ida_destroy(&hca->mcgs.used);
 	mthca_ids_cleanup(&hca->avs);
 	mthca_ids_cleanup(&hca->uars);

@@ -153,14 +153,19 @@ static int remove_member(struct mthca_hca *hca, struct group *group, __be32 memb
 	return err || last ? err : remove_group(hca, group);
 }
 
-/* The QP is a member. This cannot fail, or it could never be destroyed. */
+/*
+ * The QP is a member. A failure is only logged, since the core would never destroy
+ * a QP that could not leave. At worst it goes on receiving into its own buffers.
+ */
 void mthca_mcg_detach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
 {
 	struct group group;
 
 	guard(mutex)(&hca->mcg_lock);
-	if (find_group(hca, gid, &group) || !has_gid(&group, gid) ||
-	    remove_member(hca, &group, cpu_to_be32(MTHCA_MCG_VALID | qpn)))
-		mthca_fw_kill(&hca->fw, "QP %#x cannot leave its multicast group", qpn);
+	if ((find_group(hca, gid, &group) || !has_gid(&group, gid) ||
+	     remove_member(hca, &group, cpu_to_be32(MTHCA_MCG_VALID | qpn))) &&
+	    !mthca_fw_dead(&hca->fw))
+		dev_err_ratelimited(hca->fw.dev, "QP %#x cannot leave multicast group %pI6c\n",
+				    qpn, gid);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_mcg_detach);

@@ -120,13 +120,16 @@ int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
 	return err;
 }
 
-/* Fails only with -EBUSY, while windows are bound to the region. */
+/* A failure changes nothing. It is -EBUSY while windows are bound to the region. */
 int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
-	if (mpt->enabled && mthca_fw_take_back_mpt(&hca->fw, mthca_key_index(hca, mpt->key)))
-		return -EBUSY;
-	mpt->enabled = false;
-	return 0;
+	int err = 0;
+
+	if (mpt->enabled)
+		err = mthca_fw_take_back_mpt(&hca->fw, mthca_key_index(hca, mpt->key));
+	if (!err)
+		mpt->enabled = false;
+	return err;
 }
 
 static void free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
@@ -173,7 +176,7 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_destroy);
 
-/* For an entry that can have no windows: a refusal then means broken firmware. */
+/* For an entry with no windows, whose memory is about to go: a refusal kills the card. */
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
 	if (mthca_mpt_disable(hca, mpt)) {

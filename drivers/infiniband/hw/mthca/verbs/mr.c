@@ -224,12 +224,15 @@ static struct ib_mr *mthca_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, 
 }
 
 /* Take a user's region from the card, unless a queue or a window depends on it. */
-static int withdraw(struct mthca_hca *hca, struct mthca_mr *mr)
+static int withdraw(struct mthca_hca *hca, struct mthca_mr *mr, bool for_good)
 {
 	int err;
 
 	guard(mutex)(&mr->owner->lock);
 	err = mr->queues ? -EBUSY : mthca_mpt_disable(hca, &mr->mpt);
+	/* A process that is exiting cannot be refused, so mthca_mpt_revoke() will insist. */
+	if (for_good && err != -EBUSY)
+		err = 0;
 	if (!err)
 		mr->offered = false;
 	return err;
@@ -302,7 +305,7 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 	if (err)
 		return ERR_PTR(err);
 
-	err = withdraw(hca, mr);
+	err = withdraw(hca, mr, false);
 	if (!err) {
 		if (spare.umem)
 			swap(mr->mapping, spare);
@@ -320,7 +323,7 @@ static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	int err;
 
 	if (mr->owner) {
-		err = withdraw(hca, mr);
+		err = withdraw(hca, mr, true);
 		if (err)
 			return err;
 		mutex_lock(&mr->owner->lock);

@@ -205,7 +205,7 @@ void mthca_close_port(struct mthca_dev *dev, u32 port_num)
 
 	guard(mutex)(&port->lock);
 	if (port->open)
-		mthca_fw_stop(&dev->hca.fw, MTHCA_OP_CLOSE_IB, port_num);
+		mthca_fw_close_port(&dev->hca.fw, port_num);
 	port->open = false;
 }
 

@@ -200,25 +200,31 @@ put_number:
 }
 
 /* Take the QP from the card and drop its work. A provider sweeps its own CQs. */
-void mthca_qp_reset(struct mthca_qp *qp, bool destroying)
+int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 {
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
+	int err;
 
 	lockdep_assert_held(&qp->lock);
 	if (qp->state == IB_QPS_RESET)
-		return;
+		return 0;
+	err = mthca_fw_reset_qp(&dev->hca.fw, qp->qpn, destroying);
+	if (err && destroying)
+		mthca_fw_kill(&dev->hca.fw, "firmware would not release QP %#x", qp->qpn);
+	if (err && !mthca_fw_dead(&dev->hca.fw))
+		return err;
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	mthca_fw_reset_qp(&dev->hca.fw, qp->qpn, destroying);
 	/* Otherwise the port closes with mthca_disable_special_qps(). */
 	if (qp->ibqp.qp_type == IB_QPT_SMI && !destroying)
 		mthca_close_port(dev, qp->port);
 	memset(&qp->settings, 0, sizeof(qp->settings));
 
 	if (qp->owner)
-		return;
+		return 0;
 	mthca_cq_sweep(to_mthca_cq(qp->ibqp.recv_cq), qp);
 	if (qp->ibqp.send_cq != qp->ibqp.recv_cq)
 		mthca_cq_sweep(to_mthca_cq(qp->ibqp.send_cq), qp);
+	return 0;
 }
 
 static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)

@@ -341,8 +341,7 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 
 	switch (c.to) {
 	case IB_QPS_RESET:
-		mthca_qp_reset(qp, false);
-		return 0;
+		return mthca_qp_reset(qp, false);
 	case IB_QPS_ERR:
 		return move_to_error(dev, qp, &c);
 	default:

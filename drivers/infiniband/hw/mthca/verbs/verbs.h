@@ -454,7 +454,7 @@ extern const struct ib_device_ops mthca_qp_ops;
 extern const struct ib_device_ops mthca_mcast_ops;
 extern const struct ib_device_ops mthca_srq_ops;
 void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
-void mthca_qp_reset(struct mthca_qp *qp, bool destroying);
+int mthca_qp_reset(struct mthca_qp *qp, bool destroying);
 int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		   struct ib_qp_init_attr *init);
