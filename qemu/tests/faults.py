@@ -103,7 +103,8 @@ class Card:
         self.run(f"echo 0 >{RESET_DISABLE}")
 
     def die(self):
-        """At once, where a catastrophic error can go unseen for 5 s."""
+        """At once: without its event, the error can go unseen for 5 s."""
+        self.set("catastrophic-error", PARITY)
         self.set("inject-event", f"{ASYNC_EQ}:{CATASTROPHE}:0")
 
     def reseat(self):

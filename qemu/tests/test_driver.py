@@ -18,7 +18,7 @@ pytestmark = pytest.mark.guests(iommu=True, card_options=("aer=on",))
 both_modes = pytest.mark.parametrize("card", [
     "arbel", pytest.param("arbel-compat", marks=full)])
 
-CATASTROPHE, ASYNC_EQ = 0x08, 2
+ASYNC_EQ = 2
 
 
 def details(node, kind):
@@ -62,7 +62,7 @@ def test_stray_events_are_traced_and_ignored(node):
     tracing = "/sys/kernel/tracing"
     node.run(f"mountpoint -q {tracing} || mount -t tracefs none {tracing}; "
              f"echo 1 >{tracing}/events/mthca/enable")
-    for kind in {*range(0x16), 0xff} - {CATASTROPHE}:
+    for kind in *range(0x16), 0xff:
         node.set("inject-event", f"{ASYNC_EQ}:{kind}:{0xfffffe}")
     loopback_traffic(node)
     trace = node.run(f"echo 0 >{tracing}/events/mthca/enable; "

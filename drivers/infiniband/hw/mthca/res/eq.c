@@ -107,8 +107,9 @@ static void dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 				  be64_to_cpu(eqe->result));
 		break;
 	case MTHCA_EVENT_CATASTROPHE:
+		/* No driver has acted on this event alone, so the error buffer decides. */
+		dev_warn_ratelimited(hca->fw.dev, "catastrophic error event\n");
 		mthca_check_health(hca);
-		mthca_fw_kill(&hca->fw, "catastrophic error event");
 		break;
 	case MTHCA_EVENT_OVERFLOW:
 		dev_warn_ratelimited(hca->fw.dev, "EQ %u overflowed and lost events\n", eq->eqn);
