@@ -140,6 +140,8 @@ struct mthca_eq {
 	u32 eqn;
 	u32 cqs;
 	u32 false_alarms;		/* in a row */
+	bool throttled;			/* a false alarm delays arming by a tick */
+	struct delayed_work arm_work;
 	int irq;			/* 0 if it has none of its own */
 	char name[48];
 };

@@ -13,13 +13,27 @@
 /* A card that misses the consumer index fires whenever it is armed, and would take a CPU. */
 #define MAX_FALSE_ALARMS	1000
 
+static void arm_later(struct work_struct *work)
+{
+	struct mthca_eq *eq = container_of(work, struct mthca_eq, arm_work.work);
+
+	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
+}
+
 static irqreturn_t handle_msix(int irq, void *data)
 {
 	struct mthca_eq *eq = data;
+	bool found = mthca_eq_drain(eq);
 
-	if (!mthca_eq_drain(eq) && ++eq->false_alarms == MAX_FALSE_ALARMS)
-		mthca_fw_kill(&eq->hca->fw, "EQ %u keeps interrupting with no event", eq->eqn);
-	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
+	if (!found && !eq->throttled && ++eq->false_alarms == MAX_FALSE_ALARMS) {
+		eq->throttled = true;
+		dev_warn(eq->hca->fw.dev, "EQ %u keeps interrupting with no event: slowing it\n",
+			 eq->eqn);
+	}
+	if (!found && eq->throttled)
+		schedule_delayed_work(&eq->arm_work, 1);
+	else
+		eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
 	return IRQ_HANDLED;
 }
 
@@ -60,6 +74,7 @@ static int request_vector(struct mthca_hca *hca, unsigned int vector)
 		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-comp%u@pci:%s",
 			 vector - MTHCA_VECTOR_EXTRA + 1, pci_name(hca->pdev));
 
+	INIT_DELAYED_WORK(&eq->arm_work, arm_later);
 	err = request_irq(irq, handle_msix, 0, eq->name, eq);
 	if (!err)
 		eq->irq = irq;
@@ -78,18 +93,22 @@ static int open_eq(struct mthca_hca *hca, unsigned int vector)
 	return err;
 }
 
+static void close_eq(struct mthca_eq *eq)
+{
+	if (eq->irq) {
+		free_irq(eq->irq, eq);
+		cancel_delayed_work_sync(&eq->arm_work);
+	}
+	eq->irq = 0;
+	mthca_eq_destroy(eq);
+}
+
 static void close_eqs(struct mthca_hca *hca)
 {
 	unsigned int vector = hca->vectors;
 
-	while (vector--) {
-		struct mthca_eq *eq = &hca->eqs[vector];
-
-		if (eq->irq)
-			free_irq(eq->irq, eq);
-		eq->irq = 0;
-		mthca_eq_destroy(eq);
-	}
+	while (vector--)
+		close_eq(&hca->eqs[vector]);
 }
 
 static int open_eqs(struct mthca_hca *hca)
