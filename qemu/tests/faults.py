@@ -179,8 +179,13 @@ def function_reset(card):
 
 
 def kernel_cq_access_error(card):
-    with card.restarting("cannot write to CQ"):
+    """The card runs on, and a reset by hand must not wait for the CQ."""
+    with card.restarting("a CQ of the kernel has failed") as log:
         card.set("fail-cq", card.cqs_of("ib_ipoib")[0])
+        log.wait("its ring is not writable")
+        card.node.wait(card.query())
+        assert "card stopped" not in str(log)
+        card.run(f"echo 1 >/sys/bus/pci/devices/{card.address}/reset")
 
 
 def suspend(card):

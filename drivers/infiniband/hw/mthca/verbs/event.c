@@ -75,9 +75,8 @@ static void on_cq_fault(struct mthca_dev *dev, u32 cqn, u32 syndrome)
 	if (cq->ibcq.event_handler)
 		cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
 
-	/* The driver made this ring, so the card is at fault; and its consumer would hang. */
-	if (!cq->owner && syndrome != MTHCA_CQ_FAULT_OVERRUN)
-		mthca_fw_kill(&dev->hca.fw, "it cannot write to CQ %#x of the kernel", cqn);
+	if (!cq->owner)
+		WRITE_ONCE(dev->kernel_cq_failed, true);
 }
 
 static void on_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type type)

@@ -118,6 +118,10 @@ void mthca_unregister(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
 
+	/* Its consumer would wait for ever to drain it. A dead card is flushed in software. */
+	if (READ_ONCE(dev->kernel_cq_failed))
+		mthca_fw_kill(&hca->fw, "a CQ of the kernel has failed");
+
 	/* Consumers hear of a dead card before they are told to let go of it. */
 	flush_work(&dev->notify_work);
 	if (dev->death_announced)

@@ -81,6 +81,7 @@ struct mthca_dev {
 	struct work_struct notify_work;
 	unsigned long overflowed_eqs;
 	bool death_announced;
+	bool kernel_cq_failed;
 
 	struct mthca_port ports[MTHCA_MAX_PORTS];
 	atomic_t smp_generation;
