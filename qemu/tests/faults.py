@@ -107,6 +107,11 @@ class Card:
         self.set("catastrophic-error", PARITY)
         self.set("inject-event", f"{ASYNC_EQ}:{CATASTROPHE}:0")
 
+    def report_pci_error(self, error):
+        """The root port does, since an MT23108 has no AER."""
+        self.node.qmp("human-monitor-command", **{
+            "command-line": f"pcie_aer_inject_error slot{self.index} {error}"})
+
     def reseat(self):
         def accepted():
             with suppress(Exception):
@@ -161,16 +166,10 @@ def late_firmware(card):
         card.bind()
 
 
-def pci_error(card, error="DLP"):
-    """Fatal by default. The port reports it, since an MT23108 has no AER."""
+def pci_error(card):
     with card.restarting("PCI error"):
-        card.node.qmp("human-monitor-command", **{
-            "command-line": f"pcie_aer_inject_error slot{card.index} {error}"})
+        card.report_pci_error("DLP")
     assert "PCI error" in card.devlink("diagnose")
-
-
-def nonfatal_pci_error(card):
-    pci_error(card, "COMP_TIME")
 
 
 def function_reset(card):
@@ -210,14 +209,20 @@ def suspend(card):
 # After these the RDMA device is a new one.
 RESTARTS = [
     unbind, surprise_removal, lost_pci_link, catastrophic_error,
-    silent_firmware, late_firmware, pci_error, nonfatal_pci_error,
-    function_reset, kernel_cq_access_error, suspend]
+    silent_firmware, late_firmware, pci_error, function_reset,
+    kernel_cq_access_error, suspend]
 
 
 def slow_firmware(card):
     card.set("firmware-delay-ms", 3000)
     card.node.wait(card.query())
     card.set("firmware-delay-ms", 0)
+
+
+def nonfatal_pci_error(card):
+    log = Log(card.node)
+    card.report_pci_error("COMP_TIME")
+    log.wait("device recovery successful")
 
 
 def link_flap(card):

@@ -145,7 +145,8 @@ def test_card_comes_back_after(hca, fault):
 
 
 @both_modes
-@pytest.mark.parametrize("fault", [faults.slow_firmware, faults.cq_overrun])
+@pytest.mark.parametrize("fault", [
+    faults.slow_firmware, faults.cq_overrun, faults.nonfatal_pci_error])
 def test_others_carry_on_after(hca, fault):
     with harmless_under_load(hca):
         fault(hca)

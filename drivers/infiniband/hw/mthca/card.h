@@ -34,6 +34,8 @@ struct mthca_card {
 	struct mthca_dev *dev;		/* NULL while stopped */
 	bool starting;			/* under dev_lock */
 	bool held;			/* stopped on purpose: do not recover */
+	unsigned long started;		/* jiffies */
+	unsigned int short_lives;	/* in a row, each ended by a fault */
 	struct work_struct recovery_work;
 	struct mthca_history history;
 
@@ -44,6 +46,7 @@ struct mthca_card {
 /* stages.c */
 int mthca_card_start(struct mthca_card *card);
 void mthca_card_stop(struct mthca_card *card);
+bool mthca_card_keeps_failing(struct mthca_card *card);
 int mthca_card_restart(struct mthca_card *card, bool automatic);
 
 /* recovery.c */

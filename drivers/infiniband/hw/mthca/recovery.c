@@ -97,28 +97,54 @@ void mthca_card_shut_down(struct mthca_card *card)
 	mthca_card_hold(card, NULL);
 }
 
-int mthca_card_resume(struct mthca_card *card)
+static int resume(struct mthca_card *card, bool after_fault)
 {
-	int err;
+	int err = 0;
 
 	guard(mutex)(&card->lock);
 	WRITE_ONCE(card->held, false);
-	err = card->dev ? 0 : mthca_card_start(card);
+	if (!after_fault)
+		card->short_lives = 0;
+	else if (mthca_card_keeps_failing(card))
+		err = -EIO;
+	if (!err && !card->dev)
+		err = mthca_card_start(card);
 	mthca_devlink_set_health(card, !err);
 	return err;
 }
 
+int mthca_card_resume(struct mthca_card *card)
+{
+	return resume(card, false);
+}
+
 static pci_ers_result_t error_detected(struct pci_dev *pdev, pci_channel_state_t state)
 {
+	/* The link still works. If the card has suffered, its error buffer will say so. */
+	if (state == pci_channel_io_normal)
+		return PCI_ERS_RESULT_CAN_RECOVER;
+
 	mthca_card_hold(pci_get_drvdata(pdev), "PCI error");
 	return state == pci_channel_io_perm_failure ? PCI_ERS_RESULT_DISCONNECT :
 						      PCI_ERS_RESULT_NEED_RESET;
 }
 
-/* Starting the card resets it again and restores its configuration. */
+/*
+ * A neighbour may have asked for this reset, so the card may not be stopped yet.
+ * Starting it resets it again and restores its configuration.
+ */
 static pci_ers_result_t slot_reset(struct pci_dev *pdev)
 {
+	mthca_card_hold(pci_get_drvdata(pdev), "PCI error");
 	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void after_error(struct pci_dev *pdev)
+{
+	struct mthca_card *card = pci_get_drvdata(pdev);
+
+	if (READ_ONCE(card->held))
+		resume(card, true);
 }
 
 static void before_reset(struct pci_dev *pdev)
@@ -134,7 +160,7 @@ static void after_reset(struct pci_dev *pdev)
 const struct pci_error_handlers mthca_error_handlers = {
 	.error_detected = error_detected,
 	.slot_reset = slot_reset,
-	.resume = after_reset,
+	.resume = after_error,
 	.reset_prepare = before_reset,
 	.reset_done = after_reset,
 };

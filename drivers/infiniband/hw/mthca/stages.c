@@ -3,6 +3,8 @@
 #include "card.h"
 
 #define RESTART_ATTEMPTS	3
+#define MAX_SHORT_LIVES		10
+#define SHORT_LIFE		(5 * 60 * HZ)
 #define LARGEST_READ_REQUEST	4096
 
 static struct mthca_card *card_of(struct mthca_hca *hca)
@@ -207,6 +209,7 @@ static int run_stages(struct mthca_card *card, struct net *net)
 		unwind(card, i);
 		return -EIO;
 	}
+	card->started = jiffies;
 	announce(card, dev);
 	return 0;
 }
@@ -231,6 +234,21 @@ void mthca_card_stop(struct mthca_card *card)
 		unwind(card, ARRAY_SIZE(stages));
 }
 
+/* Count a fault. True, and the card is stopped, if resetting it has ceased to help. */
+bool mthca_card_keeps_failing(struct mthca_card *card)
+{
+	lockdep_assert_held(&card->lock);
+	if (jiffies - card->started > SHORT_LIFE)
+		card->short_lives = 0;
+	if (++card->short_lives < MAX_SHORT_LIVES)
+		return false;
+
+	mthca_card_stop(card);
+	dev_err(&card->pdev->dev, "giving up after %d faults, each soon after a reset\n",
+		MAX_SHORT_LIVES);
+	return true;
+}
+
 /* Bring back a card that has died, or that earlier attempts have left stopped. */
 int mthca_card_restart(struct mthca_card *card, bool automatic)
 {
@@ -243,6 +261,10 @@ int mthca_card_restart(struct mthca_card *card, bool automatic)
 		dev_err(&card->pdev->dev, "not resetting the card, as catas_reset_disable is set\n");
 		return -EPERM;
 	}
+	if (!automatic)
+		card->short_lives = 0;
+	else if (mthca_card_keeps_failing(card))
+		return -EIO;
 
 	for (attempt = 0; attempt < RESTART_ATTEMPTS; attempt++) {
 		if (READ_ONCE(card->held))
