@@ -64,6 +64,41 @@ static void a_tebibyte_host_can_register_twice_its_ram_at_once(struct kunit *tes
 	KUNIT_EXPECT_GE(test, registrable(hca) / 2, 2 * SZ_1T);
 }
 
+static void a_large_mtt_leaves_the_rdb_below_4_gib(struct kunit *test)
+{
+	u64 ram;
+
+	for (ram = SZ_1G; ram <= 64 * SZ_1T; ram *= 4) {
+		struct fake *fake = fake_create(test, FAKE_ARBEL);
+		struct mthca_hca *hca = &fake->dev.hca;
+		const struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
+		const struct mthca_table *rdb = &hca->tables[MTHCA_TABLE_RDB];
+
+		fake->limits.memory |= cpu_to_be32(MTHCA_LIM_LOG_MTTS);
+		KUNIT_ASSERT_EQ(test, mthca_lay_out(with_limits(test, fake), ram / PAGE_SIZE), 0);
+		KUNIT_EXPECT_LE(test, rdb->base + rdb->size, SZ_4G);
+		KUNIT_EXPECT_EQ(test, mtt->base & (mtt->size - 1), 0);
+		KUNIT_EXPECT_LE(test, mtt->base + mtt->size, min(hca->space_used, BIT_ULL(38)));
+	}
+}
+
+/* Stock's 2^23 entries have run on every card, whatever firmware says. */
+static void the_mtt_obeys_firmwares_limit(struct kunit *test)
+{
+	static const u32 logs[][2] = { { 0, 23 }, { 24, 24 }, { 27, 27 } };
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(logs); i++) {
+		struct fake *fake = fake_create(test, FAKE_ARBEL);
+		struct mthca_hca *hca = &fake->dev.hca;
+
+		be32p_replace_bits(&fake->limits.memory, logs[i][0], MTHCA_LIM_LOG_MTTS);
+		KUNIT_ASSERT_EQ(test, mthca_lay_out(with_limits(test, fake), BIT(28)), 0);
+		KUNIT_EXPECT_EQ(test, hca->tables[MTHCA_TABLE_MTT].size,
+				sizeof(__be64) << logs[i][1]);
+	}
+}
+
 static void the_mtt_shrinks_to_fit_icm(struct kunit *test)
 {
 	struct mthca_hca *hca = with_limits(test, fake_create(test, FAKE_ARBEL));
@@ -107,10 +142,13 @@ static void absurd_limits_do_no_harm(struct kunit *test)
 	KUNIT_EXPECT_GT(test, refused, 0);
 }
 
-/* Documentation/hardware/init.md: the bits of each word that stock acts on. */
+/*
+ * Documentation/hardware/init.md: the bits of each word that stock acts on,
+ * and log_max_mtts, which bounds an MTT that is larger than stock's.
+ */
 static const u32 read_by_stock[sizeof(struct mthca_query_limits) / 4] = {
 	[0x10 / 4] = 0xffff0f00, [0x14 / 4] = 0xf01f0000, [0x18 / 4] = 0x00ff0f00,
-	[0x1c / 4] = 0x00000f00, [0x20 / 4] = 0xf0000f00, [0x28 / 4] = 0x003f0000,
+	[0x1c / 4] = 0x00000f00, [0x20 / 4] = 0xf0000f3f, [0x28 / 4] = 0x003f0000,
 	[0x34 / 4] = 0x001fffff, [0x38 / 4] = 0x0000000f, [0x3c / 4] = 0xffff000f,
 	[0x44 / 4] = 0xffffffff, [0x48 / 4] = 0xf03f00ff, [0x50 / 4] = 0x00ffffff,
 	[0x54 / 4] = 0x00ffffff, [0x64 / 4] = 0xf0000000, [0x80 / 4] = 0x0000ffff,
@@ -240,6 +278,8 @@ static void queues_past_the_limits_are_refused(struct kunit *test)
 static struct kunit_case layout_cases[] = {
 	KUNIT_CASE_PARAM(tables_lie_where_the_reference_says, layouts_gen_params),
 	KUNIT_CASE(a_tebibyte_host_can_register_twice_its_ram_at_once),
+	KUNIT_CASE(a_large_mtt_leaves_the_rdb_below_4_gib),
+	KUNIT_CASE(the_mtt_obeys_firmwares_limit),
 	KUNIT_CASE(the_mtt_shrinks_to_fit_icm),
 	KUNIT_CASE(small_ddr_is_refused),
 	KUNIT_CASE_PARAM(absurd_limits_do_no_harm, layouts_gen_params),

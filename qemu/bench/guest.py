@@ -34,6 +34,7 @@ awk '/pages free|count:/ { n += $NF } END { print n }' /proc/zoneinfo"""
 @dataclass
 class Figures:
     probe_commands: int = 0
+    self_test_commands: int = 0         # among those
     probe_seconds: dict[int, float] = field(default_factory=dict)  # by cards
     names_in_order: bool = False
     idle_mib: float = 0
@@ -87,6 +88,15 @@ def _time_probes(node: Node, figures: Figures) -> None:
         figures.probe_seconds[cards] -= figures.probe_seconds[0]
 
 
+def _self_test_commands(node: Node, figures: Figures) -> int:
+    """proven_only=1 changes a probe's commands only by leaving those out."""
+    before: int = node.get("commands")
+    _load(node, 1, "proven_only=1")
+    without: int = node.get("commands") - before
+    _unload(node)
+    return figures.probe_commands - without
+
+
 def _idle_mib(node: Node) -> float:
     before = int(_run(node, FREE_PAGES))
     _load(node, 1)
@@ -136,6 +146,8 @@ def measure(card: str, half: str) -> Figures:
         node.silence_seconds = PATIENCE_SECONDS
         _run(node, "modprobe -a ib_uverbs ib_umad rdma_ucm")
         _time_probes(node, figures)
+        if half == "ng":
+            figures.self_test_commands = _self_test_commands(node, figures)
         figures.idle_mib = _idle_mib(node)
         _meter(node, figures)
 

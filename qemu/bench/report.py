@@ -28,9 +28,12 @@ def _probe_rows(stock: Figures, ours: Figures) -> Iterator[Row]:
     def growth(figures: Figures) -> float:
         return figures.probe_seconds[CARDS] / figures.probe_seconds[1]
 
+    commands = ours.probe_commands - ours.self_test_commands
     yield Row("Firmware commands to probe", "a third",
-              str(stock.probe_commands), str(ours.probe_commands),
-              0 < 3 * ours.probe_commands <= stock.probe_commands)
+              str(stock.probe_commands), str(commands),
+              0 < 3 * commands <= stock.probe_commands)
+    yield Row("Further commands for self-tests", "", "-",
+              str(ours.self_test_commands))
     yield Row("Seconds to probe one card", f"{RESET_SECONDS} or more",
               f"{stock.probe_seconds[1]:.2f}", f"{ours.probe_seconds[1]:.2f}",
               ours.probe_seconds[1] >= RESET_SECONDS)

@@ -35,6 +35,9 @@ DIFFERENCES = {
     "parm large_pages": (None, ["int"]),
     "mode large_pages": (None, ["444"]),
     "default large_pages": (None, ["1"]),
+    "parm proven_only": (None, ["int"]),
+    "mode proven_only": (None, ["444"]),
+    "default proven_only": (None, ["0"]),
 }
 
 

@@ -30,6 +30,7 @@ def cq_access_error(card):
 
 
 FAULTS = [*faults.RESTARTS, faults.slow_firmware, faults.link_flap,
+          faults.nonfatal_pci_error,
           faults.cq_overrun, cq_access_error, sigkill]
 
 

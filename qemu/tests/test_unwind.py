@@ -6,13 +6,14 @@ before the fault's turn comes. test_starved_probe.py has a probe's allocations.
 """
 
 import errno
+import re
 from contextlib import contextmanager
 from itertools import count
 
 import pytest
 
 import leaks
-from faults import DRIVER, Card
+from faults import DRIVER, Card, Log
 from raw import (BOTH_MODES, BOTH_MODES_DEBUG, SHORT_QUEUES, SMALL_TABLES,
                  TINY_TABLES, address, allow_failures, dialogue, each_card,
                  raw, reload_driver)
@@ -23,7 +24,8 @@ NO_DMA_DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
     kernel_options=(*SHORT_QUEUES, "dma_debug=off")))
 
 QUERY_DEV_LIM, QUERY_FW, QUERY_DDR, QUERY_ADAPTER = 3, 4, 5, 6
-MAD_IFC = 0x24
+MAP_EQ, MAD_IFC = 0x12, 0x24
+GIVEN_UP = "the self-test of .* failed|starting again without"
 
 # The number is a completion vector. Vector 1 gets its EQ on first use.
 MAKERS = ["get_context 0", "alloc_pd 0", "reg_mr 0", "reg_dmabuf 0",
@@ -178,14 +180,17 @@ def test_nth_command_of_the_probe(node, index):
     refused = 0
     with leaks.nothing_leaked(node, index):
         for nth in count(1):
+            log = Log(node)
             node.set("fail-command", nth, index)
             failed = node.run(f"echo {address(index)} >{DRIVER}/bind",
                               check=False).status
             hit = not node.get("fail-command", index)
             node.set("fail-command", 0, index)
             if not failed:
-                # The RDMA core does without the answer to some queries.
-                assert not hit or node.get("failed-opcode", index) == MAD_IFC
+                # The RDMA core does without the answer to some queries, and
+                # the driver without what fails its self-test, or an unmapping.
+                assert not hit or re.search(GIVEN_UP, str(log)) or node.get(
+                    "failed-opcode", index) in (MAD_IFC, MAP_EQ)
                 node.run(f"echo {address(index)} >{DRIVER}/unbind")
             assert not any(leaks.on_the_card(node, index).values()), nth
             if not hit:

@@ -4,7 +4,7 @@ obj-$(CONFIG_INFINIBAND_MTHCA) += ib_mthca.o
 ib_mthca-y := main.o params.o recovery.o stages.o trace.o
 ib_mthca-y += $(addprefix fw/, cmd.o commands.o hcr.o reset.o)
 ib_mthca-y += $(addprefix res/, buf.o eq.o hca.o health.o icm.o ids.o irq.o layout.o limits.o \
-		mcg.o memfree.o memory.o tavor.o uar.o)
+		mcg.o memfree.o memory.o selftest.o tavor.o uar.o)
 ib_mthca-y += $(addprefix verbs/, ah.o context.o cq.o device.o event.o mad.o mcast.o \
 		modes.o mr.o mw.o poll.o port.o qp.o qp_modify.o qp_query.o queue_mem.o recv.o \
 		register.o restrack.o send.o shape.o special.o srq.o trap.o)

@@ -28,6 +28,7 @@ struct mthca_card {
 	void __iomem *regs;
 	struct mthca_config config;
 	struct mthca_identity identity;
+	unsigned long forbidden;	/* abilities: by parameter, or since they failed a start */
 
 	struct mutex lock;		/* starting and stopping; history */
 	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */

@@ -152,6 +152,11 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	card->pdev = pdev;
 	card->chip = (const struct mthca_chip *)id->driver_data;
 	snprintf(card->identity.name, sizeof(card->identity.name), "mthca%u", cards_before(pdev));
+	if (mthca_params.proven_only)
+		card->forbidden = GENMASK(MTHCA_ABILITIES - 1, 0);
+	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
+	if (!mthca_params.large_pages || !IS_ENABLED(CONFIG_64BIT))
+		card->forbidden |= BIT(MTHCA_LARGE_PAGES);
 	card->held = true;
 	mutex_init(&card->lock);
 	spin_lock_init(&card->dev_lock);

@@ -51,6 +51,8 @@ module_param_named(tune_pci, mthca_params.tune_pci, int, 0444);
 MODULE_PARM_DESC(tune_pci, "Non-zero: use the largest PCI read requests");
 module_param_named(large_pages, mthca_params.large_pages, int, 0444);
 MODULE_PARM_DESC(large_pages, "Zero: translate regions in host pages, even if contiguous");
+module_param_named(proven_only, mthca_params.proven_only, int, 0444);
+MODULE_PARM_DESC(proven_only, "Non-zero: use nothing that earlier drivers have not used on real cards");
 module_param_named(fw_cmd_doorbell, mthca_params.fw_cmd_doorbell, int, 0644);
 MODULE_PARM_DESC(fw_cmd_doorbell, "Non-zero: post commands by doorbell where firmware can");
 module_param_named(catas_reset_disable, mthca_params.catas_reset_disable, int, 0644);

@@ -25,6 +25,7 @@ struct mthca_params {
 	int msi_x;
 	int tune_pci;
 	int large_pages;
+	int proven_only;
 	/* These can change at any time. */
 	int fw_cmd_doorbell;
 	int catas_reset_disable;

@@ -97,6 +97,7 @@ static const struct stage {
 	{ "map the doorbells", mthca_init_kernel_uar, mthca_cleanup_kernel_uar },
 	{ "make a physical region", create_region, destroy_region },
 	{ "set up interrupts", mthca_start_events, mthca_stop_events },
+	{ "run the self-tests", mthca_run_self_tests, NULL },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
 	{ "register the device", mthca_register, mthca_unregister },
 };
@@ -141,6 +142,7 @@ static struct mthca_dev *alloc_dev(struct mthca_card *card, struct net *net)
 	dev->hca.pdev = card->pdev;
 	dev->hca.mode = card->chip->mode;
 	dev->hca.sinai = card->chip->sinai;
+	dev->hca.forbidden = card->forbidden;
 	dev->hca.sizes = mthca_params.sizes;
 	dev->hca.fw.dev = &card->pdev->dev;
 	dev->hca.fw.regs = card->regs;
@@ -158,7 +160,8 @@ static void unwind(struct mthca_card *card, size_t done)
 	struct mthca_dev *dev = card->dev;
 
 	while (done--)
-		stages[done].undo(&dev->hca);
+		if (stages[done].undo)
+			stages[done].undo(&dev->hca);
 	set_dev(card, NULL, false);
 	free_dev(dev);
 }
@@ -177,6 +180,25 @@ static void announce(struct mthca_card *card, struct mthca_dev *dev)
 	if (card->history.firmware < card->chip->newest_firmware)
 		ibdev_warn(&dev->ibdev, "firmware %s is available; try it in case of trouble\n",
 			   newest);
+}
+
+/* Also gives up whatever was on trial, so that the next start does without it. */
+static void explain_failure(struct mthca_card *card, const char *task, int err)
+{
+	static const char * const names[MTHCA_ABILITIES] = {
+		[MTHCA_LARGE_MTT] = "a larger MTT than num_mtt's default",
+		[MTHCA_LARGE_PAGES] = "large pages",
+		[MTHCA_EXTRA_VECTORS] = "extra completion vectors",
+	};
+	unsigned long suspect = card->dev->hca.on_trial;
+
+	if (!suspect || READ_ONCE(card->held)) {
+		dev_err(&card->pdev->dev, "cannot %s: %pe\n", task, ERR_PTR(err));
+		return;
+	}
+	dev_warn(&card->pdev->dev, "cannot %s (%pe): starting again without %s\n", task,
+		 ERR_PTR(err), names[__ffs(suspect)]);
+	card->forbidden |= suspect;
 }
 
 static int run_stages(struct mthca_card *card, struct net *net)
@@ -198,7 +220,7 @@ static int run_stages(struct mthca_card *card, struct net *net)
 		mthca_debug(&card->pdev->dev, "about to %s\n", stages[i].task);
 		err = stages[i].run(&dev->hca);
 		if (err) {
-			dev_err(&card->pdev->dev, "cannot %s: %pe\n", stages[i].task, ERR_PTR(err));
+			explain_failure(card, stages[i].task, err);
 			unwind(card, i);
 			return err;
 		}
@@ -218,10 +240,14 @@ int mthca_card_start(struct mthca_card *card)
 {
 	/* Once the device is registered, the core moves it out of a namespace that ends. */
 	struct net *net = mthca_get_net(&card->identity);
+	unsigned long forbidden;
 	int err;
 
 	lockdep_assert_held(&card->lock);
-	err = run_stages(card, net);
+	do {
+		forbidden = card->forbidden;
+		err = run_stages(card, net);
+	} while (card->forbidden != forbidden);
 	put_net(net);
 	return err;
 }

@@ -29,7 +29,6 @@ struct mthca_mpt_entry {
 #define MTHCA_MPT_PHYSICAL		BIT(9)
 #define MTHCA_MPT_REGION		BIT(8)
 	__be32 log_pages;		/* page size, in firmware's pages */
-#define MTHCA_MPT_MAX_PAGE_SHIFT	31
 	__be32 key;			/* table form */
 /* With Sinai keys, the first of these bits must equal the second. */
 #define MTHCA_KEY_SINAI_COPY		BIT(23)

@@ -55,6 +55,8 @@ enum mthca_event {
 	MTHCA_EVENT_SRQ_LIMIT		= 0x14,
 };
 
+#define MTHCA_COMMAND_EVENTS		BIT_ULL(MTHCA_EVENT_COMMAND)	/* for MAP_EQ */
+
 struct mthca_eqe {
 	u8 reserved0;
 	u8 type;

@@ -61,6 +61,7 @@ struct mthca_query_limits {
 	__be32 memory;
 #define MTHCA_LIM_LOG_RSVD_MTTS		GENMASK(31, 28)
 #define MTHCA_LIM_LOG_RSVD_MPTS		GENMASK(11, 8)
+#define MTHCA_LIM_LOG_MTTS		GENMASK(5, 0)
 	__be32 av;
 	__be32 read_depth;
 #define MTHCA_LIM_LOG_REQUESTER		GENMASK(21, 16)

@@ -116,6 +116,7 @@ int mthca_open_hca(struct mthca_hca *hca)
 		mthca_close_hca(hca);
 		return err;
 	}
+	hca->on_trial = 0;
 	hca->revision = be32_to_cpu(adapter.revision);
 	hca->int_pin = adapter.int_pin;
 	read_board_id(hca->board_id, &adapter);

@@ -20,7 +20,21 @@
 #define MTHCA_UARC_RECORDS	(MTHCA_UARC_PAGES * MTHCA_RECORDS_PER_PAGE)
 #define MTHCA_ERROR_WORDS	64
 
+/* The largest page that regions use. Its self-test needs twice as much, in one piece. */
+#define MTHCA_MAX_PAGE_SIZE	SZ_2M
+
 struct mthca_hca;
+
+/* What the stock driver has never asked of a card (Documentation/driver.md). */
+enum mthca_ability {
+	MTHCA_LARGE_MTT,
+	MTHCA_LARGE_PAGES,
+	MTHCA_EXTRA_VECTORS,
+	MTHCA_WINDOWS,
+	MTHCA_REREGISTRATION,
+	MTHCA_NOP_WQE,
+	MTHCA_ABILITIES
+};
 
 /* Tables of equal size are placed in this order. */
 enum mthca_table_id {
@@ -68,6 +82,7 @@ struct mthca_limits {
 	u32 responder_depth;
 	u32 reserved_pds;
 	u32 min_page_shift;
+	u32 log_mtt_entries;		/* mem-free */
 	u16 rates;
 	u16 gids;
 	u16 pkeys;
@@ -182,7 +197,11 @@ struct mthca_hca {
 	const struct mthca_listener *listener;
 	struct mthca_sizes sizes;
 	bool sinai;
+	unsigned long forbidden;	/* abilities, by bit */
 	struct mthca_fw fw;
+
+	unsigned long on_trial;		/* what to do without, should this start fail now */
+	unsigned long page_sizes;	/* that regions may use, by bit */
 
 	void __iomem *doorbells;	/* the kernel's UAR */
 	spinlock_t doorbell_lock;	/* joins the halves on 32-bit hosts */
@@ -222,6 +241,7 @@ struct mthca_hca {
 	void __iomem *clear_int;
 	struct mutex eq_lock;		/* making EQs, and their CQ counts */
 	struct mthca_eq eqs[MTHCA_NUM_EQS];
+	struct mthca_eq *command_eq;	/* another one only during a self-test */
 	unsigned int vectors;
 	bool msix;
 	char intx_name[32];
@@ -231,6 +251,11 @@ struct mthca_hca {
 	u32 error_words;
 	u32 error_report[MTHCA_ERROR_WORDS];
 };
+
+static inline bool mthca_may_use(const struct mthca_hca *hca, enum mthca_ability ability)
+{
+	return !(hca->forbidden & BIT(ability));
+}
 
 /* Comes after all earlier stores to DMA memory, and stays inside any spinlock. */
 static __always_inline void mthca_ring(struct mthca_hca *hca, u32 offset, u32 w0, u32 w1)
@@ -352,12 +377,15 @@ void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record);
 
 /* eq.c, irq.c */
 u32 mthca_eq_entries(const struct mthca_hca *hca, unsigned int vector);
+int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector, u32 ring_addr);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
 bool mthca_eq_drain(struct mthca_eq *eq);
 bool mthca_eq_poll(struct mthca_eq *eq);
 void mthca_eq_sync(struct mthca_eq *eq);
 bool mthca_eq_has_room(const struct mthca_eq *eq);
+int mthca_eq_open(struct mthca_hca *hca, unsigned int vector);
+void mthca_eq_close(struct mthca_eq *eq);
 int mthca_start_events(struct mthca_hca *hca);
 void mthca_stop_events(struct mthca_hca *hca);
 struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector);
@@ -367,6 +395,9 @@ static inline unsigned int mthca_comp_vectors(const struct mthca_hca *hca)
 {
 	return 1 + hca->vectors - MTHCA_VECTOR_EXTRA;
 }
+
+/* selftest.c */
+int mthca_run_self_tests(struct mthca_hca *hca);
 
 /* mcg.c */
 int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user);

@@ -4,7 +4,6 @@
 
 #include "res/hca.h"
 
-#define COMMAND_EVENTS	BIT_ULL(MTHCA_EVENT_COMMAND)
 #define SRQ_EVENTS	GENMASK_ULL(MTHCA_EVENT_SRQ_LIMIT, MTHCA_EVENT_SRQ_FAULT)
 #define ASYNC_EVENTS	(GENMASK_ULL(MTHCA_EVENT_PORT, MTHCA_EVENT_MIGRATED) | \
 			 BIT_ULL(MTHCA_EVENT_ECC) | BIT_ULL(MTHCA_EVENT_BAD_REQUEST) | \
@@ -93,7 +92,7 @@ static int open_eq(struct mthca_hca *hca, unsigned int vector)
 	return err;
 }
 
-static void close_eq(struct mthca_eq *eq)
+void mthca_eq_close(struct mthca_eq *eq)
 {
 	if (eq->irq) {
 		free_irq(eq->irq, eq);
@@ -108,7 +107,7 @@ static void close_eqs(struct mthca_hca *hca)
 	unsigned int vector = hca->vectors;
 
 	while (vector--)
-		close_eq(&hca->eqs[vector]);
+		mthca_eq_close(&hca->eqs[vector]);
 }
 
 static int open_eqs(struct mthca_hca *hca)
@@ -148,9 +147,10 @@ static void arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 static void replace_lost_interrupt(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
-	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
+	struct mthca_eq *eq = hca->command_eq;
 
-	if (!mthca_eq_poll(eq))
+	/* A self-test's EQ has no interrupt of its own. */
+	if (!mthca_eq_poll(eq) || eq != &hca->eqs[MTHCA_VECTOR_COMMAND])
 		return;
 	dev_warn_ratelimited(fw->dev, "a command has completed without its interrupt\n");
 	hca->mode->arm_eqs(hca, BIT(eq->eqn));
@@ -163,7 +163,7 @@ static int connect_events(struct mthca_hca *hca)
 	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
 	if (err)
 		return err;
-	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_COMMAND].eqn, COMMAND_EVENTS);
+	err = mthca_fw_map_events(&hca->fw, hca->command_eq->eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		goto unmap_async;
 	for (i = MTHCA_VECTOR_EXTRA - 1; i >= 0; i--)
@@ -172,7 +172,7 @@ static int connect_events(struct mthca_hca *hca)
 	if (!err)
 		return 0;
 
-	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
+	unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
 unmap_async:
 	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
 	return err;
@@ -226,6 +226,10 @@ int mthca_start_events(struct mthca_hca *hca)
 		       MTHCA_NUM_EQS - hca->tables[MTHCA_TABLE_EQC].reserved);
 	int i, err, vectors = 0;
 
+	if (!mthca_may_use(hca, MTHCA_EXTRA_VECTORS))
+		most = MTHCA_VECTOR_EXTRA;
+
+	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
 	hca->fw.poll_events = replace_lost_interrupt;
 	mutex_init(&hca->eq_lock);
 	for (i = 0; i < MTHCA_NUM_EQS; i++)
@@ -246,8 +250,18 @@ void mthca_stop_events(struct mthca_hca *hca)
 {
 	mthca_fw_use_polling(&hca->fw);
 	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
-	unmap_events(hca, MTHCA_VECTOR_COMMAND, COMMAND_EVENTS);
+	unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
 	release_interrupts(hca);
+}
+
+/* For an extra vector. */
+int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
+{
+	int err = open_eq(hca, vector);
+
+	if (!err)
+		arm_new_eq(hca, vector);
+	return err;
 }
 
 /* The EQ for a new CQ, made on first use. A full one passes the CQ to vector 0. */
@@ -259,10 +273,9 @@ struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
 
 	guard(mutex)(&hca->eq_lock);
 	if (!eq->entries) {
-		err = open_eq(hca, vector);
+		err = mthca_eq_open(hca, vector);
 		if (err)
 			return ERR_PTR(err);
-		arm_new_eq(hca, vector);
 	}
 	if (!mthca_eq_has_room(eq))
 		eq = &hca->eqs[MTHCA_VECTOR_COMPLETION];

@@ -18,24 +18,44 @@ static struct mthca_table *largest_unplaced(struct mthca_hca *hca, unsigned long
 	return &hca->tables[best];
 }
 
-/* Sizes are powers of two, so largest first aligns each to its size. */
+static void place_next(struct mthca_hca *hca, struct mthca_table *table)
+{
+	if (table->size) {
+		table->base = hca->space_start + ALIGN(hca->space_used, table->size);
+		hca->space_used = table->base - hca->space_start + table->size;
+	}
+}
+
+/* Sizes are powers of two, so largest first aligns each to its size without a gap. */
+static void place_in_order(struct mthca_hca *hca, bool mtt_last)
+{
+	unsigned long placed = mtt_last ? BIT(MTHCA_TABLE_MTT) : 0;
+
+	hca->space_used = 0;
+	while (placed != GENMASK(MTHCA_TABLES - 1, 0))
+		place_next(hca, largest_unplaced(hca, &placed));
+	if (mtt_last)
+		place_next(hca, &hca->tables[MTHCA_TABLE_MTT]);
+}
+
+static bool mtt_is_enlarged(const struct mthca_hca *hca)
+{
+	return hca->tables[MTHCA_TABLE_MTT].entries > hca->sizes.num_mtt;
+}
+
 static bool place_tables(struct mthca_hca *hca)
 {
 	/* ICM tables are backed separately, so they must not share a host page. */
 	u64 min_size = hca->mode->uses_icm ? PAGE_SIZE : 0;
 	struct mthca_table *table;
-	unsigned long placed = 0;
-	int i;
 
 	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++)
 		table->size = max((u64)table->entries * table->entry_size, min_size);
 
-	hca->space_used = 0;
-	for (i = 0; i < MTHCA_TABLES; i++) {
-		table = largest_unplaced(hca, &placed);
-		table->base = table->size ? hca->space_start + hca->space_used : 0;
-		hca->space_used += table->size;
-	}
+	place_in_order(hca, false);
+	/* A QP context holds the low half of its RDB address. That more can follow is a guess. */
+	if (mtt_is_enlarged(hca) && hca->tables[MTHCA_TABLE_RDB].base >= SZ_4G)
+		place_in_order(hca, true);
 	return hca->space_used <= hca->space_size;
 }
 
@@ -83,11 +103,14 @@ static void explain_misfit(const struct mthca_hca *hca)
  * Room to register all RAM twice. Runs are aligned powers of two and firmware
  * has the first entries, so only half of the table can be one region.
  */
-static u32 segments_for_ram(const struct mthca_table *mtt, u64 ram_pages)
+static u32 segments_for_ram(const struct mthca_hca *hca, u64 ram_pages)
 {
+	const struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 	u64 bytes = BIT_ULL(fls64(4 * ram_pages * sizeof(__be64) - 1));
 
 	bytes = clamp_t(u64, bytes, MIN_AUTO_MTT_BYTES, MAX_AUTO_MTT_BYTES);
+	bytes = sizeof(__be64) *
+		min_t(u64, bytes / sizeof(__be64), BIT_ULL(hca->limits.log_mtt_entries));
 	return clamp_t(u64, bytes >> ilog2(mtt->entry_size), mtt->entries, SZ_1G);
 }
 
@@ -95,16 +118,18 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 {
 	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 
-	if (hca->mode->uses_icm && !hca->sizes.num_mtt_given)
-		mtt->entries = segments_for_ram(mtt, ram_pages);
+	if (hca->mode->uses_icm && !hca->sizes.num_mtt_given && mthca_may_use(hca, MTHCA_LARGE_MTT))
+		mtt->entries = segments_for_ram(hca, ram_pages);
 
 	while (!place_tables(hca)) {
-		if (mtt->entries == hca->sizes.num_mtt) {
+		if (!mtt_is_enlarged(hca)) {
 			explain_misfit(hca);
 			return -ENOMEM;
 		}
 		mtt->entries /= 2;
 	}
+	if (mtt_is_enlarged(hca))
+		hca->on_trial = BIT(MTHCA_LARGE_MTT);
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_lay_out);

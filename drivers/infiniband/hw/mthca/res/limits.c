@@ -73,6 +73,8 @@ static void read_common(struct mthca_hca *hca, const struct mthca_query_limits *
 	struct mthca_limits *lim = &hca->limits;
 
 	lim->caps = be32_to_cpu(raw->flags);
+	if (!mthca_may_use(hca, MTHCA_WINDOWS))
+		lim->caps &= ~MTHCA_CAP_WINDOWS;
 	lim->link = be32_to_cpu(raw->port) & MTHCA_LIM_LINK;
 	lim->ports = be32_get_bits(raw->port, MTHCA_LIM_PORTS);
 	lim->ack_delay = be32_get_bits(raw->port, MTHCA_LIM_ACK_DELAY);

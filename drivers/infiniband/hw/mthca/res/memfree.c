@@ -82,6 +82,7 @@ static void memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_
 	lim->wqe_size = min(lim->wqe_size, be32_get_bits(raw->recv_wqe, MTHCA_LIM_WQE_SIZE));
 	lim->sges = min(lim->sges, be32_get_bits(raw->recv_wqe, MTHCA_LIM_WQE_SGES));
 	lim->srq_sges = lim->sges;
+	lim->log_mtt_entries = be32_get_bits(raw->memory, MTHCA_LIM_LOG_MTTS);
 
 	/* Firmware counts entries here, and writes its own: share no cache line. */
 	reserved_bytes = ALIGN(mtt->reserved * sizeof(__be64), dma_get_cache_alignment());

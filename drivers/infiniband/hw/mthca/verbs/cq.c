@@ -103,8 +103,7 @@ static int start_cq(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int com
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 	int err;
 
-	/* Other vectors are unproven on silicon, and kernel consumers spread out unasked. */
-	cq->eq = mthca_eq_get(&dev->hca, cq->owner ? comp_vector : 0);
+	cq->eq = mthca_eq_get(&dev->hca, comp_vector);
 	if (IS_ERR(cq->eq))
 		return PTR_ERR(cq->eq);
 	err = mthca_table_get(&dev->hca, MTHCA_TABLE_CQC, index, 1);

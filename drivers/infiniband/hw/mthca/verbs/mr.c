@@ -29,25 +29,19 @@ static void unmap(struct mthca_hca *hca, struct mthca_mapping *mapping)
 }
 
 /* 0 if the region cannot have this address. */
-static unsigned long best_page_size(struct ib_umem *umem, u64 iova)
+static unsigned long best_page_size(const struct mthca_hca *hca, struct ib_umem *umem, u64 iova)
 {
-	unsigned long sizes = PAGE_SIZE;
-
 	/* An empty region has no last byte, but the core pins the page that it lies in. */
 	if (!umem->length)
 		return PAGE_SIZE;
 	if (umem->length - 1 > U64_MAX - iova)
 		return 0;
-
-	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
-	if (mthca_params.large_pages && IS_ENABLED(CONFIG_64BIT))
-		sizes = GENMASK(MTHCA_MPT_MAX_PAGE_SHIFT, PAGE_SHIFT);
-	return ib_umem_find_best_pgsz(umem, sizes, iova);
+	return ib_umem_find_best_pgsz(umem, hca->page_sizes, iova);
 }
 
 static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 iova)
 {
-	unsigned long page_size = best_page_size(mapping->umem, iova);
+	unsigned long page_size = best_page_size(hca, mapping->umem, iova);
 	struct mthca_mtt_writer writer;
 	struct ib_block_iter block;
 	int err;
@@ -287,7 +281,9 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 	struct mthca_mapping spare = {};
 	int err;
 
-	err = umem->is_dmabuf ? -EOPNOTSUPP : ib_no_udata_io(udata);
+	if (umem->is_dmabuf || !mthca_may_use(hca, MTHCA_REREGISTRATION))
+		return ERR_PTR(-EOPNOTSUPP);
+	err = ib_no_udata_io(udata);
 	if (err)
 		return ERR_PTR(err);
 	if (!(flags & IB_MR_REREG_ACCESS))

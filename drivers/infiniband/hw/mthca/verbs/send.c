@@ -43,7 +43,8 @@ static __always_inline int wqe_opcode(const struct mthca_qp *qp, const struct ib
 	if (wr->opcode == IB_WR_SEND_WITH_IMM)
 		return MTHCA_WQE_SEND_IMM;
 	/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
-	if (wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge && READ_ONCE(qp->state) == IB_QPS_ERR)
+	if (wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge && READ_ONCE(qp->state) == IB_QPS_ERR &&
+	    mthca_may_use(to_hca(qp->ibqp.device), MTHCA_NOP_WQE))
 		return MTHCA_WQE_NOP;
 	return -EINVAL;
 }
