@@ -28,7 +28,8 @@ struct mthca_card {
 	void __iomem *regs;
 	struct mthca_config config;
 	struct mthca_identity identity;
-	unsigned long forbidden;	/* abilities: by parameter, or since they failed a start */
+	unsigned long forbidden;	/* abilities that the parameters turn off */
+	unsigned long failed;		/* abilities that have failed a start */
 
 	struct mutex lock;		/* starting and stopping; history */
 	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */
@@ -40,6 +41,7 @@ struct mthca_card {
 	struct work_struct recovery_work;
 	struct mthca_history history;
 
+	struct dentry *debugfs;
 	struct devlink *devlink;
 	struct devlink_health_reporter *reporter;
 };
@@ -56,6 +58,12 @@ void mthca_card_hold(struct mthca_card *card, const char *fault);
 void mthca_card_shut_down(struct mthca_card *card);
 int mthca_card_resume(struct mthca_card *card);
 extern const struct pci_error_handlers mthca_error_handlers;
+
+/* debugfs.c */
+void mthca_debugfs_init(void);
+void mthca_debugfs_exit(void);
+void mthca_debugfs_add(struct mthca_card *card);
+void mthca_debugfs_remove(struct mthca_card *card);
 
 /* devlink.c */
 #ifdef CONFIG_NET_DEVLINK

@@ -132,6 +132,7 @@ static void mthca_remove(struct pci_dev *pdev)
 	struct mthca_card *card = pci_get_drvdata(pdev);
 
 	mthca_card_hold(card, NULL);
+	mthca_debugfs_remove(card);
 	mthca_devlink_unregister(card);
 	release_pci(card);
 }
@@ -171,6 +172,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		release_pci(card);
 		return err;
 	}
+	mthca_debugfs_add(card);
 	err = mthca_card_resume(card);
 	if (err)
 		mthca_remove(pdev);
@@ -215,9 +217,12 @@ static int __init mthca_load(void)
 	err = ib_register_client(&mthca_client);
 	if (err)
 		return err;
+	mthca_debugfs_init();
 	err = pci_register_driver(&mthca_pci_driver);
-	if (err)
+	if (err) {
+		mthca_debugfs_exit();
 		ib_unregister_client(&mthca_client);
+	}
 	return err;
 }
 module_init(mthca_load);
@@ -225,6 +230,7 @@ module_init(mthca_load);
 static void __exit mthca_unload(void)
 {
 	pci_unregister_driver(&mthca_pci_driver);
+	mthca_debugfs_exit();
 	ib_unregister_client(&mthca_client);
 }
 module_exit(mthca_unload);

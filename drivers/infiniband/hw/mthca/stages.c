@@ -142,7 +142,8 @@ static struct mthca_dev *alloc_dev(struct mthca_card *card, struct net *net)
 	dev->hca.pdev = card->pdev;
 	dev->hca.mode = card->chip->mode;
 	dev->hca.sinai = card->chip->sinai;
-	dev->hca.forbidden = card->forbidden;
+	dev->hca.forbidden = card->forbidden | card->failed;
+	dev->hca.failed = card->failed;
 	dev->hca.sizes = mthca_params.sizes;
 	dev->hca.fw.dev = &card->pdev->dev;
 	dev->hca.fw.regs = card->regs;
@@ -198,7 +199,7 @@ static void explain_failure(struct mthca_card *card, const char *task, int err)
 	}
 	dev_warn(&card->pdev->dev, "cannot %s (%pe): starting again without %s\n", task,
 		 ERR_PTR(err), names[__ffs(suspect)]);
-	card->forbidden |= suspect;
+	card->failed |= suspect;
 }
 
 static int run_stages(struct mthca_card *card, struct net *net)
@@ -240,14 +241,14 @@ int mthca_card_start(struct mthca_card *card)
 {
 	/* Once the device is registered, the core moves it out of a namespace that ends. */
 	struct net *net = mthca_get_net(&card->identity);
-	unsigned long forbidden;
+	unsigned long failed;
 	int err;
 
 	lockdep_assert_held(&card->lock);
 	do {
-		forbidden = card->forbidden;
+		failed = card->failed;
 		err = run_stages(card, net);
-	} while (card->forbidden != forbidden);
+	} while (card->failed != failed);
 	put_net(net);
 	return err;
 }

@@ -57,12 +57,12 @@ int mthca_fw_enable_system(struct mthca_fw *fw)
 	return err;
 }
 
-int mthca_fw_enable_lam(struct mthca_fw *fw, bool *present)
+int mthca_fw_enable_lam(struct mthca_fw *fw, bool *present, void *out, size_t size)
 {
-	u8 ignored;
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_ENABLE_LAM,
-		.out = &ignored,
+		.out = out,
+		.out_size = size,
 		.routine_status = MTHCA_STATUS_LAM_NOT_PRESENT,
 	};
 	int err = mthca_cmd_run(fw, &cmd);

@@ -125,7 +125,7 @@ int mthca_fw_give(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number,
 void mthca_fw_take_back(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number);
 void mthca_fw_stop(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number);
 int mthca_fw_enable_system(struct mthca_fw *fw);
-int mthca_fw_enable_lam(struct mthca_fw *fw, bool *present);
+int mthca_fw_enable_lam(struct mthca_fw *fw, bool *present, void *out, size_t size);
 int mthca_fw_run(struct mthca_fw *fw);
 int mthca_fw_set_icm_size(struct mthca_fw *fw, u64 bytes, u64 *aux_pages);
 void mthca_fw_unmap_icm(struct mthca_fw *fw, u64 icm_addr, size_t bytes);

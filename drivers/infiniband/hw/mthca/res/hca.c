@@ -16,10 +16,25 @@ void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size
 	return hca->fw.regs + offset;
 }
 
+int mthca_query_card(struct mthca_hca *hca, enum mthca_answer which, void *out, size_t size)
+{
+	static const enum mthca_opcode opcodes[MTHCA_ANSWERS] = {
+		[MTHCA_ANSWER_FW] = MTHCA_OP_QUERY_FW,
+		[MTHCA_ANSWER_DEV_LIM] = MTHCA_OP_QUERY_DEV_LIM,
+		[MTHCA_ANSWER_ADAPTER] = MTHCA_OP_QUERY_ADAPTER,
+		[MTHCA_ANSWER_DDR] = MTHCA_OP_QUERY_DDR,
+	};
+	int err;
+
+	err = mthca_fw_query(&hca->fw, opcodes[which], 0, hca->answers[which], MTHCA_ANSWER_SIZE);
+	if (!err)
+		memcpy(out, hca->answers[which], size);
+	return err;
+}
+
 int mthca_query_firmware(struct mthca_hca *hca)
 {
-	return mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_FW, 0, &hca->firmware,
-			      sizeof(hca->firmware));
+	return mthca_query_card(hca, MTHCA_ANSWER_FW, &hca->firmware, sizeof(hca->firmware));
 }
 
 int mthca_plan_tables(struct mthca_hca *hca)
@@ -28,7 +43,7 @@ int mthca_plan_tables(struct mthca_hca *hca)
 	u64 uar_bytes;
 	int err;
 
-	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_DEV_LIM, 0, &raw, sizeof(raw)) ?:
+	err = mthca_query_card(hca, MTHCA_ANSWER_DEV_LIM, &raw, sizeof(raw)) ?:
 	      mthca_read_limits(hca, &raw);
 	if (err)
 		return err;
@@ -111,11 +126,12 @@ int mthca_open_hca(struct mthca_hca *hca)
 	if (err)
 		return err;
 
-	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_ADAPTER, 0, &adapter, sizeof(adapter));
+	err = mthca_query_card(hca, MTHCA_ANSWER_ADAPTER, &adapter, sizeof(adapter));
 	if (err) {
 		mthca_close_hca(hca);
 		return err;
 	}
+	hca->passed |= hca->on_trial;
 	hca->on_trial = 0;
 	hca->revision = be32_to_cpu(adapter.revision);
 	hca->int_pin = adapter.int_pin;

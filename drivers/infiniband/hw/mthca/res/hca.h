@@ -36,6 +36,17 @@ enum mthca_ability {
 	MTHCA_ABILITIES
 };
 
+/* Firmware's descriptions of the card, which are kept whole for its owner's report. */
+enum mthca_answer {
+	MTHCA_ANSWER_FW,
+	MTHCA_ANSWER_DEV_LIM,
+	MTHCA_ANSWER_ADAPTER,
+	MTHCA_ANSWER_DDR,		/* mem-free: ENABLE_LAM's */
+	MTHCA_ANSWERS
+};
+
+#define MTHCA_ANSWER_SIZE	256
+
 /* Tables of equal size are placed in this order. */
 enum mthca_table_id {
 	MTHCA_TABLE_QPC,
@@ -201,11 +212,13 @@ struct mthca_hca {
 	struct mthca_fw fw;
 
 	unsigned long on_trial;		/* what to do without, should this start fail now */
+	unsigned long passed, failed;	/* their trials */
 	unsigned long page_sizes;	/* that regions may use, by bit */
 
 	void __iomem *doorbells;	/* the kernel's UAR */
 	spinlock_t doorbell_lock;	/* joins the halves on 32-bit hosts */
 
+	u8 answers[MTHCA_ANSWERS][MTHCA_ANSWER_SIZE];
 	struct mthca_query_fw firmware;
 	struct mthca_limits limits;
 	char board_id[MTHCA_BOARD_ID_LEN + 1];
@@ -309,6 +322,7 @@ extern const struct mthca_mode mthca_memfree_mode;
 
 /* hca.c */
 void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size);
+int mthca_query_card(struct mthca_hca *hca, enum mthca_answer which, void *out, size_t size);
 int mthca_query_firmware(struct mthca_hca *hca);
 int mthca_plan_tables(struct mthca_hca *hca);
 int mthca_open_hca(struct mthca_hca *hca);

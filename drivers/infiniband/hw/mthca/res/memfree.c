@@ -52,7 +52,8 @@ static int memfree_start(struct mthca_hca *hca)
 	int err;
 
 	err = mthca_query_firmware(hca) ?: find_registers(hca) ?:
-	      mthca_fw_enable_lam(&hca->fw, &hca->lam);
+	      mthca_fw_enable_lam(&hca->fw, &hca->lam, hca->answers[MTHCA_ANSWER_DDR],
+				  MTHCA_ANSWER_SIZE);
 	if (err)
 		return err;
 

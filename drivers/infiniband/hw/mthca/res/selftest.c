@@ -164,15 +164,25 @@ static int mthca_test_extra_vectors(struct mthca_hca *hca)
 	return err;
 }
 
-/* If the card dies, on_trial says of what. */
+/* Returns the test's result. If the card has died, on_trial still says of what. */
+static int mthca_try_ability(struct mthca_hca *hca, enum mthca_ability ability,
+			     int (*test)(struct mthca_hca *hca))
+{
+	int err;
+
+	hca->on_trial = BIT(ability);
+	err = test(hca);
+	mthca_check_health(hca);
+	__set_bit(ability, err ? &hca->failed : &hca->passed);
+	return err;
+}
+
 static int mthca_test_abilities(struct mthca_hca *hca)
 {
 	int err;
 
 	if (mthca_may_use(hca, MTHCA_LARGE_PAGES)) {
-		hca->on_trial = BIT(MTHCA_LARGE_PAGES);
-		err = mthca_test_large_pages(hca);
-		mthca_check_health(hca);
+		err = mthca_try_ability(hca, MTHCA_LARGE_PAGES, mthca_test_large_pages);
 		if (mthca_fw_dead(&hca->fw))
 			return -EIO;
 		if (err)
@@ -182,9 +192,7 @@ static int mthca_test_abilities(struct mthca_hca *hca)
 	}
 
 	if (hca->vectors > MTHCA_VECTOR_EXTRA) {
-		hca->on_trial = BIT(MTHCA_EXTRA_VECTORS);
-		err = mthca_test_extra_vectors(hca);
-		mthca_check_health(hca);
+		err = mthca_try_ability(hca, MTHCA_EXTRA_VECTORS, mthca_test_extra_vectors);
 		if (mthca_fw_dead(&hca->fw))
 			return -EIO;
 		if (err)

@@ -17,7 +17,7 @@ static int find_ddr(struct mthca_hca *hca)
 	struct mthca_query_ddr ddr;
 	int err;
 
-	err = mthca_fw_query(&hca->fw, MTHCA_OP_QUERY_DDR, 0, &ddr, sizeof(ddr));
+	err = mthca_query_card(hca, MTHCA_ANSWER_DDR, &ddr, sizeof(ddr));
 	if (err)
 		return err;
 
