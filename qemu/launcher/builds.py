@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Each thing that a guest needs, and what it is made from.
 
-Recipes are in qemu/image/. They fill /out, and find earlier results in /in.
+A recipe of qemu/image/recipes/ fills /out, and finds earlier results in /in.
 """
 
 import tempfile
@@ -41,12 +41,12 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
     The slow builds do not follow the root, since adding a package to the
     root changes neither its compiler nor its libraries.
     """
-    script = f"qemu/image/{recipe}.sh"
+    script = f"qemu/image/recipes/{recipe}.sh"
     facts = [*(path.name for path in uses.values()), *arguments,
              *map(repr, edits)]
     if follows_root:
         facts.append(sandbox.root(root).name)
-        sources = [*sources, "qemu/image/payload.sh"]
+        sources = [*sources, "qemu/image/recipes/payload.sh"]
     with tempfile.TemporaryDirectory(prefix="mthca-ng-") as scratch:
         inputs = {f"/in/{point}": path for point, path in uses.items()}
         inputs |= _edited(edits, Path(scratch))
@@ -64,14 +64,14 @@ def _named(what: str, variant: str, default: str) -> str:
 @memoize
 def qemu_base(target: str = "x86_64") -> Path:
     return _entry(_named("qemu-base", target, "x86_64"), "qemu-base",
-                  ["qemu/image/qemu-mmio-race.patch"],
+                  ["qemu/image/patches/qemu-mmio-race.patch"],
                   arguments=[target], follows_root=False)
 
 
 @memoize
 def qemu(target: str = "x86_64") -> Path:
     """QEMU with the model. The base's tree is reused for each rebuild."""
-    script = "qemu/image/qemu.sh"
+    script = "qemu/image/recipes/qemu.sh"
     sources = [script, "qemu/model"]
     base = qemu_base(target)
     return cache.entry(
@@ -104,12 +104,14 @@ def kernel(flavour: str) -> Path:
     if flavour == "debug":
         return _entry(
             "debug-kernel", "debug-kernel",
-            ["qemu/image/debug.config", "qemu/image/pciehp-lock-order.patch"],
+            ["qemu/image/kernels/debug.config",
+             "qemu/image/patches/pciehp-lock-order.patch"],
             follows_root=False)
     if flavour in CROSS_KERNELS:
         return _entry(
             f"{flavour}-kernel", "cross-kernel",
-            [f"qemu/image/cross/{name}.config" for name in ("all", flavour)],
+            [f"qemu/image/kernels/{name}.config"
+             for name in ("cross", flavour)],
             {"linux": linux_source()}, arguments=[flavour], root="cross",
             follows_root=False)
     return _entry(f"{flavour}-kernel", "distro-kernel",
@@ -156,7 +158,7 @@ def ppc64_initrd() -> Path:
     return _entry(
         "ppc64-initrd", "ppc64-initrd",
         [*DRIVER, *KUNIT, CONFORMANCE, "userspace/provider",
-         "qemu/image/cross/ppc64-init"],
+         "qemu/image/guest/cross-init"],
         {"kernel": kernel("ppc64"), "linux": linux_source(),
          "userland": userland}, root="cross")
 
@@ -175,7 +177,7 @@ def mvapich() -> Path:
 @memoize
 def rdma_core_source(suite: str) -> Path:
     """A folder with the tarball of that Debian suite's rdma-core."""
-    recipe = "qemu/image/rdma-core-source.sh"
+    recipe = "qemu/image/recipes/rdma-core-source.sh"
     return cache.entry(
         f"{suite}-rdma-core", cache.digest([recipe], [suite]),
         lambda out: [str(TOP / recipe), suite, str(out)])

@@ -24,7 +24,8 @@ def _host_tool(tool: str, package: str) -> str:
 
 @memoize
 def root(name: str = "root") -> Path:
-    recipe, packages = "qemu/image/root.sh", f"qemu/image/{name}.packages"
+    recipe = "qemu/image/recipes/root.sh"
+    packages = f"qemu/image/roots/{name}.packages"
     return cache.entry(
         name, cache.digest([recipe, packages], []),
         lambda out: [str(TOP / recipe),

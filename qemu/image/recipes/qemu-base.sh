@@ -12,7 +12,7 @@ esac
 
 dpkg-source --no-check --no-copy -x /usr/src/qemu_*.dsc /out/qemu
 cd /out/qemu
-patch -p1 </src/qemu/image/qemu-mmio-race.patch
+patch -p1 </src/qemu/image/patches/qemu-mmio-race.patch
 
 mkdir hw/infinihost
 touch hw/infinihost/{meson.build,trace-events}

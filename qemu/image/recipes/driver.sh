@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Build our module, and install it where it takes precedence over stock.
 set -euo pipefail
-. qemu/image/payload.sh
+. qemu/image/recipes/payload.sh
 
 release=$(ls /in/kernel/lib/modules)
 build_modules

@@ -3,7 +3,7 @@
 # Usage: programs.sh FOLDER...
 # Build the test programs that guests have on their PATH.
 set -euo pipefail
-. qemu/image/payload.sh
+. qemu/image/recipes/payload.sh
 
 for part; do
 	make -C "$part" O="/tmp/build/$part" -j"$(nproc)" \

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Build our halves, KUnit and the suite for the big-endian guest, and pack it.
 set -euo pipefail
-. qemu/image/payload.sh
+. qemu/image/recipes/payload.sh
 
 cp -r /in/userland/{bin,lib64} $initrd
-install qemu/image/cross/ppc64-init $initrd/init
+install qemu/image/guest/cross-init $initrd/init
 
 build_modules
 find /tmp/build -name '*.ko' -exec cp -t $initrd {} +

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Build our provider, and put a link to it in place of the stock library.
 set -euo pipefail
-. qemu/image/payload.sh
+. qemu/image/recipes/payload.sh
 
 # A root with no source of its own takes the private headers from Debian 13's.
 if ! compgen -G '/usr/src/rdma-core_*'; then

@@ -6,10 +6,10 @@ set -euo pipefail
 mkdir /out/linux
 cd /out/linux
 tar -xf /usr/src/linux-source-6.12.tar.xz --strip-components=1
-patch -p1 </src/qemu/image/pciehp-lock-order.patch
+patch -p1 </src/qemu/image/patches/pciehp-lock-order.patch
 
-make allnoconfig KCONFIG_ALLCONFIG=/src/qemu/image/debug.config
-if grep ^CONFIG_ /src/qemu/image/debug.config | grep -vxFf .config; then
+make allnoconfig KCONFIG_ALLCONFIG=/src/qemu/image/kernels/debug.config
+if grep ^CONFIG_ /src/qemu/image/kernels/debug.config | grep -vxFf .config; then
 	echo "error: the options above did not take effect" >&2
 	exit 1
 fi

@@ -3,7 +3,7 @@
 # Usage: boot.sh [with-modules]
 # The initrd's first part: what mounts the disk, and the guest's own scripts.
 set -euo pipefail
-. qemu/image/payload.sh
+. qemu/image/recipes/payload.sh
 
 release=$(ls /in/kernel/lib/modules)
 install -D "$(command -v busybox)" $initrd/bin/busybox

@@ -13,7 +13,7 @@ esac
 
 mkdir /out/headers
 cd /out/headers
-cat /src/qemu/image/cross/{all,"$1"}.config >wanted.config
+cat /src/qemu/image/kernels/{cross,"$1"}.config >wanted.config
 # make prefers this name to kbuild's own Makefile, so callers need not know the CPU.
 cat >GNUmakefile <<END
 export ARCH := $arch
