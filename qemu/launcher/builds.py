@@ -18,6 +18,7 @@ KUNIT = ["kunit", "userspace/tests/unit/golden.h"]
 CONFORMANCE = "userspace/tests/conformance"
 MVAPICH = "mvapich=4.1"
 CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
+TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
 
 
 def _edited(edits: Sequence[Edit], scratch: Path) -> dict[str, Path]:
@@ -111,7 +112,7 @@ def kernel(flavour: str) -> Path:
         return _entry(
             f"{flavour}-kernel", "cross-kernel",
             [f"qemu/image/kernels/{name}.config"
-             for name in ("cross", flavour)],
+             for name in ("cross", "cross-boot", flavour)],
             {"linux": linux_source()}, arguments=[flavour], root="cross",
             follows_root=False)
     return _entry(f"{flavour}-kernel", "distro-kernel",
@@ -151,16 +152,16 @@ def programs(system: str = "root") -> Path:
 
 
 @memoize
-def ppc64_initrd() -> Path:
-    """The whole big-endian guest: Debian has no port to make a disk from."""
-    userland = _entry("ppc64-userland", "ppc64-userland", root="cross",
-                      follows_root=False)
+def cross_initrd(arch: str) -> Path:
+    """A whole guest. Debian has no big-endian port to make a disk from."""
+    userland = _entry(f"{arch}-userland", "cross-userland", root="cross",
+                      arguments=[TRIPLETS[arch]], follows_root=False)
     return _entry(
-        "ppc64-initrd", "ppc64-initrd",
+        f"{arch}-initrd", "cross-initrd",
         [*DRIVER, *KUNIT, CONFORMANCE, "userspace/provider",
          "qemu/image/guest/cross-init"],
-        {"kernel": kernel("ppc64"), "linux": linux_source(),
-         "userland": userland}, root="cross")
+        {"kernel": kernel(arch), "linux": linux_source(),
+         "userland": userland}, arguments=[TRIPLETS[arch]], root="cross")
 
 
 @memoize

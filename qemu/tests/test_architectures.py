@@ -7,10 +7,11 @@ import subprocess
 import pytest
 
 import kunit
+from console_guest import CrossGuest
 from fabric import tcp
 from launcher import builds, sandbox
-from power_guest import PowerGuest
-from sources import DRIVER, TRIPLETS
+from launcher.builds import TRIPLETS
+from sources import DRIVER
 
 pytestmark = pytest.mark.full
 
@@ -31,7 +32,7 @@ def with_kernel(arch, script):
     ("i386", "Intel 80386"), ("arm64", "AArch64"), ("ppc64", "PowerPC64"),
     ("sparc64", "Sparc v9")])
 def test_compiles_clean_of_sparse(arch, machine):
-    """Only ppc64 has a whole kernel to link against."""
+    """i386 and sparc64 have no whole kernel to link against."""
     result = with_kernel(arch, f"""
         {MAKE} KCFLAGS=-Werror C=2 {DRIVER}/ib_mthca.o
         readelf -h {DRIVER}/ib_mthca.o | sed -n 's/ *Machine: *//p'""")
@@ -73,23 +74,26 @@ def test_a_dropped_barrier_is_found(arch, path, edit, rule):
 @pytest.mark.spoils
 @pytest.mark.guests(nodes=2, cpus=1, leave_peer=True, bring_up=False)
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
-def test_big_endian_guest_with_64k_pages(nodes, card):
-    with PowerGuest(nodes) as power:
-        power.wait()
-        power.run("uname -m | grep -x ppc64")
-        power.run("grep 'KernelPageSize: *64 kB' /proc/self/smaps")
-        power.run("insmod ib_mthca.ko && insmod ib_mthca_kunit.ko")
-        kunit.check(power.run("cat /sys/kernel/debug/kunit/*/results"))
+@pytest.mark.parametrize("arch, cpu", [("ppc64", "ppc64"),
+                                       ("arm64", "aarch64")])
+def test_guest_with_64k_pages(nodes, card, arch, cpu):
+    """ppc64 is big-endian."""
+    with CrossGuest(nodes, arch, cpu) as guest:
+        guest.wait()
+        guest.run(f"uname -m | grep -x {cpu}")
+        guest.run("grep 'KernelPageSize: *64 kB' /proc/self/smaps")
+        guest.run("insmod ib_mthca.ko && insmod ib_mthca_kunit.ko")
+        kunit.check(guest.run("cat /sys/kernel/debug/kunit/*/results"))
 
         nodes.bring_up()
-        power.run("until grep ACTIVE /sys/class/infiniband/*/ports/1/state; "
+        guest.run("until grep ACTIVE /sys/class/infiniband/*/ports/1/state; "
                   "do sleep 1; done")
         server = nodes[0].start("mthca-wire --rounds 2")
         nodes[0].run(f"until {tcp(18520)}; do sleep 0.2; done")
-        for output in (power.run("mthca-wire --rounds 2 192.0.2.1"),
+        for output in (guest.run("mthca-wire --rounds 2 192.0.2.1"),
                        nodes[0].wait(server).stdout):
             assert re.findall(r"^(\w+): ok", output, re.MULTILINE) == [
                 "send", "write", "read", "atomic", "ud"]
 
-        power.run("mthca-conformance -x 'ring.*'", timeout=1800)
-        power.run("rmmod ib_mthca_kunit ib_mthca")
+        guest.run("mthca-conformance -x 'ring.*'", timeout=1800)
+        guest.run("rmmod ib_mthca_kunit ib_mthca")

@@ -6,7 +6,8 @@ from shlex import quote
 
 import pytest
 
-from sources import DRIVER, TRIPLETS
+from launcher.builds import TRIPLETS
+from sources import DRIVER
 
 full = pytest.mark.full
 

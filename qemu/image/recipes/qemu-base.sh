@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Usage: qemu-base.sh x86_64|ppc64
+# Usage: qemu-base.sh x86_64|aarch64|ppc64
 # Build QEMU in /out/qemu with an empty hw/infinihost, which qemu.sh fills.
 set -euo pipefail
 
 target=$1
 case $target in
 x86_64) board=(Q35 VTD PCIE_PORT PCIE_PCI_BRIDGE VIRTIO_BLK VIRTIO_SERIAL VIRTIO_9P) ;;
+aarch64) board=(ARM_VIRT PCI_EXPRESS PCIE_PORT) ;;
 ppc64) board=(PSERIES PCI_EXPRESS PCIE_PORT) ;;
 esac
 

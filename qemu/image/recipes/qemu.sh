@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Usage: qemu.sh x86_64|ppc64
+# Usage: qemu.sh x86_64|aarch64|ppc64
 # Put the model into the tree that qemu-base.sh made, and relink.
 set -euo pipefail
 

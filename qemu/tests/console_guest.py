@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The big-endian guest. It has no Python for the agent, only a console."""
+"""Guests that cannot run the launcher's agent, and have only a console."""
 
 import os
 import re
@@ -13,27 +13,28 @@ from launcher.logs import KERNEL_WARNING, VIOLATION
 
 STATUS = re.compile(r"^status (\d+)\r?\n", re.MULTILINE)
 
+# For each CPU: QEMU's board, and the kernel's name for its console
+BOARDS = {
+    "ppc64": (["-machine", "pseries,cap-cfpc=broken,cap-sbbc=broken,"
+               "cap-ibs=broken,cap-ccf-assist=off", "-cpu", "power9"], "hvc0"),
+    "aarch64": (["-machine", "virt,gic-version=3", "-cpu", "cortex-a57"],
+                "ttyAMA0")}
 
-class PowerGuest:
+
+class ConsoleGuest:
     """Node 1 of a cluster that was made with `leave_peer`."""
 
-    def __init__(self, nodes):
+    def __init__(self, nodes, cpu, options, inputs, card_options=()):
         sockets = {name: end.fileno() for name, end in nodes.cables[1].items()}
-        config = replace(nodes.config, card_options=("bridge=none",))
-        argv = [
-            "/in/qemu/qemu-system-ppc64", "-L", "/in/qemu/firmware",
-            "-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg",
-            "-machine", "pseries,cap-cfpc=broken,cap-sbbc=broken,"
-            "cap-ibs=broken,cap-ccf-assist=off", "-cpu", "power9",
-            "-m", "2048", "-serial", "stdio", "-kernel", "/in/kernel/vmlinuz",
-            "-initrd", "/in/initrd/initrd.cpio",
-            "-append", "loglevel=5 panic=-1 LD_LIBRARY_PATH=/lib64",
-            *machine.network(config, 1, sockets)]
+        config = replace(nodes.config,
+                         card_options=("bridge=none", *card_options))
+        argv = [f"/in/qemu/qemu-system-{cpu}", "-L", "/in/qemu/firmware",
+                *options, "-serial", "stdio",
+                *machine.network(config, 1, sockets)]
         self.log = ""
         self._qemu = subprocess.Popen(
-            sandbox.command(argv, read={"/in/qemu": builds.qemu("ppc64"),
-                                        "/in/kernel": builds.kernel("ppc64"),
-                                        "/in/initrd": builds.ppc64_initrd()}),
+            sandbox.command(argv, read={"/in/qemu": builds.qemu(cpu),
+                                        **inputs}),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
             stderr=subprocess.STDOUT, pass_fds=sockets.values())
 
@@ -63,3 +64,18 @@ class PowerGuest:
         assert not KERNEL_WARNING.search(output), output
         assert not VIOLATION.findall(output)
         return output
+
+
+class CrossGuest(ConsoleGuest):
+    """Linux on another CPU, with our driver, provider and suite."""
+
+    def __init__(self, nodes, arch, cpu):
+        board, console = BOARDS[cpu]
+        super().__init__(
+            nodes, cpu,
+            ["-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg",
+             *board, "-m", "2048", "-kernel", "/in/kernel/vmlinuz",
+             "-initrd", "/in/initrd/initrd.cpio", "-append",
+             f"console={console} loglevel=5 panic=-1 LD_LIBRARY_PATH=/lib"],
+            {"/in/kernel": builds.kernel(arch),
+             "/in/initrd": builds.cross_initrd(arch)})
