@@ -137,10 +137,10 @@ def driver(flavour: str, edits: tuple[Edit, ...] = ()) -> Path:
 
 
 @memoize
-def provider(system: str = "root") -> Path:
+def provider(system: str = "root", edits: tuple[Edit, ...] = ()) -> Path:
     return _entry(_named("provider", system, "root"), "provider",
                   ["userspace/provider", *HEADERS], {"root": sandbox.root()},
-                  root=system)
+                  root=system, edits=edits)
 
 
 @memoize

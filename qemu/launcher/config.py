@@ -31,6 +31,7 @@ class Config:
     kernel_options: tuple[str, ...] = ()
     qemu_options: tuple[str, ...] = ()
     driver_edits: tuple[Edit, ...] = ()     # made before it is built
+    provider_edits: tuple[Edit, ...] = ()
     boot_from: Path | None = None           # has vmlinuz, initrd, root.ext4
     bring_up: bool = True                   # False: stop before rdma-up
 

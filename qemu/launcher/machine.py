@@ -24,7 +24,7 @@ def initrd(config: Config) -> bytes:
         if config.driver == "ng":
             parts.append(builds.driver(config.kernel, config.driver_edits))
         if config.provider == "ng":
-            parts.append(builds.provider(config.system))
+            parts.append(builds.provider(config.system, config.provider_edits))
     return b"".join((part / "initrd.cpio").read_bytes() for part in parts)
 
 

@@ -1,36 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Whatever stock survives on an unkind card, our two halves must."""
+"""Whatever stock survives on an unkind card, our driver and provider must."""
 
 import pytest
 
-from conformance import CHECKSUMS, run_on
+import conformance
+from conformance import CHECKSUMS
 from fabric import copy_over_ipoib, ipoib, loopback_traffic
 from halves import driver_in_use
+from raw import SHORT_QUEUES
 
-CARDS = "arbel", "tavor", "arbel-compat", "sinai"
+# Node 0 has a mem-free card, and node 1 a card in Tavor mode.
+PAIRS = ("arbel", "tavor"), ("sinai", "arbel-compat")
 UNKINDNESS = {"stock": "all", "ng": "all/atomic-length"}
-QUICK = []
 
 
-def setting(half, card, seed):
+def setting(software, cards, seed):
     guests = pytest.mark.guests(
-        nodes=2, card=card, driver=half, provider=half,
-        card_options=(f"unkind={UNKINDNESS[half]}", f"seed={seed}"))
-    full = [pytest.mark.full] * ((half, card, seed) not in QUICK)
-    return pytest.param(half, id=f"{half}-{card}-{seed}",
-                        marks=[guests, *full])
+        nodes=2, card=cards[0], peer_card=cards[1], driver=software,
+        provider=software, kernel_options=SHORT_QUEUES,
+        card_options=(f"unkind={UNKINDNESS[software]}", f"seed={seed}"))
+    return pytest.param(software, id="-".join([software, *cards, f"{seed}"]),
+                        marks=[guests, *[pytest.mark.full] * (seed != 1)])
 
 
-pytestmark = pytest.mark.parametrize("half", [
-    setting(half, card, seed)
-    for seed in range(1, 6) for card in CARDS for half in UNKINDNESS])
+each_setting = pytest.mark.parametrize("software", [
+    setting(software, cards, seed)
+    for seed in range(1, 6) for cards in PAIRS for software in UNKINDNESS])
 
 
-def test_conformance(nodes, half):
-    results = run_on(nodes[1], half, half)
-    memfree = nodes.config.card in ("arbel", "sinai")
-    assert bool(nodes[1].get("dropped-doorbells")) == memfree
-    if half == "ng":
+@each_setting
+@pytest.mark.parametrize("number", [0, 1], ids=["mem-free", "tavor-mode"])
+def test_conformance(nodes, software, number):
+    results = conformance.run_on(nodes[number], software, software)
+    assert bool(nodes[number].get("dropped-doorbells")) == (number == 0)
+    if software == "ng":
         assert (results.failures, results.lacks) == ({}, {CHECKSUMS})
         return
     defects = {case for part in ("driver", "provider", "pair")
@@ -39,16 +42,41 @@ def test_conformance(nodes, half):
             if case not in defects} == {}
 
 
-def test_ipoib(nodes, half):
+@each_setting
+def test_ipoib(nodes, software):
     for mode in "datagram", "connected":
         ipoib(nodes, mode)
         copy_over_ipoib(nodes)
+        copy_over_ipoib(nodes, sender=0)
 
 
+@each_setting
 @pytest.mark.spoils
-def test_load_cycles(nodes, half):
-    for _ in range(3):
-        nodes[1].run("modprobe -r ib_mthca && rdma-up")
-        assert driver_in_use(nodes[1]) == half
-        loopback_traffic(nodes[1])
-    assert nodes[1].get("resets") == 4
+def test_load_cycles(nodes, software):
+    for _ in range(2):
+        nodes.run("pkill -KILL opensm; while pkill -0 opensm; do :; done; "
+                  "modprobe -r ib_mthca")
+        nodes.bring_up()
+    for node in nodes:
+        assert driver_in_use(node) == software
+        assert node.get("resets") == 3
+        loopback_traffic(node)
+
+
+def without(what, card, unkindness, cases, name, old, new=""):
+    return pytest.param(unkindness, cases, id=what, marks=pytest.mark.guests(
+        card=card, provider_edits=((f"userspace/provider/{name}", old, new),)))
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+@pytest.mark.parametrize("unkindness, cases", [
+    without("last-slot-work-around", "arbel", "last-slot", "flush",
+            "poll.c", "offset += wq->slot_count << wq->log_stride;",
+            "offset += 0;"),
+    without("send-record", "arbel", "drop-doorbells", "transfer",
+            "send.h", "mthca_wq_update_record(sq, to->posted);")])
+def test_a_missing_precaution_is_found(node, unkindness, cases):
+    node.set("unkind", unkindness)
+    assert conformance.run(node, cases).failures
+    node.complaints()
