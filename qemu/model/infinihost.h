@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * InfiniHost: the device, its checker and its view of memory
+ * InfiniHost: the state of the device, which all layers share
  */
 
 #ifndef HW_INFINIHOST_H
@@ -8,9 +8,9 @@
 
 #include "hw/pci/pci_device.h"
 #include "qemu/bitmap.h"
-#include "layout-context.h"
-#include "layout-device.h"
-#include "layout-queue.h"
+#include "layout/context.h"
+#include "layout/device.h"
+#include "layout/queue.h"
 #include "port.h"
 
 #define TYPE_INFINIHOST "infinihost"
@@ -149,6 +149,11 @@ typedef struct IHChipState {
     int64_t quiet_until, absent_until;
 } IHChipState;
 
+/* One word of a command's output, replaced */
+typedef struct IHBentAnswer {
+    uint32_t opcode, offset, value;
+} IHBentAnswer;
+
 typedef struct IHFaults {
     uint8_t drop_percent;
     uint32_t silent_resets;
@@ -180,10 +185,27 @@ typedef struct IHStatistics {
     uint64_t mtt_entries;
 } IHStatistics;
 
+typedef struct IHSendWqe IHSendWqe;
+typedef struct IHReceiveWqe IHReceiveWqe;
+
+/* Calls go down the layers.  These, and timers, are the only ways back up. */
+typedef struct IHCallbacks {
+    /* A packet has come in by @port */
+    void (*receive)(IHPort *port, const uint8_t *packet, size_t size);
+    /* Give their turns to the QPs that have been woken */
+    void (*schedule)(void *dev);
+    /* A QP's retry timer has run out */
+    void (*rc_timeout)(void *qp);
+    /* For the recorder */
+    void (*fetched_send)(IHQP *qp, const IHSendWqe *wqe);
+    void (*fetched_receive)(IHQP *qp, const IHReceiveWqe *wqe);
+} IHCallbacks;
+
 struct IHState {
     PCIDevice parent_obj;
 
     const IHVariant *variant;
+    const IHCallbacks *callbacks;
     uint8_t answers[ANSWER_COUNT][QUERY_SIZE];
     MemoryRegion regs, uar, ddr;
 
@@ -280,94 +302,5 @@ static inline gpointer ih_slot(const IHState *s, int table, uint32_t number)
 {
     return GUINT_TO_POINTER(number & (s->open.tables[table].count - 1));
 }
-
-/* answers.c, personality.c */
-void ih_answer_by_default(IHState *s, IHAnswer which, const IHVersion *version);
-bool ih_personality_realize(IHState *s, Error **errp);
-
-/* check.c */
-typedef enum IHRule {
-    RULE_ALWAYS,                /* silicon would break */
-    RULE_COMMANDS,              /* only with strict-commands */
-    RULE_QUEUES,                /* only with strict-queues */
-} IHRule;
-
-bool ih_enforces(const IHState *s, IHRule rule);
-void ih_violation(IHState *s, IHRule rule, const char *name,
-                  const char *format, ...) G_GNUC_PRINTF(4, 5);
-void ih_check_reserved(IHState *s, IHRule rule, const char *what,
-                       const uint8_t *buf, size_t size, const IHField *fields);
-
-/* bus.c */
-bool ih_bus_access(IHState *s, uint64_t address, void *buf, size_t size,
-                   bool write);
-uint64_t ih_bar_address(IHState *s, int bar);
-uint64_t ih_memory_size(const IHState *s);
-
-/* tables.c */
-uint64_t ih_table_entry(const IHState *s, int table, uint32_t number);
-const IHTable *ih_table_over(const IHState *s, uint64_t address, uint64_t size);
-bool ih_table_access(IHState *s, const char *what, uint64_t address, void *buf,
-                     size_t size, bool write);
-bool ih_back(IHState *s, IHBacking *backing, const char *what,
-             uint64_t address, uint64_t size);
-bool ih_back_entry(IHState *s, IHBacking *backing, int table, uint32_t number);
-void ih_unback(IHState *s, IHBacking *backing);
-
-typedef struct IHRecord {
-    IHRecordType type;
-    uint32_t number;
-    uint64_t address;
-} IHRecord;
-
-bool ih_record_bind(IHState *s, IHBacking *backing, IHRecord *record,
-                    uint32_t uar, uint32_t index);
-bool ih_record_read(IHState *s, const IHRecord *record,
-                    uint8_t bytes[RECORD_SIZE]);
-
-/* icm.c */
-typedef struct IHIcmPage {
-    uint64_t bus_address;
-    unsigned users;
-    bool read_only;
-} IHIcmPage;
-
-IHIcmPage *ih_icm_page(IHState *s, uint64_t address);
-void ih_icm_forget_users(IHState *s);
-
-/* translate.c */
-typedef struct IHAccess {
-    uint32_t key, pd;
-    IHRights right;
-    uint64_t address, size;
-} IHAccess;
-
-uint32_t ih_key_to_table(const IHState *s, uint32_t key);
-uint64_t ih_mtt_entries(const uint8_t *mpt);
-uint64_t ih_mtt_address(IHState *s, const uint8_t *mpt, uint64_t index);
-bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write);
-bool ih_memory_permits(IHState *s, const IHAccess *access);
-bool ih_memory_read(IHState *s, const IHAccess *access, void *buf);
-bool ih_memory_write(IHState *s, const IHAccess *access, const void *buf);
-bool ih_window_bind(IHState *s, const IHAccess *region, uint32_t new_key);
-void ih_window_unbind(IHState *s, const uint8_t *window);
-
-/* regs.c, uar.c */
-extern const MemoryRegionOps ih_regs_ops, ih_uar_ops;
-void ih_hcr_take(void *opaque);
-
-/* pci.c */
-void ih_reboot(IHState *s);
-void ih_set_on_bus(IHState *s, bool on_bus);
-void ih_add_pcix_capability(PCIDevice *pci, unsigned size);
-
-/* removal.c */
-void ih_removal_init(IHState *s);
-
-/* faults.c, statistics.c */
-void ih_faults_init(IHState *s);
-void ih_faults_reset(IHState *s);
-void ih_faults_bend_answer(IHState *s, unsigned opcode, uint8_t *box);
-void ih_statistics_init(IHState *s);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * InfiniHost: ports, their management agents and their links
+ * InfiniHost: the state of a port, its management agents and its link
  */
 
 #ifndef HW_INFINIHOST_PORT_H
@@ -9,8 +9,8 @@
 #include "net/net.h"
 #include "qemu/queue.h"
 #include "qemu/timer.h"
-#include "layout-mad.h"
-#include "packet.h"
+#include "layout/mad.h"
+#include "packet/packet.h"
 
 #define IH_MAX_PORTS 2
 #define IH_LOG_GIDS 5
@@ -84,48 +84,5 @@ static inline uint64_t ih_port_guid(const IHPort *port, unsigned index)
 {
     return ldq_be_p(port->agent.guids + index % IH_GIDS * sizeof(uint64_t));
 }
-
-/* sma.c */
-void ih_sma_init(IHAgent *agent, const IHVariant *variant, uint64_t node_guid,
-                 unsigned port);
-bool ih_sma_key_admits(const IHAgent *agent, const uint8_t *smp);
-void ih_sma_answer(IHAgent *agent, uint8_t *smp, bool check_key);
-
-/* pma.c */
-void ih_count(uint8_t *buf, IHField counter, uint32_t amount);
-void ih_pma_answer(IHPort *port, uint8_t *mad);
-
-/* partner.c */
-void ih_partner_init(IHPort *port);
-bool ih_partner_present(const IHPort *port);
-void ih_partner_receive(IHPort *port, const uint8_t *packet, size_t size);
-
-/* port.c */
-void ih_port_reset(IHPort *port);
-void ih_port_set_physical(IHPort *port, IHPhysicalState physical);
-void ih_port_report_state(IHPort *port);
-uint16_t ih_port_path_bits(const IHPort *port, uint16_t lid);
-uint16_t ih_port_slid(const IHPort *port, uint16_t path_bits);
-void ih_port_address(const IHPort *port, IHPacket *p, const uint8_t *path);
-void ih_port_send(IHPort *port, const IHPacket *p);
-void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size);
-void ih_port_receive(IHPort *port, const uint8_t *packet, size_t size);
-
-/* link.c */
-void ih_link_realize(IHPort *port);
-void ih_link_unrealize(IHPort *port);
-void ih_link_train(IHPort *port);
-void ih_link_disable(IHPort *port);
-void ih_link_plug(IHPort *port, bool plugged);
-void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size);
-uint32_t ih_link_probe(IHPort *port);
-bool ih_link_probe_returned(IHPort *port, uint32_t probe);
-void ih_link_answer_probe(IHPort *port);
-bool ih_link_is_roce(const IHPort *port);
-
-/* capture.c */
-void ih_capture_open(Object *obj, const char *path, Error **errp);
-void ih_capture_close(IHState *s);
-void ih_capture(IHPort *port, const uint8_t *frame, size_t size);
 
 #endif

@@ -22,7 +22,7 @@ MEMCHECK = "valgrind", "--quiet", "--exit-on-first-error=yes", \
     "--error-exitcode=1"
 STEPS, SRQN, MLX = 150, 64, 7
 OPCODES = {name: int(number, 16) for name, number in re.findall(
-    r"\bOP_(\w+) = (0x\w+)", (TOP / "qemu/model/layout-device.h").read_text())}
+    r"\bOP_(\w+) = (0x\w+)", (TOP / "qemu/model/layout/device.h").read_text())}
 TRANSITIONS = ["RST2INIT", "INIT2INIT", "INIT2RTR", "RTR2RTS", "RTS2RTS",
                "SQERR2RTS", "SQD2SQD", "SQD2RTS", "RTS2SQD", "2ERR"]
 WQE_OPCODES = 0, 8, 9, 0xa, 0xa, 0xb, 0x10, 0x11, 0x12, 0x18

@@ -4,7 +4,7 @@
  */
 
 #include "qemu/osdep.h"
-#include "../packet.h"
+#include "../packet/packet.h"
 
 #define ROUNDS 100000
 #define SEED 1

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: the cable, which is a netdev
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "link.h"
+
+/*
+ * Besides packets, the two ends exchange signals, which stand in for link
+ * training.  A signal begins with an LRH version that no packet has.
+ */
+enum {
+    SIGNAL_MARK = IH_BITS(0, 31, 24),
+    SIGNAL_KIND = IH_BITS(0, 7, 0),
+    SIGNAL_PROBE_NUMBER = IH_WORD(4),
+    SIGNAL_SIZE = 8,
+    SIGNAL_MARK_VALUE = 0xff,
+};
+
+typedef enum Signal {
+    SIGNAL_POLLING = 1,
+    SIGNAL_TRAINED,
+    SIGNAL_DOWN,
+    SIGNAL_PROBE,
+    SIGNAL_ECHO,
+} Signal;
+
+/* A netdev does not tell its NIC when its socket connects or closes */
+#define WATCH_INTERVAL (500 * SCALE_MS)
+/* How long a peer may be silent and still count as merely short of CPU */
+#define PATIENCE (4 * NANOSECONDS_PER_SECOND)
+
+static NetClientState *client(const IHPort *port)
+{
+    return qemu_get_queue(port->link.nic);
+}
+
+static IHPhysicalState physical(const IHPort *port)
+{
+    return ih_port_get(port, PORT_PHYSICAL);
+}
+
+static bool has_native_peer(const IHPort *port)
+{
+    NetClientState *nc = client(port);
+
+    return nc->peer && !nc->peer->link_down && !nc->link_down &&
+           port->link.plugged && !ih_link_is_roce(port);
+}
+
+static void frame_sent(NetClientState *nc, ssize_t size)
+{
+    IHPort *port = qemu_get_nic_opaque(nc);
+
+    port->link.blocked = port->link.stalled = false;
+    qemu_bh_schedule(port->dev->scheduler);
+}
+
+/* The netdev keeps what its socket cannot take; QPs then wait their turn */
+static void send_frame(IHPort *port, const uint8_t *frame, size_t size)
+{
+    IHLink *link = &port->link;
+
+    if (!qemu_send_packet_async(client(port), frame, size, frame_sent) &&
+        !link->blocked && !link->stalled) {
+        link->blocked = true;
+        link->blocked_since = ih_now();
+    }
+}
+
+static void send_signal(IHPort *port, Signal kind, uint32_t probe)
+{
+    uint8_t frame[SIGNAL_SIZE] = { 0 };
+
+    if (has_native_peer(port) && !port->link.stalled) {
+        ih_set(frame, SIGNAL_MARK, SIGNAL_MARK_VALUE);
+        ih_set(frame, SIGNAL_KIND, kind);
+        ih_set(frame, SIGNAL_PROBE_NUMBER, probe);
+        send_frame(port, frame, sizeof(frame));
+    }
+}
+
+/* A peer that has stopped reading must not hold the QPs up for ever */
+static void check_stall(IHPort *port)
+{
+    IHLink *link = &port->link;
+
+    if (link->blocked && ih_now() - link->blocked_since > PATIENCE) {
+        link->blocked = false;
+        link->stalled = true;
+        qemu_bh_schedule(port->dev->scheduler);
+    }
+}
+
+static void watch(void *opaque)
+{
+    IHPort *port = opaque;
+
+    if (physical(port) == PHYSICAL_DISABLED || !client(port)->peer) {
+        return;
+    }
+    check_stall(port);
+    if (physical(port) == PHYSICAL_POLLING) {
+        send_signal(port, SIGNAL_POLLING, 0);
+    } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
+        qemu_purge_queued_packets(client(port));
+        ih_port_set_physical(port, PHYSICAL_POLLING);
+    }
+    timer_mod(port->link.watch, ih_now() + WATCH_INTERVAL);
+}
+
+/* A link that is up retrains in no time, or the SM's answer would be lost */
+void ih_link_train(IHPort *port)
+{
+    if (physical(port) == PHYSICAL_LINK_UP) {
+        send_signal(port, SIGNAL_POLLING, 0);
+        ih_port_set_physical(port, PHYSICAL_LINK_UP);
+    } else if (ih_partner_present(port) && port->link.plugged) {
+        ih_port_set_physical(port, PHYSICAL_LINK_UP);
+    } else {
+        ih_port_set_physical(port, PHYSICAL_POLLING);
+    }
+    watch(port);
+}
+
+void ih_link_disable(IHPort *port)
+{
+    if (physical(port) == PHYSICAL_LINK_UP) {
+        send_signal(port, SIGNAL_DOWN, 0);
+    }
+    ih_port_set_physical(port, PHYSICAL_DISABLED);
+}
+
+void ih_link_plug(IHPort *port, bool plugged)
+{
+    bool restart = port->link.nic && plugged != port->link.plugged &&
+                   physical(port) != PHYSICAL_DISABLED;
+
+    if (restart) {
+        ih_link_disable(port);
+    }
+    port->link.plugged = plugged;
+    if (restart) {
+        ih_link_train(port);
+    }
+}
+
+/*
+ * A probe is echoed once the peer has read all that came before it, and each
+ * of its waiting QPs has had a turn.  That tells loss from a slow host.
+ */
+uint32_t ih_link_probe(IHPort *port)
+{
+    IHLink *link = &port->link;
+
+    if (link->probes_answered == link->probes_sent) {
+        link->silent_since = ih_now();
+    }
+    send_signal(port, SIGNAL_PROBE, ++link->probes_sent);
+    return link->probes_sent;
+}
+
+bool ih_link_probe_returned(IHPort *port, uint32_t probe)
+{
+    IHLink *link = &port->link;
+
+    if (physical(port) != PHYSICAL_LINK_UP || !has_native_peer(port) ||
+        link->stalled) {
+        link->probes_answered = link->probes_sent;
+    }
+    return (int32_t)(link->probes_answered - probe) >= 0 ||
+           ih_now() - link->silent_since > PATIENCE;
+}
+
+void ih_link_answer_probe(IHPort *port)
+{
+    IHLink *link = &port->link;
+
+    if (link->answer_due && !link->stalled &&
+        port->turns >= link->answer_at_turn) {
+        link->answer_due = false;
+        send_signal(port, SIGNAL_ECHO, link->probe_to_answer);
+    }
+}
+
+static void take_probe(IHPort *port, uint32_t probe)
+{
+    IHLink *link = &port->link;
+
+    if (!link->answer_due) {
+        link->answer_at_turn = port->turns + port->ready_count;
+    }
+    if (!ih_working(port->dev)) {
+        link->answer_at_turn = 0;
+    }
+    link->answer_due = true;
+    link->probe_to_answer = probe;
+    ih_link_answer_probe(port);
+}
+
+static void take_signal(IHPort *port, const uint8_t *frame)
+{
+    switch (ih_get(frame, SIGNAL_KIND)) {
+    case SIGNAL_POLLING:
+        ih_port_set_physical(port, PHYSICAL_LINK_UP);
+        send_signal(port, SIGNAL_TRAINED, 0);
+        break;
+    case SIGNAL_TRAINED:
+        if (physical(port) == PHYSICAL_POLLING) {
+            ih_port_set_physical(port, PHYSICAL_LINK_UP);
+        }
+        break;
+    case SIGNAL_DOWN:
+        ih_port_set_physical(port, PHYSICAL_POLLING);
+        break;
+    case SIGNAL_PROBE:
+        take_probe(port, ih_get(frame, SIGNAL_PROBE_NUMBER));
+        break;
+    case SIGNAL_ECHO:
+        port->link.probes_answered = ih_get(frame, SIGNAL_PROBE_NUMBER);
+        break;
+    }
+}
+
+/* Management is spared, so that the subnet stays up */
+static bool loses(IHState *s, const uint8_t *packet)
+{
+    return s->faults.drop_percent && ih_get(packet, LRH_VL) != VL_MANAGEMENT &&
+           g_rand_int_range(s->random, 0, 100) < s->faults.drop_percent;
+}
+
+void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
+{
+    bool roce = ih_link_is_roce(port);
+    uint8_t frame[IH_MAX_FRAME];
+    size_t frame_size;
+
+    if (port->link.stalled) {
+        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        return;
+    }
+    ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
+    ih_count(port->counters, COUNTER_TRANSMIT_WORDS, size / 4);
+    if (loses(port->dev, packet)) {
+        port->dev->stats.dropped_packets++;
+        return;
+    }
+    frame_size = roce ? ih_roce_wrap(frame, packet, size) :
+                        ih_frame_seal(frame, packet, size);
+    if (frame_size) {
+        ih_capture(port, frame, frame_size);
+        send_frame(port, frame, frame_size);
+    }
+    if (ih_partner_present(port) && ih_partner_receive(port, packet, size)) {
+        ih_link_train(port);
+    }
+}
+
+static void take_packet(IHPort *port, const uint8_t *packet, size_t size)
+{
+    ih_count(port->counters, COUNTER_RECEIVE_PACKETS, 1);
+    ih_count(port->counters, COUNTER_RECEIVE_WORDS, size / 4);
+    port->dev->callbacks->receive(port, packet, size);
+}
+
+static void take_native(IHPort *port, const uint8_t *frame, size_t frame_size)
+{
+    size_t size = ih_frame_check(frame, frame_size);
+
+    if (!size) {
+        ih_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
+        return;
+    }
+    ih_capture(port, frame, size + VCRC_SIZE);
+    take_packet(port, frame, size);
+}
+
+/* Ethernet has no LIDs: all its traffic seems to come from the partner */
+static void take_roce(IHPort *port, const uint8_t *frame, size_t frame_size)
+{
+    uint8_t packet[IH_MAX_PACKET];
+    size_t size = ih_roce_unwrap(packet, frame, frame_size);
+
+    if (size) {
+        ih_set(packet, LRH_DLID, ih_port_get(port, PORT_LID));
+        ih_set(packet, LRH_SLID, ih_get(port->partner.port_info, PORT_LID));
+        take_packet(port, packet, size);
+    }
+}
+
+static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
+{
+    IHPort *port = qemu_get_nic_opaque(nc);
+    bool roce = ih_link_is_roce(port);
+
+    if (!port->link.plugged || physical(port) == PHYSICAL_DISABLED) {
+        return size;
+    }
+    port->link.silent_since = ih_now();
+    if (!roce && size >= SIGNAL_SIZE &&
+        ih_get(frame, SIGNAL_MARK) == SIGNAL_MARK_VALUE) {
+        take_signal(port, frame);
+    } else if (physical(port) == PHYSICAL_LINK_UP && ih_working(port->dev)) {
+        (roce ? take_roce : take_native)(port, frame, size);
+    }
+    port->dev->callbacks->schedule(port->dev);
+    return size;
+}
+
+static NetClientInfo link_info = {
+    .type = NET_CLIENT_DRIVER_NIC,
+    .size = sizeof(NICState),
+    .receive = receive,
+};
+
+void ih_link_realize(IHPort *port)
+{
+    DeviceState *dev = DEVICE(port->dev);
+
+    port->link.nic = qemu_new_nic(&link_info, &port->link.conf, TYPE_INFINIHOST,
+                                  NULL, &dev->mem_reentrancy_guard, port);
+    port->link.watch = timer_new_ns(QEMU_CLOCK_VIRTUAL, watch, port);
+}
+
+void ih_link_unrealize(IHPort *port)
+{
+    timer_free(port->link.watch);
+    qemu_del_nic(port->link.nic);
+    port->link.nic = NULL;
+}

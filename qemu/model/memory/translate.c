@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: memory protection, translation and windows
+ */
+
+#include "qemu/osdep.h"
+#include "memory.h"
+#include "../trace.h"
+
+#define REMOTE_RIGHTS (RIGHT_REMOTE_READ | RIGHT_REMOTE_WRITE | RIGHT_ATOMIC)
+
+uint32_t ih_key_to_table(const IHState *s, uint32_t key)
+{
+    return ih_memfree(s) ? ror32(key, 8) : key;
+}
+
+/* The table itself is read, since software may rewrite entries in place */
+bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write)
+{
+    if (write) {
+        ih_cache_forget(s, index);
+    }
+    return ih_table_access(s, "MPT", ih_table_entry(s, TABLE_MPT, index), mpt,
+                           MPT_SIZE, write);
+}
+
+static bool load_valid(IHState *s, uint32_t index, uint8_t *mpt)
+{
+    return g_hash_table_contains(s->regions, ih_slot(s, TABLE_MPT, index)) &&
+           ih_mpt_access(s, index, mpt, false) &&
+           ih_get(mpt, MPT_STATUS) != MPT_STATUS_SOFTWARE;
+}
+
+static bool load_by_key(IHState *s, uint32_t table_key, uint8_t *mpt)
+{
+    if (ih_cache_find_mpt(s, table_key, mpt)) {
+        return true;
+    }
+    if (!load_valid(s, table_key, mpt) || ih_get(mpt, MPT_KEY) != table_key) {
+        return false;
+    }
+    ih_cache_keep_mpt(s, mpt);
+    return true;
+}
+
+static bool admits(const uint8_t *mpt, const IHAccess *a)
+{
+    uint64_t start = ih_get(mpt, MPT_START);
+    uint64_t length = ih_get(mpt, MPT_LENGTH);
+
+    return ih_get(mpt, MPT_PD) == a->pd &&
+           (ih_get(mpt, MPT_RIGHTS) & a->right) == a->right &&
+           a->address >= start && a->size <= length &&
+           a->address - start <= length - a->size;
+}
+
+/* Check an access, and leave in @mpt the region that translates it */
+static bool resolve(IHState *s, const IHAccess *a, uint8_t *mpt)
+{
+    if (load_by_key(s, ih_key_to_table(s, a->key), mpt) && admits(mpt, a) &&
+        (ih_get(mpt, MPT_IS_REGION) ||
+         ((a->right & REMOTE_RIGHTS) &&
+          load_by_key(s, ih_get(mpt, MPT_REGION_KEY), mpt)))) {
+        return true;
+    }
+    trace_infinihost_access_denied(a->key, a->pd, a->right, a->address,
+                                   a->size);
+    return false;
+}
+
+bool ih_memory_permits(IHState *s, const IHAccess *access)
+{
+    uint8_t mpt[MPT_SIZE];
+
+    return resolve(s, access, mpt);
+}
+
+static bool find_page(IHState *s, const uint8_t *mpt, uint64_t address,
+                      uint64_t *page)
+{
+    uint64_t index = ih_mtt_index(mpt, address);
+    uint64_t at = ih_mtt_address(s, mpt, index);
+    uint8_t bytes[MTT_SIZE];
+    uint64_t entry;
+
+    if (!ih_cache_read_mtt(s, mpt, index, at, bytes)) {
+        return false;
+    }
+    entry = ldq_be_p(bytes);
+    *page = entry & ~(BIT_ULL(ih_page_shift(mpt)) - 1);
+    if (entry != (*page | MTT_PRESENT)) {
+        ih_violation(s, RULE_ALWAYS, "bad-mtt", "the entry at 0x%" PRIx64
+                     " is 0x%" PRIx64 ": absent, or not aligned to 2^%u",
+                     at, entry, ih_page_shift(mpt));
+        return false;
+    }
+    return true;
+}
+
+static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
+{
+    uint8_t mpt[MPT_SIZE];
+
+    if (!resolve(s, a, mpt)) {
+        return false;
+    }
+    if (BIT_ULL(ih_page_shift(mpt)) > s->faults.page_limit) {
+        ih_set(mpt, MPT_LOG_PAGES, 0);
+    }
+    if (ih_get(mpt, MPT_PHYSICAL)) {
+        return ih_bus_access(s, a->address, buf, a->size, write);
+    }
+    for (uint64_t done = 0, part; done < a->size; done += part) {
+        uint64_t page_size = BIT_ULL(ih_page_shift(mpt));
+        uint64_t offset = (a->address + done) & (page_size - 1);
+        uint64_t page;
+
+        part = MIN(a->size - done, page_size - offset);
+        if (!find_page(s, mpt, a->address + done, &page) ||
+            !ih_bus_access(s, page + offset, buf + done, part, write)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ih_memory_read(IHState *s, const IHAccess *access, void *buf)
+{
+    return transfer(s, access, buf, false);
+}
+
+bool ih_memory_write(IHState *s, const IHAccess *access, const void *buf)
+{
+    return transfer(s, access, (void *)buf, true);
+}
+
+static void count_window(IHState *s, const uint8_t *window, int change)
+{
+    uint32_t key = ih_get(window, MPT_REGION_KEY);
+    uint8_t region[MPT_SIZE];
+
+    if (ih_get(window, MPT_LENGTH) && load_by_key(s, key, region)) {
+        ih_set(region, MPT_WINDOWS, ih_get(region, MPT_WINDOWS) + change);
+        ih_mpt_access(s, key, region, true);
+    }
+}
+
+void ih_window_unbind(IHState *s, const uint8_t *window)
+{
+    count_window(s, window, -1);
+}
+
+static bool region_accepts_window(IHState *s, const IHAccess *span)
+{
+    IHAccess needed = *span;
+    uint8_t region[MPT_SIZE];
+
+    needed.right = RIGHT_BIND;
+    if (span->right & (RIGHT_REMOTE_WRITE | RIGHT_ATOMIC)) {
+        needed.right |= RIGHT_LOCAL_WRITE;
+    }
+    return resolve(s, &needed, region);
+}
+
+/* Point the window that @new_key indexes at @span; size 0 unbinds it */
+bool ih_window_bind(IHState *s, const IHAccess *span, uint32_t new_key)
+{
+    uint32_t table_key = ih_key_to_table(s, new_key);
+    uint8_t window[MPT_SIZE];
+
+    if (!load_valid(s, table_key, window) || ih_get(window, MPT_IS_REGION) ||
+        ih_get(window, MPT_PD) != span->pd ||
+        (span->size && !region_accepts_window(s, span))) {
+        return false;
+    }
+    ih_window_unbind(s, window);
+    ih_set(window, MPT_KEY, table_key);
+    ih_set(window, MPT_RIGHTS, span->right);
+    ih_set(window, MPT_START, span->address);
+    ih_set(window, MPT_LENGTH, span->size);
+    ih_set(window, MPT_REGION_KEY, ih_key_to_table(s, span->key));
+    count_window(s, window, 1);
+    return ih_mpt_access(s, table_key, window, true);
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: faults that QMP can inject
+ */
+
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/cutils.h"
+#include "pci.h"
+
+#define ERROR_DETAIL 0xdeadca7a
+
+/* Exactly @count numbers, with colons between them */
+static bool parse_numbers(const char *text, uint32_t *numbers, unsigned count)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+
+    if (g_strv_length(parts) != count) {
+        return false;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        if (qemu_strtoui(g_strstrip(parts[i]), NULL, 0, &numbers[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void set_answers(Object *obj, const char *text, Error **errp)
+{
+    g_autoptr(GArray) answers = g_array_new(false, false,
+                                            sizeof(IHBentAnswer));
+    g_auto(GStrv) items = g_strsplit(text, "/", -1);
+    IHState *s = INFINIHOST(obj);
+
+    for (char **item = items; *item; item++) {
+        uint32_t n[3];
+
+        if (!parse_numbers(*item, n, ARRAY_SIZE(n)) || n[1] % 4 ||
+            n[1] >= IH_MAILBOX_SIZE) {
+            error_setg(errp, "'%s' is not OPCODE:WORD-OFFSET:VALUE", *item);
+            return;
+        }
+        g_array_append_val(answers, ((IHBentAnswer) { n[0], n[1], n[2] }));
+    }
+    g_array_unref(s->faults.answers);
+    s->faults.answers = g_steal_pointer(&answers);
+}
+
+static void inject_event(Object *obj, const char *text, Error **errp)
+{
+    uint8_t eqe[ENTRY_SIZE] = { 0 };
+    uint32_t n[3];
+
+    if (!parse_numbers(text, n, ARRAY_SIZE(n)) || n[0] >= IH_EQS ||
+        n[1] > UINT8_MAX) {
+        error_setg(errp, "'%s' is not EQN:TYPE:NUMBER", text);
+        return;
+    }
+    ih_set(eqe, EQE_TYPE, n[1]);
+    ih_set(eqe, EQE_NUMBER, n[2]);
+    ih_eq_push(INFINIHOST(obj), n[0], eqe);
+}
+
+/* Queues stop, but commands are still answered */
+static void inject_catastrophe(Object *obj, Visitor *v, const char *name,
+                               void *opaque, Error **errp)
+{
+    IHState *s = INFINIHOST(obj);
+    uint8_t cause;
+
+    if (visit_type_uint8(v, name, &cause, errp)) {
+        s->chip.halted = true;
+        ih_set(s->chip.error_buffer, ERROR_BUFFER_CAUSE, cause);
+        ih_set(s->chip.error_buffer, ERROR_BUFFER_DETAIL, ERROR_DETAIL);
+    }
+}
+
+static void fail_cq(Object *obj, Visitor *v, const char *name, void *opaque,
+                    Error **errp)
+{
+    IHState *s = INFINIHOST(obj);
+    uint32_t number;
+    IHCQ *cq;
+
+    if (!visit_type_uint32(v, name, &number, errp)) {
+        return;
+    }
+    cq = ih_cq_find(s, number);
+    if (!cq) {
+        error_setg(errp, "%s: there is no CQ 0x%x", name, number);
+        return;
+    }
+    ih_cq_fail(s, cq, RING_WRITE_FAILED);
+}
+
+static void visit_flag(Object *obj, Visitor *v, const char *name, void *flag,
+                       Error **errp)
+{
+    visit_type_bool(v, name, flag, errp);
+}
+
+static void visit_size(Object *obj, Visitor *v, const char *name, void *size,
+                       Error **errp)
+{
+    visit_type_size(v, name, size, errp);
+}
+
+static void visit_percent(Object *obj, Visitor *v, const char *name,
+                          void *opaque, Error **errp)
+{
+    uint8_t *stored = opaque, percent = *stored;
+
+    if (!visit_type_uint8(v, name, &percent, errp)) {
+        return;
+    }
+    if (percent > 100) {
+        error_setg(errp, "%s is at most 100", name);
+        return;
+    }
+    *stored = percent;
+}
+
+static void visit_cable(Object *obj, Visitor *v, const char *name, void *opaque,
+                        Error **errp)
+{
+    IHPort *port = opaque;
+    bool plugged = port->link.plugged;
+
+    if (visit_type_bool(v, name, &plugged, errp)) {
+        ih_link_plug(port, plugged);
+    }
+}
+
+static void add(IHState *s, const char *name, const char *type,
+                ObjectPropertyAccessor *visit, void *opaque)
+{
+    object_property_add(OBJECT(s), name, type, visit, visit, NULL, opaque);
+}
+
+void ih_faults_init(IHState *s)
+{
+    const ObjectPropertyFlags rw = OBJ_PROP_FLAG_READWRITE;
+    IHFaults *f = &s->faults;
+    Object *obj = OBJECT(s);
+
+    f->fail_status = STATUS_INTERNAL_ERR;
+    f->mute_msix_from = IH_MSIX_VECTORS;
+    f->page_limit = IH_PAGE_SIZE * BIT_ULL(MPT_MAX_LOG_PAGES);
+    f->icm_limit = IH_MAX_ICM;
+    f->answers = g_array_new(false, false, sizeof(IHBentAnswer));
+
+    add(s, "drop-percent", "uint8", visit_percent, &f->drop_percent);
+    add(s, "link1-up", "bool", visit_cable, &s->ports[0]);
+    add(s, "link2-up", "bool", visit_cable, &s->ports[1]);
+    add(s, "mute-msix", "bool", visit_flag, &f->mute_msix);
+    add(s, "mute-intx", "bool", visit_flag, &f->mute_intx);
+    add(s, "fail-next-cqe", "bool", visit_flag, &f->fail_cqe);
+    add(s, "corrupt-writes", "bool", visit_flag, &f->corrupt_writes);
+    add(s, "mtt-page-limit", "size", visit_size, &f->page_limit);
+    add(s, "icm-limit", "size", visit_size, &f->icm_limit);
+    object_property_add_uint8_ptr(obj, "mute-msix-from", &f->mute_msix_from,
+                                  rw);
+    object_property_add_uint32_ptr(obj, "lose-command-interrupts",
+                                   &f->lost_command_interrupts, rw);
+    object_property_add_uint32_ptr(obj, "firmware-busy-ms", &f->busy_ms, rw);
+    object_property_add_uint32_ptr(obj, "firmware-silent", &f->silent_resets,
+                                   rw);
+    object_property_add_uint32_ptr(obj, "firmware-delay-ms", &f->delay_ms, rw);
+    object_property_add_uint32_ptr(obj, "fail-command", &f->fail_command, rw);
+    object_property_add_uint8_ptr(obj, "fail-status", &f->fail_status, rw);
+    object_property_add_uint64_ptr(obj, "poison-bytes", &f->poison_bytes, rw);
+    object_property_add_str(obj, "bend-answers", NULL, set_answers);
+    object_property_add_str(obj, "inject-event", NULL, inject_event);
+    object_property_add(obj, "catastrophic-error", "uint8", NULL,
+                        inject_catastrophe, NULL, NULL);
+    object_property_add(obj, "fail-cq", "uint32", NULL, fail_cq, NULL, NULL);
+}
+
+/* What the chip's reset register cures */
+void ih_faults_reset(IHState *s)
+{
+    s->faults.delay_ms = s->faults.busy_ms = 0;
+    if (s->faults.silent_resets) {
+        s->faults.silent_resets--;
+    }
+}

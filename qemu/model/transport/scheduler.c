@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: sharing each port among the QPs that want to send
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "transport.h"
+
+/* Turns taken before the rest of QEMU is let in */
+#define TURNS_PER_RUN 16
+
+static void take_turn(IHQP *qp)
+{
+    bool more;
+
+    ih_unwake(qp);
+    if (qp->doomed) {
+        ih_event(qp->dev, EVENT_QP_FATAL, qp->number);
+        ih_qp_enter_error(qp);
+        return;
+    }
+    more = ih_responder_run(qp);
+    more |= ih_requester_run(qp);
+    if (more) {
+        ih_wake(qp);
+    }
+}
+
+static bool run_round(IHState *s)
+{
+    bool busy = false;
+
+    ih_deliver_looped(s);
+    for (IHPort *port = s->ports; port < s->ports + s->variant->ports; port++) {
+        if (port->ready_count && !port->link.blocked) {
+            take_turn(QTAILQ_FIRST(&port->ready));
+            busy = true;
+        }
+        ih_link_answer_probe(port);
+    }
+    return busy;
+}
+
+void ih_schedule(void *opaque)
+{
+    IHState *s = opaque;
+
+    for (int turn = 0; turn < TURNS_PER_RUN; turn++) {
+        if (!ih_working(s) || !run_round(s)) {
+            return;
+        }
+    }
+    qemu_bh_schedule(s->scheduler);
+}
