@@ -15,7 +15,7 @@ from .config import Edit
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
 DRIVER = ["Kbuild", "drivers", "include"]
 KUNIT = ["kunit", "userspace/tests/unit/golden.h"]
-CONFORMANCE = "userspace/tests/conformance"
+TOOLS = "userspace/tools"
 MVAPICH = "mvapich=4.1"
 CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
@@ -146,7 +146,7 @@ def provider(system: str = "root", edits: tuple[Edit, ...] = ()) -> Path:
 @memoize
 def programs(system: str = "root") -> Path:
     """Only the usual guest has the libraries that the scenarios' own need."""
-    parts = [CONFORMANCE, *["qemu/tests/programs"] * (system == "root")]
+    parts = [TOOLS, *["qemu/tests/programs"] * (system == "root")]
     return _entry(_named("programs", system, "root"), "programs", parts,
                   arguments=parts, root=system)
 
@@ -158,7 +158,7 @@ def cross_initrd(arch: str) -> Path:
                       arguments=[TRIPLETS[arch]], follows_root=False)
     return _entry(
         f"{arch}-initrd", "cross-initrd",
-        [*DRIVER, *KUNIT, CONFORMANCE, "userspace/provider",
+        [*DRIVER, *KUNIT, TOOLS, "userspace/provider",
          "qemu/image/guest/cross-init"],
         {"kernel": kernel(arch), "linux": linux_source(),
          "userland": userland}, arguments=[TRIPLETS[arch]], root="cross")

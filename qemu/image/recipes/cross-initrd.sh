@@ -16,6 +16,6 @@ cross=(-j"$(nproc)" "CC=$1-gcc")
 make -C userspace/provider "${cross[@]}" O=/tmp/provider \
 	LIBIBVERBS=/in/userland/lib/libibverbs.so.1
 cp /tmp/provider/*.so $initrd/lib/
-make -C userspace/tests/conformance "${cross[@]}" O=/tmp/suite install DESTDIR=$initrd PREFIX= \
+make -C userspace/tools "${cross[@]}" O=/tmp/suite install DESTDIR=$initrd PREFIX= \
 	CPPFLAGS='-isystem /in/userland/include' LDFLAGS=-L/in/userland/lib
 pack_initrd

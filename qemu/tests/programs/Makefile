@@ -5,8 +5,8 @@ O ?= ../../../build/scenario-programs
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 MPI := $(shell pkg-config --cflags mpich)
-CONFORMANCE := ../../../userspace/tests/conformance
-FLAGS := -D_GNU_SOURCE -I$(CONFORMANCE) $(MPI:-I%=-isystem %) \
+TOOLS := ../../../userspace/tools
+FLAGS := -D_GNU_SOURCE -I$(TOOLS) $(MPI:-I%=-isystem %) \
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers
 SOURCES := $(wildcard *.c)
 RAW_SOURCES := $(wildcard raw-uverbs/*.c)
@@ -18,13 +18,13 @@ all: $(PROGRAMS)
 
 ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter odd-regions stale-datagram \
 	tcp-stream)
-$(ON_COMMON): $(wildcard $(CONFORMANCE)/common/*.c) $(CONFORMANCE)/wire/tcp.c
+$(ON_COMMON): $(wildcard $(TOOLS)/common/*.c) $(TOOLS)/wire/tcp.c
 $(ON_COMMON): LDLIBS := -libverbs
 $(O)/directed-trap $(O)/sa-table: LDLIBS := -libmad -libumad
-$(O)/mad-pipe: $(CONFORMANCE)/common/check.c
+$(O)/mad-pipe: $(TOOLS)/common/check.c
 $(O)/mad-pipe: LDLIBS := -libumad
-$(O)/trace-workload: $(wildcard $(CONFORMANCE)/common/*.c) \
-	$(addprefix $(CONFORMANCE)/suite/,end.c rig.c work.c)
+$(O)/trace-workload: $(wildcard $(TOOLS)/common/*.c) \
+	$(addprefix $(TOOLS)/conformance/,end.c rig.c work.c)
 $(O)/trace-workload: LDLIBS := -libverbs -libmad
 $(O)/mpi-window: LDLIBS := -lmpich
 $(O)/armci-window: LDLIBS := -larmci-mpich -lmpich -lm
@@ -37,7 +37,7 @@ $(O)/raw-uverbs: $(RAW_SOURCES) $(wildcard *.h raw-uverbs/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(RAW_FLAGS) $(CFLAGS) -o $@ $(RAW_SOURCES)
 
-$(O)/verb-edges: $(EDGE_SOURCES) verb-edges/edges.h $(wildcard $(CONFORMANCE)/common/*)
+$(O)/verb-edges: $(EDGE_SOURCES) verb-edges/edges.h $(wildcard $(TOOLS)/common/*)
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) -libverbs
 

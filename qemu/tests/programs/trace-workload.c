@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define DEPTH 64
 #define LONG_LIST 300		/* more than one doorbell can announce */

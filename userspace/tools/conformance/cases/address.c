@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Paths: address handles, GRHs, static rates, P_Keys and alternate paths. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define GRH_VERSION 6
 #define GRH_NEXT_HEADER_IBA 0x1b

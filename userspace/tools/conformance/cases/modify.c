@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Which transitions and attributes a QP accepts, and that what is set reads back as set. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define STATE(name) (1U << IBV_QPS_##name)
 

@@ -2,7 +2,7 @@
 /* Resizing a CQ keeps its completions, in order. */
 #include <limits.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static const struct change {
 	struct row row;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Multicast groups. Messages come back through the sending port, so no switch need know them. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define MULTICAST_QPN 0xffffff
 #define GROUP_LID 0xc0fe

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Changing a region's rights, PD or memory in place. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static void change(struct ibv_mr *mr, int what, struct ibv_pd *pd, void *start, size_t length,
 		   int access)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Type 1 memory windows. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define BIND_ID 77
 

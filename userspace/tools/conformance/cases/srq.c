@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Shared receive queues. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define DEPTH 7
 

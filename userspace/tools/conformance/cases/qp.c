@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating QPs, and what they do in each state. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static void capacities(void)
 {

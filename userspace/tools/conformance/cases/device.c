@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define DEFAULT_PKEY_BASE 0x7fff
 

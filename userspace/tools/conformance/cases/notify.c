@@ -2,7 +2,7 @@
 /* Completion events: one for each arming, and none lost. */
 #include <poll.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static struct ibv_comp_channel *new_channel(void)
 {

@@ -2,7 +2,7 @@
 /* Creating and polling CQs. */
 #include <limits.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static void sizes(void)
 {

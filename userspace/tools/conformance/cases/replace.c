@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 /* Some providers deadlock here, and need not be given a whole case's time. */
 #define CREATE_SECONDS 10

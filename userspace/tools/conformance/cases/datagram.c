@@ -3,7 +3,7 @@
 #include <netinet/ip.h>
 #include <netinet/udp.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 /* With this bit set, a request asks for its QP's own Q_Key. */
 #define OWN_QKEY 0x80000000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Faults that the device finds: the status, the state afterwards, and memory left alone. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define WORD sizeof(uint64_t)
 

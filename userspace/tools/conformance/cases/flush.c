@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What becomes of outstanding work when a QP fails, is reset or is destroyed. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define DEPTH 8
 

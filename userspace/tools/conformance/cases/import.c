@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define NO_SUCH_HANDLE 0x7fffffff
 

@@ -3,7 +3,7 @@
  * A seeded sequence of requests on overlapping remote memory, played on a copy
  * of both buffers as well. After each batch, the buffers must equal the copies.
  */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define BATCHES 120
 #define ENTRIES 3

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A bad request is refused with an errno and changes nothing; its neighbours are unharmed. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define LONGEST_LIST 256
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define THREADS 4
 #define EACH 300

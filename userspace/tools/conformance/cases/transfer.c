@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Data arrives whole and in the right place, for every opcode and transport. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 struct operation {
 	struct row row;

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "suite/end.h"
+#include "conformance/end.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 

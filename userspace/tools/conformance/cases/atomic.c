@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Atomics work on 64-bit numbers in host byte order, each exactly once. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 static const struct arithmetic {
 	struct row row;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-O ?= ../../../build/conformance
+O ?= ../../build/tools
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 # The checks set this to -Werror. A newer compiler must not break a user's build.
@@ -8,13 +8,13 @@ WERROR ?=
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) \
 	 -Wno-missing-field-initializers
 PROGRAMS := $(O)/mthca-conformance $(O)/mthca-wire
-SOURCES := $(wildcard */*.c)
+SOURCES := $(wildcard */*.c */*/*.c)
 
 objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,common $(1))))
 
 all: $(PROGRAMS)
 
-$(O)/mthca-conformance: $(call objects,suite cases)
+$(O)/mthca-conformance: $(call objects,conformance conformance/cases)
 $(O)/mthca-wire: $(call objects,wire)
 
 $(PROGRAMS):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Work queues keep their order when they wrap, fill up, or are as large as advertised. */
-#include "suite/end.h"
+#include "conformance/end.h"
 
 /* An end with a request and a receive for every place in its queues. */
 struct lists {
