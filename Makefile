@@ -83,11 +83,11 @@ check-all: host-tools
 
 coverage: host-tools
 	rm -rf build/coverage
-	$(PYTEST) qemu/tests -m instrumented --coverage=build/coverage
-	PYTHONPATH=qemu /usr/bin/python3 qemu/tests/line_coverage.py build/coverage
+	$(PYTEST) tests -m instrumented --coverage=build/coverage
+	PYTHONPATH=qemu /usr/bin/python3 tests/support/line_coverage.py build/coverage
 
 lint: host-tools
-	$(PYTEST) qemu/tests/test_lint.py
+	$(PYTEST) tests/lint/test_lint.py
 
 bench: host-tools
 	@qemu/enter userspace/bench/run; provider=$$?; qemu/benchmark && exit $$provider

@@ -146,7 +146,7 @@ def provider(system: str = "root", edits: tuple[Edit, ...] = ()) -> Path:
 @memoize
 def programs(system: str = "root") -> Path:
     """Only the usual guest has the libraries that the scenarios' own need."""
-    parts = [TOOLS, *["qemu/tests/programs"] * (system == "root")]
+    parts = [TOOLS, *["tests/programs"] * (system == "root")]
     return _entry(_named("programs", system, "root"), "programs", parts,
                   arguments=parts, root=system)
 

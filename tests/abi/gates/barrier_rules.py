@@ -4,7 +4,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-TOP = Path(__file__).resolve().parents[4]
+TOP = Path(__file__).resolve().parents[3]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class ScratchHost:
         self.ccache.mkdir(exist_ok=True)
         output_of(["cp", "-a", sandbox.root("packaging"), self.root])
         self.kernel = self.run("ls /lib/modules").strip()
-        self.run("qemu/tests/scratch-host.sh")
+        self.run("tests/support/scratch-host.sh")
 
     def run(self, script):
         write = {f"/{name}": self.root / name

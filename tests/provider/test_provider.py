@@ -14,7 +14,7 @@ full = pytest.mark.full
 UNIT = "make -s -j2 -C userspace/tests/unit O=/tmp/unit"
 QUICK = f"{UNIT} CFLAGS=-Og"
 BUILD = "make -s -j2 -C userspace/provider O=/tmp/provider"
-GATES = "userspace/tests/unit/gates"
+GATES = "tests/abi/gates"
 TARBALL = "/usr/src/rdma-core_*.orig.tar.gz"
 PRINTING = (r"(__)?(std(out|err)|v?[fd]?printf|f?put[cs]|putchar|f?write|"
             r"perror|v?(warn|err)x?|error|v?syslog)(_chk|_unlocked)?")

@@ -18,7 +18,7 @@ import pytest
 from fabric import eventually
 from launcher import TOP, sandbox
 
-RUN = [sys.executable, TOP / "qemu/tests/guestless_run.py"]
+RUN = [sys.executable, TOP / "tests/support/guestless_run.py"]
 ENTER = [TOP / "qemu/enter"]
 PATIENCE = 60
 COUNT = "seq 100000"

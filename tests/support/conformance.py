@@ -3,11 +3,11 @@
 
 import fnmatch
 import re
-from pathlib import Path
 
 from halves import driver_in_use, provider_of
+from launcher import TOP
 
-EXPECTED = Path(__file__).with_name("expected")
+EXPECTED = TOP / "tests/expected"
 CHECKSUMS = "UD checksum offload"
 RESULT = re.compile(r"^((?:# .*\n)*)(ok|not ok) \d+ (\S+)"
                     r"(?: # SKIP needs (.*))?$", re.MULTILINE)

@@ -46,7 +46,7 @@ def barrier_gate(arch, before=""):
         {MAKE} KCFLAGS=-g {objects}
         {TRIPLETS[arch]}-ld -e 0 --unresolved-symbols=ignore-all \
             --noinhibit-exec -o /tmp/driver {objects} 2>/dev/null
-        userspace/tests/unit/gates/barriers --half driver {arch} /tmp/driver
+        tests/abi/gates/barriers --half driver {arch} /tmp/driver
         """)
 
 

@@ -75,7 +75,8 @@ def test_sparse_and_extra_warnings():
 
 @pytest.mark.parametrize("part", [
     makefile.removesuffix("/Makefile")
-    for makefile in files("userspace/*/Makefile", "qemu/*/Makefile")])
+    for makefile in files("userspace/*/Makefile", "qemu/*/Makefile",
+                          "tests/*/Makefile")])
 def test_clang_tidy(part):
     lint(["make", "-C", part, "O=/tmp/build", "-j2", "tidy"])
 
@@ -93,7 +94,8 @@ def test_flake8():
 
 def test_mypy():
     sources = [name for name in scripts(".py", b"python3")
-               if not name.startswith("qemu/tests/")]
+               if not name.startswith("tests/")
+               or name.startswith("tests/abi/gates/")]
     # Scripts in different folders may share a name, so each goes alone.
     alone = [name for name in sources if not name.startswith("qemu/")]
     for group in [set(sources) - set(alone), *([name] for name in alone)]:

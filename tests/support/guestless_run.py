@@ -9,7 +9,7 @@ import runpy
 import sys
 from pathlib import Path
 
-QEMU = Path(__file__).resolve().parents[1]
+QEMU = Path(__file__).resolve().parents[2] / "qemu"
 sys.path.append(str(QEMU))
 
 from launcher import builds, cluster, machine, sandbox, session  # noqa: E402

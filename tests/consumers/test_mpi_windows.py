@@ -49,7 +49,7 @@ def built_for(nodes, stack, program):
     if stack == "mpich":
         return program
     binary = f"/tmp/{program}.{stack}"
-    source = (TOP / f"qemu/tests/programs/{program}.c").read_text()
+    source = (TOP / f"tests/programs/{program}.c").read_text()
     compiler = COMPILE[stack].format(f"-o {binary} -xc -")
     nodes.run(f"[ -e {binary} ] || {compiler} <<<{shlex.quote(source)}")
     return binary

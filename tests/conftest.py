@@ -12,9 +12,9 @@ from launcher import TOP, Failure, cluster
 from launcher.config import HALVES, Config
 
 # No test in these files boots a guest without asking for a fixture.
-HOST_FILES = ("test_check.py", "test_install.py",
+HOST_FILES = ("test_check_targets.py", "test_install.py",
               "test_kernel_configurations.py", "test_launcher_streams.py",
-              "test_lint.py", "test_model_*.py", "test_provider*.py")
+              "test_lint.py", "test_provider*.py", "model/*.py")
 
 
 def is_instrumented(config):

@@ -8,7 +8,7 @@ import pytest
 
 from launcher import TOP, Failure, report
 
-VERSION_1 = TOP / "qemu/tests/expected/report-1.txt"
+VERSION_1 = TOP / "tests/expected/report-1.txt"
 MAKE_REPORT = ("mthca-check --output /tmp/report "
                "transfer.empty_rdma_needs_no_key >&2 && cat /tmp/report")
 

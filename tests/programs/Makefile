@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Programs that only the scenarios run.
 
-O ?= ../../../build/scenario-programs
+O ?= ../../build/scenario-programs
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 MPI := $(shell pkg-config --cflags mpich)
-TOOLS := ../../../userspace/tools
+TOOLS := ../../userspace/tools
 FLAGS := -D_GNU_SOURCE -I$(TOOLS) $(MPI:-I%=-isystem %) \
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers
 SOURCES := $(wildcard *.c)

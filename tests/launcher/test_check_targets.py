@@ -11,7 +11,7 @@ from launcher import TOP
 
 PLANTED = {
     "lint": "@pytest.mark.quick\ndef test_quick(): pass",
-    "traffic": "def test_usual(): pass\n"
+    "verbs": "def test_usual(): pass\n"
                "@pytest.mark.full\ndef test_long(): pass",
     "brand_new": "def test_new(): pass"}
 
@@ -20,18 +20,19 @@ PLANTED = {
 def tree(tmp_path):
     tree = tmp_path / "a tree"
     shutil.copytree(TOP / "qemu/launcher", tree / "qemu/launcher")
-    (tree / "qemu/tests").mkdir()
+    (tree / "tests/support").mkdir(parents=True)
     for name in ("Makefile", "setup.cfg", "qemu/check",
-                 "qemu/tests/conftest.py"):
+                 "tests/conftest.py"):
         shutil.copy(TOP / name, tree / name)
-    (tree / "qemu/tests/line_coverage.py").touch()
+    (tree / "tests/support/line_coverage.py").touch()
     for name, text in PLANTED.items():
         plant(tree, name, text)
     return tree
 
 
 def plant(tree, name, text):
-    (tree / f"qemu/tests/test_{name}.py").write_text(
+    (tree / "tests" / name).mkdir(exist_ok=True)
+    (tree / f"tests/{name}/test_{name}.py").write_text(
         f"import os, pytest\n{text}\n")
 
 
