@@ -142,7 +142,9 @@ static int choose_rate(struct mthca_context *ctx,
 	if (attr->static_rate == IBV_RATE_MAX)
 		return 0;
 	if (mbps < LANE_MBPS)
-		return EINVAL;
+		return mthca_refuse(&ctx->verbs.context, EINVAL,
+				    "static_rate %u is no rate",
+				    attr->static_rate);
 
 	/* This call passes the structure's size, which differs between releases. */
 	err = ibv_query_port(&ctx->verbs.context, attr->port_num, &port);
@@ -172,17 +174,25 @@ static bool fits(unsigned long field, uint32_t value)
 	return value <= FIELD_GET(field, field);
 }
 
-static bool is_valid(const struct mthca_context *ctx,
-		     const struct ibv_ah_attr *attr)
+static int check_route(struct mthca_context *ctx, const struct ibv_ah_attr *attr)
 {
-	if (!attr->port_num || attr->port_num > ctx->limits.phys_port_cnt ||
-	    !fits(MTHCA_AV_SL, attr->sl) ||
-	    !fits(MTHCA_AV_PATH_BITS, attr->src_path_bits))
-		return false;
+	struct ibv_context *ibctx = &ctx->verbs.context;
 
-	return !attr->is_global ||
-	       (attr->grh.sgid_index < GIDS_PER_PORT &&
-		fits(MTHCA_AV_FLOW_LABEL, attr->grh.flow_label));
+	if (!attr->port_num || attr->port_num > ctx->limits.phys_port_cnt)
+		return mthca_refuse(ibctx, EINVAL, "there is no port %u",
+				    attr->port_num);
+	if (!fits(MTHCA_AV_SL, attr->sl))
+		return mthca_refuse(ibctx, EINVAL, "sl %u is too wide", attr->sl);
+	if (!fits(MTHCA_AV_PATH_BITS, attr->src_path_bits))
+		return mthca_refuse(ibctx, EINVAL, "src_path_bits %#x is too wide",
+				    attr->src_path_bits);
+	if (attr->is_global && attr->grh.sgid_index >= GIDS_PER_PORT)
+		return mthca_refuse(ibctx, EINVAL, "there is no GID of index %u",
+				    attr->grh.sgid_index);
+	if (attr->is_global && !fits(MTHCA_AV_FLOW_LABEL, attr->grh.flow_label))
+		return mthca_refuse(ibctx, EINVAL, "flow_label %#x is too wide",
+				    attr->grh.flow_label);
+	return 0;
 }
 
 static void encode(struct mthca_av *av, const struct ibv_ah_attr *attr,
@@ -220,8 +230,8 @@ struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
 	struct mthca_ah *ah;
 	int err;
 
-	if (!is_valid(ctx, attr))
-		return mthca_fail(EINVAL);
+	if (check_route(ctx, attr))
+		return NULL;
 
 	err = choose_rate(ctx, attr, &rate);
 	if (err)

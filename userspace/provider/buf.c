@@ -69,7 +69,8 @@ int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,
 
 	if ((uintptr_t)buf->addr % mthca_page_size()) {
 		put_pages(buf);
-		return EINVAL;
+		return mthca_refuse(domain->ibv.context, EINVAL,
+				    "the parent domain's allocator did not align the buffer to a page");
 	}
 	if (ibv_dontfork_range(buf->addr, buf->size)) {
 		put_pages(buf);

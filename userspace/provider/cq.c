@@ -13,13 +13,17 @@ static uint32_t mask_of(unsigned int order)
 	return (UINT32_C(1) << order) - 1;
 }
 
-/* The order of a ring for @cqe completions and a spare entry; 0 if invalid. */
+/* The order of a ring for @cqe completions and a spare entry; 0 if refused. */
 static unsigned int order_for(struct ibv_context *ibctx, uint32_t cqe)
 {
-	if (cqe > (uint32_t)mthca_context_of(ibctx)->limits.max_cqe ||
-	    cqe > mask_of(MTHCA_CQ_MAX_ORDER))
-		return 0;
-	return mthca_order(cqe + 1);
+	uint32_t most = min((uint32_t)mthca_context_of(ibctx)->limits.max_cqe,
+			    mask_of(MTHCA_CQ_MAX_ORDER));
+
+	if (cqe && cqe <= most)
+		return mthca_order(cqe + 1);
+
+	mthca_refuse(ibctx, EINVAL, "cqe is %u, not 1 to %u", cqe, most);
+	return 0;
 }
 
 /*
@@ -181,20 +185,34 @@ struct ibv_cq *mthca_cq_create(struct ibv_context *ibctx, int cqe,
 	return cq ? &cq->verbs.cq : NULL;
 }
 
+static int check_extensions(struct ibv_context *ibctx,
+			    const struct ibv_cq_init_attr_ex *attr)
+{
+	if (!check_comp_mask(attr->comp_mask, IBV_CQ_INIT_ATTR_MASK_FLAGS |
+					      IBV_CQ_INIT_ATTR_MASK_PD))
+		return mthca_refuse(ibctx, EOPNOTSUPP, "comp_mask %#x is unknown",
+				    attr->comp_mask);
+	if (!check_comp_mask(flags_of(attr), IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "the only flag is IBV_CREATE_CQ_ATTR_SINGLE_THREADED");
+	if (!check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "wc_flags goes beyond IBV_WC_STANDARD_FLAGS");
+	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
+	    (!attr->parent_domain || attr->parent_domain->context != ibctx ||
+	     !mthca_pd_of(attr->parent_domain)->parent.pd))
+		return mthca_refuse(ibctx, EINVAL,
+				    "parent_domain is no parent domain of this context");
+	return 0;
+}
+
 struct ibv_cq_ex *mthca_cq_create_ex(struct ibv_context *ibctx,
 				     struct ibv_cq_init_attr_ex *attr)
 {
 	struct mthca_cq *cq;
 
-	if (!check_comp_mask(attr->comp_mask, IBV_CQ_INIT_ATTR_MASK_FLAGS |
-					      IBV_CQ_INIT_ATTR_MASK_PD) ||
-	    !check_comp_mask(flags_of(attr), IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
-	    !check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
-		return mthca_fail(EOPNOTSUPP);
-	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
-	    (!attr->parent_domain || attr->parent_domain->context != ibctx ||
-	     !mthca_pd_of(attr->parent_domain)->parent.pd))
-		return mthca_fail(EINVAL);
+	if (check_extensions(ibctx, attr))
+		return NULL;
 
 	cq = create(ibctx, attr);
 	if (!cq)
@@ -251,6 +269,16 @@ static void move_pending(struct mthca_cq *cq, unsigned int order)
 	switch_ring(cq, order, first);
 }
 
+static int check_pending(struct mthca_cq *cq, unsigned int order)
+{
+	uint32_t pending = count_pending(cq);
+
+	if (pending <= mask_of(order))
+		return 0;
+	return mthca_refuse(cq->verbs.cq.context, EINVAL,
+			    "the %u pending completions would not fit", pending);
+}
+
 static int resize_locked(struct mthca_cq *cq, unsigned int order)
 {
 	struct ibv_cq *ibcq = &cq->verbs.cq;
@@ -259,8 +287,9 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 	struct mthca_resize_cmd cmd = {};
 	int err;
 
-	if (count_pending(cq) > mask_of(order))
-		return EINVAL;
+	err = check_pending(cq, order);
+	if (err)
+		return err;
 
 	err = prepare_ring(cq, mthca_context_of(ibcq->context), order);
 	if (err)
@@ -276,7 +305,7 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 	mthca_buf_retire(unused);
 
 	/* Completions came in meanwhile; the stock kernel driver says ENOMEM. */
-	return err && count_pending(cq) > mask_of(order) ? EINVAL : err;
+	return err && check_pending(cq, order) ? EINVAL : err;
 }
 
 int mthca_cq_resize(struct ibv_cq *ibcq, int cqe)

@@ -128,7 +128,8 @@ int mthca_mr_rereg(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,
 
 	if ((flags & IBV_REREG_MR_CHANGE_PD) &&
 	    (!ibpd || ibpd->context != vmr->ibv_mr.context))
-		return mthca_error(EINVAL);
+		return mthca_refuse(vmr->ibv_mr.context, EINVAL,
+				    "the new PD must be of the same context");
 
 	err = ibv_cmd_rereg_mr(vmr, flags, addr, length, (uintptr_t)addr,
 			       access, ibpd, &cmd, sizeof(cmd), &resp,
@@ -181,19 +182,26 @@ int mthca_mr_dereg(struct verbs_mr *vmr)
 	return err;
 }
 
+static int check_window(struct ibv_context *ibctx, enum ibv_mw_type type)
+{
+	if (type != IBV_MW_TYPE_1)
+		return mthca_refuse(ibctx, type == IBV_MW_TYPE_2 ? EOPNOTSUPP : EINVAL,
+				    "the card has only windows of type 1");
+	if (!(mthca_context_of(ibctx)->limits.device_cap_flags & IBV_DEVICE_MEM_WINDOW))
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "the kernel driver offers no windows");
+	return 0;
+}
+
 struct ibv_mw *mthca_mw_alloc(struct ibv_pd *ibpd, enum ibv_mw_type type)
 {
-	struct mthca_context *ctx = mthca_context_of(ibpd->context);
 	struct ib_uverbs_alloc_mw_resp resp = {};
 	struct ibv_alloc_mw cmd = {};
 	struct mthca_mw *mw;
 	int err;
 
-	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
-		return mthca_fail(EINVAL);
-	if (type != IBV_MW_TYPE_1 ||
-	    !(ctx->limits.device_cap_flags & IBV_DEVICE_MEM_WINDOW))
-		return mthca_fail(EOPNOTSUPP);
+	if (check_window(ibpd->context, type))
+		return NULL;
 
 	mw = calloc(1, sizeof(*mw));
 	if (!mw)

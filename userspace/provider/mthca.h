@@ -141,6 +141,7 @@ struct mthca_wq {
 	uint32_t base;
 	uint32_t log_stride;
 	unsigned int variant;
+	struct ibv_context *context;
 };
 
 typedef int mthca_send_fn(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
@@ -253,6 +254,13 @@ static inline int mthca_error(int err)
 	errno = err;
 	return err;
 }
+
+/* Says why a verb is refused, at VERBS_LOG_LEVEL=4. Sets errno, and is @err. */
+#define mthca_refuse(ibctx, err, format, ...)                                  \
+	({                                                                     \
+		verbs_debug(verbs_get_ctx(ibctx), format "\n", ##__VA_ARGS__); \
+		mthca_error(err);                                              \
+	})
 
 /* The core has two ways to say that the driver lacks an ioctl method. */
 static inline int mthca_ioctl_error(int err)

@@ -19,7 +19,8 @@ struct ibv_td *mthca_td_alloc(struct ibv_context *ibctx,
 	struct mthca_td *td;
 
 	if (attr->comp_mask)
-		return mthca_fail(EINVAL);
+		return mthca_fail(mthca_refuse(ibctx, EINVAL,
+					       "comp_mask is not 0"));
 
 	td = calloc(1, sizeof(*td));
 	if (!td)
@@ -34,7 +35,8 @@ int mthca_td_dealloc(struct ibv_td *ibtd)
 	struct mthca_td *td = td_of(ibtd);
 
 	if (atomic_load(&td->users))
-		return mthca_error(EBUSY);
+		return mthca_refuse(ibtd->context, EBUSY,
+				    "a parent domain uses it");
 
 	free(td);
 	return 0;
@@ -109,15 +111,19 @@ static int check_parent(struct ibv_context *ibctx,
 	if (!check_comp_mask(attr->comp_mask,
 			     IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
 			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT))
-		return EINVAL;
+		return mthca_refuse(ibctx, EINVAL,
+				    "comp_mask %#x is unknown",
+				    attr->comp_mask);
 	if (!attr->pd || attr->pd->context != ibctx ||
 	    mthca_pd_of(attr->pd)->parent.pd)
-		return EINVAL;
+		return mthca_refuse(ibctx, EINVAL,
+				    "pd must be a plain PD of this context");
 	if (attr->td && attr->td->context != ibctx)
-		return EINVAL;
+		return mthca_refuse(ibctx, EINVAL, "td is of another context");
 	if ((attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) &&
 	    (!attr->alloc || !attr->free))
-		return EINVAL;
+		return mthca_refuse(ibctx, EINVAL,
+				    "alloc and free are both needed");
 	return 0;
 }
 
@@ -158,7 +164,8 @@ int mthca_pd_dealloc(struct ibv_pd *ibpd)
 	int err;
 
 	if (atomic_load(&pd->users))
-		return mthca_error(EBUSY);
+		return mthca_refuse(ibpd->context, EBUSY,
+				    "it still has objects, or a parent domain around it");
 
 	if (pd->parent.pd) {
 		if (pd->parent.td)

@@ -42,7 +42,7 @@ static int start_poll(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
 	struct mthca_cq *cq = cq_of(ibcq);
 
 	if (unlikely(attr && attr->comp_mask))
-		return EINVAL;
+		return mthca_refuse(ibcq->context, EINVAL, "comp_mask is not 0");
 
 	return mthca_cq_is_idle(cq) ? ENOENT : lock_and_poll(cq);
 }

@@ -53,14 +53,26 @@ static uint32_t recv_size(const struct ibv_qp_cap *cap)
 	return (1 + cap->max_recv_sge) * MTHCA_WQE_UNIT;
 }
 
-static bool within_limits(const struct ibv_device_attr *limits,
-			  const struct ibv_qp_cap *cap)
+static int check_capacities(struct mthca_context *ctx,
+			    const struct ibv_qp_cap *cap)
 {
-	return max(cap->max_send_wr, cap->max_recv_wr) <=
-		       (uint32_t)limits->max_qp_wr &&
-	       max(cap->max_send_sge, cap->max_recv_sge) <=
-		       (uint32_t)limits->max_sge &&
-	       cap->max_inline_data <= MTHCA_WQE_MAX_SIZE;
+	uint32_t sges = max(cap->max_send_sge, cap->max_recv_sge);
+	uint32_t wrs = max(cap->max_send_wr, cap->max_recv_wr);
+	struct ibv_context *ibctx = &ctx->verbs.context;
+
+	if (wrs > (uint32_t)ctx->limits.max_qp_wr)
+		return mthca_refuse(ibctx, EINVAL,
+				    "%u requests exceed max_qp_wr, %d", wrs,
+				    ctx->limits.max_qp_wr);
+	if (sges > (uint32_t)ctx->limits.max_sge)
+		return mthca_refuse(ibctx, EINVAL,
+				    "%u entries exceed max_sge, %d", sges,
+				    ctx->limits.max_sge);
+	if (cap->max_inline_data > MTHCA_WQE_MAX_SIZE)
+		return mthca_refuse(ibctx, EINVAL,
+				    "no WQE holds %u bytes of inline data",
+				    cap->max_inline_data);
+	return 0;
 }
 
 static int check_request(struct mthca_context *ctx,
@@ -69,12 +81,16 @@ static int check_request(struct mthca_context *ctx,
 	struct ibv_context *ibctx = &ctx->verbs.context;
 
 	if (!opcodes_of(attr->qp_type))
-		return EOPNOTSUPP;
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "QP type %d is not RC, UC or UD",
+				    attr->qp_type);
 	if (!attr->send_cq || attr->send_cq->context != ibctx ||
-	    !attr->recv_cq || attr->recv_cq->context != ibctx ||
-	    (attr->srq && attr->srq->context != ibctx))
-		return EINVAL;
-	return within_limits(&ctx->limits, &attr->cap) ? 0 : EINVAL;
+	    !attr->recv_cq || attr->recv_cq->context != ibctx)
+		return mthca_refuse(ibctx, EINVAL,
+				    "a QP needs a send CQ and a receive CQ of its own context");
+	if (attr->srq && attr->srq->context != ibctx)
+		return mthca_refuse(ibctx, EINVAL, "the SRQ is of another context");
+	return check_capacities(ctx, &attr->cap);
 }
 
 static void qp_free(struct mthca_qp *qp, struct mthca_pd *pd)
@@ -278,16 +294,21 @@ static int check_extensions(struct ibv_context *ibctx,
 			     IBV_QP_INIT_ATTR_PD |
 			     IBV_QP_INIT_ATTR_CREATE_FLAGS |
 			     IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
-		return EOPNOTSUPP;
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "comp_mask %#x asks for more than the card has",
+				    attr->comp_mask);
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) &&
 	    attr->create_flags)
-		return EOPNOTSUPP;
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "the card has no create_flags");
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
 	    !check_comp_mask(attr->send_ops_flags, opcodes_of(attr->qp_type)))
-		return EOPNOTSUPP;
+		return mthca_refuse(ibctx, EOPNOTSUPP,
+				    "send_ops_flags has an operation that this QP type lacks");
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd ||
 	    attr->pd->context != ibctx)
-		return EINVAL;
+		return mthca_refuse(ibctx, EINVAL,
+				    "a QP needs a PD of its own context");
 	return 0;
 }
 
@@ -309,7 +330,8 @@ struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
 	/* struct ibv_qp_ex has grown between releases that share a private ABI. */
 	if (!ibv_qp_to_qp_ex(ibqp)) {
 		mthca_qp_destroy(ibqp);
-		return mthca_fail(EOPNOTSUPP);
+		return mthca_fail(mthca_refuse(ibctx, EOPNOTSUPP,
+					       "rebuild the provider for this release of libibverbs"));
 	}
 	return ibqp;
 }
@@ -339,8 +361,12 @@ int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	int err;
 
 	err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
-	if (err || !(mask & IBV_QP_STATE))
-		return err;
+	if (err)
+		return mthca_refuse(ibqp->context, err,
+				    "the kernel refuses to modify QP %#x (error %d); ib_mthca's dynamic debug messages say why",
+				    ibqp->qp_num, err);
+	if (!(mask & IBV_QP_STATE))
+		return 0;
 
 	follow_state(qp, attr->qp_state);
 	if (attr->qp_state == IBV_QPS_RESET) {

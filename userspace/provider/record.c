@@ -95,7 +95,8 @@ static int grow(struct mthca_context *ctx, struct mthca_record_group *group)
 	int err;
 
 	if (pool->low.pages + pool->high.pages + GAP_PAGES >= pool->page_count)
-		return ENOMEM;
+		return mthca_refuse(&ctx->verbs.context, ENOMEM,
+				    "this context has used all of its doorbell records");
 
 	err = mthca_buf_alloc(&buf, NULL, MTHCA_BUF_INTERNAL, MTHCA_RECORD_PAGE_SIZE);
 	if (err)

@@ -104,6 +104,20 @@ static __always_inline void announce(struct mthca_wq *wq,
 					      posted - from->posted)));
 }
 
+static __out_of_line int refuse(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+				struct ibv_recv_wr **bad_wr, int err)
+{
+	struct verbs_context *ctx = verbs_get_ctx(wq->context);
+
+	if (err == ENOMEM)
+		verbs_debug(ctx, "the receive queue is full\n");
+	else
+		verbs_debug(ctx, "a receive can have %u entries, of up to 2 GiB each\n",
+			    wq->max_sge);
+	*bad_wr = wr;
+	return err;
+}
+
 /* Posts what one doorbell can carry, and moves *@next past it. */
 static __always_inline int
 post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next, unsigned int variant)
@@ -147,9 +161,7 @@ post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 		err = post_batch(wq, &wr, variant);
 	mthca_unlock(&wq->lock, variant);
 
-	if (err)
-		*bad_wr = wr;
-	return err;
+	return unlikely(err) ? refuse(wq, wr, bad_wr, err) : 0;
 }
 
 /* Leaves it to @list to wait for the lock. */
@@ -163,17 +175,15 @@ static __always_inline int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 
 	if (unlikely(!mthca_try_lock(&wq->lock, variant)))
 		return list(wq, wr, bad_wr);
-	if (!mthca_wq_reserve(wq, variant)) {
-		*bad_wr = wr;
-		return ENOMEM;
-	}
+	if (!mthca_wq_reserve(wq, variant))
+		return refuse(wq, wr, bad_wr, ENOMEM);
 
 	from = wq->at;
 	units = recv_append(wq, &wq->at, wr, plain, variant);
 	if (units)
 		announce(wq, &from, units, variant);
 	mthca_unlock(&wq->lock, variant);
-	return units ? 0 : mthca_refuse_recv(wq, wr, bad_wr);
+	return units ? 0 : refuse(wq, wr, bad_wr, EINVAL);
 }
 
 #define DEFINE_RECV(name, variant)                                             \
@@ -214,7 +224,8 @@ mthca_recv_fn *mthca_recv_routine(unsigned int variant)
 int mthca_refuse_recv(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 		      struct ibv_recv_wr **bad_wr)
 {
-	(void)wq;
+	verbs_debug(verbs_get_ctx(wq->context),
+		    "a QP takes no receive while in RESET, or if it has an SRQ\n");
 	*bad_wr = wr;
 	return EINVAL;
 }

@@ -260,6 +260,38 @@ write_request(const struct mthca_qp *qp, struct mthca_wqe_header *wqe,
 	}
 }
 
+/* Posting keeps no reasons, as that would cost the good requests time. */
+static const char *why_refused(const struct mthca_qp *qp,
+			       const struct ibv_send_wr *wr, int err)
+{
+	if (!qp->may_send)
+		return "the QP has not reached RTS";
+	if (err == ENOMEM)
+		return "the send queue is full";
+	if (wr->opcode >= sizeof(hw_opcodes) || !(qp->opcodes & BIT(wr->opcode)))
+		return "this type of QP has no such opcode";
+	if (!has_address(wr, qp->sq.variant))
+		return "it has no address handle";
+	if (!suits_opcode(wr, wr->opcode))
+		return "an atomic needs one entry of 8 bytes";
+	if (mthca_check_flags(qp, wr->send_flags))
+		return "this QP lacks one of its flags";
+	if ((unsigned int)wr->num_sge > qp->sq.max_sge)
+		return "it has more entries than max_send_sge";
+	if (wr->send_flags & IBV_SEND_INLINE)
+		return "only sends and writes of up to max_inline_data can be inline";
+	return "an entry is longer than 2 GiB";
+}
+
+static __out_of_line int refuse(struct mthca_qp *qp, struct ibv_send_wr *wr,
+				struct ibv_send_wr **bad_wr, int err)
+{
+	verbs_debug(verbs_get_ctx(qp->sq.context), "QP %#x refuses a send: %s\n",
+		    qp->verbs.qp.qp_num, why_refused(qp, wr, err));
+	*bad_wr = wr;
+	return err;
+}
+
 /* Posts what one doorbell can carry, and moves *@next past it. */
 static __always_inline int
 post_batch(struct mthca_qp *qp, struct ibv_send_wr **next, unsigned int variant)
@@ -301,9 +333,7 @@ post_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
 		err = post_batch(qp, &wr, variant);
 	mthca_unlock(&qp->sq.lock, variant);
 
-	if (err)
-		*bad_wr = wr;
-	return err;
+	return unlikely(err) ? refuse(qp, wr, bad_wr, err) : 0;
 }
 
 /* Posts the slot at @from, now written, and drops the lock. */
@@ -319,13 +349,6 @@ post_head(struct mthca_wq *sq, struct mthca_cursor from, uint64_t wr_id,
 	mthca_unlock(&sq->lock, variant);
 }
 
-static __always_inline int refuse(struct ibv_send_wr *wr,
-				  struct ibv_send_wr **bad_wr, int err)
-{
-	*bad_wr = wr;
-	return err;
-}
-
 static __always_inline int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
 				    struct ibv_send_wr **bad_wr,
 				    unsigned int variant)
@@ -336,12 +359,12 @@ static __always_inline int post_any(struct mthca_qp *qp, struct ibv_send_wr *wr,
 
 	mthca_lock(&sq->lock, variant);
 	if (!mthca_wq_reserve(sq, variant))
-		return refuse(wr, bad_wr, ENOMEM);
+		return refuse(qp, wr, bad_wr, ENOMEM);
 
 	err = write_request(qp, sq->at.head->wqe, wr, &link, variant);
 	if (unlikely(err)) {
 		mthca_unlock(&sq->lock, variant);
-		return refuse(wr, bad_wr, err);
+		return refuse(qp, wr, bad_wr, err);
 	}
 	post_head(sq, sq->at, wr->wr_id, link, variant);
 	return 0;
@@ -364,7 +387,7 @@ post_simple(struct mthca_qp *qp, struct ibv_send_wr *wr,
 	if (unlikely(!mthca_try_lock(&sq->lock, variant)))
 		return otherwise(&qp->verbs.qp, wr, bad_wr);
 	if (!mthca_wq_reserve(sq, variant))
-		return refuse(wr, bad_wr, ENOMEM);
+		return refuse(qp, wr, bad_wr, ENOMEM);
 
 	from = sq->at;
 	link = write_simple(from.head->wqe, wr, opcode, inline_flag, variant);
@@ -445,8 +468,7 @@ mthca_send_fn *mthca_send_routine(unsigned int variant)
 int mthca_refuse_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 		      struct ibv_send_wr **bad_wr)
 {
-	(void)ibqp;
-	return refuse(wr, bad_wr, EINVAL);
+	return refuse(mthca_qp_of(ibqp), wr, bad_wr, EINVAL);
 }
 
 int mthca_qp_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
@@ -459,19 +481,25 @@ static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
 		      const struct ibv_mw_bind *bind)
 {
 	const struct ibv_mw_bind_info *info = &bind->bind_info;
+	struct ibv_context *ibctx = qp->verbs.qp.context;
 
-	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) ||
-	    mw->context != qp->verbs.qp.context ||
-	    !check_comp_mask(bind->send_flags, MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE))
-		return EINVAL;
+	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) || mw->context != ibctx)
+		return mthca_refuse(ibctx, EINVAL,
+				    "binding needs an RC or UC QP in RTS, of the window's context");
+	if (!check_comp_mask(bind->send_flags, MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE))
+		return mthca_refuse(ibctx, EINVAL, "a bind cannot have flags %#x",
+				    bind->send_flags);
 	if (info->mw_access_flags & IBV_ACCESS_ZERO_BASED)
-		return EOPNOTSUPP;
+		return mthca_refuse(ibctx, EOPNOTSUPP, "a window cannot be zero-based");
 
 	/* Callers often pass on the region's flags; local ones mean nothing. */
-	return check_comp_mask(info->mw_access_flags,
-			       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
-			       IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
-			       IBV_ACCESS_REMOTE_ATOMIC) ? 0 : EINVAL;
+	if (!check_comp_mask(info->mw_access_flags,
+			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
+			     IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+			     IBV_ACCESS_REMOTE_ATOMIC))
+		return mthca_refuse(ibctx, EINVAL, "a window cannot have access %#x",
+				    info->mw_access_flags);
+	return 0;
 }
 
 static void *put_bind(struct mthca_wqe_bind *seg,
@@ -508,7 +536,7 @@ int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 
 	mthca_lock(&qp->sq.lock, variant);
 	if (!mthca_wq_reserve(&qp->sq, variant))
-		return ENOMEM;
+		return mthca_refuse(ibqp->context, ENOMEM, "the send queue is full");
 
 	/* Mem-free keys are rotated, which puts the tag where verbs expect it. */
 	mw->rkey = variant & MTHCA_MEMFREE ?

@@ -21,10 +21,12 @@ static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
 }
 
 /* Dooms the whole draft. The first error is the one reported. */
-static void *spoil(struct mthca_draft *draft, int err)
+static void *spoil(struct mthca_draft *draft, int err, const char *why)
 {
+	struct mthca_qp *qp = container_of(draft, struct mthca_qp, draft);
+
 	if (!draft->err)
-		draft->err = err;
+		draft->err = mthca_refuse(qp->sq.context, err, "%s", why);
 	draft->allowed = 0;
 	return NULL;
 }
@@ -40,11 +42,13 @@ static __always_inline void *begin(struct mthca_qp *qp,
 	struct mthca_slot *slot;
 
 	if (unlikely(err))
-		return spoil(draft, err);
-	if (unlikely(draft->required || !(qp->opcodes & BIT(opcode))))
-		return spoil(draft, EINVAL);
+		return spoil(draft, err, "this QP lacks one of wr_flags");
+	if (unlikely(draft->required))
+		return spoil(draft, EINVAL, "the last request lacks a setter");
+	if (unlikely(!(qp->opcodes & BIT(opcode))))
+		return spoil(draft, EINVAL, "this type of QP has no such opcode");
 	if (unlikely(draft->count == mthca_wq_room(&qp->sq)))
-		return spoil(draft, ENOMEM);
+		return spoil(draft, ENOMEM, "the send queue is full");
 
 	slot = draft->next;
 	slot->wr_id = qp->verbs.qp_ex.wr_id;
@@ -164,7 +168,8 @@ static __always_inline bool admit(struct mthca_draft *draft, bool valid,
 				  unsigned int settles)
 {
 	if (unlikely(!valid)) {
-		spoil(draft, EINVAL);
+		spoil(draft, EINVAL,
+		      "a setter does not suit its request, or exceeds the QP's capacities");
 		return false;
 	}
 
@@ -282,7 +287,9 @@ static __always_inline int complete(struct mthca_qp *qp, unsigned int variant)
 	int err = qp->draft.err;
 
 	if (unlikely(!err && (qp->draft.required || !qp->may_send)))
-		err = EINVAL;
+		err = mthca_refuse(qp->sq.context, EINVAL, "%s",
+				   qp->may_send ? "the last request lacks a setter" :
+						  "the QP has not reached RTS");
 
 	while (left && likely(!err)) {
 		uint32_t count = mthca_batch_limit(left, variant);

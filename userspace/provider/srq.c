@@ -71,21 +71,33 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 	return 0;
 }
 
+static int check_request(struct ibv_context *ibctx,
+			 const struct ibv_srq_attr *attr)
+{
+	const struct ibv_device_attr *limits = &mthca_context_of(ibctx)->limits;
+
+	if (!limits->max_srq)
+		return mthca_refuse(ibctx, EOPNOTSUPP, "this firmware has no SRQs");
+	if (!attr->max_wr || attr->max_wr > (uint32_t)limits->max_srq_wr)
+		return mthca_refuse(ibctx, EINVAL, "max_wr is %u, not 1 to %d",
+				    attr->max_wr, limits->max_srq_wr);
+	if (attr->max_sge > (uint32_t)limits->max_srq_sge)
+		return mthca_refuse(ibctx, EINVAL,
+				    "%u entries exceed max_srq_sge, %d",
+				    attr->max_sge, limits->max_srq_sge);
+	return 0;
+}
+
 struct ibv_srq *mthca_srq_create(struct ibv_pd *ibpd,
 				 struct ibv_srq_init_attr *attr)
 {
-	const struct ibv_device_attr *limits =
-		&mthca_context_of(ibpd->context)->limits;
 	struct mthca_pd *pd = mthca_pd_of(ibpd);
 	struct mthca_srq *srq;
 	int err;
 
-	if (!limits->max_srq)
-		return mthca_fail(EOPNOTSUPP);
-	if (!attr->attr.max_wr ||
-	    attr->attr.max_wr > (uint32_t)limits->max_srq_wr ||
-	    attr->attr.max_sge > (uint32_t)limits->max_srq_sge)
-		return mthca_fail(EINVAL);
+	err = check_request(ibpd->context, &attr->attr);
+	if (err)
+		return NULL;
 
 	srq = calloc(1, sizeof(*srq));
 	if (!srq)
@@ -120,7 +132,9 @@ int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 	struct ibv_modify_srq cmd = {};
 
 	if (chosen.srq_limit > mthca_srq_of(ibsrq)->wq.capacity)
-		return mthca_error(EINVAL);
+		return mthca_refuse(ibsrq->context, EINVAL,
+				    "a limit of %u exceeds the size of the SRQ",
+				    chosen.srq_limit);
 
 	return ibv_cmd_modify_srq(ibsrq, &chosen, mask, &cmd, sizeof(cmd));
 }

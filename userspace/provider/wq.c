@@ -41,6 +41,7 @@ int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
 		slot->wqe = buf->addr + slot->addr;
 	}
 
+	wq->context = &ctx->verbs.context;
 	wq->doorbell = ctx->uar + (type == MTHCA_RECORD_SQ ? MTHCA_UAR_SEND :
 							     MTHCA_UAR_RECV);
 	mthca_wq_rewind(wq);

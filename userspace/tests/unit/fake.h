@@ -62,6 +62,8 @@ struct fake {
 	struct verbs_context_ops ops;
 	unsigned int live;		/* objects, and ranges kept from fork() */
 	unsigned int errors_logged;
+	bool keeps_reasons;
+	char reason[200];		/* the latest debug message */
 
 	/* For tests to change. */
 	unsigned int cap_flags;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The fake's libibverbs: it loads the provider and passes verbs on to it. */
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -148,8 +150,16 @@ void verbs_set_ops(struct verbs_context *context,
 
 void __verbs_log(struct verbs_context *ctx, uint32_t level, const char *fmt, ...)
 {
+	va_list args;
+
 	if (level == VERBS_LOG_ERR)
 		__atomic_fetch_add(&fake.errors_logged, 1, __ATOMIC_RELAXED);
+	if (level != VERBS_LOG_DEBUG || !fake.keeps_reasons)
+		return;
+
+	va_start(args, fmt);
+	(void)vsnprintf(fake.reason, sizeof(fake.reason), fmt, args);
+	va_end(args);
 }
 
 int ibv_dontfork_range(void *base, size_t size)
