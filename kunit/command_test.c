@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Command encoding and failure. */
 #include "fake.h"
+#include "fw/cmd.h"
 
 static int command_init(struct kunit *test)
 {
@@ -13,7 +14,7 @@ static void immediates_go_in_and_come_out(struct kunit *test)
 	struct fake *fake = test->priv;
 	u64 pages = 0;
 
-	KUNIT_EXPECT_EQ(test, mthca_fw_set_icm_size(&fake->dev.hca.fw, 0x123456789000, &pages), 0);
+	KUNIT_EXPECT_EQ(test, mthca_cmd_set_icm_size(&fake->dev.hca.fw, 0x123456789000, &pages), 0);
 	KUNIT_EXPECT_EQ(test, fake->words[0], 0x1234);
 	KUNIT_EXPECT_EQ(test, fake->words[1], 0x56789000);
 	KUNIT_EXPECT_EQ(test, fake->words[2] | fake->words[3] | fake->words[4], 0);
@@ -30,7 +31,7 @@ static void a_mailbox_holds_nothing_of_the_last_one(struct kunit *test)
 	struct mthca_fw *fw = &fake->dev.hca.fw;
 
 	memset(fw->slots[0].inbox, 0x5a, MTHCA_MAILBOX_SIZE);
-	KUNIT_EXPECT_EQ(test, mthca_fw_resize_cq(fw, 0xabcdef, 1024, 0xaabbccdd), 0);
+	KUNIT_EXPECT_EQ(test, mthca_cmd_resize_cq(fw, 0xabcdef, 1024, 0xaabbccdd), 0);
 	KUNIT_EXPECT_EQ(test, fake->words[1], lower_32_bits(fw->slots[0].inbox_dma));
 	KUNIT_EXPECT_EQ(test, fake->words[2], 0xabcdef);
 	KUNIT_EXPECT_EQ(test, fake->words[6], 0x0080102c);
@@ -76,7 +77,7 @@ static void events_carry_results_and_tokens_change(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fake->words[2], 0x1f);
 	KUNIT_EXPECT_EQ(test, fake->words[6], 0x00c00031);
 	token = fake->words[5];
-	KUNIT_EXPECT_EQ(test, mthca_fw_set_icm_size(fw, 0, &pages), 0);
+	KUNIT_EXPECT_EQ(test, mthca_cmd_set_icm_size(fw, 0, &pages), 0);
 	KUNIT_EXPECT_NE(test, pages, 0);
 	KUNIT_EXPECT_NE(test, fake->words[5], token);
 }
@@ -143,7 +144,7 @@ static void a_command_that_was_not_taken_only_fails(struct kunit *test)
 	fake->busy = true;
 	KUNIT_EXPECT_EQ(test, mthca_cmd_run(&fake->dev.hca.fw, &nop), -EAGAIN);
 	KUNIT_EXPECT_EQ(test, fake->halts, 0);
-	mthca_fw_take_back(&fake->dev.hca.fw, MTHCA_OP_HW2SW_CQ, 0x80);
+	mthca_cmd_hw2sw_cq(&fake->dev.hca.fw, 0x80);
 	KUNIT_EXPECT_EQ(test, fake->halts, 1);
 }
 
@@ -152,7 +153,7 @@ static void refusing_to_release_a_queue_stops_dma(struct kunit *test)
 	struct fake *fake = test->priv;
 
 	fake_fail_next(fake, 1, MTHCA_STATUS_INTERNAL_ERR);
-	mthca_fw_take_back(&fake->dev.hca.fw, MTHCA_OP_HW2SW_CQ, 0x80);
+	mthca_cmd_hw2sw_cq(&fake->dev.hca.fw, 0x80);
 	KUNIT_EXPECT_EQ(test, fake->halts, 1);
 }
 
@@ -161,7 +162,7 @@ static void a_region_with_windows_is_only_busy(struct kunit *test)
 	struct fake *fake = test->priv;
 
 	fake_fail_next(fake, 1, MTHCA_STATUS_REG_BOUND);
-	KUNIT_EXPECT_EQ(test, mthca_fw_take_back_mpt(&fake->dev.hca.fw, 0x20), -EBUSY);
+	KUNIT_EXPECT_EQ(test, mthca_cmd_hw2sw_mpt(&fake->dev.hca.fw, 0x20), -EBUSY);
 	KUNIT_EXPECT_EQ(test, fake->words[6], 0x0080100f);
 	KUNIT_EXPECT_EQ(test, fake->halts, 0);
 }

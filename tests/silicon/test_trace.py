@@ -42,7 +42,7 @@ def test_only_the_listed_departures_occur(setup):
 @pytest.mark.full
 def test_planted_departures_fail_the_gate():
     """The model accepts each: a value, a bit, a step left out, two swapped."""
-    stop = "\tmthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_{}, 0);\n"
+    stop = "\tmthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_{}, 0);\n"
     complaints = gate("usual", (
         (f"{DRIVER}/verbs/qp_modify.c", "LOG_IN_FLIGHT\t\t9",
          "LOG_IN_FLIGHT\t\t8"),

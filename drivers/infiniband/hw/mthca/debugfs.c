@@ -7,14 +7,13 @@
 
 static struct dentry *mthca_debugfs_root;
 
-static void mthca_show_answer(struct seq_file *file, const struct mthca_hca *hca,
-			      const char *name, enum mthca_answer which)
+static void mthca_show_answer(struct seq_file *file, const char *name, const u8 *bytes)
 {
 	int i;
 
 	seq_printf(file, "%s ", name);
 	for (i = 0; i < MTHCA_ANSWER_SIZE; i++)
-		seq_printf(file, "%02x", hca->answers[which][i]);
+		seq_printf(file, "%02x", bytes[i]);
 	seq_putc(file, '\n');
 }
 
@@ -36,11 +35,11 @@ static int mthca_card_show(struct seq_file *file, void *unused)
 	hca = &card->dev->hca;
 
 	seq_printf(file, "pci-id %04x:%04x\n", card->pdev->vendor, card->pdev->device);
-	mthca_show_answer(file, hca, "query-fw", MTHCA_ANSWER_FW);
-	mthca_show_answer(file, hca, "query-dev-lim", MTHCA_ANSWER_DEV_LIM);
-	mthca_show_answer(file, hca, "query-adapter", MTHCA_ANSWER_ADAPTER);
+	mthca_show_answer(file, "query-fw", hca->answers.fw_bytes);
+	mthca_show_answer(file, "query-dev-lim", hca->answers.dev_lim_bytes);
+	mthca_show_answer(file, "query-adapter", hca->answers.adapter_bytes);
 	if (!hca->mode->uses_icm || hca->lam)
-		mthca_show_answer(file, hca, "query-ddr", MTHCA_ANSWER_DDR);
+		mthca_show_answer(file, "query-ddr", hca->answers.ddr_bytes);
 
 	seq_printf(file, "large-pages %s, using up to %lu KiB\n",
 		   mthca_verdict(hca, MTHCA_LARGE_PAGES),

@@ -53,7 +53,7 @@ static void stop_firmware(struct mthca_hca *hca)
 
 static int map_command_doorbell(struct mthca_hca *hca)
 {
-	return mthca_hcr_map_doorbell(&hca->fw, &hca->firmware);
+	return mthca_hcr_map_doorbell(&hca->fw, &hca->answers.fw);
 }
 
 static void unmap_command_doorbell(struct mthca_hca *hca)
@@ -285,7 +285,8 @@ int mthca_card_restart(struct mthca_card *card, bool automatic)
 	if (card->dev && !mthca_fw_dead(&card->dev->hca.fw))
 		return 0;
 	if (automatic && READ_ONCE(mthca_params.catas_reset_disable)) {
-		dev_err(&card->pdev->dev, "not resetting the card, as catas_reset_disable is set\n");
+		dev_err(&card->pdev->dev,
+			"not resetting the card, as catas_reset_disable is set\n");
 		return -EPERM;
 	}
 	if (!automatic)

@@ -3,7 +3,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/iopoll.h>
 
-#include "fw/fw.h"
+#include "fw/cmd.h"
 #include "trace.h"
 
 /* Traffic can starve the firmware, so even quick commands get this long. */
@@ -77,7 +77,7 @@ static void release_slot(struct mthca_fw *fw, struct mthca_slot *slot)
 
 static int post(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd)
 {
-	u64 out = cmd->out ? slot->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
+	u64 out = cmd->out || cmd->unwanted_out ? slot->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
 	u64 in = cmd->in ? slot->inbox_dma : cmd->value;
 	u16 token = fw->events ? slot->token : MTHCA_POLLED_TOKEN;
 	const u32 words[MTHCA_HCR_WORDS] = {

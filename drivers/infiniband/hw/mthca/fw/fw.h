@@ -68,20 +68,6 @@ struct mthca_fw {
 	u16 doorbell_offset[MTHCA_CMD_DOORBELL_WORDS];
 };
 
-/* Mailboxes are copied, so they can be any memory; the rest is sent as zero. */
-struct mthca_cmd {
-	enum mthca_opcode opcode;
-	u8 op_modifier;
-	u32 modifier;
-	u64 value;		/* immediate input, used if there is no @in */
-	const void *in;
-	size_t in_size;
-	void *out;
-	size_t out_size;
-	u64 *result;		/* immediate output */
-	u8 routine_status;	/* a failure that is not worth a message */
-};
-
 static inline bool mthca_fw_dead(const struct mthca_fw *fw)
 {
 	/* Pairs with mthca_fw_kill(): who sees this may release DMA memory. */
@@ -96,8 +82,6 @@ int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands);
 void mthca_fw_use_polling(struct mthca_fw *fw);
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result);
 __printf(2, 3) void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...);
-int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd);
-void mthca_cmd_revoke(struct mthca_fw *fw, const struct mthca_cmd *cmd);
 
 /* hcr.c */
 extern const struct mthca_transport mthca_hcr_transport;
@@ -116,31 +100,5 @@ struct mthca_config {
 int mthca_config_save(struct pci_dev *pdev, struct mthca_config *config);
 void mthca_config_free(struct mthca_config *config);
 int mthca_reset_chip(struct pci_dev *pdev, void __iomem *regs, const struct mthca_config *config);
-
-/* commands.c. Those that return nothing cannot fail: see mthca_cmd_revoke(). */
-int mthca_fw_query(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number,
-		   void *out, size_t size);
-int mthca_fw_give(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number,
-		  const void *in, size_t size);
-void mthca_fw_take_back(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number);
-void mthca_fw_stop(struct mthca_fw *fw, enum mthca_opcode opcode, u32 number);
-int mthca_fw_enable_system(struct mthca_fw *fw);
-int mthca_fw_enable_lam(struct mthca_fw *fw, bool *present, void *out, size_t size);
-int mthca_fw_run(struct mthca_fw *fw);
-int mthca_fw_set_icm_size(struct mthca_fw *fw, u64 bytes, u64 *aux_pages);
-void mthca_fw_unmap_icm(struct mthca_fw *fw, u64 icm_addr, size_t bytes);
-int mthca_fw_map_events(struct mthca_fw *fw, u32 eqn, u64 events);
-void mthca_fw_unmap_events(struct mthca_fw *fw, u32 eqn, u64 events);
-int mthca_fw_take_back_mpt(struct mthca_fw *fw, u32 index);
-int mthca_fw_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey);
-int mthca_fw_arm_srq(struct mthca_fw *fw, u32 srqn, u16 limit);
-int mthca_fw_modify_qp(struct mthca_fw *fw, enum mthca_opcode opcode, u32 modifier,
-		       const struct mthca_qpc *qpc);
-int mthca_fw_reset_qp(struct mthca_fw *fw, u32 qpn, bool destroying);
-int mthca_fw_close_port(struct mthca_fw *fw, u32 port_num);
-int mthca_fw_set_special_qps(struct mthca_fw *fw, enum mthca_special_type type, u32 qpn);
-int mthca_fw_hash_mgid(struct mthca_fw *fw, const u8 *gid, u32 *index);
-int mthca_fw_mad(struct mthca_fw *fw, u32 modifier, u8 op_modifier,
-		 const struct mthca_mad_request *request, void *reply);
 
 #endif /* MTHCA_FW_H */

@@ -52,7 +52,7 @@ int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector, u32 ring_addr)
 	};
 
 	hca->mode->describe_eq(hca, &eqc);
-	return mthca_fw_give(&hca->fw, MTHCA_OP_SW2HW_EQ, eq->eqn, &eqc, sizeof(eqc));
+	return mthca_cmd_sw2hw_eq(&hca->fw, eq->eqn, &eqc);
 }
 
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
@@ -85,7 +85,7 @@ void mthca_eq_destroy(struct mthca_eq *eq)
 {
 	if (!eq->entries)
 		return;
-	mthca_fw_take_back(&eq->hca->fw, MTHCA_OP_HW2SW_EQ, eq->eqn);
+	mthca_cmd_hw2sw_eq(&eq->hca->fw, eq->eqn);
 	mthca_buf_free(eq->hca, &eq->buf);
 	eq->entries = 0;
 }

@@ -16,35 +16,15 @@ void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size
 	return hca->fw.regs + offset;
 }
 
-int mthca_query_card(struct mthca_hca *hca, enum mthca_answer which, void *out, size_t size)
-{
-	static const enum mthca_opcode opcodes[MTHCA_ANSWERS] = {
-		[MTHCA_ANSWER_FW] = MTHCA_OP_QUERY_FW,
-		[MTHCA_ANSWER_DEV_LIM] = MTHCA_OP_QUERY_DEV_LIM,
-		[MTHCA_ANSWER_ADAPTER] = MTHCA_OP_QUERY_ADAPTER,
-		[MTHCA_ANSWER_DDR] = MTHCA_OP_QUERY_DDR,
-	};
-	int err;
-
-	err = mthca_fw_query(&hca->fw, opcodes[which], 0, hca->answers[which], MTHCA_ANSWER_SIZE);
-	if (!err)
-		memcpy(out, hca->answers[which], size);
-	return err;
-}
-
-int mthca_query_firmware(struct mthca_hca *hca)
-{
-	return mthca_query_card(hca, MTHCA_ANSWER_FW, &hca->firmware, sizeof(hca->firmware));
-}
-
 int mthca_plan_tables(struct mthca_hca *hca)
 {
-	struct mthca_query_limits raw;
 	u64 uar_bytes;
 	int err;
 
-	err = mthca_query_card(hca, MTHCA_ANSWER_DEV_LIM, &raw, sizeof(raw)) ?:
-	      mthca_read_limits(hca, &raw);
+	err = mthca_cmd_query_dev_lim(&hca->fw, &hca->answers);
+	if (err)
+		return err;
+	err = mthca_read_limits(hca, &hca->answers.dev_lim);
 	if (err)
 		return err;
 
@@ -101,7 +81,7 @@ static int init_hca(struct mthca_hca *hca)
 	if (hca->limits.caps & MTHCA_CAP_CHECKSUM)
 		init.flags |= cpu_to_be32(MTHCA_HCA_CHECKSUM);
 	hca->mode->describe_hca(hca, &init);
-	return mthca_fw_give(&hca->fw, MTHCA_OP_INIT_HCA, 0, &init, sizeof(init));
+	return mthca_cmd_init_hca(&hca->fw, &init);
 }
 
 static void read_board_id(char *id, const struct mthca_query_adapter *adapter)
@@ -119,29 +99,29 @@ static void read_board_id(char *id, const struct mthca_query_adapter *adapter)
 
 int mthca_open_hca(struct mthca_hca *hca)
 {
-	struct mthca_query_adapter adapter;
+	const struct mthca_query_adapter *adapter = &hca->answers.adapter;
 	int err;
 
 	err = init_hca(hca);
 	if (err)
 		return err;
 
-	err = mthca_query_card(hca, MTHCA_ANSWER_ADAPTER, &adapter, sizeof(adapter));
+	err = mthca_cmd_query_adapter(&hca->fw, &hca->answers);
 	if (err) {
 		mthca_close_hca(hca);
 		return err;
 	}
 	hca->passed |= hca->on_trial;
 	hca->on_trial = 0;
-	hca->revision = be32_to_cpu(adapter.revision);
-	hca->int_pin = adapter.int_pin;
-	read_board_id(hca->board_id, &adapter);
+	hca->revision = be32_to_cpu(adapter->revision);
+	hca->int_pin = adapter->int_pin;
+	read_board_id(hca->board_id, adapter);
 	return 0;
 }
 
 void mthca_close_hca(struct mthca_hca *hca)
 {
-	mthca_fw_stop(&hca->fw, MTHCA_OP_CLOSE_HCA, 0);
+	mthca_cmd_close_hca(&hca->fw);
 }
 
 static void init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,

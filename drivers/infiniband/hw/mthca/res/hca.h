@@ -6,7 +6,7 @@
 #include <linux/io.h>
 #include <linux/workqueue.h>
 
-#include "fw/fw.h"
+#include "fw/commands.h"
 #include "hw/doorbell.h"
 #include "params.h"
 #include "res/ids.h"
@@ -35,17 +35,6 @@ enum mthca_ability {
 	MTHCA_NOP_WQE,
 	MTHCA_ABILITIES
 };
-
-/* Firmware's descriptions of the card, which are kept whole for its owner's report. */
-enum mthca_answer {
-	MTHCA_ANSWER_FW,
-	MTHCA_ANSWER_DEV_LIM,
-	MTHCA_ANSWER_ADAPTER,
-	MTHCA_ANSWER_DDR,		/* mem-free: ENABLE_LAM's */
-	MTHCA_ANSWERS
-};
-
-#define MTHCA_ANSWER_SIZE	256
 
 /* Tables of equal size are placed in this order. */
 enum mthca_table_id {
@@ -218,8 +207,7 @@ struct mthca_hca {
 	void __iomem *doorbells;	/* the kernel's UAR */
 	spinlock_t doorbell_lock;	/* joins the halves on 32-bit hosts */
 
-	u8 answers[MTHCA_ANSWERS][MTHCA_ANSWER_SIZE];
-	struct mthca_query_fw firmware;
+	struct mthca_answers answers;
 	struct mthca_limits limits;
 	char board_id[MTHCA_BOARD_ID_LEN + 1];
 	u32 revision;
@@ -306,8 +294,8 @@ static inline u64 mthca_table_addr(const struct mthca_hca *hca, enum mthca_table
 
 static inline u64 mthca_firmware_version(const struct mthca_hca *hca)
 {
-	return MTHCA_VERSION(be16_to_cpu(hca->firmware.major), be16_to_cpu(hca->firmware.minor),
-			     be16_to_cpu(hca->firmware.subminor));
+	return MTHCA_VERSION(be16_to_cpu(hca->answers.fw.major), be16_to_cpu(hca->answers.fw.minor),
+			     be16_to_cpu(hca->answers.fw.subminor));
 }
 
 /* Firmware's logarithms can be anything. */
@@ -322,8 +310,6 @@ extern const struct mthca_mode mthca_memfree_mode;
 
 /* hca.c */
 void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size);
-int mthca_query_card(struct mthca_hca *hca, enum mthca_answer which, void *out, size_t size);
-int mthca_query_firmware(struct mthca_hca *hca);
 int mthca_plan_tables(struct mthca_hca *hca);
 int mthca_open_hca(struct mthca_hca *hca);
 void mthca_close_hca(struct mthca_hca *hca);
@@ -338,7 +324,13 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages);
 
 /* icm.c */
-struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_opcode map, u64 addr,
+enum mthca_icm_use {
+	MTHCA_ICM_FIRMWARE,		/* for firmware's own code and data */
+	MTHCA_ICM_AUX,			/* for its map of the rest */
+	MTHCA_ICM_TABLE,
+};
+
+struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
 				 size_t size);
 void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm);
 int mthca_table_back(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned);

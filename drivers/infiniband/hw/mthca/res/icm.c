@@ -17,7 +17,7 @@ struct mthca_icm_block {
 
 struct mthca_icm {
 	struct list_head blocks;	/* largest first */
-	enum mthca_opcode map;
+	enum mthca_icm_use use;
 	u64 addr;
 	size_t mapped;
 	unsigned int users;
@@ -44,6 +44,16 @@ static int add_block(struct device *dev, struct mthca_icm *icm, size_t *size)
 	return -ENOMEM;
 }
 
+static int map_entries(struct mthca_hca *hca, enum mthca_icm_use use,
+		       const struct mthca_map_entry *entries, u32 count)
+{
+	if (use == MTHCA_ICM_FIRMWARE)
+		return mthca_cmd_map_fa(&hca->fw, entries, count);
+	if (use == MTHCA_ICM_AUX)
+		return mthca_cmd_map_icm_aux(&hca->fw, entries, count);
+	return mthca_cmd_map_icm(&hca->fw, entries, count);
+}
+
 static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 {
 	struct mthca_map_entry *entries;
@@ -56,7 +66,7 @@ static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 		return -ENOMEM;
 
 	list_for_each_entry(block, &icm->blocks, link) {
-		if (icm->map == MTHCA_OP_MAP_ICM)
+		if (icm->use == MTHCA_ICM_TABLE)
 			entries[n].icm_addr = cpu_to_be64(icm->addr + offset);
 		entries[n].block = cpu_to_be64(block->dma) |
 				   be64_encode_bits(ilog2(block->size) - MTHCA_PAGE_SHIFT,
@@ -65,7 +75,7 @@ static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 		if (++n < MTHCA_MAP_MAX_ENTRIES && !list_is_last(&block->link, &icm->blocks))
 			continue;
 
-		err = mthca_fw_give(&hca->fw, icm->map, n, entries, n * sizeof(*entries));
+		err = map_entries(hca, icm->use, entries, n);
 		if (err)
 			break;
 		icm->mapped = offset;
@@ -75,8 +85,7 @@ static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 	return err;
 }
 
-/* @map is MAP_FA, MAP_ICM_AUX or MAP_ICM; only the last has an @addr. */
-struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_opcode map, u64 addr,
+struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
 				 size_t size)
 {
 	struct mthca_icm *icm = kzalloc(sizeof(*icm), GFP_KERNEL);
@@ -86,7 +95,7 @@ struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_opcode map, u
 	if (!icm)
 		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&icm->blocks);
-	icm->map = map;
+	icm->use = use;
 	icm->addr = addr;
 
 	for (left = PAGE_ALIGN(size); left && !err; left -= block_size) {
@@ -104,12 +113,12 @@ struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_opcode map, u
 
 static void unmap_blocks(struct mthca_hca *hca, const struct mthca_icm *icm)
 {
-	if (icm->map == MTHCA_OP_MAP_FA)
-		mthca_fw_stop(&hca->fw, MTHCA_OP_UNMAP_FA, 0);
-	else if (icm->map == MTHCA_OP_MAP_ICM_AUX)
-		mthca_fw_stop(&hca->fw, MTHCA_OP_UNMAP_ICM_AUX, 0);
+	if (icm->use == MTHCA_ICM_FIRMWARE)
+		mthca_cmd_unmap_fa(&hca->fw);
+	else if (icm->use == MTHCA_ICM_AUX)
+		mthca_cmd_unmap_icm_aux(&hca->fw);
 	else
-		mthca_fw_unmap_icm(&hca->fw, icm->addr, icm->mapped);
+		mthca_cmd_unmap_icm(&hca->fw, icm->addr, icm->mapped);
 }
 
 void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm)
@@ -165,7 +174,7 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 		struct mthca_icm *icm = table->chunks[i];
 
 		if (!icm)
-			icm = mthca_icm_lend(hca, MTHCA_OP_MAP_ICM, addr, table->chunk_size);
+			icm = mthca_icm_lend(hca, MTHCA_ICM_TABLE, addr, table->chunk_size);
 		if (IS_ERR(icm)) {
 			put_chunks(hca, table, start, i);
 			return PTR_ERR(icm);

@@ -134,7 +134,7 @@ static u64 async_events(const struct mthca_hca *hca)
 
 static void unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
 {
-	mthca_fw_unmap_events(&hca->fw, hca->eqs[vector].eqn, events);
+	mthca_cmd_unmap_eq(&hca->fw, hca->eqs[vector].eqn, events);
 }
 
 /* Its context says armed already, but stock has long done both. */
@@ -160,15 +160,15 @@ static int connect_events(struct mthca_hca *hca)
 {
 	int i, err;
 
-	err = mthca_fw_map_events(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
+	err = mthca_cmd_map_eq(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
 	if (err)
 		return err;
-	err = mthca_fw_map_events(&hca->fw, hca->command_eq->eqn, MTHCA_COMMAND_EVENTS);
+	err = mthca_cmd_map_eq(&hca->fw, hca->command_eq->eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		goto unmap_async;
 	for (i = MTHCA_VECTOR_EXTRA - 1; i >= 0; i--)
 		arm_new_eq(hca, i);
-	err = mthca_fw_use_events(&hca->fw, hca->firmware.log_max_commands);
+	err = mthca_fw_use_events(&hca->fw, hca->answers.fw.log_max_commands);
 	if (!err)
 		return 0;
 

@@ -13,16 +13,6 @@ struct group {
 	u32 previous;		/* MTHCA_NO_NUMBER for the head of a chain */
 };
 
-static int read_entry(struct mthca_hca *hca, u32 index, struct mthca_mcg_entry *entry)
-{
-	return mthca_fw_query(&hca->fw, MTHCA_OP_READ_MGM, index, entry, sizeof(*entry));
-}
-
-static int write_entry(struct mthca_hca *hca, u32 index, const struct mthca_mcg_entry *entry)
-{
-	return mthca_fw_give(&hca->fw, MTHCA_OP_WRITE_MGM, index, entry, sizeof(*entry));
-}
-
 static u32 next_of(const struct mthca_mcg_entry *entry)
 {
 	return be32_get_bits(entry->next, MTHCA_MCG_NEXT);
@@ -40,14 +30,14 @@ static int find_group(struct mthca_hca *hca, const u8 *gid, struct group *group)
 	int err;
 
 	group->previous = MTHCA_NO_NUMBER;
-	err = mthca_fw_hash_mgid(&hca->fw, gid, &group->index);
+	err = mthca_cmd_mgid_hash(&hca->fw, gid, &group->index);
 	if (err)
 		return err;
 	if (group->index >= hca->mcgs.first)
 		return -EIO;
 
 	for (steps = 0; steps < hca->mcgs.size; steps++) {
-		err = read_entry(hca, group->index, &group->entry);
+		err = mthca_cmd_read_mgm(&hca->fw, group->index, &group->entry);
 		if (err || has_gid(group, gid) || !next_of(&group->entry))
 			return err;
 		group->previous = group->index;
@@ -68,26 +58,43 @@ static u32 find_member(const struct mthca_mcg_entry *entry, __be32 member)
 	return slot;
 }
 
+/* Stock reads each entry just before it writes it, and firmware may count on that. */
+static int rewrite_entry(struct mthca_hca *hca, u32 index, const struct mthca_mcg_entry *entry)
+{
+	struct mthca_mcg_entry old;
+	int err;
+
+	err = mthca_cmd_read_mgm(&hca->fw, index, &old);
+	if (err)
+		return err;
+	return mthca_cmd_write_mgm(&hca->fw, index, entry);
+}
+
 static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, __be32 member,
 		     bool user)
 {
-	struct mthca_mcg_entry old, entry = { .member = { member } };
+	struct mthca_mcg_entry entry = { .member = { member } };
 	u32 index;
 	int err;
 
 	memcpy(entry.gid, gid, sizeof(entry.gid));
 	if (!memchr_inv(tail->entry.gid, 0, sizeof(tail->entry.gid)))
-		return write_entry(hca, tail->index, &entry);
+		return mthca_cmd_write_mgm(&hca->fw, tail->index, &entry);
 
 	err = mthca_id_alloc_for(&hca->mcgs, &index, user);
 	if (err)
 		return err;
 	tail->entry.next = be32_encode_bits(index, MTHCA_MCG_NEXT);
-	/* Stock reads each entry just before it writes it, and firmware may count on that. */
-	err = read_entry(hca, index, &old) ?: write_entry(hca, index, &entry) ?:
-	      read_entry(hca, tail->index, &old) ?: write_entry(hca, tail->index, &tail->entry);
+	err = rewrite_entry(hca, index, &entry);
 	if (err)
-		mthca_id_free(&hca->mcgs, index);
+		goto err_free_index;
+	err = rewrite_entry(hca, tail->index, &tail->entry);
+	if (err)
+		goto err_free_index;
+	return 0;
+
+err_free_index:
+	mthca_id_free(&hca->mcgs, index);
 	return err;
 }
 
@@ -109,7 +116,7 @@ int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 	if (slot == MTHCA_MCG_MEMBERS)
 		return -ENOMEM;
 	group.entry.member[slot] = member;
-	return write_entry(hca, group.index, &group.entry);
+	return mthca_cmd_write_mgm(&hca->fw, group.index, &group.entry);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_mcg_attach);
 
@@ -123,17 +130,17 @@ static int remove_group(struct mthca_hca *hca, const struct group *group)
 	if (group->previous != MTHCA_NO_NUMBER) {
 		target = group->previous;
 		freed = group->index;
-		err = read_entry(hca, target, &entry);
+		err = mthca_cmd_read_mgm(&hca->fw, target, &entry);
 		entry.next = group->entry.next;
 	} else if (successor) {
 		target = group->index;
 		freed = successor;
-		err = read_entry(hca, successor, &entry);
+		err = mthca_cmd_read_mgm(&hca->fw, successor, &entry);
 	} else {
-		return write_entry(hca, group->index, &entry);
+		return mthca_cmd_write_mgm(&hca->fw, group->index, &entry);
 	}
 
-	err = err ?: write_entry(hca, target, &entry);
+	err = err ?: mthca_cmd_write_mgm(&hca->fw, target, &entry);
 	if (!err)
 		mthca_id_free(&hca->mcgs, freed);
 	return err;
@@ -149,7 +156,7 @@ static int remove_member(struct mthca_hca *hca, struct group *group, __be32 memb
 		return -EIO;
 	group->entry.member[slot] = group->entry.member[last];
 	group->entry.member[last] = 0;
-	err = write_entry(hca, group->index, &group->entry);
+	err = mthca_cmd_write_mgm(&hca->fw, group->index, &group->entry);
 	return err || last ? err : remove_group(hca, group);
 }
 

@@ -21,7 +21,7 @@ static const enum mthca_table_id backed_tables[] = {
 
 static int find_registers(struct mthca_hca *hca)
 {
-	const struct mthca_query_fw *info = &hca->firmware;
+	const struct mthca_query_fw *info = &hca->answers.fw;
 
 	hca->clear_int = mthca_register_at(hca, info->clear_int, MTHCA_REG64_SIZE);
 	hca->eq_arm = mthca_register_at(hca, info->eq_arm, MTHCA_REG64_SIZE);
@@ -32,13 +32,8 @@ static int find_registers(struct mthca_hca *hca)
 
 static void disable_lam(struct mthca_hca *hca)
 {
-	/* Drivers send this for DISABLE_LAM and ignore the answer. No host memory is at stake. */
-	const struct mthca_cmd cmd = {
-		.opcode = MTHCA_OP_SYS_DIS, .routine_status = MTHCA_STATUS_BAD_OP,
-	};
-
 	if (hca->lam)
-		mthca_cmd_run(&hca->fw, &cmd);
+		mthca_cmd_disable_lam(&hca->fw);
 }
 
 static void memfree_stop(struct mthca_hca *hca)
@@ -51,20 +46,24 @@ static int memfree_start(struct mthca_hca *hca)
 {
 	int err;
 
-	err = mthca_query_firmware(hca) ?: find_registers(hca) ?:
-	      mthca_fw_enable_lam(&hca->fw, &hca->lam, hca->answers[MTHCA_ANSWER_DDR],
-				  MTHCA_ANSWER_SIZE);
+	err = mthca_cmd_query_fw(&hca->fw, &hca->answers);
+	if (err)
+		return err;
+	err = find_registers(hca);
+	if (err)
+		return err;
+	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->lam);
 	if (err)
 		return err;
 
-	hca->firmware_area = mthca_icm_lend(hca, MTHCA_OP_MAP_FA, 0,
-					    be16_to_cpu(hca->firmware.pages) * MTHCA_PAGE_SIZE);
+	hca->firmware_area = mthca_icm_lend(hca, MTHCA_ICM_FIRMWARE, 0,
+					    be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
 	if (IS_ERR(hca->firmware_area)) {
 		disable_lam(hca);
 		return PTR_ERR(hca->firmware_area);
 	}
 
-	err = mthca_fw_run(&hca->fw);
+	err = mthca_cmd_run_fw(&hca->fw);
 	if (err)
 		memfree_stop(hca);
 	return err;
@@ -122,7 +121,7 @@ static int memfree_attach_tables(struct mthca_hca *hca)
 	u64 aux_pages;
 	int err;
 
-	err = mthca_fw_set_icm_size(&hca->fw, hca->space_used, &aux_pages);
+	err = mthca_cmd_set_icm_size(&hca->fw, hca->space_used, &aux_pages);
 	if (err)
 		return err;
 	if (aux_pages > min_t(u64, hca->space_used / MAX_AUX_FRACTION, SZ_1G) >> MTHCA_PAGE_SHIFT) {
@@ -130,7 +129,7 @@ static int memfree_attach_tables(struct mthca_hca *hca)
 		return -ENODEV;
 	}
 
-	hca->aux_area = mthca_icm_lend(hca, MTHCA_OP_MAP_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
+	hca->aux_area = mthca_icm_lend(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
 	if (IS_ERR(hca->aux_area))
 		return PTR_ERR(hca->aux_area);
 

@@ -114,8 +114,7 @@ int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		entry.mtt_lo = cpu_to_be32(lower_32_bits(addr));
 	}
 
-	err = mthca_fw_give(&hca->fw, MTHCA_OP_SW2HW_MPT, mthca_key_index(hca, mpt->key),
-			    &entry, sizeof(entry));
+	err = mthca_cmd_sw2hw_mpt(&hca->fw, mthca_key_index(hca, mpt->key), &entry);
 	mpt->enabled = !err;
 	return err;
 }
@@ -126,7 +125,7 @@ int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	int err = 0;
 
 	if (mpt->enabled)
-		err = mthca_fw_take_back_mpt(&hca->fw, mthca_key_index(hca, mpt->key));
+		err = mthca_cmd_hw2sw_mpt(&hca->fw, mthca_key_index(hca, mpt->key));
 	if (!err)
 		mpt->enabled = false;
 	return err;

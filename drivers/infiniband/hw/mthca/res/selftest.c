@@ -24,7 +24,7 @@ static int mthca_try_eq(struct mthca_eq *eq, bool by_interrupt)
 	struct mthca_hca *hca = eq->hca;
 	int err;
 
-	err = mthca_fw_map_events(&hca->fw, eq->eqn, MTHCA_COMMAND_EVENTS);
+	err = mthca_cmd_map_eq(&hca->fw, eq->eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		return err;
 
@@ -34,7 +34,7 @@ static int mthca_try_eq(struct mthca_eq *eq, bool by_interrupt)
 	if (!err && by_interrupt)
 		err = mthca_fw_test_event(&hca->fw, true);
 	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
-	mthca_fw_unmap_events(&hca->fw, eq->eqn, MTHCA_COMMAND_EVENTS);
+	mthca_cmd_unmap_eq(&hca->fw, eq->eqn, MTHCA_COMMAND_EVENTS);
 	return err;
 }
 
@@ -110,7 +110,7 @@ static int mthca_test_page_size(struct mthca_hca *hca, struct mthca_test_block *
 	err = mthca_eq_enable(&eq, MTHCA_VECTOR_COMMAND, region.length - RING_SIZE);
 	if (!err) {
 		err = mthca_try_eq(&eq, false);
-		mthca_fw_take_back(&hca->fw, MTHCA_OP_HW2SW_EQ, eq.eqn);
+		mthca_cmd_hw2sw_eq(&hca->fw, eq.eqn);
 	}
 	mthca_mpt_revoke(hca, &eq.buf.mpt);
 	return err;
@@ -215,15 +215,15 @@ int mthca_run_self_tests(struct mthca_hca *hca)
 		return 0;
 
 	mthca_fw_use_polling(fw);
-	mthca_fw_unmap_events(fw, eqn, MTHCA_COMMAND_EVENTS);
+	mthca_cmd_unmap_eq(fw, eqn, MTHCA_COMMAND_EVENTS);
 	err = mthca_test_abilities(hca);
 	if (err)
 		return err;
 
-	err = mthca_fw_map_events(fw, eqn, MTHCA_COMMAND_EVENTS);
+	err = mthca_cmd_map_eq(fw, eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		return err;
-	err = mthca_fw_use_events(fw, hca->firmware.log_max_commands);
+	err = mthca_fw_use_events(fw, hca->answers.fw.log_max_commands);
 	if (!err)
 		hca->on_trial = 0;
 	return err;

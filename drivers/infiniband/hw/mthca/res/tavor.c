@@ -13,15 +13,14 @@ static bool ddr_visible(const struct mthca_hca *hca)
 
 static int find_ddr(struct mthca_hca *hca)
 {
-	u64 firmware_start = be64_to_cpu(hca->firmware.ddr_area_start);
-	struct mthca_query_ddr ddr;
+	u64 firmware_start = be64_to_cpu(hca->answers.fw.ddr_area_start);
 	int err;
 
-	err = mthca_query_card(hca, MTHCA_ANSWER_DDR, &ddr, sizeof(ddr));
+	err = mthca_cmd_query_ddr(&hca->fw, &hca->answers);
 	if (err)
 		return err;
 
-	hca->space_start = be64_to_cpu(ddr.start);
+	hca->space_start = be64_to_cpu(hca->answers.ddr.start);
 	if (firmware_start <= hca->space_start) {
 		dev_err(hca->fw.dev, "firmware reports no free on-board memory\n");
 		return -ENODEV;
@@ -32,7 +31,7 @@ static int find_ddr(struct mthca_hca *hca)
 
 static void tavor_stop(struct mthca_hca *hca)
 {
-	mthca_fw_stop(&hca->fw, MTHCA_OP_SYS_DIS, 0);
+	mthca_cmd_sys_dis(&hca->fw);
 }
 
 static int tavor_start(struct mthca_hca *hca)
@@ -40,12 +39,19 @@ static int tavor_start(struct mthca_hca *hca)
 	int err;
 
 	hca->clear_int = hca->fw.regs + MTHCA_REG_CLEAR_INT;
-	err = mthca_fw_enable_system(&hca->fw);
+	err = mthca_cmd_sys_en(&hca->fw);
 	if (err)
 		return err;
-	err = mthca_query_firmware(hca) ?: find_ddr(hca);
+	err = mthca_cmd_query_fw(&hca->fw, &hca->answers);
 	if (err)
-		tavor_stop(hca);
+		goto err_stop;
+	err = find_ddr(hca);
+	if (err)
+		goto err_stop;
+	return 0;
+
+err_stop:
+	tavor_stop(hca);
 	return err;
 }
 
@@ -125,8 +131,7 @@ static int tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entri
 	request->addr = cpu_to_be64(hca->tables[MTHCA_TABLE_MTT].base + first * sizeof(*entries));
 	memcpy(request->entry, entries, count * sizeof(*entries));
 	/* Even counts are faster, and a run's length is even, so the pad is ours. */
-	err = mthca_fw_give(&hca->fw, MTHCA_OP_WRITE_MTT, ALIGN(count, 2), request,
-			    sizeof(*request));
+	err = mthca_cmd_write_mtt(&hca->fw, request, ALIGN(count, 2));
 	kfree(request);
 	return err;
 }

@@ -110,7 +110,7 @@ static int add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 slot, u64 
 	if (!err) {
 		entry.icm_addr = cpu_to_be64(page_icm_addr(hca, uar, slot));
 		entry.block = cpu_to_be64(page->dma);
-		err = mthca_fw_give(&hca->fw, MTHCA_OP_MAP_ICM, 1, &entry, sizeof(entry));
+		err = mthca_cmd_map_icm(&hca->fw, &entry, 1);
 	}
 	if (err)
 		release_page(hca, page);
@@ -133,7 +133,8 @@ void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)
 	for (slot = 0; slot < MTHCA_UARC_PAGES; slot++) {
 		if (!uar->pages[slot])
 			continue;
-		mthca_fw_unmap_icm(&hca->fw, page_icm_addr(hca, uar, slot), MTHCA_RECORD_PAGE_SIZE);
+		mthca_cmd_unmap_icm(&hca->fw, page_icm_addr(hca, uar, slot),
+				    MTHCA_RECORD_PAGE_SIZE);
 		release_page(hca, uar->pages[slot]);
 	}
 	mthca_id_free(&hca->uars, uar->index);

@@ -95,7 +95,7 @@ static int give_cq(struct mthca_dev *dev, struct mthca_cq *cq)
 		.arm_record = cpu_to_be32(cq->arm_record.index),
 	};
 
-	return mthca_fw_give(&dev->hca.fw, MTHCA_OP_SW2HW_CQ, cq->cqn, &cqc, sizeof(cqc));
+	return mthca_cmd_sw2hw_cq(&dev->hca.fw, cq->cqn, &cqc);
 }
 
 static int start_cq(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int comp_vector)
@@ -162,7 +162,7 @@ static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 
 	mthca_forget(dev, &dev->cqs, index);
-	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_CQ, cq->cqn);
+	mthca_cmd_hw2sw_cq(&dev->hca.fw, cq->cqn);
 	/* An event that is still queued could reach the next CQ at this index. */
 	mthca_eq_poll(cq->eq);
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
@@ -224,7 +224,7 @@ static int resize_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq, struct 
 	cq->next_ring = ring;
 	spin_unlock_irq(&cq->lock);
 
-	err = mthca_fw_resize_cq(&hca->fw, cq->cqn, entries, lkey);
+	err = mthca_cmd_resize_cq(&hca->fw, cq->cqn, entries, lkey);
 
 	spin_lock_irq(&cq->lock);
 	if (!err && cq->next_ring)
@@ -240,7 +240,7 @@ static int resize_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct mt
 	int err;
 
 	err = claim_ring(cq, ring, lkey) ?:
-	      mthca_fw_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
+	      mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
 	if (!err)
 		swap(cq->ring, *ring);
 	return err;

@@ -116,7 +116,7 @@ static void on_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
 		return;
 	mthca_tables_changed(dev);
 	mthca_report_port_event(dev, port_num, eqe->subtype == MTHCA_PORT_EVENT_ACTIVE ?
-					       IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+				IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 
 static void on_async(struct mthca_hca *hca, const struct mthca_eqe *eqe)

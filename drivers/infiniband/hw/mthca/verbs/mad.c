@@ -60,7 +60,7 @@ static int ask_firmware(struct mthca_dev *dev, int flags, u32 port_num, const st
 		op_modifier |= MTHCA_MAD_IFC_HAS_SOURCE;
 		modifier |= FIELD_PREP(MTHCA_MAD_IFC_SLID, ib_lid_cpu16(wc->slid));
 	}
-	return mthca_fw_mad(&dev->hca.fw, modifier, op_modifier, &request, out);
+	return mthca_cmd_mad_ifc(&dev->hca.fw, modifier, op_modifier, &request, out);
 }
 
 /* What a Set is about to change, for which the card raises no event. */

@@ -251,8 +251,9 @@ static enum outcome complete_any(struct mthca_cq *cq, struct mthca_cqe *cqe, str
 
 static void complain(struct mthca_cq *cq, const struct mthca_cqe *cqe)
 {
-	ibdev_warn_ratelimited(cq->ibcq.device, "CQ %#x: dropped an entry for unknown WQE %#x of QP %#x\n",
-			       cq->cqn, wqe_addr(cqe), be32_to_cpu(cqe->qpn));
+	ibdev_warn_ratelimited(cq->ibcq.device,
+			       "CQ %#x: dropped an entry for unknown WQE %#x of QP %#x\n", cq->cqn,
+			       wqe_addr(cqe), be32_to_cpu(cqe->qpn));
 }
 
 static int flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, struct ib_wc *wc)
@@ -469,5 +470,5 @@ int mthca_memfree_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 			       FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
 			       FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd)));
 	return arm(cq, FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
-		       FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd), consumer);
+		   FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd), consumer);
 }

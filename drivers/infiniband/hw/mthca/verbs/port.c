@@ -23,8 +23,8 @@ int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier
 	ib_init_query_mad(smp);
 	smp->attr_id = attr;
 	smp->attr_mod = cpu_to_be32(modifier);
-	err = mthca_fw_mad(&dev->hca.fw, port_num, MTHCA_MAD_IFC_NO_MKEY | MTHCA_MAD_IFC_NO_BKEY,
-			   &request, smp);
+	err = mthca_cmd_mad_ifc(&dev->hca.fw, port_num,
+				MTHCA_MAD_IFC_NO_MKEY | MTHCA_MAD_IFC_NO_BKEY, &request, smp);
 	if (err)
 		return err;
 	if (smp->status & ~IB_SMP_DIRECTION) {
@@ -75,7 +75,7 @@ int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_inf
 	port->sm_lid = be16_to_cpu(info->sm_lid);
 	port->sm_sl = FIELD_GET(LOW_NIBBLE, info->neighbormtu_mastersmsl);
 	WRITE_ONCE(port->rate, ib_width_enum_to_int(info->link_width_active) *
-			       (int)FIELD_GET(HIGH_NIBBLE, info->linkspeedactive_enabled));
+		   (int)FIELD_GET(HIGH_NIBBLE, info->linkspeedactive_enabled));
 	return 0;
 }
 
@@ -167,7 +167,7 @@ static int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 		set.flags = cpu_to_be32(MTHCA_PORT_CLEAR_QKEY_COUNT);
 	set.capabilities = (info.cap_mask | cpu_to_be32(change->set_port_cap_mask)) &
 			   ~cpu_to_be32(change->clr_port_cap_mask);
-	return mthca_fw_give(&dev->hca.fw, MTHCA_OP_SET_IB, port_num, &set, sizeof(set));
+	return mthca_cmd_set_ib(&dev->hca.fw, port_num, &set);
 }
 
 static int mthca_port_immutable(struct ib_device *ibdev, u32 port_num,
@@ -193,7 +193,7 @@ int mthca_open_port(struct mthca_dev *dev, u32 port_num)
 	/* A move to another network namespace makes QP0 afresh, and leaves the port open. */
 	mthca_close_port(dev, port_num);
 	guard(mutex)(&port->lock);
-	err = mthca_fw_give(&dev->hca.fw, MTHCA_OP_INIT_IB, port_num, &init, sizeof(init));
+	err = mthca_cmd_init_ib(&dev->hca.fw, port_num, &init);
 	port->open = !err;
 	mthca_tables_changed(dev);
 	return err;
@@ -205,7 +205,7 @@ void mthca_close_port(struct mthca_dev *dev, u32 port_num)
 
 	guard(mutex)(&port->lock);
 	if (port->open)
-		mthca_fw_close_port(&dev->hca.fw, port_num);
+		mthca_cmd_close_ib(&dev->hca.fw, port_num);
 	port->open = false;
 }
 

@@ -208,7 +208,7 @@ int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 	lockdep_assert_held(&qp->lock);
 	if (qp->state == IB_QPS_RESET)
 		return 0;
-	err = mthca_fw_reset_qp(&dev->hca.fw, qp->qpn, destroying);
+	err = mthca_cmd_2rst(&dev->hca.fw, qp->qpn, destroying);
 	if (err && destroying)
 		mthca_fw_kill(&dev->hca.fw, "firmware would not release QP %#x", qp->qpn);
 	if (err && !mthca_fw_dead(&dev->hca.fw))

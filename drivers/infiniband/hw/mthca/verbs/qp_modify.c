@@ -23,6 +23,16 @@ struct change {
 	struct mthca_qp_settings settings;
 };
 
+static const u8 mthca_qp_states[] = {
+	[IB_QPS_RESET] = MTHCA_QPS_RESET,
+	[IB_QPS_INIT] = MTHCA_QPS_INIT,
+	[IB_QPS_RTR] = MTHCA_QPS_RTR,
+	[IB_QPS_RTS] = MTHCA_QPS_RTS,
+	[IB_QPS_SQD] = MTHCA_QPS_SQD,
+	[IB_QPS_SQE] = MTHCA_QPS_SQE,
+	[IB_QPS_ERR] = MTHCA_QPS_ERR,
+};
+
 static bool exceeds(const struct change *change, int attribute, u32 value, u32 max)
 {
 	return (change->mask & attribute) && value > max;
@@ -114,11 +124,6 @@ static u32 given(const struct change *c, int attribute, u32 value)
 
 static void describe_identity(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
 {
-	static const u8 states[] = {
-		[IB_QPS_INIT] = MTHCA_QPS_INIT, [IB_QPS_RTR] = MTHCA_QPS_RTR,
-		[IB_QPS_RTS] = MTHCA_QPS_RTS, [IB_QPS_SQD] = MTHCA_QPS_SQD,
-		[IB_QPS_ERR] = MTHCA_QPS_ERR,
-	};
 	static const u8 migration[] = {
 		[IB_MIG_MIGRATED] = MTHCA_MIGRATION_DONE, [IB_MIG_REARM] = MTHCA_MIGRATION_REARM,
 		[IB_MIG_ARMED] = MTHCA_MIGRATION_ARMED,
@@ -126,7 +131,7 @@ static void describe_identity(struct mthca_qp *qp, const struct change *c, struc
 	u32 mig_state = given(c, IB_QP_PATH_MIG_STATE, c->attr->path_mig_state);
 	struct ib_qp *ibqp = &qp->ibqp;
 
-	qpc->flags = be32_encode_bits(states[c->to], MTHCA_QPC_STATE) |
+	qpc->flags = be32_encode_bits(mthca_qp_states[c->to], MTHCA_QPC_STATE) |
 		     be32_encode_bits(qp->service, MTHCA_QPC_SERVICE) |
 		     be32_encode_bits(migration[mig_state], MTHCA_QPC_MIGRATION) |
 		     cpu_to_be32(MTHCA_QPC_WQE_EVENTS);
@@ -233,29 +238,11 @@ static int describe_paths(struct mthca_qp *qp, const struct change *c, struct mt
 	return 0;
 }
 
-static enum mthca_opcode opcode_for(enum ib_qp_state from, enum ib_qp_state to)
-{
-	static const u16 opcodes[IB_QPS_ERR][IB_QPS_ERR] = {
-		[IB_QPS_RESET][IB_QPS_INIT] = MTHCA_OP_RST2INIT,
-		[IB_QPS_INIT][IB_QPS_INIT] = MTHCA_OP_INIT2INIT,
-		[IB_QPS_INIT][IB_QPS_RTR] = MTHCA_OP_INIT2RTR,
-		[IB_QPS_RTR][IB_QPS_RTS] = MTHCA_OP_RTR2RTS,
-		[IB_QPS_RTS][IB_QPS_RTS] = MTHCA_OP_RTS2RTS,
-		[IB_QPS_RTS][IB_QPS_SQD] = MTHCA_OP_RTS2SQD,
-		[IB_QPS_SQD][IB_QPS_SQD] = MTHCA_OP_SQD2SQD,
-		[IB_QPS_SQD][IB_QPS_RTS] = MTHCA_OP_SQD2RTS,
-		[IB_QPS_SQE][IB_QPS_RTS] = MTHCA_OP_SQERR2RTS,
-	};
-
-	return to == IB_QPS_ERR ? MTHCA_OP_2ERR : opcodes[from][to];
-}
-
-/* 2ERR and RTS2SQD need no context, but mem-free firmware has never been without one. */
+/* 2ERR and RTS2SQD need no context, but every mem-free driver has sent one. */
 static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
 {
 	struct mthca_qpc qpc = { .optional = cpu_to_be32(optional_bits(c->mask)) };
-	enum mthca_opcode opcode = opcode_for(c->from, c->to);
-	u32 modifier = qp->qpn, schedule = 0;
+	u32 schedule = 0;
 	int err;
 
 	err = describe_paths(qp, c, &qpc);
@@ -265,14 +252,13 @@ static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct
 	describe_requester(qp, c, &qpc);
 	describe_responder(qp, c, &qpc);
 	/* Queues of their own keep bulk RC traffic from delaying datagrams, or the kernel. */
-	if (opcode == MTHCA_OP_INIT2RTR && qp->service == MTHCA_SERVICE_RC) {
+	if (c->to == IB_QPS_RTR && qp->service == MTHCA_SERVICE_RC) {
 		schedule = qp->owner ? USER_SCHEDULE : KERNEL_SCHEDULE;
 		qpc.optional |= cpu_to_be32(MTHCA_OPT_SCHEDULE);
 	}
 	dev->mode->describe_qp(qp, &qpc, schedule);
-	if (opcode == MTHCA_OP_RTS2SQD && c->settings.drain_event)
-		modifier |= MTHCA_RTS2SQD_EVENT;
-	return mthca_fw_modify_qp(&dev->hca.fw, opcode, modifier, &qpc);
+	return mthca_cmd_modify_qp(&dev->hca.fw, qp->qpn, mthca_qp_states[c->from],
+				   mthca_qp_states[c->to], &qpc, c->settings.drain_event);
 }
 
 static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct change *c)

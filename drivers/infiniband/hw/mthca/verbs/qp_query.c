@@ -55,8 +55,8 @@ static int ask_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
 	struct mthca_qpc qpc;
 	int err;
 
-	err = mthca_fw_query(&to_hca(qp->ibqp.device)->fw, MTHCA_OP_QUERY_QP, qp->qpn,
-			     &qpc, sizeof(qpc)) ?: decode_state(&qpc, attr);
+	err = mthca_cmd_query_qp(&to_hca(qp->ibqp.device)->fw, qp->qpn, &qpc) ?:
+		      decode_state(&qpc, attr);
 	if (err)
 		return err;
 	WRITE_ONCE(qp->state, attr->qp_state);

@@ -53,8 +53,8 @@ static int build_header(struct mthca_qp *qp, const struct ib_ud_wr *wr, u32 payl
 	header->bth.pkey = cpu_to_be16(pkey);
 	header->bth.destination_qpn = cpu_to_be32(wr->remote_qpn & MTHCA_NUMBER_MASK);
 	header->bth.psn = cpu_to_be32(qp->send_psn++ & MTHCA_NUMBER_MASK);
-	header->deth.qkey = cpu_to_be32(wr->remote_qkey & USE_OWN_QKEY ? qp->settings.qkey :
-									 wr->remote_qkey);
+	header->deth.qkey =
+		cpu_to_be32(wr->remote_qkey & USE_OWN_QKEY ? qp->settings.qkey : wr->remote_qkey);
 	header->deth.source_qpn = cpu_to_be32(qp->ibqp.qp_num);
 	if (imm)
 		header->immediate_data = wr->wr.ex.imm_data;
@@ -106,13 +106,13 @@ int mthca_enable_special_qps(struct mthca_hca *hca)
 {
 	int err;
 
-	err = mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_SMI, hca->first_special_qpn);
+	err = mthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_SMI, hca->first_special_qpn);
 	if (err)
 		return err;
-	err = mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_GSI,
-				       hca->first_special_qpn + MTHCA_MAX_PORTS);
+	err = mthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_GSI,
+					hca->first_special_qpn + MTHCA_MAX_PORTS);
 	if (err)
-		mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_SMI, 0);
+		mthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_SMI, 0);
 	return err;
 }
 
@@ -122,6 +122,6 @@ void mthca_disable_special_qps(struct mthca_hca *hca)
 
 	for (port_num = 1; port_num <= hca->limits.ports; port_num++)
 		mthca_close_port(hca_to_dev(hca), port_num);
-	mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_SMI, 0);
-	mthca_fw_set_special_qps(&hca->fw, MTHCA_SPECIAL_GSI, 0);
+	mthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_SMI, 0);
+	mthca_cmd_conf_special_qp(&hca->fw, MTHCA_SPECIAL_GSI, 0);
 }

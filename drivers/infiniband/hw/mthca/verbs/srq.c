@@ -66,7 +66,7 @@ static int start_srq(struct mthca_dev *dev, struct mthca_srq *srq)
 	memset(&srqc, 0, sizeof(srqc));
 	dev->mode->describe_srq(srq, &srqc);
 	err = xa_insert(&dev->srqs, srq->srqn, srq, GFP_KERNEL) ?:
-	      mthca_fw_give(&dev->hca.fw, MTHCA_OP_SW2HW_SRQ, srq->srqn, &srqc, sizeof(srqc));
+	      mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
 	if (err) {
 		mthca_forget(dev, &dev->srqs, srq->srqn);
 		mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
@@ -109,7 +109,7 @@ static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
 
 	mthca_forget(dev, &dev->srqs, srq->srqn);
-	mthca_fw_take_back(&dev->hca.fw, MTHCA_OP_HW2SW_SRQ, srq->srqn);
+	mthca_cmd_hw2sw_srq(&dev->hca.fw, srq->srqn);
 	/* The number has no tag, so an event that is still queued would reach its next owner. */
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
@@ -128,7 +128,7 @@ static int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		return err;
 	if (mask != IB_SRQ_LIMIT || attr->srq_limit >= srq->shape.slots)
 		return -EINVAL;
-	return mthca_fw_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
+	return mthca_cmd_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
 }
 
 static int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
@@ -138,7 +138,7 @@ static int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	union mthca_srqc srqc;
 	int err;
 
-	err = mthca_fw_query(&dev->hca.fw, MTHCA_OP_QUERY_SRQ, srq->srqn, &srqc, sizeof(srqc));
+	err = mthca_cmd_query_srq(&dev->hca.fw, srq->srqn, &srqc);
 	if (err)
 		return err;
 	attr->max_wr = srq->shape.slots - 1;
