@@ -30,9 +30,9 @@ static void a_mailbox_holds_nothing_of_the_last_one(struct kunit *test)
 	struct fake *fake = test->priv;
 	struct mthca_fw *fw = &fake->dev.hca.fw;
 
-	memset(fw->slots[0].inbox, 0x5a, MTHCA_MAILBOX_SIZE);
+	memset(fw->contexts[0].inbox, 0x5a, MTHCA_MAILBOX_SIZE);
 	KUNIT_EXPECT_EQ(test, mthca_cmd_resize_cq(fw, 0xabcdef, 1024, 0xaabbccdd), 0);
-	KUNIT_EXPECT_EQ(test, fake->words[1], lower_32_bits(fw->slots[0].inbox_dma));
+	KUNIT_EXPECT_EQ(test, fake->words[1], lower_32_bits(fw->contexts[0].inbox_dma));
 	KUNIT_EXPECT_EQ(test, fake->words[2], 0xabcdef);
 	KUNIT_EXPECT_EQ(test, fake->words[6], 0x0080102c);
 	KUNIT_EXPECT_MEMEQ(test, fake->inbox, resize, sizeof(resize));

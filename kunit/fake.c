@@ -73,21 +73,21 @@ static void execute(struct fake *fake, u32 opcode, u32 modifier, void *outbox)
 static int fake_post(struct mthca_fw *fw, const u32 *words)
 {
 	u16 token = FIELD_GET(MTHCA_HCR_TOKEN_VALUE, words[MTHCA_HCR_TOKEN]);
-	struct mthca_slot *slot = &fw->slots[fw->events ? token % MTHCA_CMD_SLOTS : 0];
+	struct mthca_cmd_ctx *ctx = &fw->contexts[fw->events ? token % MTHCA_CMD_CONTEXTS : 0];
 	struct fake *fake = to_fake(fw);
 
 	if (fake->busy)
 		return -EAGAIN;
 	memcpy(fake->words, words, sizeof(fake->words));
-	memcpy(fake->inbox, slot->inbox, sizeof(fake->inbox));
+	memcpy(fake->inbox, ctx->inbox, sizeof(fake->inbox));
 	fake->status = ++fake->commands == fake->fail_command ? fake->fail_status : 0;
 	if (!fake->status)
 		execute(fake, FIELD_GET(MTHCA_HCR_OPCODE, words[MTHCA_HCR_CONTROL]),
-			words[MTHCA_HCR_MODIFIER], slot->outbox);
+			words[MTHCA_HCR_MODIFIER], ctx->outbox);
 
-	/* A silent card answers only for the slot's previous command. */
+	/* A silent card answers only for the context's previous command. */
 	if (words[MTHCA_HCR_CONTROL] & MTHCA_HCR_EVENT && !fake->interrupt_lost)
-		mthca_fw_complete(fw, token - (fake->silent ? MTHCA_CMD_SLOTS : 0), fake->status,
+		mthca_fw_complete(fw, token - (fake->silent ? MTHCA_CMD_CONTEXTS : 0), fake->status,
 				  fake->result);
 	return 0;
 }

@@ -180,7 +180,7 @@ static void a_qp_stays_in_a_group_until_its_last_detach(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mthca_mcast_ops.detach_mcast(ibqp, &gid, 0xc002), -EINVAL);
 }
 
-static void forget_handles(void *data)
+static void destroy_av_pool(void *data)
 {
 	struct mthca_dev *dev = data;
 
@@ -201,7 +201,7 @@ static struct rig *rig_for_handles(struct kunit *test)
 	dev->av_pool = dma_pool_create("fake_av", dev->hca.fw.dev, sizeof(struct mthca_av),
 				       sizeof(struct mthca_av), 0);
 	KUNIT_ASSERT_NOT_NULL(test, dev->av_pool);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, forget_handles, dev), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_av_pool, dev), 0);
 	return rig;
 }
 

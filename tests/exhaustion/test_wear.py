@@ -11,7 +11,8 @@ from sources import DRIVER
 pytestmark = [pytest.mark.full, pytest.mark.guests(**BOTH_MODES)]
 
 # Deregistering forgets a region's pages and translation.
-LEAK = (f"{DRIVER}/verbs/mr.c", "\tunmap(hca, &mr->mapping);\n", "")
+LEAK = (f"{DRIVER}/verbs/mr.c",
+        "\tmthca_mapping_free(hca, &mr->mapping);\n", "")
 
 
 @each_card

@@ -64,24 +64,25 @@ POST = r"mthca_{0}_post_({1})"
 KERNEL_POLL = rf"mthca_{BOTH}_(poll|publish)_cq"
 # The store itself, not the flag that ppc64 sets for the unlock.
 DOORBELL = r"^(?!.*mmiowb).*writeq\(swab64"
-CONSUMER = rf"{DOORBELL}.*\| publish |\| publish WRITE_ONCE"
+CONSUMER = rf"{DOORBELL}.*\| mthca_cq_publish |\| mthca_cq_publish WRITE_ONCE"
+RING = DOORBELL + r".*\| mthca_ring_(send|recv) "
 RINGERS = POST.format(BOTH, "send") + "|" + POST.format("tavor", ".*recv")
 DRIVER_RULES = [
     Rule("WQE before link", "store", r"link_wqe WRITE_ONCE", "write", False,
          POST.format(BOTH, "send")),
     Rule("WQEs or record before doorbell", "store", DOORBELL, "doorbell",
-         False, RINGERS + "|arm"),
+         False, RINGERS + "|mthca_cq_arm"),
     Rule("WQEs before record", "store", r"mthca_publish_wqes WRITE_ONCE",
          "write", False, POST.format("memfree", "send|.*recv")),
-    Rule("doorbell inside the lock", "store", DOORBELL + r".*\| ring ",
+    Rule("doorbell inside the lock", "store", RING,
          "unlock", True, RINGERS),
-    Rule("doorbell before the next CPU's", "store", DOORBELL + r".*\| ring ",
+    Rule("doorbell before the next CPU's", "store", RING,
          "mmio", True, RINGERS),
     Rule("owner before the rest of the CQE", "load",
-         r"cqe->\w+.*\| poll_\w+ [^|]*complete_(wqe|any)", "read", False,
-         rf"mthca_{BOTH}_poll_cq"),
+         r"cqe->\w+.*\| mthca_poll_\w+ [^|]*complete_(wqe|any)", "read",
+         False, rf"mthca_{BOTH}_poll_cq"),
     Rule("owner before moving the CQE", "load",
-         r"mthca_cqe_ready.*\| count_pending ", "read", True, ""),
+         r"mthca_cqe_ready.*\| mthca_cq_count_pending ", "read", True, ""),
     Rule("CQE stores before consumer update", "store", CONSUMER, "write",
          False, KERNEL_POLL),
     Rule("CQE loads before consumer update", "store", CONSUMER, "read", False,

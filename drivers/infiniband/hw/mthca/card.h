@@ -35,7 +35,7 @@ struct mthca_card {
 	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */
 	struct mthca_dev *dev;		/* NULL while stopped */
 	bool starting;			/* under dev_lock */
-	bool held;			/* stopped on purpose: do not recover */
+	bool paused;			/* stopped on purpose: do not recover */
 	unsigned long started;		/* jiffies */
 	unsigned int short_lives;	/* in a row, each ended by a fault */
 	struct work_struct recovery_work;
@@ -54,7 +54,7 @@ int mthca_card_restart(struct mthca_card *card, bool automatic);
 
 /* recovery.c */
 void mthca_recovery_work(struct work_struct *work);
-void mthca_card_hold(struct mthca_card *card, const char *fault);
+void mthca_card_pause(struct mthca_card *card, const char *fault);
 void mthca_card_shut_down(struct mthca_card *card);
 int mthca_card_resume(struct mthca_card *card);
 extern const struct pci_error_handlers mthca_error_handlers;

@@ -4,20 +4,20 @@
 
 #include "card.h"
 
-static void read_history(struct mthca_card *card, struct mthca_history *history)
+static void mthca_read_history(struct mthca_card *card, struct mthca_history *history)
 {
 	guard(mutex)(&card->lock);
 	*history = card->history;
 }
 
-static int info_get(struct devlink *devlink, struct devlink_info_req *req,
-		    struct netlink_ext_ack *extack)
+static int mthca_devlink_info_get(struct devlink *devlink, struct devlink_info_req *req,
+				  struct netlink_ext_ack *extack)
 {
 	struct mthca_card *card = *(struct mthca_card **)devlink_priv(devlink);
 	char firmware[IB_FW_VERSION_NAME_MAX];
 	struct mthca_history history;
 
-	read_history(card, &history);
+	mthca_read_history(card, &history);
 	mthca_format_version(history.firmware, firmware);
 	return devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_ASIC_ID,
 					      card->chip->name) ?:
@@ -26,11 +26,11 @@ static int info_get(struct devlink *devlink, struct devlink_info_req *req,
 	       devlink_info_version_running_put(req, DEVLINK_INFO_VERSION_GENERIC_FW, firmware);
 }
 
-static const struct devlink_ops devlink_ops = { .info_get = info_get };
+static const struct devlink_ops mthca_devlink_ops = { .info_get = mthca_devlink_info_get };
 
 /* Only the driver's own reports come with a context. */
-static int recover(struct devlink_health_reporter *reporter, void *context,
-		   struct netlink_ext_ack *extack)
+static int mthca_reporter_recover(struct devlink_health_reporter *reporter, void *context,
+				  struct netlink_ext_ack *extack)
 {
 	int err = mthca_card_restart(devlink_health_reporter_priv(reporter), context);
 
@@ -39,13 +39,13 @@ static int recover(struct devlink_health_reporter *reporter, void *context,
 	return err;
 }
 
-static int dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg, void *context,
-		struct netlink_ext_ack *extack)
+static int mthca_reporter_dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
+			       void *context, struct netlink_ext_ack *extack)
 {
 	struct mthca_history history;
 	u32 i;
 
-	read_history(devlink_health_reporter_priv(reporter), &history);
+	mthca_read_history(devlink_health_reporter_priv(reporter), &history);
 	devlink_fmsg_string_pair_put(fmsg, "cause", history.cause[0] ? history.cause : "none");
 	devlink_fmsg_arr_pair_nest_start(fmsg, "error_buffer");
 	for (i = 0; i < history.error_words; i++)
@@ -54,8 +54,8 @@ static int dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *f
 	return 0;
 }
 
-static int diagnose(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
-		    struct netlink_ext_ack *extack)
+static int mthca_reporter_diagnose(struct devlink_health_reporter *reporter,
+				   struct devlink_fmsg *fmsg, struct netlink_ext_ack *extack)
 {
 	struct mthca_card *card = devlink_health_reporter_priv(reporter);
 	const char *state = "stopped";
@@ -69,21 +69,22 @@ static int diagnose(struct devlink_health_reporter *reporter, struct devlink_fms
 	return 0;
 }
 
-static const struct devlink_health_reporter_ops reporter_ops = {
+static const struct devlink_health_reporter_ops mthca_reporter_ops = {
 	.name = "fw_fatal",
-	.recover = recover,
-	.dump = dump,
-	.diagnose = diagnose,
+	.recover = mthca_reporter_recover,
+	.dump = mthca_reporter_dump,
+	.diagnose = mthca_reporter_diagnose,
 };
 
 int mthca_devlink_register(struct mthca_card *card)
 {
-	card->devlink = devlink_alloc(&devlink_ops, sizeof(struct mthca_card *), &card->pdev->dev);
+	card->devlink = devlink_alloc(&mthca_devlink_ops, sizeof(struct mthca_card *),
+				      &card->pdev->dev);
 	if (!card->devlink)
 		return -ENOMEM;
 	*(struct mthca_card **)devlink_priv(card->devlink) = card;
 
-	card->reporter = mthca_compat_create_reporter(card->devlink, &reporter_ops, card);
+	card->reporter = mthca_compat_create_reporter(card->devlink, &mthca_reporter_ops, card);
 	if (IS_ERR(card->reporter)) {
 		devlink_free(card->devlink);
 		return PTR_ERR(card->reporter);

@@ -8,28 +8,28 @@
 MODULE_DESCRIPTION("Mellanox InfiniHost InfiniBand adapters (mthca-ng)");
 MODULE_LICENSE("Dual BSD/GPL");
 
-static const struct mthca_chip tavor = {
+static const struct mthca_chip mthca_chip_tavor = {
 	.name = "MT23108",
 	.mode = &mthca_tavor_mode,
 	.verbs = &mthca_tavor_verbs,
 	.newest_firmware = MTHCA_VERSION(3, 5, 0),
 };
 
-static const struct mthca_chip arbel_compat = {
+static const struct mthca_chip mthca_chip_arbel_compat = {
 	.name = "MT25208 (MT23108 compat mode)",
 	.mode = &mthca_tavor_mode,
 	.verbs = &mthca_tavor_verbs,
 	.newest_firmware = MTHCA_VERSION(4, 8, 200),
 };
 
-static const struct mthca_chip arbel = {
+static const struct mthca_chip mthca_chip_arbel = {
 	.name = "MT25208",
 	.mode = &mthca_memfree_mode,
 	.verbs = &mthca_memfree_verbs,
 	.newest_firmware = MTHCA_VERSION(5, 3, 0),
 };
 
-static const struct mthca_chip sinai = {
+static const struct mthca_chip mthca_chip_sinai = {
 	.name = "MT25204",
 	.mode = &mthca_memfree_mode,
 	.verbs = &mthca_memfree_verbs,
@@ -41,28 +41,28 @@ static const struct mthca_chip sinai = {
 	{ PCI_VDEVICE(vendor, PCI_DEVICE_ID_MELLANOX_##device), (kernel_ulong_t)&(chip) }
 
 static const struct pci_device_id mthca_ids[] = {
-	CHIP(MELLANOX, TAVOR, tavor),
-	CHIP(MELLANOX, ARBEL_COMPAT, arbel_compat),
-	CHIP(MELLANOX, ARBEL, arbel),
-	CHIP(MELLANOX, SINAI, sinai),
-	CHIP(MELLANOX, SINAI_OLD, sinai),
-	CHIP(TOPSPIN, TAVOR, tavor),
-	CHIP(TOPSPIN, ARBEL_COMPAT, arbel_compat),
-	CHIP(TOPSPIN, ARBEL, arbel),
-	CHIP(TOPSPIN, SINAI, sinai),
-	CHIP(TOPSPIN, SINAI_OLD, sinai),
+	CHIP(MELLANOX, TAVOR, mthca_chip_tavor),
+	CHIP(MELLANOX, ARBEL_COMPAT, mthca_chip_arbel_compat),
+	CHIP(MELLANOX, ARBEL, mthca_chip_arbel),
+	CHIP(MELLANOX, SINAI, mthca_chip_sinai),
+	CHIP(MELLANOX, SINAI_OLD, mthca_chip_sinai),
+	CHIP(TOPSPIN, TAVOR, mthca_chip_tavor),
+	CHIP(TOPSPIN, ARBEL_COMPAT, mthca_chip_arbel_compat),
+	CHIP(TOPSPIN, ARBEL, mthca_chip_arbel),
+	CHIP(TOPSPIN, SINAI, mthca_chip_sinai),
+	CHIP(TOPSPIN, SINAI_OLD, mthca_chip_sinai),
 	{}
 };
 MODULE_DEVICE_TABLE(pci, mthca_ids);
 
 /* The PCI core lists devices as they were found, which hot-plug puts out of order. */
-static u64 position(struct pci_dev *pdev)
+static u64 mthca_pci_position(struct pci_dev *pdev)
 {
 	return (u64)pci_domain_nr(pdev->bus) << 16 | pci_dev_id(pdev);
 }
 
 /* Cards are probed in parallel, so they are numbered by position instead of by turn. */
-static unsigned int cards_before(struct pci_dev *pdev)
+static unsigned int mthca_cards_before(struct pci_dev *pdev)
 {
 	struct pci_dev *other = NULL;
 	unsigned int count = 0;
@@ -70,14 +70,14 @@ static unsigned int cards_before(struct pci_dev *pdev)
 	for_each_pci_dev(other) {
 		const struct device_driver *driver = READ_ONCE(other->dev.driver);
 
-		if (position(other) < position(pdev) && pci_match_id(mthca_ids, other) &&
-		    (!driver || driver == pdev->dev.driver))
+		if (mthca_pci_position(other) < mthca_pci_position(pdev) &&
+		    pci_match_id(mthca_ids, other) && (!driver || driver == pdev->dev.driver))
 			count++;
 	}
 	return count;
 }
 
-static int check_bars(struct pci_dev *pdev)
+static int mthca_check_bars(struct pci_dev *pdev)
 {
 	if (!(pci_resource_flags(pdev, MTHCA_BAR_REGS) & IORESOURCE_MEM) ||
 	    pci_resource_len(pdev, MTHCA_BAR_REGS) != MTHCA_REGS_SIZE)
@@ -88,12 +88,12 @@ static int check_bars(struct pci_dev *pdev)
 	return 0;
 }
 
-static int claim_pci(struct mthca_card *card)
+static int mthca_pci_init(struct mthca_card *card)
 {
 	struct pci_dev *pdev = card->pdev;
 	int err;
 
-	err = check_bars(pdev) ?: pci_enable_device(pdev);
+	err = mthca_check_bars(pdev) ?: pci_enable_device(pdev);
 	if (err)
 		return err;
 	err = pci_request_regions(pdev, KBUILD_MODNAME);
@@ -119,7 +119,7 @@ disable:
 	return err;
 }
 
-static void release_pci(struct mthca_card *card)
+static void mthca_pci_cleanup(struct mthca_card *card)
 {
 	mthca_config_free(&card->config);
 	pci_iounmap(card->pdev, card->regs);
@@ -131,10 +131,10 @@ static void mthca_remove(struct pci_dev *pdev)
 {
 	struct mthca_card *card = pci_get_drvdata(pdev);
 
-	mthca_card_hold(card, NULL);
+	mthca_card_pause(card, NULL);
 	mthca_debugfs_remove(card);
 	mthca_devlink_unregister(card);
-	release_pci(card);
+	mthca_pci_cleanup(card);
 }
 
 static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -152,24 +152,25 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	card->pdev = pdev;
 	card->chip = (const struct mthca_chip *)id->driver_data;
-	snprintf(card->identity.name, sizeof(card->identity.name), "mthca%u", cards_before(pdev));
+	snprintf(card->identity.name, sizeof(card->identity.name), "mthca%u",
+		 mthca_cards_before(pdev));
 	if (mthca_params.proven_only)
 		card->forbidden = GENMASK(MTHCA_ABILITIES - 1, 0);
 	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
 	if (!mthca_params.large_pages || !IS_ENABLED(CONFIG_64BIT))
 		card->forbidden |= BIT(MTHCA_LARGE_PAGES);
-	card->held = true;
+	card->paused = true;
 	mutex_init(&card->lock);
 	spin_lock_init(&card->dev_lock);
 	INIT_WORK(&card->recovery_work, mthca_recovery_work);
 	pci_set_drvdata(pdev, card);
 
-	err = claim_pci(card);
+	err = mthca_pci_init(card);
 	if (err)
 		return err;
 	err = mthca_devlink_register(card);
 	if (err) {
-		release_pci(card);
+		mthca_pci_cleanup(card);
 		return err;
 	}
 	mthca_debugfs_add(card);

@@ -17,14 +17,14 @@ struct mthca_params mthca_params = {
 	.large_pages = 1,
 };
 
-static int set_num_mtt(const char *text, const struct kernel_param *param)
+static int mthca_set_num_mtt(const char *text, const struct kernel_param *param)
 {
 	mthca_params.sizes.num_mtt_given = true;
 	return param_set_int(text, param);
 }
 
 static const struct kernel_param_ops num_mtt_ops = {
-	.set = set_num_mtt,
+	.set = mthca_set_num_mtt,
 	.get = param_get_int,
 };
 
@@ -68,16 +68,17 @@ module_param_named(debug_level, mthca_params.debug_level, int, 0644);
 MODULE_PARM_DESC(debug_level, "Above zero: log debug messages");
 #endif
 
-static void correct(const char *name, int *value, int right)
+static void mthca_correct_param(const char *name, int *value, int right)
 {
 	if (*value != right)
 		pr_warn("%s=%d is not usable, using %d\n", name, *value, right);
 	*value = right;
 }
 
-static void correct_size(const char *name, int *value, int fallback)
+static void mthca_correct_size(const char *name, int *value, int fallback)
 {
-	correct(name, value, *value > 0 ? roundup_pow_of_two(min(*value, SZ_1G)) : fallback);
+	mthca_correct_param(name, value,
+			    *value > 0 ? roundup_pow_of_two(min(*value, SZ_1G)) : fallback);
 }
 
 void mthca_params_correct(struct mthca_sizes *sizes)
@@ -87,18 +88,20 @@ void mthca_params_correct(struct mthca_sizes *sizes)
 	if (sizes->num_mtt <= 0)
 		sizes->num_mtt_given = false;
 
-	correct_size("num_qp", &sizes->num_qp, usual.num_qp);
-	correct_size("rdb_per_qp", &sizes->rdb_per_qp, usual.rdb_per_qp);
-	correct_size("num_cq", &sizes->num_cq, usual.num_cq);
-	correct_size("num_mcg", &sizes->num_mcg, usual.num_mcg);
-	correct_size("num_mpt", &sizes->num_mpt, usual.num_mpt);
-	correct_size("num_mtt", &sizes->num_mtt, usual.num_mtt);
-	correct_size("num_udav", &sizes->num_udav, usual.num_udav);
-	correct_size("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, usual.fmr_reserved_mtts);
+	mthca_correct_size("num_qp", &sizes->num_qp, usual.num_qp);
+	mthca_correct_size("rdb_per_qp", &sizes->rdb_per_qp, usual.rdb_per_qp);
+	mthca_correct_size("num_cq", &sizes->num_cq, usual.num_cq);
+	mthca_correct_size("num_mcg", &sizes->num_mcg, usual.num_mcg);
+	mthca_correct_size("num_mpt", &sizes->num_mpt, usual.num_mpt);
+	mthca_correct_size("num_mtt", &sizes->num_mtt, usual.num_mtt);
+	mthca_correct_size("num_udav", &sizes->num_udav, usual.num_udav);
+	mthca_correct_size("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, usual.fmr_reserved_mtts);
 
 	if (sizes->fmr_reserved_mtts >= sizes->num_mtt)
-		correct("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, sizes->num_mtt / 2);
+		mthca_correct_param("fmr_reserved_mtts", &sizes->fmr_reserved_mtts,
+				    sizes->num_mtt / 2);
 	if (sizes->log_mtts_per_seg < 1 || sizes->log_mtts_per_seg > MAX_LOG_MTTS_PER_SEG)
-		correct("log_mtts_per_seg", &sizes->log_mtts_per_seg, usual.log_mtts_per_seg);
+		mthca_correct_param("log_mtts_per_seg", &sizes->log_mtts_per_seg,
+				    usual.log_mtts_per_seg);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_params_correct);

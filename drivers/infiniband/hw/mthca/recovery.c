@@ -3,7 +3,7 @@
 #include "card.h"
 
 /* The caller holds the card's lock. False if the card is running or stopped. */
-static bool record_death(struct mthca_card *card)
+static bool mthca_record_fault(struct mthca_card *card)
 {
 	struct mthca_history *history = &card->history;
 	struct mthca_hca *hca;
@@ -19,10 +19,10 @@ static bool record_death(struct mthca_card *card)
 }
 
 /* A death during a start that failed, or during a stop, needs no recovery. */
-static bool note_death(struct mthca_card *card, char *cause)
+static bool mthca_needs_recovery(struct mthca_card *card, char *cause)
 {
 	guard(mutex)(&card->lock);
-	if (READ_ONCE(card->held) || !record_death(card))
+	if (READ_ONCE(card->paused) || !mthca_record_fault(card))
 		return false;
 	strscpy(cause, card->history.cause, MTHCA_CAUSE_LEN);
 	return true;
@@ -33,14 +33,14 @@ void mthca_recovery_work(struct work_struct *work)
 	struct mthca_card *card = container_of(work, struct mthca_card, recovery_work);
 	char cause[MTHCA_CAUSE_LEN];
 
-	if (note_death(card, cause))
+	if (mthca_needs_recovery(card, cause))
 		mthca_devlink_report(card, cause);
 }
 
 /* A recovery holds the card's lock, and silent firmware could keep it for minutes. */
 static void mthca_card_cancel_start(struct mthca_card *card)
 {
-	WRITE_ONCE(card->held, true);
+	WRITE_ONCE(card->paused, true);
 	spin_lock(&card->dev_lock);
 	if (card->starting)
 		mthca_fw_kill(&card->dev->hca.fw, "its start was cancelled");
@@ -48,9 +48,9 @@ static void mthca_card_cancel_start(struct mthca_card *card)
 }
 
 /* Stop the card until mthca_card_resume(). With a @fault, do not talk to it first. */
-void mthca_card_hold(struct mthca_card *card, const char *fault)
+void mthca_card_pause(struct mthca_card *card, const char *fault)
 {
-	WRITE_ONCE(card->held, true);
+	WRITE_ONCE(card->paused, true);
 	if (!fault && !pci_device_is_present(card->pdev))
 		fault = "it has left the bus";
 
@@ -61,7 +61,7 @@ void mthca_card_hold(struct mthca_card *card, const char *fault)
 	mthca_card_cancel_start(card);
 
 	mutex_lock(&card->lock);
-	if (record_death(card))
+	if (mthca_record_fault(card))
 		mthca_devlink_set_health(card, false);
 	mthca_card_stop(card);
 	mutex_unlock(&card->lock);
@@ -72,7 +72,7 @@ void mthca_card_hold(struct mthca_card *card, const char *fault)
  * A subnet manager on this host is frozen or gone by now. Consumers must see its
  * port go down, or they would wait for it to let them leave their multicast groups.
  */
-static void close_managers_ports(struct mthca_card *card)
+static void mthca_close_sm_ports(struct mthca_card *card)
 {
 	struct ib_port_info info;
 	u32 port_num;
@@ -93,16 +93,16 @@ static void close_managers_ports(struct mthca_card *card)
 void mthca_card_shut_down(struct mthca_card *card)
 {
 	mthca_card_cancel_start(card);
-	close_managers_ports(card);
-	mthca_card_hold(card, NULL);
+	mthca_close_sm_ports(card);
+	mthca_card_pause(card, NULL);
 }
 
-static int resume(struct mthca_card *card, bool after_fault)
+static int mthca_card_unpause(struct mthca_card *card, bool after_fault)
 {
 	int err = 0;
 
 	guard(mutex)(&card->lock);
-	WRITE_ONCE(card->held, false);
+	WRITE_ONCE(card->paused, false);
 	if (!after_fault)
 		card->short_lives = 0;
 	else if (mthca_card_keeps_failing(card))
@@ -115,16 +115,16 @@ static int resume(struct mthca_card *card, bool after_fault)
 
 int mthca_card_resume(struct mthca_card *card)
 {
-	return resume(card, false);
+	return mthca_card_unpause(card, false);
 }
 
-static pci_ers_result_t error_detected(struct pci_dev *pdev, pci_channel_state_t state)
+static pci_ers_result_t mthca_pci_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
 {
 	/* The link still works. If the card has suffered, its error buffer will say so. */
 	if (state == pci_channel_io_normal)
 		return PCI_ERS_RESULT_CAN_RECOVER;
 
-	mthca_card_hold(pci_get_drvdata(pdev), "PCI error");
+	mthca_card_pause(pci_get_drvdata(pdev), "PCI error");
 	return state == pci_channel_io_perm_failure ? PCI_ERS_RESULT_DISCONNECT :
 						      PCI_ERS_RESULT_NEED_RESET;
 }
@@ -133,34 +133,34 @@ static pci_ers_result_t error_detected(struct pci_dev *pdev, pci_channel_state_t
  * A neighbour may have asked for this reset, so the card may not be stopped yet.
  * Starting it resets it again and restores its configuration.
  */
-static pci_ers_result_t slot_reset(struct pci_dev *pdev)
+static pci_ers_result_t mthca_pci_slot_reset(struct pci_dev *pdev)
 {
-	mthca_card_hold(pci_get_drvdata(pdev), "PCI error");
+	mthca_card_pause(pci_get_drvdata(pdev), "PCI error");
 	return PCI_ERS_RESULT_RECOVERED;
 }
 
-static void after_error(struct pci_dev *pdev)
+static void mthca_pci_resume(struct pci_dev *pdev)
 {
 	struct mthca_card *card = pci_get_drvdata(pdev);
 
-	if (READ_ONCE(card->held))
-		resume(card, true);
+	if (READ_ONCE(card->paused))
+		mthca_card_unpause(card, true);
 }
 
-static void before_reset(struct pci_dev *pdev)
+static void mthca_pci_reset_prepare(struct pci_dev *pdev)
 {
-	mthca_card_hold(pci_get_drvdata(pdev), NULL);
+	mthca_card_pause(pci_get_drvdata(pdev), NULL);
 }
 
-static void after_reset(struct pci_dev *pdev)
+static void mthca_pci_reset_done(struct pci_dev *pdev)
 {
 	mthca_card_resume(pci_get_drvdata(pdev));
 }
 
 const struct pci_error_handlers mthca_error_handlers = {
-	.error_detected = error_detected,
-	.slot_reset = slot_reset,
-	.resume = after_error,
-	.reset_prepare = before_reset,
-	.reset_done = after_reset,
+	.error_detected = mthca_pci_error_detected,
+	.slot_reset = mthca_pci_slot_reset,
+	.resume = mthca_pci_resume,
+	.reset_prepare = mthca_pci_reset_prepare,
+	.reset_done = mthca_pci_reset_done,
 };

@@ -7,12 +7,12 @@
 #define SHORT_LIFE		(5 * 60 * HZ)
 #define LARGEST_READ_REQUEST	4096
 
-static struct mthca_card *card_of(struct mthca_hca *hca)
+static struct mthca_card *mthca_card_of(struct mthca_hca *hca)
 {
 	return pci_get_drvdata(hca->pdev);
 }
 
-static void tune_reads(struct pci_dev *pdev)
+static void mthca_tune_reads(struct pci_dev *pdev)
 {
 	int err = 0;
 
@@ -24,94 +24,94 @@ static void tune_reads(struct pci_dev *pdev)
 		dev_warn(&pdev->dev, "tune_pci: larger reads are refused (%pe)\n", ERR_PTR(err));
 }
 
-static int take_bus(struct mthca_hca *hca)
+static int mthca_enable_bus_master(struct mthca_hca *hca)
 {
-	int err = mthca_reset_chip(hca->pdev, hca->fw.regs, &card_of(hca)->config);
+	int err = mthca_reset_chip(hca->pdev, hca->fw.regs, &mthca_card_of(hca)->config);
 
 	if (err)
 		return err;
 	if (mthca_params.tune_pci)
-		tune_reads(hca->pdev);
+		mthca_tune_reads(hca->pdev);
 	pci_set_master(hca->pdev);
 	return 0;
 }
 
-static void leave_bus(struct mthca_hca *hca)
+static void mthca_disable_bus_master(struct mthca_hca *hca)
 {
 	hca->fw.transport->halt(&hca->fw);
 }
 
-static int start_firmware(struct mthca_hca *hca)
+static int mthca_start_firmware(struct mthca_hca *hca)
 {
 	return hca->mode->start(hca);
 }
 
-static void stop_firmware(struct mthca_hca *hca)
+static void mthca_stop_firmware(struct mthca_hca *hca)
 {
 	hca->mode->stop(hca);
 }
 
-static int map_command_doorbell(struct mthca_hca *hca)
+static int mthca_map_command_doorbell(struct mthca_hca *hca)
 {
 	return mthca_hcr_map_doorbell(&hca->fw, &hca->answers.fw);
 }
 
-static void unmap_command_doorbell(struct mthca_hca *hca)
+static void mthca_unmap_command_doorbell(struct mthca_hca *hca)
 {
 	mthca_hcr_unmap_doorbell(&hca->fw);
 }
 
-static int attach_tables(struct mthca_hca *hca)
+static int mthca_attach_tables(struct mthca_hca *hca)
 {
 	return mthca_plan_tables(hca) ?: hca->mode->attach_tables(hca);
 }
 
-static void detach_tables(struct mthca_hca *hca)
+static void mthca_detach_tables(struct mthca_hca *hca)
 {
 	hca->mode->detach_tables(hca);
 }
 
-static int create_region(struct mthca_hca *hca)
+static int mthca_create_driver_region(struct mthca_hca *hca)
 {
 	return mthca_create_physical_region(hca, &hca->physical, hca->pdn);
 }
 
-static void destroy_region(struct mthca_hca *hca)
+static void mthca_destroy_driver_region(struct mthca_hca *hca)
 {
 	mthca_mpt_revoke(hca, &hca->physical);
 }
 
 /* A stage that fails has undone itself. Undoing cannot fail, even on a dead card. */
-static const struct stage {
+static const struct mthca_stage {
 	const char *task;
 	int (*run)(struct mthca_hca *hca);
 	void (*undo)(struct mthca_hca *hca);
 } stages[] = {
-	{ "reset the chip", take_bus, leave_bus },
-	{ "start the firmware", start_firmware, stop_firmware },
+	{ "reset the chip", mthca_enable_bus_master, mthca_disable_bus_master },
+	{ "start the firmware", mthca_start_firmware, mthca_stop_firmware },
 	{ "watch the error buffer", mthca_start_health, mthca_stop_health },
-	{ "map the command doorbell", map_command_doorbell, unmap_command_doorbell },
-	{ "set up the tables", attach_tables, detach_tables },
+	{ "map the command doorbell", mthca_map_command_doorbell, mthca_unmap_command_doorbell },
+	{ "set up the tables", mthca_attach_tables, mthca_detach_tables },
 	{ "open the adapter", mthca_open_hca, mthca_close_hca },
 	{ "set up the allocators", mthca_init_allocators, mthca_cleanup_allocators },
 	{ "map the doorbells", mthca_init_kernel_uar, mthca_cleanup_kernel_uar },
-	{ "make a physical region", create_region, destroy_region },
+	{ "make a physical region", mthca_create_driver_region, mthca_destroy_driver_region },
 	{ "set up interrupts", mthca_start_events, mthca_stop_events },
 	{ "run the self-tests", mthca_run_self_tests, NULL },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
-	{ "register the device", mthca_register, mthca_unregister },
+	{ "register the device", mthca_register_device, mthca_unregister_device },
 };
 
 /* Flushing has a work item of its own, as stopping the card waits for it. */
-static void on_death(struct mthca_fw *fw)
+static void mthca_fw_died(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
 
 	mthca_notify_if_dead(hca_to_dev(hca));
-	queue_work(system_long_wq, &card_of(hca)->recovery_work);
+	queue_work(system_long_wq, &mthca_card_of(hca)->recovery_work);
 }
 
-static void set_dev(struct mthca_card *card, struct mthca_dev *dev, bool starting)
+static void mthca_set_dev(struct mthca_card *card, struct mthca_dev *dev, bool starting)
 {
 	spin_lock(&card->dev_lock);
 	card->dev = dev;
@@ -119,14 +119,14 @@ static void set_dev(struct mthca_card *card, struct mthca_dev *dev, bool startin
 	spin_unlock(&card->dev_lock);
 }
 
-static void free_dev(struct mthca_dev *dev)
+static void mthca_free_dev(struct mthca_dev *dev)
 {
 	cancel_work_sync(&dev->notify_work);
 	mthca_fw_cleanup(&dev->hca.fw);
 	ib_dealloc_device(&dev->ibdev);
 }
 
-static struct mthca_dev *alloc_dev(struct mthca_card *card, struct net *net)
+static struct mthca_dev *mthca_alloc_dev(struct mthca_card *card, struct net *net)
 {
 	struct mthca_dev *dev = ib_alloc_device_with_net(mthca_dev, ibdev, net);
 
@@ -148,26 +148,26 @@ static struct mthca_dev *alloc_dev(struct mthca_card *card, struct net *net)
 	dev->hca.fw.dev = &card->pdev->dev;
 	dev->hca.fw.regs = card->regs;
 	dev->hca.fw.transport = &mthca_hcr_transport;
-	dev->hca.fw.died = on_death;
+	dev->hca.fw.died = mthca_fw_died;
 	mthca_dev_init(dev);
 	if (!mthca_fw_init(&dev->hca.fw))
 		return dev;
-	free_dev(dev);
+	mthca_free_dev(dev);
 	return NULL;
 }
 
-static void unwind(struct mthca_card *card, size_t done)
+static void mthca_undo_stages(struct mthca_card *card, size_t done)
 {
 	struct mthca_dev *dev = card->dev;
 
 	while (done--)
 		if (stages[done].undo)
 			stages[done].undo(&dev->hca);
-	set_dev(card, NULL, false);
-	free_dev(dev);
+	mthca_set_dev(card, NULL, false);
+	mthca_free_dev(dev);
 }
 
-static void announce(struct mthca_card *card, struct mthca_dev *dev)
+static void mthca_announce(struct mthca_card *card, struct mthca_dev *dev)
 {
 	char running[IB_FW_VERSION_NAME_MAX], newest[IB_FW_VERSION_NAME_MAX];
 
@@ -184,7 +184,7 @@ static void announce(struct mthca_card *card, struct mthca_dev *dev)
 }
 
 /* Also gives up whatever was on trial, so that the next start does without it. */
-static void explain_failure(struct mthca_card *card, const char *task, int err)
+static void mthca_report_failed_stage(struct mthca_card *card, const char *task, int err)
 {
 	static const char * const names[MTHCA_ABILITIES] = {
 		[MTHCA_LARGE_MTT] = "a larger MTT than num_mtt's default",
@@ -193,7 +193,7 @@ static void explain_failure(struct mthca_card *card, const char *task, int err)
 	};
 	unsigned long suspect = card->dev->hca.on_trial;
 
-	if (!suspect || READ_ONCE(card->held)) {
+	if (!suspect || READ_ONCE(card->paused)) {
 		dev_err(&card->pdev->dev, "cannot %s: %pe\n", task, ERR_PTR(err));
 		return;
 	}
@@ -202,18 +202,18 @@ static void explain_failure(struct mthca_card *card, const char *task, int err)
 	card->failed |= suspect;
 }
 
-static int run_stages(struct mthca_card *card, struct net *net)
+static int mthca_run_stages(struct mthca_card *card, struct net *net)
 {
-	struct mthca_dev *dev = alloc_dev(card, net);
+	struct mthca_dev *dev = mthca_alloc_dev(card, net);
 	size_t i;
 	int err;
 
 	if (!dev)
 		return -ENOMEM;
-	set_dev(card, dev, true);
+	mthca_set_dev(card, dev, true);
 	/* From here on mthca_card_cancel_start() would see this start, and end it. */
-	if (READ_ONCE(card->held)) {
-		unwind(card, 0);
+	if (READ_ONCE(card->paused)) {
+		mthca_undo_stages(card, 0);
 		return -EBUSY;
 	}
 
@@ -221,19 +221,19 @@ static int run_stages(struct mthca_card *card, struct net *net)
 		mthca_debug(&card->pdev->dev, "about to %s\n", stages[i].task);
 		err = stages[i].run(&dev->hca);
 		if (err) {
-			explain_failure(card, stages[i].task, err);
-			unwind(card, i);
+			mthca_report_failed_stage(card, stages[i].task, err);
+			mthca_undo_stages(card, i);
 			return err;
 		}
 	}
-	set_dev(card, dev, false);
+	mthca_set_dev(card, dev, false);
 	/* Consumers hide their errors. Unless this counts, recovery would never give up. */
 	if (mthca_fw_dead(&dev->hca.fw)) {
-		unwind(card, i);
+		mthca_undo_stages(card, i);
 		return -EIO;
 	}
 	card->started = jiffies;
-	announce(card, dev);
+	mthca_announce(card, dev);
 	return 0;
 }
 
@@ -247,7 +247,7 @@ int mthca_card_start(struct mthca_card *card)
 	lockdep_assert_held(&card->lock);
 	do {
 		failed = card->failed;
-		err = run_stages(card, net);
+		err = mthca_run_stages(card, net);
 	} while (card->failed != failed);
 	put_net(net);
 	return err;
@@ -258,7 +258,7 @@ void mthca_card_stop(struct mthca_card *card)
 {
 	lockdep_assert_held(&card->lock);
 	if (card->dev)
-		unwind(card, ARRAY_SIZE(stages));
+		mthca_undo_stages(card, ARRAY_SIZE(stages));
 }
 
 /* Count a fault. True, and the card is stopped, if resetting it has ceased to help. */
@@ -295,7 +295,7 @@ int mthca_card_restart(struct mthca_card *card, bool automatic)
 		return -EIO;
 
 	for (attempt = 0; attempt < RESTART_ATTEMPTS; attempt++) {
-		if (READ_ONCE(card->held))
+		if (READ_ONCE(card->paused))
 			return err;
 		dev_warn(&card->pdev->dev, "resetting the card to recover\n");
 		mthca_card_stop(card);

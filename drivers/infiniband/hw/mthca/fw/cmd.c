@@ -11,9 +11,9 @@
 #define INTERRUPT_TEST_TIMEOUT	(2 * HZ)
 #define LOST_INTERRUPT_INTERVAL	HZ
 #define POLL_INTERVAL_US	20
-#define SLOT_MEMORY		(2 * MTHCA_MAILBOX_SIZE)
+#define MAILBOX_PAIR_SIZE		(2 * MTHCA_MAILBOX_SIZE)
 
-static int status_to_errno(u8 status)
+static int mthca_status_to_errno(u8 status)
 {
 	switch (status) {
 	case MTHCA_STATUS_OK:
@@ -46,40 +46,41 @@ static int status_to_errno(u8 status)
 	}
 }
 
-static struct mthca_slot *claim_slot(struct mthca_fw *fw)
+static struct mthca_cmd_ctx *mthca_cmd_get_context(struct mthca_fw *fw)
 {
-	struct mthca_slot *slot = fw->slots;
+	struct mthca_cmd_ctx *ctx = fw->contexts;
 
-	down(&fw->free_slots);
+	down(&fw->free_contexts);
 	spin_lock_irq(&fw->lock);
-	while (slot->busy)
-		slot++;
-	slot->busy = true;
-	slot->waiting = fw->events;
-	slot->answered = false;
-	slot->status = MTHCA_STATUS_OK;
-	slot->result = 0;
-	/* The low bits name the slot; the others tell a late answer apart. */
-	slot->token += MTHCA_CMD_SLOTS;
-	reinit_completion(&slot->done);
+	while (ctx->busy)
+		ctx++;
+	ctx->busy = true;
+	ctx->waiting = fw->events;
+	ctx->answered = false;
+	ctx->status = MTHCA_STATUS_OK;
+	ctx->result = 0;
+	/* The low bits name the context; the others tell a late answer apart. */
+	ctx->token += MTHCA_CMD_CONTEXTS;
+	reinit_completion(&ctx->done);
 	spin_unlock_irq(&fw->lock);
-	return slot;
+	return ctx;
 }
 
-static void release_slot(struct mthca_fw *fw, struct mthca_slot *slot)
+static void mthca_cmd_put_context(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx)
 {
 	spin_lock_irq(&fw->lock);
-	slot->busy = false;
-	slot->waiting = false;
+	ctx->busy = false;
+	ctx->waiting = false;
 	spin_unlock_irq(&fw->lock);
-	up(&fw->free_slots);
+	up(&fw->free_contexts);
 }
 
-static int post(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd)
+static int mthca_cmd_post(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
+			  const struct mthca_cmd *cmd)
 {
-	u64 out = cmd->out || cmd->unwanted_out ? slot->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
-	u64 in = cmd->in ? slot->inbox_dma : cmd->value;
-	u16 token = fw->events ? slot->token : MTHCA_POLLED_TOKEN;
+	u64 out = cmd->out || cmd->unwanted_out ? ctx->inbox_dma + MTHCA_MAILBOX_SIZE : 0;
+	u64 in = cmd->in ? ctx->inbox_dma : cmd->value;
+	u16 token = fw->events ? ctx->token : MTHCA_POLLED_TOKEN;
 	const u32 words[MTHCA_HCR_WORDS] = {
 		[MTHCA_HCR_IN_HI] = upper_32_bits(in),
 		[MTHCA_HCR_IN_LO] = lower_32_bits(in),
@@ -96,83 +97,86 @@ static int post(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca
 	return mthca_fw_dead(fw) ? -EIO : fw->transport->post(fw, words);
 }
 
-static int run_polled(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
-		      unsigned long timeout)
+static int mthca_cmd_run_polled(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
+				const struct mthca_cmd *cmd, unsigned long timeout)
 {
 	int err;
 
 	guard(mutex)(&fw->post_lock);
-	err = post(fw, slot, cmd);
+	err = mthca_cmd_post(fw, ctx, cmd);
 	if (err)
 		return err;
 	if (read_poll_timeout(fw->transport->poll, err, err != -EINPROGRESS || mthca_fw_dead(fw),
 			      POLL_INTERVAL_US, jiffies_to_usecs(timeout), false,
-			      fw, &slot->status, &slot->result))
+			      fw, &ctx->status, &ctx->result))
 		return -ETIMEDOUT;
 	return mthca_fw_dead(fw) ? -EIO : err;
 }
 
 /* Every @interval, look whether the answer has come without its interrupt. */
-static bool await_event(struct mthca_fw *fw, struct mthca_slot *slot, unsigned long timeout,
-			unsigned long interval)
+static bool mthca_cmd_wait_event(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
+				 unsigned long timeout, unsigned long interval)
 {
 	unsigned long deadline = jiffies + timeout;
 
 	if (!interval)
-		return wait_for_completion_timeout(&slot->done, timeout);
+		return wait_for_completion_timeout(&ctx->done, timeout);
 
-	while (!wait_for_completion_timeout(&slot->done, min(interval, timeout))) {
+	while (!wait_for_completion_timeout(&ctx->done, min(interval, timeout))) {
 		fw->poll_events(fw);
 		if (time_after_eq(jiffies, deadline))
-			return try_wait_for_completion(&slot->done);
+			return try_wait_for_completion(&ctx->done);
 	}
 	return true;
 }
 
-static int run_by_event(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
-			unsigned long timeout, unsigned long interval)
+static int mthca_cmd_run_by_event(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
+				  const struct mthca_cmd *cmd, unsigned long timeout,
+				  unsigned long interval)
 {
 	int err;
 
 	mutex_lock(&fw->post_lock);
-	err = post(fw, slot, cmd);
+	err = mthca_cmd_post(fw, ctx, cmd);
 	mutex_unlock(&fw->post_lock);
 	if (err)
 		return err;
-	if (!await_event(fw, slot, timeout, interval))
+	if (!mthca_cmd_wait_event(fw, ctx, timeout, interval))
 		return -ETIMEDOUT;
-	return slot->answered ? 0 : -EIO;
+	return ctx->answered ? 0 : -EIO;
 }
 
 /* Returns an error only if firmware did not answer. */
-static int exchange(struct mthca_fw *fw, struct mthca_slot *slot, const struct mthca_cmd *cmd,
-		    unsigned long timeout, unsigned long interval)
+static int mthca_cmd_execute(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
+			     const struct mthca_cmd *cmd, unsigned long timeout,
+			     unsigned long interval)
 {
 	int err;
 
 	if (cmd->in)
-		memcpy_and_pad(slot->inbox, MTHCA_MAILBOX_SIZE, cmd->in, cmd->in_size, 0);
-	memset(slot->outbox, 0, cmd->out_size);
+		memcpy_and_pad(ctx->inbox, MTHCA_MAILBOX_SIZE, cmd->in, cmd->in_size, 0);
+	memset(ctx->outbox, 0, cmd->out_size);
 
-	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, slot->token);
+	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, ctx->token);
 	if (fw->events)
-		err = run_by_event(fw, slot, cmd, timeout, interval);
+		err = mthca_cmd_run_by_event(fw, ctx, cmd, timeout, interval);
 	else
-		err = run_polled(fw, slot, cmd, timeout);
-	trace_mthca_command_done(fw->dev, cmd->opcode, slot->token, slot->status, err);
+		err = mthca_cmd_run_polled(fw, ctx, cmd, timeout);
+	trace_mthca_command_done(fw->dev, cmd->opcode, ctx->token, ctx->status, err);
 	return err;
 }
 
-static int collect(struct mthca_fw *fw, const struct mthca_slot *slot, const struct mthca_cmd *cmd)
+static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx *ctx,
+				 const struct mthca_cmd *cmd)
 {
 	if (cmd->result)
-		*cmd->result = slot->result;
-	if (!slot->status && cmd->out)
-		memcpy(cmd->out, slot->outbox, cmd->out_size);
-	if (slot->status && slot->status != cmd->routine_status)
+		*cmd->result = ctx->result;
+	if (!ctx->status && cmd->out)
+		memcpy(cmd->out, ctx->outbox, cmd->out_size);
+	if (ctx->status && ctx->status != cmd->routine_status)
 		dev_err_ratelimited(fw->dev, "command %#x for %#x failed with status %#x\n",
-				    cmd->opcode, cmd->modifier, slot->status);
-	return status_to_errno(slot->status);
+				    cmd->opcode, cmd->modifier, ctx->status);
+	return mthca_status_to_errno(ctx->status);
 }
 
 /*
@@ -181,8 +185,8 @@ static int collect(struct mthca_fw *fw, const struct mthca_slot *slot, const str
  */
 int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
-	struct mthca_slot *slot = claim_slot(fw);
-	int err = exchange(fw, slot, cmd, fw->timeout, LOST_INTERRUPT_INTERVAL);
+	struct mthca_cmd_ctx *ctx = mthca_cmd_get_context(fw);
+	int err = mthca_cmd_execute(fw, ctx, cmd, fw->timeout, LOST_INTERRUPT_INTERVAL);
 
 	if (err == -EAGAIN)
 		dev_err_ratelimited(fw->dev, "firmware is too busy to take command %#x\n",
@@ -190,8 +194,8 @@ int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 	else if (err)
 		mthca_fw_kill(fw, "no answer to command %#x (%pe)", cmd->opcode, ERR_PTR(err));
 	else
-		err = collect(fw, slot, cmd);
-	release_slot(fw, slot);
+		err = mthca_cmd_copy_output(fw, ctx, cmd);
+	mthca_cmd_put_context(fw, ctx);
 	return err;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_run);
@@ -208,16 +212,16 @@ void mthca_cmd_revoke(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
 {
-	struct mthca_slot *slot = &fw->slots[token % MTHCA_CMD_SLOTS];
+	struct mthca_cmd_ctx *ctx = &fw->contexts[token % MTHCA_CMD_CONTEXTS];
 	unsigned long flags;
 
 	spin_lock_irqsave(&fw->lock, flags);
-	if (slot->waiting && slot->token == token) {
-		slot->waiting = false;
-		slot->answered = true;
-		slot->status = status;
-		slot->result = result;
-		complete(&slot->done);
+	if (ctx->waiting && ctx->token == token) {
+		ctx->waiting = false;
+		ctx->answered = true;
+		ctx->status = status;
+		ctx->result = result;
+		complete(&ctx->done);
 	}
 	spin_unlock_irqrestore(&fw->lock, flags);
 }
@@ -243,9 +247,9 @@ void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
 	/* Pairs with mthca_fw_dead(). */
 	smp_store_release(&fw->dead, true);
 
-	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
-		fw->slots[i].waiting = false;
-		complete(&fw->slots[i].done);
+	for (i = 0; i < MTHCA_CMD_CONTEXTS; i++) {
+		fw->contexts[i].waiting = false;
+		complete(&fw->contexts[i].done);
 	}
 	spin_unlock_irqrestore(&fw->lock, flags);
 
@@ -258,7 +262,7 @@ EXPORT_SYMBOL_IF_KUNIT(mthca_fw_kill);
 void mthca_fw_use_polling(struct mthca_fw *fw)
 {
 	fw->events = false;
-	sema_init(&fw->free_slots, 1);
+	sema_init(&fw->free_contexts, 1);
 }
 
 /*
@@ -269,15 +273,15 @@ int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
 {
 	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP, .modifier = MTHCA_NOP_NO_DELAY };
 	unsigned long timeout = min_t(unsigned long, fw->timeout, INTERRUPT_TEST_TIMEOUT);
-	struct mthca_slot *slot;
+	struct mthca_cmd_ctx *ctx;
 	int err;
 
 	fw->events = true;
-	slot = claim_slot(fw);
-	err = exchange(fw, slot, &nop, timeout, by_interrupt ? 0 : 1);
+	ctx = mthca_cmd_get_context(fw);
+	err = mthca_cmd_execute(fw, ctx, &nop, timeout, by_interrupt ? 0 : 1);
 	if (!err)
-		err = collect(fw, slot, &nop);
-	release_slot(fw, slot);
+		err = mthca_cmd_copy_output(fw, ctx, &nop);
+	mthca_cmd_put_context(fw, ctx);
 	fw->events = false;
 	return err;
 }
@@ -290,7 +294,7 @@ int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
 	if (err)
 		return err;
 	fw->events = true;
-	sema_init(&fw->free_slots, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_SLOTS)));
+	sema_init(&fw->free_contexts, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_CONTEXTS)));
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_fw_use_events);
@@ -307,19 +311,19 @@ int mthca_fw_init(struct mthca_fw *fw)
 	mutex_init(&fw->post_lock);
 	fw->timeout = COMMAND_TIMEOUT;
 	mthca_fw_use_polling(fw);
-	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
-		init_completion(&fw->slots[i].done);
-		fw->slots[i].token = i;
+	for (i = 0; i < MTHCA_CMD_CONTEXTS; i++) {
+		init_completion(&fw->contexts[i].done);
+		fw->contexts[i].token = i;
 	}
 
-	for (i = 0; i < MTHCA_CMD_SLOTS; i++) {
-		struct mthca_slot *slot = &fw->slots[i];
+	for (i = 0; i < MTHCA_CMD_CONTEXTS; i++) {
+		struct mthca_cmd_ctx *ctx = &fw->contexts[i];
 
-		slot->inbox = dma_alloc_coherent(fw->dev, SLOT_MEMORY, &slot->inbox_dma,
-						 GFP_KERNEL);
-		if (!slot->inbox)
+		ctx->inbox = dma_alloc_coherent(fw->dev, MAILBOX_PAIR_SIZE, &ctx->inbox_dma,
+						GFP_KERNEL);
+		if (!ctx->inbox)
 			return -ENOMEM;
-		slot->outbox = slot->inbox + MTHCA_MAILBOX_SIZE;
+		ctx->outbox = ctx->inbox + MTHCA_MAILBOX_SIZE;
 	}
 	return 0;
 }
@@ -329,7 +333,8 @@ void mthca_fw_cleanup(struct mthca_fw *fw)
 {
 	int i;
 
-	for (i = 0; i < MTHCA_CMD_SLOTS && fw->slots[i].inbox; i++)
-		dma_free_coherent(fw->dev, SLOT_MEMORY, fw->slots[i].inbox, fw->slots[i].inbox_dma);
+	for (i = 0; i < MTHCA_CMD_CONTEXTS && fw->contexts[i].inbox; i++)
+		dma_free_coherent(fw->dev, MAILBOX_PAIR_SIZE, fw->contexts[i].inbox,
+				  fw->contexts[i].inbox_dma);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_fw_cleanup);

@@ -17,7 +17,7 @@
 #include "hw/init.h"
 #include "hw/regs.h"
 
-#define MTHCA_CMD_SLOTS		8
+#define MTHCA_CMD_CONTEXTS		8
 #define MTHCA_CAUSE_LEN		64
 
 struct mthca_fw;
@@ -33,7 +33,7 @@ struct mthca_transport {
 };
 
 /* Owning the mailboxes lets a command run without allocating. */
-struct mthca_slot {
+struct mthca_cmd_ctx {
 	void *inbox;
 	void *outbox;
 	dma_addr_t inbox_dma;
@@ -58,10 +58,10 @@ struct mthca_fw {
 
 	bool events;
 	unsigned long timeout;
-	struct semaphore free_slots;
+	struct semaphore free_contexts;
 	struct mutex post_lock;		/* one submitter at a time */
 	spinlock_t lock;		/* slots, and the change to dead */
-	struct mthca_slot slots[MTHCA_CMD_SLOTS];
+	struct mthca_cmd_ctx contexts[MTHCA_CMD_CONTEXTS];
 
 	void __iomem *regs;
 	void __iomem *doorbell_page;

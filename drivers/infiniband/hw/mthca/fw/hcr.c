@@ -8,15 +8,15 @@
 
 #define HCR_FREE_INTERVAL_US	10
 
-static void __iomem *hcr_word(struct mthca_fw *fw, enum mthca_hcr_word word)
+static void __iomem *mthca_hcr_addr(struct mthca_fw *fw, enum mthca_hcr_word word)
 {
 	return fw->regs + MTHCA_REG_HCR + word * sizeof(u32);
 }
 
 /* 0 if the HCR is software's. */
-static int hcr_state(struct mthca_fw *fw, u8 *status)
+static int mthca_hcr_state(struct mthca_fw *fw, u8 *status)
 {
-	u32 control = ioread32be(hcr_word(fw, MTHCA_HCR_CONTROL));
+	u32 control = ioread32be(mthca_hcr_addr(fw, MTHCA_HCR_CONTROL));
 
 	/* All ones can also be one read that failed, and then looks like a busy HCR. */
 	if (PCI_POSSIBLE_ERROR(control) && !pci_device_is_present(to_pci_dev(fw->dev)))
@@ -27,7 +27,7 @@ static int hcr_state(struct mthca_fw *fw, u8 *status)
 	return 0;
 }
 
-static void post_by_doorbell(struct mthca_fw *fw, const u32 *words)
+static void mthca_cmd_doorbell_post(struct mthca_fw *fw, const u32 *words)
 {
 	int i;
 
@@ -39,17 +39,17 @@ static void post_by_doorbell(struct mthca_fw *fw, const u32 *words)
 	}
 }
 
-static int hcr_post(struct mthca_fw *fw, const u32 *words)
+static int mthca_hcr_post(struct mthca_fw *fw, const u32 *words)
 {
 	u8 last_status;
 	int err, i;
 
 	if (fw->events && fw->doorbell_page && READ_ONCE(mthca_params.fw_cmd_doorbell)) {
-		post_by_doorbell(fw, words);
+		mthca_cmd_doorbell_post(fw, words);
 		return 0;
 	}
 
-	if (read_poll_timeout(hcr_state, err, err != -EINPROGRESS || mthca_fw_dead(fw),
+	if (read_poll_timeout(mthca_hcr_state, err, err != -EINPROGRESS || mthca_fw_dead(fw),
 			      HCR_FREE_INTERVAL_US, jiffies_to_usecs(fw->timeout), false,
 			      fw, &last_status))
 		return -EAGAIN;
@@ -57,25 +57,25 @@ static int hcr_post(struct mthca_fw *fw, const u32 *words)
 		return mthca_fw_dead(fw) ? -EIO : err;
 
 	for (i = 0; i < MTHCA_HCR_CONTROL; i++)
-		iowrite32be(words[i], hcr_word(fw, i));
+		iowrite32be(words[i], mthca_hcr_addr(fw, i));
 	/* The mailbox, MTT entries and parameters come before the go bit. */
 	wmb();
-	iowrite32be(words[MTHCA_HCR_CONTROL], hcr_word(fw, MTHCA_HCR_CONTROL));
+	iowrite32be(words[MTHCA_HCR_CONTROL], mthca_hcr_addr(fw, MTHCA_HCR_CONTROL));
 	return 0;
 }
 
-static int hcr_poll(struct mthca_fw *fw, u8 *status, u64 *result)
+static int mthca_hcr_poll(struct mthca_fw *fw, u8 *status, u64 *result)
 {
-	int err = hcr_state(fw, status);
+	int err = mthca_hcr_state(fw, status);
 
 	if (err)
 		return err;
-	*result = (u64)ioread32be(hcr_word(fw, MTHCA_HCR_OUT_HI)) << 32 |
-		  ioread32be(hcr_word(fw, MTHCA_HCR_OUT_LO));
+	*result = (u64)ioread32be(mthca_hcr_addr(fw, MTHCA_HCR_OUT_HI)) << 32 |
+		  ioread32be(mthca_hcr_addr(fw, MTHCA_HCR_OUT_LO));
 	return 0;
 }
 
-static void hcr_halt(struct mthca_fw *fw)
+static void mthca_hcr_halt(struct mthca_fw *fw)
 {
 	struct pci_dev *pdev = to_pci_dev(fw->dev);
 	u16 command;
@@ -88,9 +88,9 @@ static void hcr_halt(struct mthca_fw *fw)
 }
 
 const struct mthca_transport mthca_hcr_transport = {
-	.post = hcr_post,
-	.poll = hcr_poll,
-	.halt = hcr_halt,
+	.post = mthca_hcr_post,
+	.poll = mthca_hcr_poll,
+	.halt = mthca_hcr_halt,
 };
 
 /* Without a usable doorbell, which is optional, commands go through the HCR. */

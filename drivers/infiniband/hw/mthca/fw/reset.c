@@ -17,7 +17,7 @@
 static const u8 split_control[] = { PCI_X_BRIDGE_STATUS + 4, PCI_X_BRIDGE_STATUS + 8 };
 
 /* An MT23108's own bridge is reset with it. The bridge can be absent. */
-static int save_bridge(struct pci_dev *pdev, struct mthca_config *config)
+static int mthca_save_bridge(struct pci_dev *pdev, struct mthca_config *config)
 {
 	struct pci_dev *bridge = pci_upstream_bridge(pdev);
 	int i;
@@ -40,7 +40,7 @@ static int save_bridge(struct pci_dev *pdev, struct mthca_config *config)
 }
 
 /* Not pci_restore_state(), which omits split control and starts at the end. */
-static void restore_bridge(const struct mthca_config *config)
+static void mthca_restore_bridge(const struct mthca_config *config)
 {
 	struct pci_dev *bridge = config->bridge;
 	int i;
@@ -60,7 +60,7 @@ int mthca_config_save(struct pci_dev *pdev, struct mthca_config *config)
 
 	/* A boot ROM or crashed kernel may have left the card running. */
 	pci_clear_master(pdev);
-	err = save_bridge(pdev, config) ?: pci_save_state(pdev);
+	err = mthca_save_bridge(pdev, config) ?: pci_save_state(pdev);
 	if (err)
 		return err;
 	config->adapter = pci_store_saved_state(pdev);
@@ -72,12 +72,12 @@ void mthca_config_free(struct mthca_config *config)
 	kfree(config->adapter);
 }
 
-static int restore(struct pci_dev *pdev, const struct mthca_config *config)
+static int mthca_config_restore(struct pci_dev *pdev, const struct mthca_config *config)
 {
 	int err;
 
 	if (config->bridge)
-		restore_bridge(config);
+		mthca_restore_bridge(config);
 	if (!pci_device_is_present(pdev))
 		return -ENODEV;
 	err = pci_load_saved_state(pdev, config->adapter);
@@ -87,7 +87,7 @@ static int restore(struct pci_dev *pdev, const struct mthca_config *config)
 }
 
 /* Behind a bridge that has lost its own configuration, this reads as all ones. */
-static bool answers_at_its_bar(struct pci_dev *pdev)
+static bool mthca_bar0_is_decoded(struct pci_dev *pdev)
 {
 	u32 bar = 0;
 	u16 command;
@@ -99,13 +99,14 @@ static bool answers_at_its_bar(struct pci_dev *pdev)
 	       bar == lower_32_bits(pci_bus_address(pdev, 0));
 }
 
-static int reboot(struct pci_dev *pdev, void __iomem *regs, const struct mthca_config *config)
+static int mthca_reset_and_wait(struct pci_dev *pdev, void __iomem *regs,
+				const struct mthca_config *config)
 {
 	bool present;
 	int err;
 
 	/* The reset register is reachable only while the BARs are right. */
-	err = answers_at_its_bar(pdev) ? 0 : restore(pdev, config);
+	err = mthca_bar0_is_decoded(pdev) ? 0 : mthca_config_restore(pdev, config);
 	if (err)
 		return err;
 
@@ -114,7 +115,7 @@ static int reboot(struct pci_dev *pdev, void __iomem *regs, const struct mthca_c
 	err = read_poll_timeout(pci_device_is_present, present,
 				present || pci_channel_offline(pdev), RESET_POLL_US,
 				RESET_TIMEOUT_US, false, config->bridge ?: pdev);
-	return err ?: restore(pdev, config);
+	return err ?: mthca_config_restore(pdev, config);
 }
 
 /* Leaves the card idle, with bus mastering off. */
@@ -129,7 +130,7 @@ int mthca_reset_chip(struct pci_dev *pdev, void __iomem *regs, const struct mthc
 	/* Keep userspace out. A function reset has done so already, and waits for us. */
 	locked = pci_cfg_access_trylock(pdev);
 	bridge_locked = config->bridge && pci_cfg_access_trylock(config->bridge);
-	err = reboot(pdev, regs, config);
+	err = mthca_reset_and_wait(pdev, regs, config);
 	if (bridge_locked)
 		pci_cfg_access_unlock(config->bridge);
 	if (locked)

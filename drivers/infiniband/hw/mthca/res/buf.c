@@ -41,7 +41,7 @@ int mthca_buf_alloc(struct mthca_hca *hca, struct mthca_buf *buf, size_t size)
 	return 0;
 }
 
-static int translate(struct mthca_hca *hca, struct mthca_buf *buf)
+static int mthca_buf_write_mtt(struct mthca_hca *hca, struct mthca_buf *buf)
 {
 	struct mthca_mtt_writer writer;
 	int err;
@@ -73,7 +73,7 @@ int mthca_buf_alloc_queue(struct mthca_hca *hca, struct mthca_buf *buf, size_t s
 		return err;
 
 	region.length = size ?: PAGE_SIZE;
-	err = translate(hca, buf) ?: mthca_mpt_create(hca, &buf->mpt, &region);
+	err = mthca_buf_write_mtt(hca, buf) ?: mthca_mpt_create(hca, &buf->mpt, &region);
 	if (err)
 		mthca_buf_free(hca, buf);
 	return err;

@@ -11,7 +11,7 @@
 #define ASYNC_ENTRIES		1024
 #define EXTRA_ENTRIES		4096
 
-static struct mthca_eqe *eqe_at(const struct mthca_eq *eq, u32 count)
+static struct mthca_eqe *mthca_eqe_at(const struct mthca_eq *eq, u32 count)
 {
 	return mthca_buf_at(&eq->buf, (count & (eq->entries - 1)) * sizeof(struct mthca_eqe));
 }
@@ -71,7 +71,7 @@ int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
 	eq->entries = entries;
 	eq->consumer = 0;
 	for (i = 0; i < entries; i++)
-		eqe_at(eq, i)->owner = MTHCA_EQE_DEVICE_OWNED;
+		mthca_eqe_at(eq, i)->owner = MTHCA_EQE_DEVICE_OWNED;
 
 	err = mthca_eq_enable(eq, vector, 0);
 	if (err) {
@@ -90,7 +90,7 @@ void mthca_eq_destroy(struct mthca_eq *eq)
 	eq->entries = 0;
 }
 
-static void dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
+static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 {
 	u32 number = be32_get_bits(eqe->object, MTHCA_EQE_NUMBER);
 	struct mthca_hca *hca = eq->hca;
@@ -122,7 +122,7 @@ static void dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 	}
 }
 
-static void publish(struct mthca_eq *eq)
+static void mthca_eq_publish(struct mthca_eq *eq)
 {
 	/* A late store to an owner bit would wipe out the entry's next event. */
 	dma_wmb();
@@ -136,20 +136,20 @@ bool mthca_eq_drain(struct mthca_eq *eq)
 
 	spin_lock(&eq->lock);
 	while (handled < eq->entries) {
-		struct mthca_eqe *eqe = eqe_at(eq, eq->consumer);
+		struct mthca_eqe *eqe = mthca_eqe_at(eq, eq->consumer);
 
 		if (READ_ONCE(eqe->owner) & MTHCA_EQE_DEVICE_OWNED)
 			break;
 		/* The owner bit before the entry, and before what it announces. */
 		dma_rmb();
-		dispatch(eq, eqe);
+		mthca_eq_dispatch(eq, eqe);
 		WRITE_ONCE(eqe->owner, MTHCA_EQE_DEVICE_OWNED);
 		eq->consumer++;
 		if (++handled % PUBLISH_INTERVAL == 0)
-			publish(eq);
+			mthca_eq_publish(eq);
 	}
 	if (handled % PUBLISH_INTERVAL)
-		publish(eq);
+		mthca_eq_publish(eq);
 	if (handled)
 		WRITE_ONCE(eq->false_alarms, 0);
 	spin_unlock(&eq->lock);

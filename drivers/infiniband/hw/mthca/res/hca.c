@@ -5,7 +5,7 @@
 #include "res/hca.h"
 
 /* Firmware names its registers by bus address. NULL if that makes no sense. */
-void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size)
+void __iomem *mthca_fw_reg_addr(struct mthca_hca *hca, __be64 bus_addr, u32 size)
 {
 	u32 offset = be64_to_cpu(bus_addr) % MTHCA_REGS_SIZE;
 
@@ -42,38 +42,38 @@ int mthca_plan_tables(struct mthca_hca *hca)
 	return err;
 }
 
-static __be64 base_of(const struct mthca_hca *hca, enum mthca_table_id id)
+static __be64 mthca_table_base(const struct mthca_hca *hca, enum mthca_table_id id)
 {
 	return cpu_to_be64(hca->tables[id].base);
 }
 
-static __be64 base_and_size(const struct mthca_hca *hca, enum mthca_table_id id)
+static __be64 mthca_table_base_and_size(const struct mthca_hca *hca, enum mthca_table_id id)
 {
-	return base_of(hca, id) | cpu_to_be64(order_base_2(hca->tables[id].entries));
+	return mthca_table_base(hca, id) | cpu_to_be64(order_base_2(hca->tables[id].entries));
 }
 
-static int init_hca(struct mthca_hca *hca)
+static int mthca_init_hca(struct mthca_hca *hca)
 {
 	struct mthca_init_hca init = {
 		.key_flags = cpu_to_be32(hca->sinai_keys ? MTHCA_HCA_SINAI_KEYS : 0),
 		.flags = cpu_to_be32(MTHCA_HCA_PORT_CHECK),
-		.qpc = base_and_size(hca, MTHCA_TABLE_QPC),
-		.eec = base_and_size(hca, MTHCA_TABLE_EEC),
-		.srqc = base_and_size(hca, MTHCA_TABLE_SRQC),
-		.cqc = base_and_size(hca, MTHCA_TABLE_CQC),
-		.eqpc = base_of(hca, MTHCA_TABLE_EQPC),
-		.eeec = base_of(hca, MTHCA_TABLE_EEEC),
-		.eqc = base_and_size(hca, MTHCA_TABLE_EQC),
-		.rdb = base_of(hca, MTHCA_TABLE_RDB),
-		.mcg = base_of(hca, MTHCA_TABLE_MCG),
+		.qpc = mthca_table_base_and_size(hca, MTHCA_TABLE_QPC),
+		.eec = mthca_table_base_and_size(hca, MTHCA_TABLE_EEC),
+		.srqc = mthca_table_base_and_size(hca, MTHCA_TABLE_SRQC),
+		.cqc = mthca_table_base_and_size(hca, MTHCA_TABLE_CQC),
+		.eqpc = mthca_table_base(hca, MTHCA_TABLE_EQPC),
+		.eeec = mthca_table_base(hca, MTHCA_TABLE_EEEC),
+		.eqc = mthca_table_base_and_size(hca, MTHCA_TABLE_EQC),
+		.rdb = mthca_table_base(hca, MTHCA_TABLE_RDB),
+		.mcg = mthca_table_base(hca, MTHCA_TABLE_MCG),
 		.log_mcg_entry_size = cpu_to_be32(ilog2(sizeof(struct mthca_mcg_entry))),
 		.mcg_buckets = cpu_to_be32(hca->sizes.num_mcg / 2),
 		.log_mcg_entries = cpu_to_be32(ilog2(hca->sizes.num_mcg)),
-		.mpt = base_of(hca, MTHCA_TABLE_MPT),
+		.mpt = mthca_table_base(hca, MTHCA_TABLE_MPT),
 		.translation = be32_encode_bits(ilog2(hca->sizes.num_mpt), MTHCA_HCA_LOG_MPTS),
-		.mtt = base_of(hca, MTHCA_TABLE_MTT),
+		.mtt = mthca_table_base(hca, MTHCA_TABLE_MTT),
 		.uar = be32_encode_bits(PAGE_SHIFT - MTHCA_PAGE_SHIFT, MTHCA_HCA_LOG_UAR_PAGES),
-		.uar_scratch = base_of(hca, MTHCA_TABLE_UAR_SCRATCH),
+		.uar_scratch = mthca_table_base(hca, MTHCA_TABLE_UAR_SCRATCH),
 	};
 
 	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
@@ -84,7 +84,7 @@ static int init_hca(struct mthca_hca *hca)
 	return mthca_cmd_init_hca(&hca->fw, &init);
 }
 
-static void read_board_id(char *id, const struct mthca_query_adapter *adapter)
+static void mthca_read_board_id(char *id, const struct mthca_query_adapter *adapter)
 {
 	int i;
 
@@ -102,7 +102,7 @@ int mthca_open_hca(struct mthca_hca *hca)
 	const struct mthca_query_adapter *adapter = &hca->answers.adapter;
 	int err;
 
-	err = init_hca(hca);
+	err = mthca_init_hca(hca);
 	if (err)
 		return err;
 
@@ -115,7 +115,7 @@ int mthca_open_hca(struct mthca_hca *hca)
 	hca->on_trial = 0;
 	hca->revision = be32_to_cpu(adapter->revision);
 	hca->int_pin = adapter->int_pin;
-	read_board_id(hca->board_id, adapter);
+	mthca_read_board_id(hca->board_id, adapter);
 	return 0;
 }
 
@@ -124,8 +124,8 @@ void mthca_close_hca(struct mthca_hca *hca)
 	mthca_cmd_close_hca(&hca->fw);
 }
 
-static void init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
-			   u32 number_mask, u32 forbidden)
+static void mthca_init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
+				 u32 number_mask, u32 forbidden)
 {
 	mthca_ids_init(ids, table->reserved, table->entries, number_mask, forbidden);
 }
@@ -146,13 +146,14 @@ int mthca_init_allocators(struct mthca_hca *hca)
 	mthca_ids_init(&hca->qps, hca->first_special_qpn + MTHCA_SPECIAL_QPS, hca->sizes.num_qp,
 		       MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK);
 	mthca_ids_init(&hca->mcgs, hca->sizes.num_mcg / 2, hca->sizes.num_mcg, 0, MTHCA_NO_NUMBER);
-	init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT],
-		       hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX,
-		       ror32(MTHCA_LKEY_END, hca->mode->key_rotation));
-	init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK, MTHCA_NO_NUMBER);
-	init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER);
-	init_table_ids(&hca->uars, &tables[MTHCA_TABLE_UAR_SCRATCH], 0, MTHCA_NO_NUMBER);
-	init_table_ids(&hca->avs, &tables[MTHCA_TABLE_AV], 0, MTHCA_NO_NUMBER);
+	mthca_init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT],
+			     hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX,
+			     ror32(MTHCA_LKEY_END, hca->mode->key_rotation));
+	mthca_init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK,
+			     MTHCA_NO_NUMBER);
+	mthca_init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER);
+	mthca_init_table_ids(&hca->uars, &tables[MTHCA_TABLE_UAR_SCRATCH], 0, MTHCA_NO_NUMBER);
+	mthca_init_table_ids(&hca->avs, &tables[MTHCA_TABLE_AV], 0, MTHCA_NO_NUMBER);
 	mutex_init(&hca->mcg_lock);
 	return 0;
 }

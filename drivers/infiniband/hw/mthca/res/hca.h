@@ -129,7 +129,7 @@ struct mthca_buf {
 struct mthca_record {
 	struct mthca_db_record *cpu;	/* kernel queues only */
 	u32 index;
-	bool held;
+	bool allocated;
 };
 
 struct mthca_uar {
@@ -259,7 +259,7 @@ static inline bool mthca_may_use(const struct mthca_hca *hca, enum mthca_ability
 }
 
 /* Comes after all earlier stores to DMA memory, and stays inside any spinlock. */
-static __always_inline void mthca_ring(struct mthca_hca *hca, u32 offset, u32 w0, u32 w1)
+static __always_inline void mthca_ring_doorbell(struct mthca_hca *hca, u32 offset, u32 w0, u32 w1)
 {
 #ifdef CONFIG_64BIT
 	writeq(swab64((u64)w0 << 32 | w1), hca->doorbells + offset);
@@ -309,7 +309,7 @@ extern const struct mthca_mode mthca_tavor_mode;
 extern const struct mthca_mode mthca_memfree_mode;
 
 /* hca.c */
-void __iomem *mthca_register_at(struct mthca_hca *hca, __be64 bus_addr, u32 size);
+void __iomem *mthca_fw_reg_addr(struct mthca_hca *hca, __be64 bus_addr, u32 size);
 int mthca_plan_tables(struct mthca_hca *hca);
 int mthca_open_hca(struct mthca_hca *hca);
 void mthca_close_hca(struct mthca_hca *hca);
@@ -330,11 +330,11 @@ enum mthca_icm_use {
 	MTHCA_ICM_TABLE,
 };
 
-struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
-				 size_t size);
-void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm);
-int mthca_table_back(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned);
-void mthca_table_unback(struct mthca_hca *hca, enum mthca_table_id id);
+struct mthca_icm *mthca_icm_alloc(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
+				  size_t size);
+void mthca_icm_free(struct mthca_hca *hca, struct mthca_icm *icm);
+int mthca_table_init(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned);
+void mthca_table_cleanup(struct mthca_hca *hca, enum mthca_table_id id);
 int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count);
 void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count);
 void mthca_table_write(struct mthca_table *table, u64 offset, const __be64 *words, u32 count);

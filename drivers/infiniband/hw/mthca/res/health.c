@@ -4,7 +4,7 @@
 
 #define CHECK_INTERVAL	(5 * HZ)
 
-static const char *describe(u32 first_word)
+static const char *mthca_catas_cause(u32 first_word)
 {
 	switch (FIELD_GET(MTHCA_CATAS_CAUSE, first_word)) {
 	case MTHCA_CATAS_FIRMWARE:
@@ -41,36 +41,36 @@ void mthca_check_health(struct mthca_hca *hca)
 	}
 
 	memcpy(hca->error_report, report, hca->error_words * sizeof(u32));
-	mthca_fw_kill(&hca->fw, "catastrophic error: %s", describe(report[0]));
+	mthca_fw_kill(&hca->fw, "catastrophic error: %s", mthca_catas_cause(report[0]));
 	print_hex_dump(KERN_ERR, KBUILD_MODNAME ": error buffer ", DUMP_PREFIX_OFFSET, 32,
 		       sizeof(u32), report, hca->error_words * sizeof(u32), false);
 }
 
-static void check_later(struct mthca_hca *hca)
+static void mthca_schedule_health_check(struct mthca_hca *hca)
 {
 	queue_delayed_work(system_freezable_power_efficient_wq, &hca->health_work,
 			   round_jiffies_relative(CHECK_INTERVAL));
 }
 
-static void health_work(struct work_struct *work)
+static void mthca_health_work(struct work_struct *work)
 {
 	struct mthca_hca *hca = container_of(work, struct mthca_hca, health_work.work);
 
 	mthca_check_health(hca);
 	if (!mthca_fw_dead(&hca->fw))
-		check_later(hca);
+		mthca_schedule_health_check(hca);
 }
 
 int mthca_start_health(struct mthca_hca *hca)
 {
 	hca->error_words = min_t(u32, be32_to_cpu(hca->answers.fw.error_words), MTHCA_ERROR_WORDS);
-	hca->error_buffer = mthca_register_at(hca, hca->answers.fw.error_buffer,
+	hca->error_buffer = mthca_fw_reg_addr(hca, hca->answers.fw.error_buffer,
 					      hca->error_words * sizeof(u32));
 	if (!hca->error_buffer)
 		return -ENODEV;
 
-	INIT_DELAYED_WORK(&hca->health_work, health_work);
-	check_later(hca);
+	INIT_DELAYED_WORK(&hca->health_work, mthca_health_work);
+	mthca_schedule_health_check(hca);
 	return 0;
 }
 

@@ -23,7 +23,7 @@ struct mthca_icm {
 	unsigned int users;
 };
 
-static int add_block(struct device *dev, struct mthca_icm *icm, size_t *size)
+static int mthca_icm_add_block(struct device *dev, struct mthca_icm *icm, size_t *size)
 {
 	struct mthca_icm_block *block = kzalloc(sizeof(*block), GFP_KERNEL);
 
@@ -44,8 +44,8 @@ static int add_block(struct device *dev, struct mthca_icm *icm, size_t *size)
 	return -ENOMEM;
 }
 
-static int map_entries(struct mthca_hca *hca, enum mthca_icm_use use,
-		       const struct mthca_map_entry *entries, u32 count)
+static int mthca_icm_map_entries(struct mthca_hca *hca, enum mthca_icm_use use,
+				 const struct mthca_map_entry *entries, u32 count)
 {
 	if (use == MTHCA_ICM_FIRMWARE)
 		return mthca_cmd_map_fa(&hca->fw, entries, count);
@@ -54,7 +54,7 @@ static int map_entries(struct mthca_hca *hca, enum mthca_icm_use use,
 	return mthca_cmd_map_icm(&hca->fw, entries, count);
 }
 
-static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
+static int mthca_icm_map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 {
 	struct mthca_map_entry *entries;
 	struct mthca_icm_block *block;
@@ -75,7 +75,7 @@ static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 		if (++n < MTHCA_MAP_MAX_ENTRIES && !list_is_last(&block->link, &icm->blocks))
 			continue;
 
-		err = map_entries(hca, icm->use, entries, n);
+		err = mthca_icm_map_entries(hca, icm->use, entries, n);
 		if (err)
 			break;
 		icm->mapped = offset;
@@ -85,8 +85,8 @@ static int map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 	return err;
 }
 
-struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
-				 size_t size)
+struct mthca_icm *mthca_icm_alloc(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
+				  size_t size)
 {
 	struct mthca_icm *icm = kzalloc(sizeof(*icm), GFP_KERNEL);
 	size_t left, block_size = MAX_BLOCK;
@@ -100,18 +100,18 @@ struct mthca_icm *mthca_icm_lend(struct mthca_hca *hca, enum mthca_icm_use use, 
 
 	for (left = PAGE_ALIGN(size); left && !err; left -= block_size) {
 		block_size = min_t(size_t, block_size, rounddown_pow_of_two(left));
-		err = add_block(hca->fw.dev, icm, &block_size);
+		err = mthca_icm_add_block(hca->fw.dev, icm, &block_size);
 	}
 	if (!err)
-		err = map_blocks(hca, icm);
+		err = mthca_icm_map_blocks(hca, icm);
 	if (err) {
-		mthca_icm_reclaim(hca, icm);
+		mthca_icm_free(hca, icm);
 		return ERR_PTR(err);
 	}
 	return icm;
 }
 
-static void unmap_blocks(struct mthca_hca *hca, const struct mthca_icm *icm)
+static void mthca_icm_unmap_blocks(struct mthca_hca *hca, const struct mthca_icm *icm)
 {
 	if (icm->use == MTHCA_ICM_FIRMWARE)
 		mthca_cmd_unmap_fa(&hca->fw);
@@ -121,12 +121,12 @@ static void unmap_blocks(struct mthca_hca *hca, const struct mthca_icm *icm)
 		mthca_cmd_unmap_icm(&hca->fw, icm->addr, icm->mapped);
 }
 
-void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm)
+void mthca_icm_free(struct mthca_hca *hca, struct mthca_icm *icm)
 {
 	struct mthca_icm_block *block, *next;
 
 	if (icm->mapped)
-		unmap_blocks(hca, icm);
+		mthca_icm_unmap_blocks(hca, icm);
 	list_for_each_entry_safe(block, next, &icm->blocks, link) {
 		dma_free_coherent(hca->fw.dev, block->size, block->cpu, block->dma);
 		kfree(block);
@@ -134,26 +134,28 @@ void mthca_icm_reclaim(struct mthca_hca *hca, struct mthca_icm *icm)
 	kfree(icm);
 }
 
-static u32 chunk_at(const struct mthca_table *table, u64 offset)
+static u32 mthca_table_chunk_at(const struct mthca_table *table, u64 offset)
 {
 	return offset >> ilog2(table->chunk_size);
 }
 
 /* The chunks from *first up to, but not including, the result hold the entries. */
-static u32 chunk_range(const struct mthca_table *table, u32 entry, u32 count, u32 *first)
+static u32 mthca_table_chunk_range(const struct mthca_table *table, u32 entry, u32 count,
+				   u32 *first)
 {
-	*first = chunk_at(table, (u64)entry * table->entry_size);
-	return chunk_at(table, ((u64)entry + count) * table->entry_size - 1) + 1;
+	*first = mthca_table_chunk_at(table, (u64)entry * table->entry_size);
+	return mthca_table_chunk_at(table, ((u64)entry + count) * table->entry_size - 1) + 1;
 }
 
-static void put_chunks(struct mthca_hca *hca, struct mthca_table *table, u32 first, u32 end)
+static void mthca_table_put_chunks(struct mthca_hca *hca, struct mthca_table *table, u32 first,
+				   u32 end)
 {
 	struct mthca_icm **chunk;
 
 	for (chunk = table->chunks + first; chunk < table->chunks + end; chunk++) {
 		if (--(*chunk)->users)
 			continue;
-		mthca_icm_reclaim(hca, *chunk);
+		mthca_icm_free(hca, *chunk);
 		*chunk = NULL;
 	}
 }
@@ -166,7 +168,7 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 
 	if (!table->chunks || !count)
 		return 0;
-	end = chunk_range(table, first, count, &start);
+	end = mthca_table_chunk_range(table, first, count, &start);
 
 	guard(mutex)(&table->lock);
 	for (i = start; i < end; i++) {
@@ -174,9 +176,9 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 		struct mthca_icm *icm = table->chunks[i];
 
 		if (!icm)
-			icm = mthca_icm_lend(hca, MTHCA_ICM_TABLE, addr, table->chunk_size);
+			icm = mthca_icm_alloc(hca, MTHCA_ICM_TABLE, addr, table->chunk_size);
 		if (IS_ERR(icm)) {
-			put_chunks(hca, table, start, i);
+			mthca_table_put_chunks(hca, table, start, i);
 			return PTR_ERR(icm);
 		}
 		icm->users++;
@@ -193,22 +195,23 @@ void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u
 
 	if (!table->chunks || !count)
 		return;
-	end = chunk_range(table, first, count, &start);
+	end = mthca_table_chunk_range(table, first, count, &start);
 
 	guard(mutex)(&table->lock);
-	put_chunks(hca, table, start, end);
+	mthca_table_put_chunks(hca, table, start, end);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_table_put);
 
-/* Even after a failure, mthca_table_unback() must be called. */
-int mthca_table_back(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned)
+/* Even after a failure, mthca_table_cleanup() must be called. */
+int mthca_table_init(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned)
 {
 	struct mthca_table *table = &hca->tables[id];
 	int err;
 
 	mutex_init(&table->lock);
 	table->chunk_size = chunk_size;
-	table->chunks = kvcalloc(chunk_at(table, table->size), sizeof(*table->chunks), GFP_KERNEL);
+	table->chunks = kvcalloc(mthca_table_chunk_at(table, table->size), sizeof(*table->chunks),
+				 GFP_KERNEL);
 	if (!table->chunks)
 		return -ENOMEM;
 
@@ -218,7 +221,7 @@ int mthca_table_back(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_si
 	return err;
 }
 
-void mthca_table_unback(struct mthca_hca *hca, enum mthca_table_id id)
+void mthca_table_cleanup(struct mthca_hca *hca, enum mthca_table_id id)
 {
 	struct mthca_table *table = &hca->tables[id];
 
@@ -228,9 +231,9 @@ void mthca_table_unback(struct mthca_hca *hca, enum mthca_table_id id)
 }
 
 /* How many bytes follow contiguously at *cpu. The caller holds the chunk. */
-static size_t find_cpu_address(const struct mthca_table *table, u64 offset, void **cpu)
+static size_t mthca_table_cpu_addr(const struct mthca_table *table, u64 offset, void **cpu)
 {
-	const struct mthca_icm *icm = table->chunks[chunk_at(table, offset)];
+	const struct mthca_icm *icm = table->chunks[mthca_table_chunk_at(table, offset)];
 	struct mthca_icm_block *block = list_first_entry(&icm->blocks, typeof(*block), link);
 	size_t within = offset & (table->chunk_size - 1);
 
@@ -244,7 +247,7 @@ void mthca_table_write(struct mthca_table *table, u64 offset, const __be64 *word
 {
 	while (count) {
 		void *cpu;
-		size_t room = find_cpu_address(table, offset, &cpu);
+		size_t room = mthca_table_cpu_addr(table, offset, &cpu);
 		u32 n = min_t(size_t, count, room / sizeof(*words));
 
 		memcpy(cpu, words, n * sizeof(*words));

@@ -31,13 +31,13 @@ void mthca_ids_cleanup(struct mthca_ids *ids)
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_ids_cleanup);
 
-static int take_index(struct mthca_ids *ids, u32 first, u32 end, gfp_t gfp)
+static int mthca_id_take_index(struct mthca_ids *ids, u32 first, u32 end, gfp_t gfp)
 {
 	return first < end ? ida_alloc_range(&ids->used, first, end - 1, gfp) : -ENOSPC;
 }
 
 /* The caller owns @index, and so its tag. */
-static int take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
+static int mthca_id_take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
 {
 	u32 tag = xa_to_value(xa_load(&ids->next_tags, index)) * ids->size;
 	u32 next;
@@ -58,18 +58,18 @@ static int take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
 	return xa_err(xa_store(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
 }
 
-static int alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
+static int mthca_id_alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
 {
 	u32 lowest = max(READ_ONCE(ids->lowest), ids->first);
 	int index, err;
 
-	index = take_index(ids, lowest, end, gfp);
+	index = mthca_id_take_index(ids, lowest, end, gfp);
 	if (index == -ENOSPC)
-		index = take_index(ids, ids->first, end, gfp);
+		index = mthca_id_take_index(ids, ids->first, end, gfp);
 	if (index < 0)
 		return -ENOMEM;
 
-	err = take_tag(ids, index, number, gfp);
+	err = mthca_id_take_tag(ids, index, number, gfp);
 	if (err)
 		ida_free(&ids->used, index);
 	return err;
@@ -77,7 +77,7 @@ static int alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
 
 int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
 {
-	return alloc_below(ids, ids->size, number, gfp);
+	return mthca_id_alloc_below(ids, ids->size, number, gfp);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_id_alloc);
 
@@ -86,7 +86,7 @@ int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
 {
 	u32 reserve = user ? MTHCA_KERNEL_RESERVE(ids->size - ids->first) : 0;
 
-	return alloc_below(ids, ids->size - reserve, number, GFP_KERNEL);
+	return mthca_id_alloc_below(ids, ids->size - reserve, number, GFP_KERNEL);
 }
 
 void mthca_id_free(struct mthca_ids *ids, u32 number)

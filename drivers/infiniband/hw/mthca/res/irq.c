@@ -12,14 +12,14 @@
 /* A card that misses the consumer index fires whenever it is armed, and would take a CPU. */
 #define MAX_FALSE_ALARMS	1000
 
-static void arm_later(struct work_struct *work)
+static void mthca_eq_arm_work(struct work_struct *work)
 {
 	struct mthca_eq *eq = container_of(work, struct mthca_eq, arm_work.work);
 
 	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
 }
 
-static irqreturn_t handle_msix(int irq, void *data)
+static irqreturn_t mthca_handle_msix(int irq, void *data)
 {
 	struct mthca_eq *eq = data;
 	bool found = mthca_eq_drain(eq);
@@ -36,7 +36,7 @@ static irqreturn_t handle_msix(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
-static irqreturn_t handle_intx(int irq, void *data)
+static irqreturn_t mthca_handle_intx(int irq, void *data)
 {
 	struct mthca_hca *hca = data;
 	unsigned long drained = 0;
@@ -59,7 +59,7 @@ static irqreturn_t handle_intx(int irq, void *data)
 	return IRQ_RETVAL(ours);
 }
 
-static int request_vector(struct mthca_hca *hca, unsigned int vector)
+static int mthca_request_vector(struct mthca_hca *hca, unsigned int vector)
 {
 	static const char * const names[MTHCA_VECTOR_EXTRA] = { "comp", "async", "cmd" };
 	int irq = pci_irq_vector(hca->pdev, vector);
@@ -73,20 +73,20 @@ static int request_vector(struct mthca_hca *hca, unsigned int vector)
 		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-comp%u@pci:%s",
 			 vector - MTHCA_VECTOR_EXTRA + 1, pci_name(hca->pdev));
 
-	INIT_DELAYED_WORK(&eq->arm_work, arm_later);
-	err = request_irq(irq, handle_msix, 0, eq->name, eq);
+	INIT_DELAYED_WORK(&eq->arm_work, mthca_eq_arm_work);
+	err = request_irq(irq, mthca_handle_msix, 0, eq->name, eq);
 	if (!err)
 		eq->irq = irq;
 	return err;
 }
 
-static int open_eq(struct mthca_hca *hca, unsigned int vector)
+static int mthca_eq_create_with_irq(struct mthca_hca *hca, unsigned int vector)
 {
 	int err = mthca_eq_create(hca, vector);
 
 	if (err || !hca->msix)
 		return err;
-	err = request_vector(hca, vector);
+	err = mthca_request_vector(hca, vector);
 	if (err)
 		mthca_eq_destroy(&hca->eqs[vector]);
 	return err;
@@ -102,7 +102,7 @@ void mthca_eq_close(struct mthca_eq *eq)
 	mthca_eq_destroy(eq);
 }
 
-static void close_eqs(struct mthca_hca *hca)
+static void mthca_close_eqs(struct mthca_hca *hca)
 {
 	unsigned int vector = hca->vectors;
 
@@ -110,41 +110,41 @@ static void close_eqs(struct mthca_hca *hca)
 		mthca_eq_close(&hca->eqs[vector]);
 }
 
-static int open_eqs(struct mthca_hca *hca)
+static int mthca_open_eqs(struct mthca_hca *hca)
 {
 	int i, err = 0;
 
 	for (i = 0; i < MTHCA_VECTOR_EXTRA && !err; i++)
-		err = open_eq(hca, i);
+		err = mthca_eq_create_with_irq(hca, i);
 	if (!err && !hca->msix) {
 		snprintf(hca->intx_name, sizeof(hca->intx_name), KBUILD_MODNAME "@pci:%s",
 			 pci_name(hca->pdev));
-		err = request_irq(pci_irq_vector(hca->pdev, 0), handle_intx, IRQF_SHARED,
+		err = request_irq(pci_irq_vector(hca->pdev, 0), mthca_handle_intx, IRQF_SHARED,
 				  hca->intx_name, hca);
 	}
 	if (err)
-		close_eqs(hca);
+		mthca_close_eqs(hca);
 	return err;
 }
 
-static u64 async_events(const struct mthca_hca *hca)
+static u64 mthca_async_events(const struct mthca_hca *hca)
 {
 	return ASYNC_EVENTS | (hca->limits.caps & MTHCA_CAP_SRQ ? SRQ_EVENTS : 0);
 }
 
-static void unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
+static void mthca_unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
 {
 	mthca_cmd_unmap_eq(&hca->fw, hca->eqs[vector].eqn, events);
 }
 
 /* Its context says armed already, but stock has long done both. */
-static void arm_new_eq(struct mthca_hca *hca, unsigned int vector)
+static void mthca_arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 {
 	hca->mode->arm_eqs(hca, BIT(hca->eqs[vector].eqn));
 }
 
 /* The EQ has fired, so it stays silent until it is armed. */
-static void replace_lost_interrupt(struct mthca_fw *fw)
+static void mthca_poll_command_eq(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
 	struct mthca_eq *eq = hca->command_eq;
@@ -156,55 +156,55 @@ static void replace_lost_interrupt(struct mthca_fw *fw)
 	hca->mode->arm_eqs(hca, BIT(eq->eqn));
 }
 
-static int connect_events(struct mthca_hca *hca)
+static int mthca_connect_events(struct mthca_hca *hca)
 {
 	int i, err;
 
-	err = mthca_cmd_map_eq(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, async_events(hca));
+	err = mthca_cmd_map_eq(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, mthca_async_events(hca));
 	if (err)
 		return err;
 	err = mthca_cmd_map_eq(&hca->fw, hca->command_eq->eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		goto unmap_async;
 	for (i = MTHCA_VECTOR_EXTRA - 1; i >= 0; i--)
-		arm_new_eq(hca, i);
+		mthca_arm_new_eq(hca, i);
 	err = mthca_fw_use_events(&hca->fw, hca->answers.fw.log_max_commands);
 	if (!err)
 		return 0;
 
-	unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
+	mthca_unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
 unmap_async:
-	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
+	mthca_unmap_events(hca, MTHCA_VECTOR_ASYNC, mthca_async_events(hca));
 	return err;
 }
 
-static void release_interrupts(struct mthca_hca *hca)
+static void mthca_release_interrupts(struct mthca_hca *hca)
 {
 	if (!hca->msix)
 		free_irq(pci_irq_vector(hca->pdev, 0), hca);
-	close_eqs(hca);
+	mthca_close_eqs(hca);
 	pci_free_irq_vectors(hca->pdev);
 }
 
 /* Takes over the vectors that the caller allocated. */
-static int start_with(struct mthca_hca *hca, bool msix, unsigned int vectors)
+static int mthca_setup_irqs(struct mthca_hca *hca, bool msix, unsigned int vectors)
 {
 	int err;
 
 	hca->msix = msix;
 	hca->vectors = vectors;
-	err = open_eqs(hca);
+	err = mthca_open_eqs(hca);
 	if (err) {
 		pci_free_irq_vectors(hca->pdev);
 		return err;
 	}
-	err = connect_events(hca);
+	err = mthca_connect_events(hca);
 	if (err)
-		release_interrupts(hca);
+		mthca_release_interrupts(hca);
 	return err;
 }
 
-static int start_with_intx(struct mthca_hca *hca)
+static int mthca_setup_intx(struct mthca_hca *hca)
 {
 	int err;
 
@@ -213,7 +213,7 @@ static int start_with_intx(struct mthca_hca *hca)
 		dev_err(hca->fw.dev, "no interrupt: neither MSI-X nor INTx is available\n");
 		return -ENODEV;
 	}
-	err = start_with(hca, false, MTHCA_VECTOR_EXTRA);
+	err = mthca_setup_irqs(hca, false, MTHCA_VECTOR_EXTRA);
 	if (err == -ETIMEDOUT)
 		dev_err(hca->fw.dev, "no interrupt arrives on IRQ %d: check its routing\n",
 			hca->pdev->irq);
@@ -230,7 +230,7 @@ int mthca_start_events(struct mthca_hca *hca)
 		most = MTHCA_VECTOR_EXTRA;
 
 	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
-	hca->fw.poll_events = replace_lost_interrupt;
+	hca->fw.poll_events = mthca_poll_command_eq;
 	mutex_init(&hca->eq_lock);
 	for (i = 0; i < MTHCA_NUM_EQS; i++)
 		spin_lock_init(&hca->eqs[i].lock);
@@ -238,29 +238,29 @@ int mthca_start_events(struct mthca_hca *hca)
 	if (mthca_params.msi_x)
 		vectors = pci_alloc_irq_vectors(hca->pdev, MTHCA_VECTOR_EXTRA, most, PCI_IRQ_MSIX);
 	if (vectors > 0) {
-		err = start_with(hca, true, vectors);
+		err = mthca_setup_irqs(hca, true, vectors);
 		if (err != -ETIMEDOUT || mthca_fw_dead(&hca->fw))
 			return err;
 		dev_warn(hca->fw.dev, "MSI-X interrupts do not arrive, trying INTx\n");
 	}
-	return start_with_intx(hca);
+	return mthca_setup_intx(hca);
 }
 
 void mthca_stop_events(struct mthca_hca *hca)
 {
 	mthca_fw_use_polling(&hca->fw);
-	unmap_events(hca, MTHCA_VECTOR_ASYNC, async_events(hca));
-	unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
-	release_interrupts(hca);
+	mthca_unmap_events(hca, MTHCA_VECTOR_ASYNC, mthca_async_events(hca));
+	mthca_unmap_events(hca, MTHCA_VECTOR_COMMAND, MTHCA_COMMAND_EVENTS);
+	mthca_release_interrupts(hca);
 }
 
 /* For an extra vector. */
 int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
 {
-	int err = open_eq(hca, vector);
+	int err = mthca_eq_create_with_irq(hca, vector);
 
 	if (!err)
-		arm_new_eq(hca, vector);
+		mthca_arm_new_eq(hca, vector);
 	return err;
 }
 

@@ -7,7 +7,8 @@
 /* An MPT entry has 38 bits for the ICM address of its MTT entries. */
 #define MAX_AUTO_MTT_BYTES	BIT_ULL(36)
 
-static struct mthca_table *largest_unplaced(struct mthca_hca *hca, unsigned long *placed)
+static struct mthca_table *mthca_largest_unplaced_table(struct mthca_hca *hca,
+							unsigned long *placed)
 {
 	int id, best = -1;
 
@@ -18,7 +19,7 @@ static struct mthca_table *largest_unplaced(struct mthca_hca *hca, unsigned long
 	return &hca->tables[best];
 }
 
-static void place_next(struct mthca_hca *hca, struct mthca_table *table)
+static void mthca_place_table(struct mthca_hca *hca, struct mthca_table *table)
 {
 	if (table->size) {
 		table->base = hca->space_start + ALIGN(hca->space_used, table->size);
@@ -27,23 +28,23 @@ static void place_next(struct mthca_hca *hca, struct mthca_table *table)
 }
 
 /* Sizes are powers of two, so largest first aligns each to its size without a gap. */
-static void place_in_order(struct mthca_hca *hca, bool mtt_last)
+static void mthca_place_in_order(struct mthca_hca *hca, bool mtt_last)
 {
 	unsigned long placed = mtt_last ? BIT(MTHCA_TABLE_MTT) : 0;
 
 	hca->space_used = 0;
 	while (placed != GENMASK(MTHCA_TABLES - 1, 0))
-		place_next(hca, largest_unplaced(hca, &placed));
+		mthca_place_table(hca, mthca_largest_unplaced_table(hca, &placed));
 	if (mtt_last)
-		place_next(hca, &hca->tables[MTHCA_TABLE_MTT]);
+		mthca_place_table(hca, &hca->tables[MTHCA_TABLE_MTT]);
 }
 
-static bool mtt_is_enlarged(const struct mthca_hca *hca)
+static bool mthca_mtt_is_enlarged(const struct mthca_hca *hca)
 {
 	return hca->tables[MTHCA_TABLE_MTT].entries > hca->sizes.num_mtt;
 }
 
-static bool place_tables(struct mthca_hca *hca)
+static bool mthca_place_tables(struct mthca_hca *hca)
 {
 	/* ICM tables are backed separately, so they must not share a host page. */
 	u64 min_size = hca->mode->uses_icm ? PAGE_SIZE : 0;
@@ -52,15 +53,15 @@ static bool place_tables(struct mthca_hca *hca)
 	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++)
 		table->size = max((u64)table->entries * table->entry_size, min_size);
 
-	place_in_order(hca, false);
+	mthca_place_in_order(hca, false);
 	/* A QP context holds the low half of its RDB address. That more can follow is a guess. */
-	if (mtt_is_enlarged(hca) && hca->tables[MTHCA_TABLE_RDB].base >= SZ_4G)
-		place_in_order(hca, true);
+	if (mthca_mtt_is_enlarged(hca) && hca->tables[MTHCA_TABLE_RDB].base >= SZ_4G)
+		mthca_place_in_order(hca, true);
 	return hca->space_used <= hca->space_size;
 }
 
 /* Name the parameter whose tables take the most room, and the value with which all fit. */
-static void explain_misfit(const struct mthca_hca *hca)
+static void mthca_report_no_room(const struct mthca_hca *hca)
 {
 	const struct mthca_table *tables = hca->tables;
 	const struct mthca_sizes *sizes = &hca->sizes;
@@ -103,7 +104,7 @@ static void explain_misfit(const struct mthca_hca *hca)
  * Room to register all RAM twice. Runs are aligned powers of two and firmware
  * has the first entries, so only half of the table can be one region.
  */
-static u32 segments_for_ram(const struct mthca_hca *hca, u64 ram_pages)
+static u32 mthca_segments_for_ram(const struct mthca_hca *hca, u64 ram_pages)
 {
 	const struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 	u64 bytes = BIT_ULL(fls64(4 * ram_pages * sizeof(__be64) - 1));
@@ -119,16 +120,16 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 
 	if (hca->mode->uses_icm && !hca->sizes.num_mtt_given && mthca_may_use(hca, MTHCA_LARGE_MTT))
-		mtt->entries = segments_for_ram(hca, ram_pages);
+		mtt->entries = mthca_segments_for_ram(hca, ram_pages);
 
-	while (!place_tables(hca)) {
-		if (!mtt_is_enlarged(hca)) {
-			explain_misfit(hca);
+	while (!mthca_place_tables(hca)) {
+		if (!mthca_mtt_is_enlarged(hca)) {
+			mthca_report_no_room(hca);
 			return -ENOMEM;
 		}
 		mtt->entries /= 2;
 	}
-	if (mtt_is_enlarged(hca))
+	if (mthca_mtt_is_enlarged(hca))
 		hca->on_trial = BIT(MTHCA_LARGE_MTT);
 	return 0;
 }

@@ -19,56 +19,59 @@
 #define OLD_RATES		GENMASK(1, 0)
 #define OLD_SINAI_RATES		GENMASK(3, 0)
 
-static void size_table(struct mthca_hca *hca, enum mthca_table_id id, u32 entries,
-		       u32 entry_size, u32 reserved)
+static void mthca_size_table(struct mthca_hca *hca, enum mthca_table_id id, u32 entries,
+			     u32 entry_size, u32 reserved)
 {
 	hca->tables[id].entries = entries;
 	hca->tables[id].entry_size = entry_size;
 	hca->tables[id].reserved = reserved;
 }
 
-static void size_queue_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static void mthca_size_queue_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	u32 reserved_qps = 1 << be32_get_bits(raw->qp, MTHCA_LIM_LOG_RSVD_QPS);
 	const struct mthca_sizes *sizes = &hca->sizes;
 
-	size_table(hca, MTHCA_TABLE_QPC, sizes->num_qp, be16_to_cpu(raw->qpc_size), reserved_qps);
-	size_table(hca, MTHCA_TABLE_EQPC, sizes->num_qp, be16_to_cpu(raw->eqpc_size), reserved_qps);
-	size_table(hca, MTHCA_TABLE_RDB, sizes->num_qp,
-		   hca->limits.responder_depth * MTHCA_RDB_ENTRY_SIZE, 0);
-	size_table(hca, MTHCA_TABLE_CQC, sizes->num_cq, be16_to_cpu(raw->cqc_size),
-		   1 << be32_get_bits(raw->cq, MTHCA_LIM_LOG_RSVD_CQS));
+	mthca_size_table(hca, MTHCA_TABLE_QPC, sizes->num_qp, be16_to_cpu(raw->qpc_size),
+			 reserved_qps);
+	mthca_size_table(hca, MTHCA_TABLE_EQPC, sizes->num_qp, be16_to_cpu(raw->eqpc_size),
+			 reserved_qps);
+	mthca_size_table(hca, MTHCA_TABLE_RDB, sizes->num_qp,
+			 hca->limits.responder_depth * MTHCA_RDB_ENTRY_SIZE, 0);
+	mthca_size_table(hca, MTHCA_TABLE_CQC, sizes->num_cq, be16_to_cpu(raw->cqc_size),
+			 1 << be32_get_bits(raw->cq, MTHCA_LIM_LOG_RSVD_CQS));
 	/* A count by the headers. Reading it as a logarithm is what silicon has seen. */
-	size_table(hca, MTHCA_TABLE_EQC, MTHCA_NUM_EQS, be16_to_cpu(raw->eqc_size),
-		   1 << be32_get_bits(raw->eq, MTHCA_LIM_RSVD_EQS));
+	mthca_size_table(hca, MTHCA_TABLE_EQC, MTHCA_NUM_EQS, be16_to_cpu(raw->eqc_size),
+			 1 << be32_get_bits(raw->eq, MTHCA_LIM_RSVD_EQS));
 	if (hca->limits.caps & MTHCA_CAP_SRQ)
-		size_table(hca, MTHCA_TABLE_SRQC,
-			   1U << be32_get_bits(raw->srq, MTHCA_LIM_LOG_SRQS),
-			   be16_to_cpu(raw->srqc_size),
-			   1 << be32_get_bits(raw->srq, MTHCA_LIM_LOG_RSVD_SRQS));
+		mthca_size_table(hca, MTHCA_TABLE_SRQC,
+				 1U << be32_get_bits(raw->srq, MTHCA_LIM_LOG_SRQS),
+				 be16_to_cpu(raw->srqc_size),
+				 1 << be32_get_bits(raw->srq, MTHCA_LIM_LOG_RSVD_SRQS));
 	hca->first_special_qpn = ALIGN(reserved_qps, 2);
 }
 
-static void size_other_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static void mthca_size_other_tables(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	u32 uar_mib = mthca_pow2_capped(be32_get_bits(raw->uar, MTHCA_LIM_LOG_UAR_MIB),
 					MAX_LOG_UAR_MIB);
 	u32 uars = uar_mib * (SZ_1M / PAGE_SIZE);
 
-	size_table(hca, MTHCA_TABLE_MCG, hca->sizes.num_mcg, sizeof(struct mthca_mcg_entry), 0);
-	size_table(hca, MTHCA_TABLE_MPT, hca->sizes.num_mpt, sizeof(struct mthca_mpt_entry),
-		   1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MPTS));
-	size_table(hca, MTHCA_TABLE_MTT, hca->sizes.num_mtt, 0,
-		   1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MTTS));
+	mthca_size_table(hca, MTHCA_TABLE_MCG, hca->sizes.num_mcg, sizeof(struct mthca_mcg_entry),
+			 0);
+	mthca_size_table(hca, MTHCA_TABLE_MPT, hca->sizes.num_mpt, sizeof(struct mthca_mpt_entry),
+			 1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MPTS));
+	mthca_size_table(hca, MTHCA_TABLE_MTT, hca->sizes.num_mtt, 0,
+			 1 << be32_get_bits(raw->memory, MTHCA_LIM_LOG_RSVD_MTTS));
 	/* The UAR after firmware's may hold the command doorbell, so skip it too. */
-	size_table(hca, MTHCA_TABLE_UAR_SCRATCH, uars, be16_to_cpu(raw->uar_scratch_size),
-		   be32_get_bits(raw->uar, MTHCA_LIM_RSVD_UARS) + 1);
+	mthca_size_table(hca, MTHCA_TABLE_UAR_SCRATCH, uars, be16_to_cpu(raw->uar_scratch_size),
+			 be32_get_bits(raw->uar, MTHCA_LIM_RSVD_UARS) + 1);
 	if (hca->mode->uarc_size)
-		size_table(hca, MTHCA_TABLE_UARC, uars, hca->mode->uarc_size, 0);
+		mthca_size_table(hca, MTHCA_TABLE_UARC, uars, hca->mode->uarc_size, 0);
 	hca->segment_shift = hca->sizes.log_mtts_per_seg;
 }
 
-static void read_common(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static void mthca_read_common_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	struct mthca_limits *lim = &hca->limits;
 
@@ -98,7 +101,7 @@ static void read_common(struct mthca_hca *hca, const struct mthca_query_limits *
 	lim->min_page_shift = be32_get_bits(raw->uar, MTHCA_LIM_LOG_PAGE);
 }
 
-static const char *unusable_card(const struct mthca_hca *hca)
+static const char *mthca_find_unusable_limit(const struct mthca_hca *hca)
 {
 	const struct mthca_limits *lim = &hca->limits;
 	const struct mthca_table *table;
@@ -123,7 +126,7 @@ static const char *unusable_card(const struct mthca_hca *hca)
 }
 
 /* Runs are aligned to their length, and the EQs' rings are the first to need any. */
-static u32 fewest_segments(const struct mthca_hca *hca)
+static u32 mthca_min_mtt_segments(const struct mthca_hca *hca)
 {
 	u32 vector, end = hca->tables[MTHCA_TABLE_MTT].reserved, total = end, longest = 1;
 
@@ -141,12 +144,12 @@ static u32 fewest_segments(const struct mthca_hca *hca)
  * Stock ignores firmware's maxima, so nobody knows that they are right. The
  * default sizes have run on every card, and are allowed whatever it says.
  */
-static u32 most_entries(u32 firmware_log, u32 field_log, u32 usual)
+static u32 mthca_max_entries(u32 firmware_log, u32 field_log, u32 usual)
 {
 	return max(mthca_pow2_capped(firmware_log, field_log), usual);
 }
 
-static int check_parameters(const struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static int mthca_check_parameters(const struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	static const struct mthca_sizes usual = MTHCA_DEFAULT_SIZES;
 	const struct mthca_table *tables = hca->tables;
@@ -157,19 +160,19 @@ static int check_parameters(const struct mthca_hca *hca, const struct mthca_quer
 	} *range, ranges[] = {
 		{ "num_qp", sizes->num_qp,
 		  max_t(u32, MIN_QPS, hca->first_special_qpn + MTHCA_SPECIAL_QPS),
-		  most_entries(be32_get_bits(raw->qp, MTHCA_LIM_LOG_QPS), MAX_LOG_NUMBERS,
-			       usual.num_qp) },
+		  mthca_max_entries(be32_get_bits(raw->qp, MTHCA_LIM_LOG_QPS), MAX_LOG_NUMBERS,
+				    usual.num_qp) },
 		{ "rdb_per_qp", hca->limits.responder_depth, 1, MAX_RDB_ENTRIES / sizes->num_qp },
 		{ "num_cq", sizes->num_cq, tables[MTHCA_TABLE_CQC].reserved + 1,
-		  most_entries(be32_get_bits(raw->cq, MTHCA_LIM_LOG_CQS), MAX_LOG_NUMBERS,
-			       usual.num_cq) },
+		  mthca_max_entries(be32_get_bits(raw->cq, MTHCA_LIM_LOG_CQS), MAX_LOG_NUMBERS,
+				    usual.num_cq) },
 		{ "num_mpt", sizes->num_mpt, tables[MTHCA_TABLE_MPT].reserved + MTHCA_VECTOR_EXTRA,
-		  most_entries(be32_get_bits(raw->eq, MTHCA_LIM_LOG_MPTS), MAX_LOG_NUMBERS,
-			       usual.num_mpt) },
-		{ "num_mtt", sizes->num_mtt, fewest_segments(hca), SZ_1G },
+		  mthca_max_entries(be32_get_bits(raw->eq, MTHCA_LIM_LOG_MPTS), MAX_LOG_NUMBERS,
+				    usual.num_mpt) },
+		{ "num_mtt", sizes->num_mtt, mthca_min_mtt_segments(hca), SZ_1G },
 		{ "num_mcg", sizes->num_mcg, 2,
-		  most_entries(be32_get_bits(raw->multicast, MTHCA_LIM_LOG_MCGS), MAX_LOG_MCGS,
-			       usual.num_mcg) },
+		  mthca_max_entries(be32_get_bits(raw->multicast, MTHCA_LIM_LOG_MCGS), MAX_LOG_MCGS,
+				    usual.num_mcg) },
 	};
 
 	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++) {
@@ -188,14 +191,14 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 	struct mthca_limits *lim = &hca->limits;
 	const char *fault;
 
-	read_common(hca, raw);
-	size_queue_tables(hca, raw);
-	size_other_tables(hca, raw);
+	mthca_read_common_limits(hca, raw);
+	mthca_size_queue_tables(hca, raw);
+	mthca_size_other_tables(hca, raw);
 	hca->mode->read_limits(hca, raw);
 	hca->tables[MTHCA_TABLE_MTT].entry_size = sizeof(__be64) << hca->segment_shift;
 	hca->sinai_keys = hca->sinai && hca->sizes.num_mpt <= MTHCA_KEY_SINAI_COPY;
 
-	fault = unusable_card(hca);
+	fault = mthca_find_unusable_limit(hca);
 	if (fault) {
 		dev_err(hca->fw.dev, "firmware reports an unusable value for %s\n", fault);
 		return -ENODEV;
@@ -203,6 +206,6 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 	lim->sges = min_t(u32, lim->sges, (lim->wqe_size - SEND_OVERHEAD) / MTHCA_WQE_UNIT);
 	lim->srq_sges = min(lim->srq_sges, lim->sges);
 
-	return check_parameters(hca, raw);
+	return mthca_check_parameters(hca, raw);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_read_limits);

@@ -7,24 +7,24 @@
 
 #include "res/hca.h"
 
-struct group {
+struct mthca_group {
 	struct mthca_mcg_entry entry;
 	u32 index;
 	u32 previous;		/* MTHCA_NO_NUMBER for the head of a chain */
 };
 
-static u32 next_of(const struct mthca_mcg_entry *entry)
+static u32 mthca_mcg_next(const struct mthca_mcg_entry *entry)
 {
 	return be32_get_bits(entry->next, MTHCA_MCG_NEXT);
 }
 
-static bool has_gid(const struct group *group, const u8 *gid)
+static bool mthca_mcg_has_gid(const struct mthca_group *group, const u8 *gid)
 {
 	return !memcmp(group->entry.gid, gid, sizeof(group->entry.gid));
 }
 
 /* Stops at the GID's entry, or else at the last of its chain. */
-static int find_group(struct mthca_hca *hca, const u8 *gid, struct group *group)
+static int mthca_mcg_find_group(struct mthca_hca *hca, const u8 *gid, struct mthca_group *group)
 {
 	u32 steps;
 	int err;
@@ -38,28 +38,29 @@ static int find_group(struct mthca_hca *hca, const u8 *gid, struct group *group)
 
 	for (steps = 0; steps < hca->mcgs.size; steps++) {
 		err = mthca_cmd_read_mgm(&hca->fw, group->index, &group->entry);
-		if (err || has_gid(group, gid) || !next_of(&group->entry))
+		if (err || mthca_mcg_has_gid(group, gid) || !mthca_mcg_next(&group->entry))
 			return err;
 		group->previous = group->index;
-		group->index = next_of(&group->entry);
+		group->index = mthca_mcg_next(&group->entry);
 		if (group->index < hca->mcgs.first || group->index >= hca->mcgs.size)
 			break;
 	}
 	return -EIO;
 }
 
-/* Members are packed. Returns the QP's slot, or else the first free one. */
-static u32 find_member(const struct mthca_mcg_entry *entry, __be32 member)
+/* Members are packed. Returns the QP's position, or else the first free one. */
+static u32 mthca_mcg_find_member(const struct mthca_mcg_entry *entry, __be32 member)
 {
-	u32 slot = 0;
+	u32 pos = 0;
 
-	while (slot < MTHCA_MCG_MEMBERS && entry->member[slot] && entry->member[slot] != member)
-		slot++;
-	return slot;
+	while (pos < MTHCA_MCG_MEMBERS && entry->member[pos] && entry->member[pos] != member)
+		pos++;
+	return pos;
 }
 
 /* Stock reads each entry just before it writes it, and firmware may count on that. */
-static int rewrite_entry(struct mthca_hca *hca, u32 index, const struct mthca_mcg_entry *entry)
+static int mthca_mcg_rewrite_entry(struct mthca_hca *hca, u32 index,
+				   const struct mthca_mcg_entry *entry)
 {
 	struct mthca_mcg_entry old;
 	int err;
@@ -70,8 +71,8 @@ static int rewrite_entry(struct mthca_hca *hca, u32 index, const struct mthca_mc
 	return mthca_cmd_write_mgm(&hca->fw, index, entry);
 }
 
-static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, __be32 member,
-		     bool user)
+static int mthca_mcg_add_group(struct mthca_hca *hca, struct mthca_group *tail, const u8 *gid,
+			       __be32 member, bool user)
 {
 	struct mthca_mcg_entry entry = { .member = { member } };
 	u32 index;
@@ -85,10 +86,10 @@ static int add_group(struct mthca_hca *hca, struct group *tail, const u8 *gid, _
 	if (err)
 		return err;
 	tail->entry.next = be32_encode_bits(index, MTHCA_MCG_NEXT);
-	err = rewrite_entry(hca, index, &entry);
+	err = mthca_mcg_rewrite_entry(hca, index, &entry);
 	if (err)
 		goto err_free_index;
-	err = rewrite_entry(hca, tail->index, &tail->entry);
+	err = mthca_mcg_rewrite_entry(hca, tail->index, &tail->entry);
 	if (err)
 		goto err_free_index;
 	return 0;
@@ -101,28 +102,28 @@ err_free_index:
 int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 {
 	__be32 member = cpu_to_be32(MTHCA_MCG_VALID | qpn);
-	struct group group;
-	u32 slot;
+	struct mthca_group group;
+	u32 pos;
 	int err;
 
 	guard(mutex)(&hca->mcg_lock);
-	err = find_group(hca, gid, &group);
+	err = mthca_mcg_find_group(hca, gid, &group);
 	if (err)
 		return err;
-	if (!has_gid(&group, gid))
-		return add_group(hca, &group, gid, member, user);
+	if (!mthca_mcg_has_gid(&group, gid))
+		return mthca_mcg_add_group(hca, &group, gid, member, user);
 
-	slot = find_member(&group.entry, member);
-	if (slot == MTHCA_MCG_MEMBERS)
+	pos = mthca_mcg_find_member(&group.entry, member);
+	if (pos == MTHCA_MCG_MEMBERS)
 		return -ENOMEM;
-	group.entry.member[slot] = member;
+	group.entry.member[pos] = member;
 	return mthca_cmd_write_mgm(&hca->fw, group.index, &group.entry);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_mcg_attach);
 
-static int remove_group(struct mthca_hca *hca, const struct group *group)
+static int mthca_mcg_remove_group(struct mthca_hca *hca, const struct mthca_group *group)
 {
-	u32 successor = next_of(&group->entry);
+	u32 successor = mthca_mcg_next(&group->entry);
 	struct mthca_mcg_entry entry = {};
 	u32 target, freed;
 	int err;
@@ -146,18 +147,18 @@ static int remove_group(struct mthca_hca *hca, const struct group *group)
 	return err;
 }
 
-static int remove_member(struct mthca_hca *hca, struct group *group, __be32 member)
+static int mthca_mcg_remove_member(struct mthca_hca *hca, struct mthca_group *group, __be32 member)
 {
-	u32 slot = find_member(&group->entry, member);
-	u32 last = find_member(&group->entry, 0) - 1;
+	u32 pos = mthca_mcg_find_member(&group->entry, member);
+	u32 last = mthca_mcg_find_member(&group->entry, 0) - 1;
 	int err;
 
-	if (slot == MTHCA_MCG_MEMBERS || !group->entry.member[slot])
+	if (pos == MTHCA_MCG_MEMBERS || !group->entry.member[pos])
 		return -EIO;
-	group->entry.member[slot] = group->entry.member[last];
+	group->entry.member[pos] = group->entry.member[last];
 	group->entry.member[last] = 0;
 	err = mthca_cmd_write_mgm(&hca->fw, group->index, &group->entry);
-	return err || last ? err : remove_group(hca, group);
+	return err || last ? err : mthca_mcg_remove_group(hca, group);
 }
 
 /*
@@ -166,11 +167,11 @@ static int remove_member(struct mthca_hca *hca, struct group *group, __be32 memb
  */
 void mthca_mcg_detach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
 {
-	struct group group;
+	struct mthca_group group;
 
 	guard(mutex)(&hca->mcg_lock);
-	if ((find_group(hca, gid, &group) || !has_gid(&group, gid) ||
-	     remove_member(hca, &group, cpu_to_be32(MTHCA_MCG_VALID | qpn))) &&
+	if ((mthca_mcg_find_group(hca, gid, &group) || !mthca_mcg_has_gid(&group, gid) ||
+	     mthca_mcg_remove_member(hca, &group, cpu_to_be32(MTHCA_MCG_VALID | qpn))) &&
 	    !mthca_fw_dead(&hca->fw))
 		dev_err_ratelimited(hca->fw.dev, "QP %#x cannot leave multicast group %pI6c\n",
 				    qpn, gid);

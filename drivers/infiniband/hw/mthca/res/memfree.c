@@ -14,62 +14,62 @@
 /* Firmware needs 8 bytes for a page of ICM. Far more than that is nonsense. */
 #define MAX_AUX_FRACTION	16
 
-static const enum mthca_table_id backed_tables[] = {
+static const enum mthca_table_id mthca_icm_tables[] = {
 	MTHCA_TABLE_EQC, MTHCA_TABLE_MTT, MTHCA_TABLE_MPT, MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC,
 	MTHCA_TABLE_RDB, MTHCA_TABLE_CQC, MTHCA_TABLE_SRQC, MTHCA_TABLE_MCG,
 };
 
-static int find_registers(struct mthca_hca *hca)
+static int mthca_memfree_find_registers(struct mthca_hca *hca)
 {
 	const struct mthca_query_fw *info = &hca->answers.fw;
 
-	hca->clear_int = mthca_register_at(hca, info->clear_int, MTHCA_REG64_SIZE);
-	hca->eq_arm = mthca_register_at(hca, info->eq_arm, MTHCA_REG64_SIZE);
-	hca->eq_consumers = mthca_register_at(hca, info->eq_consumer,
+	hca->clear_int = mthca_fw_reg_addr(hca, info->clear_int, MTHCA_REG64_SIZE);
+	hca->eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
+	hca->eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
 					      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
 	return hca->clear_int && hca->eq_arm && hca->eq_consumers ? 0 : -ENODEV;
 }
 
-static void disable_lam(struct mthca_hca *hca)
+static void mthca_disable_lam(struct mthca_hca *hca)
 {
 	if (hca->lam)
 		mthca_cmd_disable_lam(&hca->fw);
 }
 
-static void memfree_stop(struct mthca_hca *hca)
+static void mthca_memfree_stop(struct mthca_hca *hca)
 {
-	mthca_icm_reclaim(hca, hca->firmware_area);
-	disable_lam(hca);
+	mthca_icm_free(hca, hca->firmware_area);
+	mthca_disable_lam(hca);
 }
 
-static int memfree_start(struct mthca_hca *hca)
+static int mthca_memfree_start(struct mthca_hca *hca)
 {
 	int err;
 
 	err = mthca_cmd_query_fw(&hca->fw, &hca->answers);
 	if (err)
 		return err;
-	err = find_registers(hca);
+	err = mthca_memfree_find_registers(hca);
 	if (err)
 		return err;
 	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->lam);
 	if (err)
 		return err;
 
-	hca->firmware_area = mthca_icm_lend(hca, MTHCA_ICM_FIRMWARE, 0,
-					    be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
+	hca->firmware_area = mthca_icm_alloc(hca, MTHCA_ICM_FIRMWARE, 0,
+					     be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
 	if (IS_ERR(hca->firmware_area)) {
-		disable_lam(hca);
+		mthca_disable_lam(hca);
 		return PTR_ERR(hca->firmware_area);
 	}
 
 	err = mthca_cmd_run_fw(&hca->fw);
 	if (err)
-		memfree_stop(hca);
+		mthca_memfree_stop(hca);
 	return err;
 }
 
-static void memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static void mthca_memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 	struct mthca_limits *lim = &hca->limits;
@@ -91,32 +91,32 @@ static void memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_
 	hca->space_size = be64_to_cpu(raw->max_icm_size);
 }
 
-static void memfree_detach_tables(struct mthca_hca *hca)
+static void mthca_memfree_detach_tables(struct mthca_hca *hca)
 {
-	int i = ARRAY_SIZE(backed_tables);
+	int i = ARRAY_SIZE(mthca_icm_tables);
 
 	while (i--)
-		mthca_table_unback(hca, backed_tables[i]);
-	mthca_icm_reclaim(hca, hca->aux_area);
+		mthca_table_cleanup(hca, mthca_icm_tables[i]);
+	mthca_icm_free(hca, hca->aux_area);
 }
 
-static int back_tables(struct mthca_hca *hca)
+static int mthca_memfree_init_tables(struct mthca_hca *hca)
 {
 	int i, err = 0;
 
-	for (i = 0; i < ARRAY_SIZE(backed_tables) && !err; i++) {
-		enum mthca_table_id id = backed_tables[i];
+	for (i = 0; i < ARRAY_SIZE(mthca_icm_tables) && !err; i++) {
+		enum mthca_table_id id = mthca_icm_tables[i];
 		const struct mthca_table *table = &hca->tables[id];
 		/* The others are backed as objects come and go. */
 		bool whole = id == MTHCA_TABLE_EQC || id == MTHCA_TABLE_MCG;
 
-		err = mthca_table_back(hca, id, min_t(u64, table->size, CHUNK_SIZE),
+		err = mthca_table_init(hca, id, min_t(u64, table->size, CHUNK_SIZE),
 				       whole ? table->entries : table->reserved);
 	}
 	return err;
 }
 
-static int memfree_attach_tables(struct mthca_hca *hca)
+static int mthca_memfree_attach_tables(struct mthca_hca *hca)
 {
 	u64 aux_pages;
 	int err;
@@ -129,17 +129,17 @@ static int memfree_attach_tables(struct mthca_hca *hca)
 		return -ENODEV;
 	}
 
-	hca->aux_area = mthca_icm_lend(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
+	hca->aux_area = mthca_icm_alloc(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
 	if (IS_ERR(hca->aux_area))
 		return PTR_ERR(hca->aux_area);
 
-	err = back_tables(hca);
+	err = mthca_memfree_init_tables(hca);
 	if (err)
-		memfree_detach_tables(hca);
+		mthca_memfree_detach_tables(hca);
 	return err;
 }
 
-static void memfree_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
+static void mthca_memfree_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
 {
 	const struct mthca_table *uarc = &hca->tables[MTHCA_TABLE_UARC];
 
@@ -148,30 +148,31 @@ static void memfree_describe_hca(const struct mthca_hca *hca, struct mthca_init_
 	init->uarc = cpu_to_be64(uarc->base);
 }
 
-static int memfree_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
+static int mthca_memfree_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries,
+				   u32 count)
 {
 	mthca_table_write(&hca->tables[MTHCA_TABLE_MTT], first * sizeof(*entries), entries, count);
 	return 0;
 }
 
-static void memfree_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
+static void mthca_memfree_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
 {
 	eqc->flags |= be32_encode_bits(MTHCA_EQC_MEMFREE_ARMED, MTHCA_EQC_STATE);
 	eqc->memfree_pd = cpu_to_be32(hca->pdn);
 }
 
-static void memfree_publish_eq(struct mthca_eq *eq)
+static void mthca_memfree_publish_eq(struct mthca_eq *eq)
 {
 	iowrite32be(eq->consumer, eq->hca->eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
 }
 
-static void memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
+static void mthca_memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
 {
 	iowrite32be(eqns, hca->eq_arm + MTHCA_REG64_LOW);
 }
 
 /* There is no cause register, so it can be any. */
-static u32 memfree_interrupting_eqs(struct mthca_hca *hca)
+static u32 mthca_memfree_interrupting_eqs(struct mthca_hca *hca)
 {
 	return U32_MAX;
 }
@@ -181,16 +182,16 @@ const struct mthca_mode mthca_memfree_mode = {
 	.pow2_queues = true,
 	.key_rotation = 8,
 	.uarc_size = MTHCA_UARC_SIZE,
-	.start = memfree_start,
-	.stop = memfree_stop,
-	.read_limits = memfree_read_limits,
-	.attach_tables = memfree_attach_tables,
-	.detach_tables = memfree_detach_tables,
-	.describe_hca = memfree_describe_hca,
-	.write_mtt = memfree_write_mtt,
-	.describe_eq = memfree_describe_eq,
-	.publish_eq = memfree_publish_eq,
-	.arm_eqs = memfree_arm_eqs,
-	.interrupting_eqs = memfree_interrupting_eqs,
+	.start = mthca_memfree_start,
+	.stop = mthca_memfree_stop,
+	.read_limits = mthca_memfree_read_limits,
+	.attach_tables = mthca_memfree_attach_tables,
+	.detach_tables = mthca_memfree_detach_tables,
+	.describe_hca = mthca_memfree_describe_hca,
+	.write_mtt = mthca_memfree_write_mtt,
+	.describe_eq = mthca_memfree_describe_eq,
+	.publish_eq = mthca_memfree_publish_eq,
+	.arm_eqs = mthca_memfree_arm_eqs,
+	.interrupting_eqs = mthca_memfree_interrupting_eqs,
 };
 EXPORT_SYMBOL_IF_KUNIT(mthca_memfree_mode);

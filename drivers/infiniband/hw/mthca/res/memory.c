@@ -4,7 +4,7 @@
 
 #include "res/hca.h"
 
-static u32 segments_holding(const struct mthca_hca *hca, u32 entries)
+static u32 mthca_mtt_segments(const struct mthca_hca *hca, u32 entries)
 {
 	return DIV_ROUND_UP(entries, 1U << hca->segment_shift);
 }
@@ -18,7 +18,7 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 	if (entries > SZ_2G)
 		return -ENOMEM;
 
-	segments = roundup_pow_of_two(segments_holding(hca, entries));
+	segments = roundup_pow_of_two(mthca_mtt_segments(hca, entries));
 	err = mthca_run_alloc(&hca->segments, segments, user, &mtt->segment);
 	if (err) {
 		if (!user)
@@ -27,7 +27,7 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 					    hca->segments.size);
 		return err;
 	}
-	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, entries));
+	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, mthca_mtt_segments(hca, entries));
 	if (err) {
 		mthca_run_free(&hca->segments, mtt->segment, segments);
 		return err;
@@ -43,7 +43,7 @@ void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
 {
 	if (!mtt->segments)
 		return;
-	mthca_table_put(hca, MTHCA_TABLE_MTT, mtt->segment, segments_holding(hca, mtt->entries));
+	mthca_table_put(hca, MTHCA_TABLE_MTT, mtt->segment, mthca_mtt_segments(hca, mtt->entries));
 	mthca_run_free(&hca->segments, mtt->segment, mtt->segments);
 	mtt->segments = 0;
 }
@@ -131,7 +131,7 @@ int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	return err;
 }
 
-static void free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
+static void mthca_free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
 {
 	mthca_id_free(&hca->keys, mthca_key_index(hca, mpt->key));
 }
@@ -150,7 +150,7 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 
 	err = mthca_table_get(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
 	if (err) {
-		free_key(hca, mpt);
+		mthca_free_key(hca, mpt);
 		return err;
 	}
 
@@ -170,7 +170,7 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	if (err)
 		return err;
 	mthca_table_put(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
-	free_key(hca, mpt);
+	mthca_free_key(hca, mpt);
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_destroy);

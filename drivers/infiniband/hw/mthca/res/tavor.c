@@ -6,12 +6,12 @@
 
 #define MAX_LOG_WQES	16
 
-static bool ddr_visible(const struct mthca_hca *hca)
+static bool mthca_ddr_visible(const struct mthca_hca *hca)
 {
 	return pci_resource_flags(hca->pdev, MTHCA_BAR_DDR) & IORESOURCE_MEM;
 }
 
-static int find_ddr(struct mthca_hca *hca)
+static int mthca_find_ddr(struct mthca_hca *hca)
 {
 	u64 firmware_start = be64_to_cpu(hca->answers.fw.ddr_area_start);
 	int err;
@@ -29,12 +29,12 @@ static int find_ddr(struct mthca_hca *hca)
 	return 0;
 }
 
-static void tavor_stop(struct mthca_hca *hca)
+static void mthca_tavor_stop(struct mthca_hca *hca)
 {
 	mthca_cmd_sys_dis(&hca->fw);
 }
 
-static int tavor_start(struct mthca_hca *hca)
+static int mthca_tavor_start(struct mthca_hca *hca)
 {
 	int err;
 
@@ -45,17 +45,17 @@ static int tavor_start(struct mthca_hca *hca)
 	err = mthca_cmd_query_fw(&hca->fw, &hca->answers);
 	if (err)
 		goto err_stop;
-	err = find_ddr(hca);
+	err = mthca_find_ddr(hca);
 	if (err)
 		goto err_stop;
 	return 0;
 
 err_stop:
-	tavor_stop(hca);
+	mthca_tavor_stop(hca);
 	return err;
 }
 
-static void tavor_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+static void mthca_tavor_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	struct mthca_table *avs = &hca->tables[MTHCA_TABLE_AV];
 	struct mthca_limits *lim = &hca->limits;
@@ -73,7 +73,8 @@ static void tavor_read_limits(struct mthca_hca *hca, const struct mthca_query_li
 	avs->entry_size = sizeof(struct mthca_av);
 }
 
-static int map_table(struct mthca_hca *hca, enum mthca_table_id id, void __iomem **mapping)
+static int mthca_tavor_map_table(struct mthca_hca *hca, enum mthca_table_id id,
+				 void __iomem **mapping)
 {
 	u64 offset = hca->tables[id].base - hca->space_start;
 
@@ -85,7 +86,7 @@ static int map_table(struct mthca_hca *hca, enum mthca_table_id id, void __iomem
 	return *mapping ? 0 : -ENOMEM;
 }
 
-static void tavor_detach_tables(struct mthca_hca *hca)
+static void mthca_tavor_detach_tables(struct mthca_hca *hca)
 {
 	if (hca->ddr_mtts)
 		pci_iounmap(hca->pdev, hca->ddr_mtts);
@@ -93,29 +94,29 @@ static void tavor_detach_tables(struct mthca_hca *hca)
 		pci_iounmap(hca->pdev, hca->ddr_avs);
 }
 
-static int tavor_attach_tables(struct mthca_hca *hca)
+static int mthca_tavor_attach_tables(struct mthca_hca *hca)
 {
 	int err;
 
-	if (!ddr_visible(hca))
+	if (!mthca_ddr_visible(hca))
 		return 0;
 
-	err = map_table(hca, MTHCA_TABLE_AV, &hca->ddr_avs);
+	err = mthca_tavor_map_table(hca, MTHCA_TABLE_AV, &hca->ddr_avs);
 	/* A 32-bit kernel cannot spare the address space for the MTT. */
 	if (!err && IS_ENABLED(CONFIG_64BIT))
-		err = map_table(hca, MTHCA_TABLE_MTT, &hca->ddr_mtts);
+		err = mthca_tavor_map_table(hca, MTHCA_TABLE_MTT, &hca->ddr_mtts);
 	if (err)
-		tavor_detach_tables(hca);
+		mthca_tavor_detach_tables(hca);
 	return err;
 }
 
-static void tavor_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
+static void mthca_tavor_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
 {
 	init->translation |= be32_encode_bits(hca->segment_shift - MTHCA_HCA_MIN_SEGMENT_SHIFT,
 					      MTHCA_HCA_LOG_SEGMENT);
 }
 
-static int tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
+static int mthca_tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
 {
 	struct mthca_write_mtt *request;
 	int err;
@@ -136,33 +137,36 @@ static int tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entri
 	return err;
 }
 
-static void tavor_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
+static void mthca_tavor_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
 {
 	eqc->flags |= be32_encode_bits(MTHCA_EQC_TAVOR_ARMED, MTHCA_EQC_STATE);
 	eqc->size_uar |= be32_encode_bits(hca->uar.index, MTHCA_EQC_UAR);
 	eqc->tavor_pd = cpu_to_be32(hca->pdn);
 }
 
-static void ring_eq(struct mthca_hca *hca, u32 eqn, enum mthca_eq_tavor_cmd cmd, u32 param)
+static void mthca_tavor_ring_eq(struct mthca_hca *hca, u32 eqn, enum mthca_eq_tavor_cmd cmd,
+				u32 param)
 {
-	mthca_ring(hca, MTHCA_UAR_EQ,
-		   FIELD_PREP(MTHCA_EQ_W0_CMD, cmd) | FIELD_PREP(MTHCA_EQ_W0_EQN, eqn), param);
+	mthca_ring_doorbell(hca, MTHCA_UAR_EQ,
+			    FIELD_PREP(MTHCA_EQ_W0_CMD, cmd) | FIELD_PREP(MTHCA_EQ_W0_EQN, eqn),
+			    param);
 }
 
-static void tavor_publish_eq(struct mthca_eq *eq)
+static void mthca_tavor_publish_eq(struct mthca_eq *eq)
 {
-	ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_SET_CONSUMER, eq->consumer & (eq->entries - 1));
+	mthca_tavor_ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_SET_CONSUMER,
+			    eq->consumer & (eq->entries - 1));
 }
 
-static void tavor_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
+static void mthca_tavor_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
 {
 	unsigned int eqn;
 
 	for_each_set_bit(eqn, &eqns, MTHCA_NUM_EQS)
-		ring_eq(hca, eqn, MTHCA_EQ_TAVOR_ARM, 0);
+		mthca_tavor_ring_eq(hca, eqn, MTHCA_EQ_TAVOR_ARM, 0);
 }
 
-static u32 tavor_interrupting_eqs(struct mthca_hca *hca)
+static u32 mthca_tavor_interrupting_eqs(struct mthca_hca *hca)
 {
 	u32 eqns = ioread32be(hca->fw.regs + MTHCA_REG_CAUSE);
 
@@ -171,23 +175,23 @@ static u32 tavor_interrupting_eqs(struct mthca_hca *hca)
 	return eqns;
 }
 
-static void tavor_ack_completion(struct mthca_eq *eq, u32 cqn)
+static void mthca_tavor_ack_completion(struct mthca_eq *eq, u32 cqn)
 {
-	ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_DISARM_CQ, cqn);
+	mthca_tavor_ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_DISARM_CQ, cqn);
 }
 
 const struct mthca_mode mthca_tavor_mode = {
-	.start = tavor_start,
-	.stop = tavor_stop,
-	.read_limits = tavor_read_limits,
-	.attach_tables = tavor_attach_tables,
-	.detach_tables = tavor_detach_tables,
-	.describe_hca = tavor_describe_hca,
-	.write_mtt = tavor_write_mtt,
-	.describe_eq = tavor_describe_eq,
-	.publish_eq = tavor_publish_eq,
-	.arm_eqs = tavor_arm_eqs,
-	.interrupting_eqs = tavor_interrupting_eqs,
-	.ack_completion = tavor_ack_completion,
+	.start = mthca_tavor_start,
+	.stop = mthca_tavor_stop,
+	.read_limits = mthca_tavor_read_limits,
+	.attach_tables = mthca_tavor_attach_tables,
+	.detach_tables = mthca_tavor_detach_tables,
+	.describe_hca = mthca_tavor_describe_hca,
+	.write_mtt = mthca_tavor_write_mtt,
+	.describe_eq = mthca_tavor_describe_eq,
+	.publish_eq = mthca_tavor_publish_eq,
+	.arm_eqs = mthca_tavor_arm_eqs,
+	.interrupting_eqs = mthca_tavor_interrupting_eqs,
+	.ack_completion = mthca_tavor_ack_completion,
 };
 EXPORT_SYMBOL_IF_KUNIT(mthca_tavor_mode);

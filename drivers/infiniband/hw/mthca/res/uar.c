@@ -25,12 +25,14 @@ struct mthca_record_page {
 	u64 user_addr;
 };
 
-static u64 page_icm_addr(const struct mthca_hca *hca, const struct mthca_uar *uar, u32 slot)
+static u64 mthca_uar_page_icm_addr(const struct mthca_hca *hca, const struct mthca_uar *uar,
+				   u32 page_num)
 {
-	return mthca_table_addr(hca, MTHCA_TABLE_UARC, uar->index) + slot * MTHCA_RECORD_PAGE_SIZE;
+	return mthca_table_addr(hca, MTHCA_TABLE_UARC, uar->index) +
+	       page_num * MTHCA_RECORD_PAGE_SIZE;
 }
 
-static void release_page(struct mthca_hca *hca, struct mthca_record_page *page)
+static void mthca_uar_free_page(struct mthca_hca *hca, struct mthca_record_page *page)
 {
 	if (page->cpu)
 		dma_free_coherent(hca->fw.dev, MTHCA_RECORD_PAGE_SIZE, page->cpu, page->dma);
@@ -46,7 +48,7 @@ static void release_page(struct mthca_hca *hca, struct mthca_record_page *page)
 }
 
 /* Counts against RLIMIT_MEMLOCK together with the process's regions. */
-static bool charge_page(struct mthca_record_page *page)
+static bool mthca_uar_charge_page(struct mthca_record_page *page)
 {
 	page->mm = current->mm;
 	mmgrab(page->mm);
@@ -55,12 +57,12 @@ static bool charge_page(struct mthca_record_page *page)
 }
 
 /* Not ib_umem_get(), whose mapping would let the card write to the page. */
-static int pin_page(struct mthca_hca *hca, struct mthca_record_page *page, u64 addr)
+static int mthca_uar_pin_page(struct mthca_hca *hca, struct mthca_record_page *page, u64 addr)
 {
 	struct page *pinned;
 	int n;
 
-	if (!charge_page(page))
+	if (!mthca_uar_charge_page(page))
 		return -ENOMEM;
 
 	n = pin_user_pages_fast(addr & PAGE_MASK, 1, FOLL_WRITE | FOLL_LONGTERM, &pinned);
@@ -78,44 +80,46 @@ static int pin_page(struct mthca_hca *hca, struct mthca_record_page *page, u64 a
 	return 0;
 }
 
-static int alloc_page_memory(struct mthca_hca *hca, struct mthca_record_page *page)
+static int mthca_uar_alloc_kernel_page(struct mthca_hca *hca, struct mthca_record_page *page)
 {
 	page->cpu = dma_alloc_coherent(hca->fw.dev, MTHCA_RECORD_PAGE_SIZE, &page->dma, GFP_KERNEL);
 	return page->cpu ? 0 : -ENOMEM;
 }
 
-static u32 count_unmapped(const struct mthca_uar *uar)
+static u32 mthca_uar_count_unmapped(const struct mthca_uar *uar)
 {
-	u32 slot, count = 0;
+	u32 page_num, count = 0;
 
-	for (slot = 0; slot < MTHCA_UARC_PAGES; slot++)
-		count += !uar->pages[slot];
+	for (page_num = 0; page_num < MTHCA_UARC_PAGES; page_num++)
+		count += !uar->pages[page_num];
 	return count;
 }
 
-static int add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 slot, u64 user_addr)
+static int mthca_uar_add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 page_num,
+			      u64 user_addr)
 {
 	struct mthca_record_page *page;
 	struct mthca_map_entry entry;
 	int err;
 
 	/* A process chooses its own pages, and could leave the card's scan no end. */
-	if (count_unmapped(uar) <= GROUP_GAP)
+	if (mthca_uar_count_unmapped(uar) <= GROUP_GAP)
 		return -ENOMEM;
 	page = kzalloc(sizeof(*page), GFP_KERNEL);
 	if (!page)
 		return -ENOMEM;
 
-	err = uar == &hca->uar ? alloc_page_memory(hca, page) : pin_page(hca, page, user_addr);
+	err = uar == &hca->uar ? mthca_uar_alloc_kernel_page(hca, page) :
+				 mthca_uar_pin_page(hca, page, user_addr);
 	if (!err) {
-		entry.icm_addr = cpu_to_be64(page_icm_addr(hca, uar, slot));
+		entry.icm_addr = cpu_to_be64(mthca_uar_page_icm_addr(hca, uar, page_num));
 		entry.block = cpu_to_be64(page->dma);
 		err = mthca_cmd_map_icm(&hca->fw, &entry, 1);
 	}
 	if (err)
-		release_page(hca, page);
+		mthca_uar_free_page(hca, page);
 	else
-		uar->pages[slot] = page;
+		uar->pages[page_num] = page;
 	return err;
 }
 
@@ -128,36 +132,38 @@ EXPORT_SYMBOL_IF_KUNIT(mthca_uar_alloc);
 
 void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)
 {
-	u32 slot;
+	u32 page_num;
 
-	for (slot = 0; slot < MTHCA_UARC_PAGES; slot++) {
-		if (!uar->pages[slot])
+	for (page_num = 0; page_num < MTHCA_UARC_PAGES; page_num++) {
+		if (!uar->pages[page_num])
 			continue;
-		mthca_cmd_unmap_icm(&hca->fw, page_icm_addr(hca, uar, slot),
+		mthca_cmd_unmap_icm(&hca->fw, mthca_uar_page_icm_addr(hca, uar, page_num),
 				    MTHCA_RECORD_PAGE_SIZE);
-		release_page(hca, uar->pages[slot]);
+		mthca_uar_free_page(hca, uar->pages[page_num]);
 	}
 	mthca_id_free(&hca->uars, uar->index);
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_uar_free);
 
-/* Adds a page to the end of a group, and returns its slot. */
-static int grow(struct mthca_hca *hca, struct mthca_uar *uar, bool low, u64 user_page)
+/* Adds a page to the end of a group, and returns its number. */
+static int mthca_uar_extend_group(struct mthca_hca *hca, struct mthca_uar *uar, bool low,
+				  u64 user_page)
 {
-	int slot = low ? 0 : MTHCA_UARC_PAGES - 1;
+	int page_num = low ? 0 : MTHCA_UARC_PAGES - 1;
 	int step = low ? 1 : -1;
 	int beyond;
 
-	for (beyond = slot + GROUP_GAP * step; beyond >= 0 && beyond < MTHCA_UARC_PAGES;
-	     slot += step, beyond += step) {
-		if (!uar->pages[slot])
-			return uar->pages[beyond] ? -ENOMEM :
-						    add_page(hca, uar, slot, user_page) ?: slot;
+	for (beyond = page_num + GROUP_GAP * step; beyond >= 0 && beyond < MTHCA_UARC_PAGES;
+	     page_num += step, beyond += step) {
+		if (!uar->pages[page_num])
+			return uar->pages[beyond]				 ? -ENOMEM :
+			       mthca_uar_add_page(hca, uar, page_num, user_page) ?:
+										   page_num;
 	}
 	return -ENOMEM;
 }
 
-static bool is_page_address(u64 addr)
+static bool mthca_is_record_page_addr(u64 addr)
 {
 	return IS_ALIGNED(addr, MTHCA_RECORD_PAGE_SIZE) && addr == (unsigned long)addr;
 }
@@ -167,23 +173,23 @@ int mthca_uar_grow(struct mthca_hca *hca, struct mthca_uar *uar, bool low, u64 u
 {
 	if (!hca->mode->uarc_size)
 		return -EOPNOTSUPP;
-	if (!is_page_address(user_page))
+	if (!mthca_is_record_page_addr(user_page))
 		return -EINVAL;
 
 	guard(mutex)(&uar->lock);
-	return grow(hca, uar, low, user_page);
+	return mthca_uar_extend_group(hca, uar, low, user_page);
 }
 
 /* The kernel's first page of a group that has a free record. */
-static int find_room(struct mthca_hca *hca, bool low)
+static int mthca_uar_find_room(struct mthca_hca *hca, bool low)
 {
 	struct mthca_record_page **pages = hca->uar.pages;
-	int slot;
+	int page_num;
 
-	for (slot = low ? 0 : MTHCA_UARC_PAGES - 1; pages[slot]; slot += low ? 1 : -1)
-		if (!bitmap_full(pages[slot]->used, MTHCA_RECORDS_PER_PAGE))
-			return slot;
-	return grow(hca, &hca->uar, low, 0);
+	for (page_num = low ? 0 : MTHCA_UARC_PAGES - 1; pages[page_num]; page_num += low ? 1 : -1)
+		if (!bitmap_full(pages[page_num]->used, MTHCA_RECORDS_PER_PAGE))
+			return page_num;
+	return mthca_uar_extend_group(hca, &hca->uar, low, 0);
 }
 
 int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
@@ -191,28 +197,28 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 {
 	bool low = type == MTHCA_RECORD_CQ_ARM || type == MTHCA_RECORD_SQ;
 	struct mthca_record_page *page;
-	int slot, nth, at;
+	int page_num, nth, at;
 
 	if (!hca->mode->uarc_size)
 		return 0;
 
 	guard(mutex)(&hca->uar.lock);
-	slot = find_room(hca, low);
-	if (slot < 0)
-		return slot;
+	page_num = mthca_uar_find_room(hca, low);
+	if (page_num < 0)
+		return page_num;
 
-	page = hca->uar.pages[slot];
+	page = hca->uar.pages[page_num];
 	for (nth = 0; ; nth++) {
 		at = low ? nth : MTHCA_RECORDS_PER_PAGE - 1 - nth;
 		if (!__test_and_set_bit(at, page->used))
 			break;
 	}
 
-	record->index = slot * MTHCA_RECORDS_PER_PAGE + at;
+	record->index = page_num * MTHCA_RECORDS_PER_PAGE + at;
 	record->cpu = &page->cpu[at];
 	record->cpu->tag = be32_encode_bits(number, MTHCA_RECORD_NUMBER) |
 			   be32_encode_bits(type, MTHCA_RECORD_TYPE);
-	record->held = true;
+	record->allocated = true;
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_record_alloc);
@@ -221,26 +227,26 @@ EXPORT_SYMBOL_IF_KUNIT(mthca_record_alloc);
 int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca_record *record,
 		      u32 index, u64 user_page)
 {
-	u32 slot = index / MTHCA_RECORDS_PER_PAGE;
+	u32 page_num = index / MTHCA_RECORDS_PER_PAGE;
 	int err;
 
 	if (!hca->mode->uarc_size)
 		return 0;
-	if (index >= MTHCA_UARC_RECORDS || !is_page_address(user_page))
+	if (index >= MTHCA_UARC_RECORDS || !mthca_is_record_page_addr(user_page))
 		return -EINVAL;
 
 	guard(mutex)(&uar->lock);
-	if (!uar->pages[slot]) {
-		err = add_page(hca, uar, slot, user_page);
+	if (!uar->pages[page_num]) {
+		err = mthca_uar_add_page(hca, uar, page_num, user_page);
 		if (err)
 			return err;
 	}
-	if (uar->pages[slot]->user_addr != user_page ||
-	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[slot]->used))
+	if (uar->pages[page_num]->user_addr != user_page ||
+	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[page_num]->used))
 		return -EINVAL;
 
 	record->index = index;
-	record->held = true;
+	record->allocated = true;
 	return 0;
 }
 
@@ -258,7 +264,7 @@ u32 mthca_record_tag(const struct mthca_uar *uar, const struct mthca_record *rec
 
 void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record)
 {
-	if (!record->held)
+	if (!record->allocated)
 		return;
 
 	guard(mutex)(&uar->lock);
@@ -266,6 +272,6 @@ void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record)
 		memset(record->cpu, 0, sizeof(*record->cpu));
 	__clear_bit(record->index % MTHCA_RECORDS_PER_PAGE,
 		    uar->pages[record->index / MTHCA_RECORDS_PER_PAGE]->used);
-	record->held = false;
+	record->allocated = false;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_record_free);

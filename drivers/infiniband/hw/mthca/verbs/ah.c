@@ -7,7 +7,7 @@
 /* The one code besides full rate that all firmware supports */
 #define FALLBACK_RATE	1
 
-static u32 rate_code(struct mthca_dev *dev, enum ib_rate rate, u32 port_num)
+static u32 mthca_rate_code(struct mthca_dev *dev, enum ib_rate rate, u32 port_num)
 {
 	int port_rate = READ_ONCE(mthca_port(dev, port_num)->rate);
 	int wanted = ib_rate_to_mult(rate);
@@ -31,7 +31,7 @@ int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u
 	/* As on the wire, only the path bits that an LMC can select have any effect. */
 	av->lid = be32_encode_bits(rdma_ah_get_path_bits(attr), MTHCA_AV_PATH_BITS) |
 		  be32_encode_bits(rdma_ah_get_dlid(attr), MTHCA_AV_DLID);
-	av->route = be32_encode_bits(rate_code(dev, rdma_ah_get_static_rate(attr), port_num),
+	av->route = be32_encode_bits(mthca_rate_code(dev, rdma_ah_get_static_rate(attr), port_num),
 				     MTHCA_AV_RATE);
 	av->flow = be32_encode_bits(rdma_ah_get_sl(attr), MTHCA_AV_SL);
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
@@ -74,7 +74,7 @@ void mthca_decode_route(struct mthca_dev *dev, const struct mthca_av *av, enum i
 }
 
 /* The card reads its own memory faster than the host's. */
-static int copy_for_card(struct mthca_dev *dev, struct mthca_ah *ah, gfp_t gfp)
+static int mthca_tavor_place_av(struct mthca_dev *dev, struct mthca_ah *ah, gfp_t gfp)
 {
 	struct mthca_hca *hca = &dev->hca;
 	dma_addr_t dma;
@@ -120,7 +120,7 @@ static int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 
 	if (!dev->mode->av_by_pointer)
 		return 0;
-	return copy_for_card(dev, ah, init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL :
+	return mthca_tavor_place_av(dev, ah, init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL :
 									       GFP_ATOMIC);
 }
 

@@ -8,7 +8,7 @@
 #define FEWEST_RECENT_QPS	64
 #define MOST_RECENT_QPS		4096
 
-static int alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
+static int mthca_cq_alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
 {
 	int err;
 	u32 i;
@@ -23,14 +23,14 @@ static int alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
 	return 0;
 }
 
-static int claim_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring, u32 lkey)
+static int mthca_cq_claim_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring, u32 lkey)
 {
 	return mthca_queue_mem_claim(cq->owner, &ring->mem, lkey,
 				     ring->entries * sizeof(struct mthca_cqe), cq->pdn,
 				     MTHCA_MPT_LOCAL_WRITE);
 }
 
-static int equip_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
+static int mthca_cq_init_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 {
 	u32 recent = clamp_t(u32, cq->ring.entries, FEWEST_RECENT_QPS, MOST_RECENT_QPS);
 	int err;
@@ -38,7 +38,7 @@ static int equip_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 	cq->pdn = hca->pdn;
 	cq->recent_mask = recent - 1;
 	cq->recent_qps = kvcalloc(recent, sizeof(*cq->recent_qps), GFP_KERNEL);
-	err = cq->recent_qps ? alloc_ring(cq, &cq->ring) : -ENOMEM;
+	err = cq->recent_qps ? mthca_cq_alloc_ring(cq, &cq->ring) : -ENOMEM;
 	if (err)
 		return err;
 
@@ -47,7 +47,7 @@ static int equip_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 	       mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
 }
 
-static int equip_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct ib_udata *udata)
+static int mthca_cq_init_user(struct mthca_hca *hca, struct mthca_cq *cq, struct ib_udata *udata)
 {
 	struct mthca_create_cq_resp resp = { .cqn = cq->cqn };
 	struct mthca_uar *uar = &cq->owner->uar;
@@ -58,14 +58,14 @@ static int equip_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct ib_
 	if (err)
 		return err;
 	cq->pdn = req.pdn;
-	return claim_ring(cq, &cq->ring, req.lkey) ?:
+	return mthca_cq_claim_ring(cq, &cq->ring, req.lkey) ?:
 	       mthca_record_bind(hca, uar, &cq->consumer_record, req.set_db_index,
 				 req.set_db_page) ?:
 	       mthca_record_bind(hca, uar, &cq->arm_record, req.arm_db_index, req.arm_db_page) ?:
 	       ib_respond_udata(udata, resp);
 }
 
-static void unequip(struct mthca_hca *hca, struct mthca_cq *cq)
+static void mthca_cq_free_bufs(struct mthca_hca *hca, struct mthca_cq *cq)
 {
 	struct mthca_uar *uar = mthca_uar_of(cq->ibcq.device, cq->owner);
 
@@ -79,7 +79,7 @@ static void unequip(struct mthca_hca *hca, struct mthca_cq *cq)
  * The vendor's mem-free header reserves the translate bit and the error EQ, but no
  * driver has run a translated ring without them. In Tavor mode the records are 0.
  */
-static int give_cq(struct mthca_dev *dev, struct mthca_cq *cq)
+static int mthca_cq_sw2hw(struct mthca_dev *dev, struct mthca_cq *cq)
 {
 	const struct mthca_cqc cqc = {
 		.flags = cpu_to_be32(MTHCA_CQC_TRANSLATE),
@@ -98,7 +98,7 @@ static int give_cq(struct mthca_dev *dev, struct mthca_cq *cq)
 	return mthca_cmd_sw2hw_cq(&dev->hca.fw, cq->cqn, &cqc);
 }
 
-static int start_cq(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int comp_vector)
+static int mthca_cq_enable(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int comp_vector)
 {
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 	int err;
@@ -109,11 +109,11 @@ static int start_cq(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int com
 	err = mthca_table_get(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 	if (err)
 		goto put_eq;
-	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL) ?: give_cq(dev, cq);
+	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL) ?: mthca_cq_sw2hw(dev, cq);
 	if (!err)
 		return 0;
 
-	mthca_forget(dev, &dev->cqs, index);
+	mthca_unpublish(dev, &dev->cqs, index);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 put_eq:
 	mthca_eq_put(cq->eq);
@@ -145,11 +145,11 @@ static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *att
 	cq->arm_sequence = 1;
 	ibcq->cqe = cq->ring.entries - 1;
 
-	err = udata ? equip_for_user(hca, cq, udata) : equip_for_kernel(hca, cq);
+	err = udata ? mthca_cq_init_user(hca, cq, udata) : mthca_cq_init_kernel(hca, cq);
 	if (!err)
-		err = start_cq(dev, cq, attr->comp_vector);
+		err = mthca_cq_enable(dev, cq, attr->comp_vector);
 	if (err) {
-		unequip(hca, cq);
+		mthca_cq_free_bufs(hca, cq);
 		mthca_id_free(&hca->cqs, cq->cqn);
 	}
 	return err;
@@ -161,19 +161,19 @@ static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 
-	mthca_forget(dev, &dev->cqs, index);
+	mthca_unpublish(dev, &dev->cqs, index);
 	mthca_cmd_hw2sw_cq(&dev->hca.fw, cq->cqn);
 	/* An event that is still queued could reach the next CQ at this index. */
 	mthca_eq_poll(cq->eq);
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 	mthca_eq_put(cq->eq);
-	unequip(&dev->hca, cq);
+	mthca_cq_free_bufs(&dev->hca, cq);
 	mthca_id_free(&dev->hca.cqs, cq->cqn);
 	return 0;
 }
 
-static u32 count_pending(const struct mthca_cq *cq)
+static u32 mthca_cq_count_pending(const struct mthca_cq *cq)
 {
 	u32 n = 0, most = cq->ring.entries - 1;
 
@@ -185,9 +185,9 @@ static u32 count_pending(const struct mthca_cq *cq)
 }
 
 /* Put what is pending in front of where the card goes on, and trade the rings. */
-static void switch_rings(struct mthca_cq *cq)
+static void mthca_cq_switch_rings(struct mthca_cq *cq)
 {
-	u32 i, pending = count_pending(cq);
+	u32 i, pending = mthca_cq_count_pending(cq);
 	u32 consumer = to_mthca_dev(cq->ibcq.device)->mode->consumer_after_resize(cq, pending);
 
 	for (i = 0; i < pending; i++)
@@ -205,17 +205,18 @@ bool mthca_cq_follow_resize(struct mthca_cq *cq)
 
 	if (!mthca_cqe_ready(mthca_cqe_at(cq->next_ring, consumer)))
 		return false;
-	switch_rings(cq);
+	mthca_cq_switch_rings(cq);
 	return true;
 }
 
 /* Both resize routines leave in @ring whichever ring is no longer needed. */
-static int resize_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq, struct mthca_cq_ring *ring)
+static int mthca_cq_resize_kernel(struct mthca_hca *hca, struct mthca_cq *cq,
+				  struct mthca_cq_ring *ring)
 {
 	u32 entries = ring->entries, lkey;
 	int err;
 
-	err = alloc_ring(cq, ring);
+	err = mthca_cq_alloc_ring(cq, ring);
 	if (err)
 		return err;
 	lkey = ring->mem.lkey;
@@ -228,18 +229,18 @@ static int resize_for_kernel(struct mthca_hca *hca, struct mthca_cq *cq, struct 
 
 	spin_lock_irq(&cq->lock);
 	if (!err && cq->next_ring)
-		switch_rings(cq);
+		mthca_cq_switch_rings(cq);
 	cq->next_ring = NULL;
 	spin_unlock_irq(&cq->lock);
 	return err;
 }
 
-static int resize_for_user(struct mthca_hca *hca, struct mthca_cq *cq, struct mthca_cq_ring *ring,
-			   u32 lkey)
+static int mthca_cq_resize_user(struct mthca_hca *hca, struct mthca_cq *cq,
+				struct mthca_cq_ring *ring, u32 lkey)
 {
 	int err;
 
-	err = claim_ring(cq, ring, lkey) ?:
+	err = mthca_cq_claim_ring(cq, ring, lkey) ?:
 	      mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
 	if (!err)
 		swap(cq->ring, *ring);
@@ -266,13 +267,14 @@ static int mthca_resize_cq(struct ib_cq *ibcq, mthca_compat_cqe_t cqe, struct ib
 	guard(mutex)(&cq->resize_lock);
 	if (ring.entries == cq->ring.entries)
 		return 0;
-	err = udata ? resize_for_user(hca, cq, &ring, req.lkey) : resize_for_kernel(hca, cq, &ring);
+	err = udata ? mthca_cq_resize_user(hca, cq, &ring, req.lkey) :
+		      mthca_cq_resize_kernel(hca, cq, &ring);
 	ibcq->cqe = cq->ring.entries - 1;
 	mthca_queue_mem_release(hca, &ring.mem);
 	return err;
 }
 
-static void discard(struct mthca_qp *qp, const struct mthca_cqe *cqe)
+static void mthca_discard_cqe(struct mthca_qp *qp, const struct mthca_cqe *cqe)
 {
 	struct mthca_srq *srq;
 	u32 slot;
@@ -285,16 +287,16 @@ static void discard(struct mthca_qp *qp, const struct mthca_cqe *cqe)
 		mthca_srq_recycle(srq, &srq->slots[slot]);
 }
 
-static void remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
+static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
 {
 	u32 i, removed = 0;
 
 	/* Newest first, moving the others up, so that the holes end at the front. */
-	for (i = count_pending(cq); i--; ) {
+	for (i = mthca_cq_count_pending(cq); i--; ) {
 		struct mthca_cqe *cqe = mthca_cqe_at(&cq->ring, cq->consumer + i);
 
 		if (be32_get_bits(cqe->qpn, MTHCA_CQE_QPN) == qp->qpn) {
-			discard(qp, cqe);
+			mthca_discard_cqe(qp, cqe);
 			removed++;
 		} else if (removed) {
 			*mthca_cqe_at(&cq->ring, cq->consumer + i + removed) = *cqe;
@@ -314,7 +316,7 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
 	guard(mutex)(&cq->resize_lock);
 	spin_lock_irq(&cq->lock);
-	remove_entries(cq, qp);
+	mthca_cq_remove_entries(cq, qp);
 	if (qp->ibqp.send_cq == &cq->ibcq)
 		mthca_wq_rewind(&qp->sq);
 	if (qp->ibqp.recv_cq == &cq->ibcq)

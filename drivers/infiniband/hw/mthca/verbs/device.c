@@ -4,7 +4,7 @@
 
 #include "verbs/verbs.h"
 
-static u64 capability_flags(u32 caps)
+static u64 mthca_capability_flags(u32 caps)
 {
 	static const struct {
 		u32 cap;
@@ -28,23 +28,23 @@ static u64 capability_flags(u32 caps)
 	return flags;
 }
 
-static u32 usable(const struct mthca_hca *hca, enum mthca_table_id id)
+static u32 mthca_usable_entries(const struct mthca_hca *hca, enum mthca_table_id id)
 {
 	return hca->tables[id].entries - hca->tables[id].reserved;
 }
 
-static void report_limits(const struct mthca_hca *hca, struct ib_device_attr *attr)
+static void mthca_report_limits(const struct mthca_hca *hca, struct ib_device_attr *attr)
 {
 	const struct mthca_limits *lim = &hca->limits;
 
 	attr->max_pd = MTHCA_NUM_PDS - lim->reserved_pds;
-	attr->max_mr = usable(hca, MTHCA_TABLE_MPT);
+	attr->max_mr = mthca_usable_entries(hca, MTHCA_TABLE_MPT);
 	attr->max_mw = lim->caps & MTHCA_CAP_WINDOWS ? attr->max_mr : 0;
 	attr->max_mr_size = U64_MAX;
 	attr->page_size_cap = U32_MAX << lim->min_page_shift;
-	attr->max_cq = usable(hca, MTHCA_TABLE_CQC);
+	attr->max_cq = mthca_usable_entries(hca, MTHCA_TABLE_CQC);
 	attr->max_cqe = lim->cq_entries - 1;
-	attr->max_qp = usable(hca, MTHCA_TABLE_QPC);
+	attr->max_qp = mthca_usable_entries(hca, MTHCA_TABLE_QPC);
 	attr->max_qp_wr = lim->qp_wqes;
 	attr->max_send_sge = lim->sges;
 	attr->max_recv_sge = lim->sges;
@@ -54,7 +54,7 @@ static void report_limits(const struct mthca_hca *hca, struct ib_device_attr *at
 	attr->max_res_rd_atom = lim->responder_depth * attr->max_qp;
 	attr->atomic_cap = lim->caps & MTHCA_CAP_ATOMIC ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
 	if (lim->caps & MTHCA_CAP_SRQ) {
-		attr->max_srq = usable(hca, MTHCA_TABLE_SRQC);
+		attr->max_srq = mthca_usable_entries(hca, MTHCA_TABLE_SRQC);
 		attr->max_srq_wr = lim->srq_wqes;
 		attr->max_srq_sge = lim->srq_sges;
 	}
@@ -79,8 +79,8 @@ static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 	attr->vendor_id = get_unaligned_be24(dev->node.vendor_id);
 	attr->vendor_part_id = be16_to_cpu(dev->node.device_id);
 	attr->hw_ver = be32_to_cpu(dev->node.revision);
-	attr->device_cap_flags = capability_flags(dev->hca.limits.caps);
-	report_limits(&dev->hca, attr);
+	attr->device_cap_flags = mthca_capability_flags(dev->hca.limits.caps);
+	mthca_report_limits(&dev->hca, attr);
 	return 0;
 }
 
@@ -106,31 +106,31 @@ void mthca_format_version(u64 version, char *text)
 		 upper_16_bits(version), lower_16_bits(version));
 }
 
-static void mthca_firmware_text(struct ib_device *ibdev, char *text)
+static void mthca_get_dev_fw_str(struct ib_device *ibdev, char *text)
 {
 	mthca_format_version(mthca_firmware_version(to_hca(ibdev)), text);
 }
 
-static struct mthca_dev *sysfs_dev(struct device *device)
+static struct mthca_dev *mthca_sysfs_dev(struct device *device)
 {
 	return rdma_device_to_drv_device(device, struct mthca_dev, ibdev);
 }
 
 static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%x\n", sysfs_dev(device)->hca.revision);
+	return sysfs_emit(buf, "%x\n", mthca_sysfs_dev(device)->hca.revision);
 }
 static DEVICE_ATTR_RO(hw_rev);
 
 static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", sysfs_dev(device)->hca_type);
+	return sysfs_emit(buf, "%s\n", mthca_sysfs_dev(device)->hca_type);
 }
 static DEVICE_ATTR_RO(hca_type);
 
 static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", sysfs_dev(device)->hca.board_id);
+	return sysfs_emit(buf, "%s\n", mthca_sysfs_dev(device)->hca.board_id);
 }
 static DEVICE_ATTR_RO(board_id);
 
@@ -150,7 +150,7 @@ static const struct ib_device_ops device_ops = {
 	/* Providers take the mode from the PCI ID, so they must match on that. */
 	.uverbs_no_driver_id_binding = 1,
 	.device_group = &identity_group,
-	.get_dev_fw_str = mthca_firmware_text,
+	.get_dev_fw_str = mthca_get_dev_fw_str,
 	.modify_device = mthca_modify_device,
 	.query_device = mthca_query_device,
 };

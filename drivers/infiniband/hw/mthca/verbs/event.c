@@ -15,7 +15,7 @@ void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_
 }
 
 /* No event reaches the object once this returns, even a stray one on another EQ. */
-void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index)
+void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index)
 {
 	unsigned int vector;
 
@@ -30,17 +30,17 @@ void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index)
  * Other upper bits mean an earlier owner of the table entry. But mem-free firmware is not
  * known to keep them, since stock looks only at the index, so the bare index counts too.
  */
-static bool is_named(const struct mthca_ids *ids, u32 number, u32 reported)
+static bool mthca_event_names(const struct mthca_ids *ids, u32 number, u32 reported)
 {
 	return reported == number || reported == mthca_id_index(ids, number);
 }
 
-static struct mthca_cq *find_cq(struct mthca_dev *dev, u32 cqn)
+static struct mthca_cq *mthca_find_cq(struct mthca_dev *dev, u32 cqn)
 {
 	return xa_load(&dev->cqs, mthca_id_index(&dev->hca.cqs, cqn));
 }
 
-static void wake_consumer(struct mthca_cq *cq)
+static void mthca_cq_notify(struct mthca_cq *cq)
 {
 	WRITE_ONCE(cq->armed, false);
 	WRITE_ONCE(cq->arm_sequence, cq->arm_sequence + 1);
@@ -53,20 +53,20 @@ static void wake_consumer(struct mthca_cq *cq)
  * completion is a hang and a needless one harmless, so the index is enough, unless a
  * kernel consumer has not asked for an event and so may not be ready for one.
  */
-static void on_completion(struct mthca_eq *eq, u32 cqn)
+static void mthca_completion_event(struct mthca_eq *eq, u32 cqn)
 {
-	struct mthca_cq *cq = find_cq(hca_to_dev(eq->hca), cqn);
+	struct mthca_cq *cq = mthca_find_cq(hca_to_dev(eq->hca), cqn);
 
 	if (cq && (cq->cqn == cqn || cq->owner || READ_ONCE(cq->armed)))
-		wake_consumer(cq);
+		mthca_cq_notify(cq);
 }
 
-static void on_cq_fault(struct mthca_dev *dev, u32 cqn, u32 syndrome)
+static void mthca_cq_error_event(struct mthca_dev *dev, u32 cqn, u32 syndrome)
 {
 	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_CQ_ERR };
-	struct mthca_cq *cq = find_cq(dev, cqn);
+	struct mthca_cq *cq = mthca_find_cq(dev, cqn);
 
-	if (!cq || !is_named(&dev->hca.cqs, cq->cqn, cqn))
+	if (!cq || !mthca_event_names(&dev->hca.cqs, cq->cqn, cqn))
 		return;
 	ibdev_warn_ratelimited(&dev->ibdev, "CQ %#x failed: %s\n", cqn,
 			       syndrome == MTHCA_CQ_FAULT_OVERRUN ? "overrun" :
@@ -79,7 +79,7 @@ static void on_cq_fault(struct mthca_dev *dev, u32 cqn, u32 syndrome)
 		WRITE_ONCE(dev->kernel_cq_failed, true);
 }
 
-static void on_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type type)
+static void mthca_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type type)
 {
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
 	struct mthca_srq *srq = xa_load(&dev->srqs, srqn);
@@ -90,12 +90,12 @@ static void on_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type typ
 	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
-static void on_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
+static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
 {
 	struct mthca_qp *qp = xa_load(&dev->qps, mthca_id_index(&dev->hca.qps, qpn));
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
 
-	if (!qp || !is_named(&dev->hca.qps, qp->qpn, qpn))
+	if (!qp || !mthca_event_names(&dev->hca.qps, qp->qpn, qpn))
 		return;
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reported, true);
@@ -108,7 +108,7 @@ static void on_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
 		qp->ibqp.event_handler(&event, qp->ibqp.qp_context);
 }
 
-static void on_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
+static void mthca_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
 {
 	u32 port_num = be32_get_bits(eqe->detail, MTHCA_EQE_PORT);
 
@@ -119,7 +119,7 @@ static void on_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
 				IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 
-static void on_async(struct mthca_hca *hca, const struct mthca_eqe *eqe)
+static void mthca_async_event(struct mthca_hca *hca, const struct mthca_eqe *eqe)
 {
 	static const u8 qp_events[] = {
 		[MTHCA_EVENT_MIGRATED] = IB_EVENT_PATH_MIG,
@@ -135,22 +135,22 @@ static void on_async(struct mthca_hca *hca, const struct mthca_eqe *eqe)
 	struct mthca_dev *dev = hca_to_dev(hca);
 
 	if (eqe->type < ARRAY_SIZE(qp_events) && qp_events[eqe->type])
-		on_qp_event(dev, number, qp_events[eqe->type]);
+		mthca_qp_event(dev, number, qp_events[eqe->type]);
 	else if (eqe->type == MTHCA_EVENT_CQ_FAULT)
-		on_cq_fault(dev, number, be32_get_bits(eqe->detail, MTHCA_EQE_STATUS));
+		mthca_cq_error_event(dev, number, be32_get_bits(eqe->detail, MTHCA_EQE_STATUS));
 	else if (eqe->type == MTHCA_EVENT_SRQ_LIMIT)
-		on_srq_event(dev, number, IB_EVENT_SRQ_LIMIT_REACHED);
+		mthca_srq_event(dev, number, IB_EVENT_SRQ_LIMIT_REACHED);
 	else if (eqe->type == MTHCA_EVENT_SRQ_FAULT)
-		on_srq_event(dev, number, IB_EVENT_SRQ_ERR);
+		mthca_srq_event(dev, number, IB_EVENT_SRQ_ERR);
 	else if (eqe->type == MTHCA_EVENT_PORT)
-		on_port_event(dev, eqe);
+		mthca_port_event(dev, eqe);
 	else
 		dev_warn_ratelimited(hca->fw.dev, "%s event %#x, subtype %#x\n",
 				     eqe->type == MTHCA_EVENT_ECC ? "memory ECC" : "unexpected",
 				     eqe->type, eqe->subtype);
 }
 
-static void on_overflow(struct mthca_eq *eq)
+static void mthca_eq_overflow_event(struct mthca_eq *eq)
 {
 	struct mthca_dev *dev = hca_to_dev(eq->hca);
 
@@ -159,19 +159,19 @@ static void on_overflow(struct mthca_eq *eq)
 }
 
 const struct mthca_listener mthca_verbs_listener = {
-	.completion = on_completion,
-	.async = on_async,
-	.overflow = on_overflow,
+	.completion = mthca_completion_event,
+	.async = mthca_async_event,
+	.overflow = mthca_eq_overflow_event,
 };
 
 /* Consumers expect what an interrupt gives them, softirqs run afterwards included. */
-static void enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
+static void mthca_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
 {
 	local_bh_disable();
 	spin_lock_irq(&eq->lock);
 }
 
-static void leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
+static void mthca_leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
 {
 	spin_unlock_irq(&eq->lock);
 	local_bh_enable();
@@ -184,13 +184,13 @@ static void leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
  * requests by the events that it has had, modulo 4, and the card ignores a repeated
  * number: three events that nobody asked for would silence the CQ for good.
  */
-static bool awaits_event(struct mthca_cq *cq)
+static bool mthca_cq_is_armed(struct mthca_cq *cq)
 {
 	u32 tag;
 
 	if (!cq->owner)
 		return READ_ONCE(cq->armed);
-	if (!cq->arm_record.held)
+	if (!cq->arm_record.allocated)
 		return true;
 
 	tag = mthca_record_tag(&cq->owner->uar, &cq->arm_record);
@@ -199,16 +199,16 @@ static bool awaits_event(struct mthca_cq *cq)
 }
 
 /* After an overflow, even an empty CQ may have fired, and must be armed afresh. */
-static void replace_lost_event(struct mthca_cq *cq, bool overflowed)
+static void mthca_replace_lost_event(struct mthca_cq *cq, bool overflowed)
 {
 	struct mthca_eq *eq = cq->eq;
 
-	enter_handler(eq);
+	mthca_enter_handler(eq);
 	if (overflowed && eq->hca->mode->ack_completion)
 		eq->hca->mode->ack_completion(eq, cq->cqn);
-	if (awaits_event(cq) && (overflowed || mthca_cq_has_work(cq)))
-		wake_consumer(cq);
-	leave_handler(eq);
+	if (mthca_cq_is_armed(cq) && (overflowed || mthca_cq_has_work(cq)))
+		mthca_cq_notify(cq);
+	mthca_leave_handler(eq);
 }
 
 /*
@@ -228,7 +228,7 @@ void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change)
 		queue_work(system_long_wq, &dev->notify_work);
 }
 
-static void release_srq_users(struct mthca_dev *dev)
+static void mthca_report_last_wqes(struct mthca_dev *dev)
 {
 	struct mthca_eq *eq = &dev->hca.eqs[MTHCA_VECTOR_ASYNC];
 	unsigned long index;
@@ -237,10 +237,10 @@ static void release_srq_users(struct mthca_dev *dev)
 	xa_for_each(&dev->qps, index, qp) {
 		if (qp->owner || !qp->ibqp.srq || READ_ONCE(qp->state) != IB_QPS_ERR)
 			continue;
-		enter_handler(eq);
+		mthca_enter_handler(eq);
 		if (!qp->last_wqe_reported)
-			on_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
-		leave_handler(eq);
+			mthca_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
+		mthca_leave_handler(eq);
 	}
 }
 
@@ -266,9 +266,9 @@ void mthca_notify_work(struct work_struct *work)
 		if (!cq->work_queues)
 			continue;
 		if (cq->event_lost || (dead && !cq->owner))
-			replace_lost_event(cq, cq->event_lost);
+			mthca_replace_lost_event(cq, cq->event_lost);
 		cq->event_lost = false;
 	}
 	if (dead)
-		release_srq_users(dev);
+		mthca_report_last_wqes(dev);
 }

@@ -41,7 +41,7 @@ ADD_UVERBS_METHODS(mthca_pd_methods, UVERBS_OBJECT_PD, &UVERBS_METHOD(MTHCA_METH
 static int UVERBS_HANDLER(MTHCA_METHOD_ADD_DB_PAGE)(struct uverbs_attr_bundle *attrs)
 {
 	struct ib_ucontext *ibcontext = ib_uverbs_get_ucontext(attrs);
-	int slot, err;
+	int page_num, err;
 	u32 flags;
 	u64 page;
 
@@ -52,12 +52,12 @@ static int UVERBS_HANDLER(MTHCA_METHOD_ADD_DB_PAGE)(struct uverbs_attr_bundle *a
 	if (err)
 		return err;
 
-	slot = mthca_uar_grow(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar,
-			      !(flags & MTHCA_DB_PAGE_HIGH), page);
-	if (slot < 0)
-		return slot;
-	return uverbs_copy_to_struct_or_zero(attrs, MTHCA_ATTR_ADD_DB_PAGE_NUMBER, &slot,
-					     sizeof(slot));
+	page_num = mthca_uar_grow(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar,
+				  !(flags & MTHCA_DB_PAGE_HIGH), page);
+	if (page_num < 0)
+		return page_num;
+	return uverbs_copy_to_struct_or_zero(attrs, MTHCA_ATTR_ADD_DB_PAGE_NUMBER, &page_num,
+					     sizeof(page_num));
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MTHCA_METHOD_ADD_DB_PAGE,

@@ -7,15 +7,15 @@
 
 #include "verbs/verbs.h"
 
-struct membership {
+struct mthca_membership {
 	struct list_head link;
 	union ib_gid gid;
 	unsigned int attachments;
 };
 
-static struct membership *find_membership(struct mthca_qp *qp, const union ib_gid *gid)
+static struct mthca_membership *mthca_find_membership(struct mthca_qp *qp, const union ib_gid *gid)
 {
-	struct membership *member;
+	struct mthca_membership *member;
 
 	list_for_each_entry(member, &qp->memberships, link)
 		if (!memcmp(&member->gid, gid, sizeof(*gid)))
@@ -23,9 +23,9 @@ static struct membership *find_membership(struct mthca_qp *qp, const union ib_gi
 	return NULL;
 }
 
-static int join(struct mthca_qp *qp, const union ib_gid *gid)
+static int mthca_join_group(struct mthca_qp *qp, const union ib_gid *gid)
 {
-	struct membership *member = kzalloc(sizeof(*member), GFP_KERNEL);
+	struct mthca_membership *member = kzalloc(sizeof(*member), GFP_KERNEL);
 	int err;
 
 	if (!member)
@@ -44,12 +44,12 @@ static int join(struct mthca_qp *qp, const union ib_gid *gid)
 static int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
-	struct membership *member;
+	struct mthca_membership *member;
 
 	guard(mutex)(&qp->lock);
-	member = find_membership(qp, gid);
+	member = mthca_find_membership(qp, gid);
 	if (!member)
-		return join(qp, gid);
+		return mthca_join_group(qp, gid);
 	member->attachments++;
 	return 0;
 }
@@ -57,10 +57,10 @@ static int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 static int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
-	struct membership *member;
+	struct mthca_membership *member;
 
 	guard(mutex)(&qp->lock);
-	member = find_membership(qp, gid);
+	member = mthca_find_membership(qp, gid);
 	if (!member)
 		return -EINVAL;
 	if (--member->attachments)

@@ -5,7 +5,7 @@
 
 #include "verbs/verbs.h"
 
-static u32 region_flags(const struct mthca_hca *hca, int access)
+static u32 mthca_mpt_flags(const struct mthca_hca *hca, int access)
 {
 	u32 flags = MTHCA_MPT_REGION | MTHCA_MPT_LOCAL_READ;
 
@@ -22,14 +22,15 @@ static u32 region_flags(const struct mthca_hca *hca, int access)
 	return flags;
 }
 
-static void unmap(struct mthca_hca *hca, struct mthca_mapping *mapping)
+static void mthca_mapping_free(struct mthca_hca *hca, struct mthca_mapping *mapping)
 {
 	mthca_mtt_free(hca, &mapping->mtt);
 	ib_umem_release(mapping->umem);
 }
 
 /* 0 if the region cannot have this address. */
-static unsigned long best_page_size(const struct mthca_hca *hca, struct ib_umem *umem, u64 iova)
+static unsigned long mthca_best_page_size(const struct mthca_hca *hca, struct ib_umem *umem,
+					  u64 iova)
 {
 	/* An empty region has no last byte, but the core pins the page that it lies in. */
 	if (!umem->length)
@@ -39,9 +40,9 @@ static unsigned long best_page_size(const struct mthca_hca *hca, struct ib_umem 
 	return ib_umem_find_best_pgsz(umem, hca->page_sizes, iova);
 }
 
-static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 iova)
+static int mthca_mapping_write_mtt(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 iova)
 {
-	unsigned long page_size = best_page_size(hca, mapping->umem, iova);
+	unsigned long page_size = mthca_best_page_size(hca, mapping->umem, iova);
 	struct mthca_mtt_writer writer;
 	struct ib_block_iter block;
 	int err;
@@ -61,20 +62,21 @@ static int translate(struct mthca_hca *hca, struct mthca_mapping *mapping, u64 i
 }
 
 /* Takes over @umem, which may be an error. */
-static int map(struct mthca_hca *hca, struct mthca_mapping *mapping, struct ib_umem *umem, u64 iova)
+static int mthca_mapping_init(struct mthca_hca *hca, struct mthca_mapping *mapping,
+			      struct ib_umem *umem, u64 iova)
 {
 	int err;
 
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mapping->umem = umem;
-	err = translate(hca, mapping, iova);
+	err = mthca_mapping_write_mtt(hca, mapping, iova);
 	if (err)
-		unmap(hca, mapping);
+		mthca_mapping_free(hca, mapping);
 	return err;
 }
 
-static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access)
+static void mthca_mr_describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access)
 {
 	mr->access = access;
 	mr->ibmr.iova = iova;
@@ -82,7 +84,7 @@ static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access
 	mr->ibmr.page_size = BIT(mr->mapping.page_shift);
 	mr->region = (struct mthca_region){
 		.pdn = to_mthca_pd(pd)->pdn,
-		.flags = region_flags(to_hca(pd->device), access),
+		.flags = mthca_mpt_flags(to_hca(pd->device), access),
 		.start = iova,
 		.length = mr->mapping.umem->length,
 		.mtt = &mr->mapping.mtt,
@@ -91,7 +93,7 @@ static void describe(struct mthca_mr *mr, struct ib_pd *pd, u64 iova, int access
 	};
 }
 
-static int create_key(struct mthca_hca *hca, struct mthca_mr *mr)
+static int mthca_mr_create_key(struct mthca_hca *hca, struct mthca_mr *mr)
 {
 	int err = mthca_mpt_create(hca, &mr->mpt, &mr->region);
 
@@ -109,9 +111,9 @@ static struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->region.pdn = to_mthca_pd(pd)->pdn;
-	mr->region.flags = region_flags(hca, access) | MTHCA_MPT_PHYSICAL;
+	mr->region.flags = mthca_mpt_flags(hca, access) | MTHCA_MPT_PHYSICAL;
 	mr->region.length = U64_MAX;
-	err = create_key(hca, mr);
+	err = mthca_mr_create_key(hca, mr);
 	if (err) {
 		kfree(mr);
 		return ERR_PTR(err);
@@ -119,29 +121,29 @@ static struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
 	return &mr->ibmr;
 }
 
-static int list_region(struct mthca_hca *hca, struct mthca_mr *mr)
+static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr)
 {
 	guard(mutex)(&mr->owner->lock);
-	mr->offered = true;
+	mr->claimable = true;
 	return xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
 }
 
 /* The card has no such flag: a region is zero-based if its I/O address is 0. */
-static int check_base(u64 iova, int access)
+static int mthca_mr_check_base(u64 iova, int access)
 {
 	return (access & IB_ZERO_BASED) && iova ? -EOPNOTSUPP : 0;
 }
 
 /* Takes over @umem, which may be an error. */
-static struct ib_mr *register_umem(struct ib_pd *pd, struct ib_umem *umem, u64 iova, int access,
-				   struct ib_udata *udata)
+static struct ib_mr *mthca_register_umem(struct ib_pd *pd, struct ib_umem *umem, u64 iova,
+					 int access, struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(pd->device);
 	struct mthca_mapping mapping = {};
 	struct mthca_mr *mr;
 	int err;
 
-	err = map(hca, &mapping, umem, iova);
+	err = mthca_mapping_init(hca, &mapping, umem, iova);
 	if (err)
 		return ERR_PTR(err);
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
@@ -152,22 +154,22 @@ static struct ib_mr *register_umem(struct ib_pd *pd, struct ib_umem *umem, u64 i
 
 	mr->mapping = mapping;
 	mr->owner = mthca_caller(udata);
-	describe(mr, pd, iova, access);
-	err = create_key(hca, mr);
+	mthca_mr_describe(mr, pd, iova, access);
+	err = mthca_mr_create_key(hca, mr);
 	if (err)
 		goto free;
-	err = mr->owner ? list_region(hca, mr) : 0;
+	err = mr->owner ? mthca_mr_add_to_context(hca, mr) : 0;
 	if (!err)
 		return &mr->ibmr;
 
 	mthca_mpt_revoke(hca, &mr->mpt);
 free:
 	kfree(mr);
-	unmap(hca, &mapping);
+	mthca_mapping_free(hca, &mapping);
 	return ERR_PTR(err);
 }
 
-static int check_request(struct ib_udata *udata)
+static int mthca_mr_check_request(struct ib_udata *udata)
 {
 	struct mthca_ucontext *context = mthca_caller(udata);
 	struct mthca_reg_mr req;
@@ -193,19 +195,21 @@ static int check_request(struct ib_udata *udata)
 static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				       int access, MTHCA_COMPAT_DMAH_AND(struct ib_udata *udata))
 {
-	int err = check_request(udata) ?: check_base(iova, access) ?: ib_respond_empty_udata(udata);
+	int err = mthca_mr_check_request(udata)		    ?:
+			  mthca_mr_check_base(iova, access) ?:
+							      ib_respond_empty_udata(udata);
 
 	if (err)
 		return ERR_PTR(err);
-	return register_umem(pd, ib_umem_get_va(pd->device, start, length, access), iova, access,
-			     udata);
+	return mthca_register_umem(pd, ib_umem_get_va(pd->device, start, length, access), iova,
+				   access, udata);
 }
 
-static struct ib_mr *mthca_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
-				      int access,
-				      MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
+static struct ib_mr *mthca_reg_user_mr_dmabuf(
+	struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd, int access,
+	MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
 {
-	int err = check_base(iova, access);
+	int err = mthca_mr_check_base(iova, access);
 	struct ib_umem_dmabuf *dmabuf;
 
 	if (err)
@@ -214,34 +218,34 @@ static struct ib_mr *mthca_reg_dmabuf(struct ib_pd *pd, u64 offset, u64 length, 
 	dmabuf = ib_umem_dmabuf_get_pinned(pd->device, offset, length, fd, access);
 	if (IS_ERR(dmabuf))
 		return ERR_CAST(dmabuf);
-	return register_umem(pd, &dmabuf->umem, iova, access, mthca_compat_dmabuf_udata(by));
+	return mthca_register_umem(pd, &dmabuf->umem, iova, access, mthca_compat_dmabuf_udata(by));
 }
 
 /* Take a user's region from the card, unless a queue or a window depends on it. */
-static int withdraw(struct mthca_hca *hca, struct mthca_mr *mr, bool for_good)
+static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool destroying)
 {
 	int err;
 
 	guard(mutex)(&mr->owner->lock);
 	err = mr->queues ? -EBUSY : mthca_mpt_disable(hca, &mr->mpt);
 	/* A process that is exiting cannot be refused, so mthca_mpt_revoke() will insist. */
-	if (for_good && err != -EBUSY)
+	if (destroying && err != -EBUSY)
 		err = 0;
 	if (!err)
-		mr->offered = false;
+		mr->claimable = false;
 	return err;
 }
 
-static int reinstate(struct mthca_hca *hca, struct mthca_mr *mr)
+static int mthca_mr_enable(struct mthca_hca *hca, struct mthca_mr *mr)
 {
 	int err = mthca_mpt_enable(hca, &mr->mpt, &mr->region);
 
 	guard(mutex)(&mr->owner->lock);
-	mr->offered = !err;
+	mr->claimable = !err;
 	return err;
 }
 
-static bool same_pages(struct ib_umem *a, struct ib_umem *b)
+static bool mthca_same_pages(struct ib_umem *a, struct ib_umem *b)
 {
 	struct sg_page_iter in_a, in_b;
 
@@ -258,13 +262,13 @@ static bool same_pages(struct ib_umem *a, struct ib_umem *b)
  * write to them. The caller may by now have other pages at that address, or be
  * another process, and the region must not move to those.
  */
-static struct ib_umem *pin_for_writing(struct ib_umem *old, int access)
+static struct ib_umem *mthca_pin_for_writing(struct ib_umem *old, int access)
 {
 	struct ib_umem *umem = ib_umem_get_va(old->ibdev, old->address, old->length, access);
 
 	if (IS_ERR(umem))
 		return PTR_ERR(umem) == -EFAULT ? ERR_PTR(-EACCES) : umem;
-	if (same_pages(old, umem))
+	if (mthca_same_pages(old, umem))
 		return umem;
 	ib_umem_release(umem);
 	return ERR_PTR(-EACCES);
@@ -290,25 +294,26 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 		access = mr->access;
 	if (!(flags & IB_MR_REREG_TRANS))
 		iova = mr->region.start;
-	err = check_base(iova, access);
+	err = mthca_mr_check_base(iova, access);
 	if (err)
 		return ERR_PTR(err);
 
 	if (flags & IB_MR_REREG_TRANS)
-		err = map(hca, &spare, ib_umem_get_va(ibmr->device, start, length, access), iova);
+		err = mthca_mapping_init(hca, &spare,
+					 ib_umem_get_va(ibmr->device, start, length, access), iova);
 	else if (ib_access_writable(access) && !umem->writable)
-		err = map(hca, &spare, pin_for_writing(umem, access), iova);
+		err = mthca_mapping_init(hca, &spare, mthca_pin_for_writing(umem, access), iova);
 	if (err)
 		return ERR_PTR(err);
 
-	err = withdraw(hca, mr, false);
+	err = mthca_mr_disable(hca, mr, false);
 	if (!err) {
 		if (spare.umem)
 			swap(mr->mapping, spare);
-		describe(mr, pd, iova, access);
-		err = reinstate(hca, mr);
+		mthca_mr_describe(mr, pd, iova, access);
+		err = mthca_mr_enable(hca, mr);
 	}
-	unmap(hca, &spare);
+	mthca_mapping_free(hca, &spare);
 	return err ? ERR_PTR(err) : NULL;
 }
 
@@ -319,7 +324,7 @@ static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	int err;
 
 	if (mr->owner) {
-		err = withdraw(hca, mr, true);
+		err = mthca_mr_disable(hca, mr, true);
 		if (err)
 			return err;
 		mutex_lock(&mr->owner->lock);
@@ -327,7 +332,7 @@ static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		mutex_unlock(&mr->owner->lock);
 	}
 	mthca_mpt_revoke(hca, &mr->mpt);
-	unmap(hca, &mr->mapping);
+	mthca_mapping_free(hca, &mr->mapping);
 	kfree(mr);
 	return 0;
 }
@@ -336,6 +341,6 @@ const struct ib_device_ops mthca_mr_ops = {
 	.dereg_mr = mthca_dereg_mr,
 	.get_dma_mr = mthca_get_dma_mr,
 	.reg_user_mr = mthca_reg_user_mr,
-	.reg_user_mr_dmabuf = mthca_reg_dmabuf,
+	.reg_user_mr_dmabuf = mthca_reg_user_mr_dmabuf,
 	.rereg_user_mr = mthca_rereg_user_mr,
 };

@@ -5,7 +5,7 @@
 #define GOOD_CHECKSUM	0xff
 #define CQES_PER_PAGE	(PAGE_SIZE / sizeof(struct mthca_cqe))
 
-static enum ib_wc_status wc_status(u8 syndrome)
+static enum ib_wc_status mthca_wc_status(u8 syndrome)
 {
 	static const u8 statuses[] = {
 		[MTHCA_SYND_LOC_LEN] = IB_WC_LOC_LEN_ERR,
@@ -33,17 +33,17 @@ static enum ib_wc_status wc_status(u8 syndrome)
 	return statuses[syndrome];
 }
 
-static __always_inline u32 outstanding(const struct mthca_wq *wq)
+static __always_inline u32 mthca_wq_outstanding(const struct mthca_wq *wq)
 {
 	/* Pairs with mthca_wq_advance(). */
 	return smp_load_acquire(&wq->posted) - wq->retired;
 }
 
 /* A completion also retires the unsignalled WQEs before its own. */
-static __always_inline bool retire(struct mthca_wq *wq, struct mthca_wqe_slot *slot,
-				   struct ib_wc *wc)
+static __always_inline bool mthca_wq_retire(struct mthca_wq *wq, struct mthca_wqe_slot *slot,
+					    struct ib_wc *wc)
 {
-	u32 in_flight = outstanding(wq), ordinal = slot->ordinal;
+	u32 in_flight = mthca_wq_outstanding(wq), ordinal = slot->ordinal;
 
 	if (unlikely(ordinal - wq->retired - 1 >= in_flight))
 		return false;
@@ -54,7 +54,7 @@ static __always_inline bool retire(struct mthca_wq *wq, struct mthca_wqe_slot *s
 	return true;
 }
 
-static __always_inline void decode_send(const struct mthca_cqe *cqe, struct ib_wc *wc)
+static __always_inline void mthca_decode_send(const struct mthca_cqe *cqe, struct ib_wc *wc)
 {
 	wc->wc_flags = 0;
 	wc->byte_len = 0;
@@ -83,8 +83,8 @@ static __always_inline void decode_send(const struct mthca_cqe *cqe, struct ib_w
 	}
 }
 
-static __always_inline void decode_datagram(const struct mthca_cqe *cqe, struct ib_wc *wc,
-					    bool memfree)
+static __always_inline void mthca_decode_datagram(const struct mthca_cqe *cqe, struct ib_wc *wc,
+						  bool memfree)
 {
 	u32 source = be32_to_cpu(cqe->source);
 
@@ -99,15 +99,16 @@ static __always_inline void decode_datagram(const struct mthca_cqe *cqe, struct 
 		wc->wc_flags |= IB_WC_IP_CSUM_OK;
 }
 
-static __always_inline void decode_recv(const struct mthca_qp *qp, const struct mthca_cqe *cqe,
-					struct ib_wc *wc, bool memfree)
+static __always_inline void mthca_decode_recv(const struct mthca_qp *qp,
+					      const struct mthca_cqe *cqe, struct ib_wc *wc,
+					      bool memfree)
 {
 	wc->opcode = IB_WC_RECV;
 	wc->byte_len = be32_to_cpu(cqe->byte_count);
 	wc->wc_flags = 0;
 	wc->pkey_index = 0;
 	if (qp->service >= MTHCA_SERVICE_UD)
-		decode_datagram(cqe, wc, memfree);
+		mthca_decode_datagram(cqe, wc, memfree);
 
 	/* The card passes the P_Key index off as immediate data. */
 	if (unlikely(qp->service == MTHCA_SERVICE_MLX)) {
@@ -129,7 +130,7 @@ static __always_inline void decode_recv(const struct mthca_qp *qp, const struct 
 }
 
 /* In Tavor mode an error CQE stands for a run of WQEs: make it name the next, if any. */
-static bool pass_on_flush(struct mthca_cqe *cqe, const struct mthca_wqe_header *wqe)
+static bool mthca_tavor_advance_error_cqe(struct mthca_cqe *cqe, const struct mthca_wqe_header *wqe)
 {
 	u32 doorbells = be32_get_bits(cqe->error, MTHCA_CQE_DOORBELLS);
 	u32 link = be32_to_cpu(READ_ONCE(wqe->link_size));
@@ -149,13 +150,13 @@ static bool pass_on_flush(struct mthca_cqe *cqe, const struct mthca_wqe_header *
 	return true;
 }
 
-enum outcome {
+enum mthca_cqe_outcome {
 	CQE_REPORTED,
 	CQE_REPORTED_AND_KEPT,
 	CQE_NONSENSE,
 };
 
-static __always_inline bool complete_on_srq(struct mthca_srq *srq, u32 addr, struct ib_wc *wc)
+static __always_inline bool mthca_complete_on_srq(struct mthca_srq *srq, u32 addr, struct ib_wc *wc)
 {
 	u32 slot = addr >> srq->shape.shift;
 
@@ -166,28 +167,30 @@ static __always_inline bool complete_on_srq(struct mthca_srq *srq, u32 addr, str
 	return true;
 }
 
-static __always_inline u32 wqe_addr(const struct mthca_cqe *cqe)
+static __always_inline u32 mthca_cqe_wqe_addr(const struct mthca_cqe *cqe)
 {
 	return be32_to_cpu(cqe->wqe) & MTHCA_CQE_WQE_ADDR;
 }
 
-static enum outcome complete_failed(struct mthca_qp *qp, struct mthca_cqe *cqe,
-				    struct ib_wc *wc, bool memfree)
+static enum mthca_cqe_outcome mthca_complete_failed(struct mthca_qp *qp, struct mthca_cqe *cqe,
+						    struct ib_wc *wc, bool memfree)
 {
 	bool send = mthca_cqe_is_send(cqe), kept = false;
 	struct mthca_wq *wq = send ? &qp->sq : &qp->rq;
-	u32 offset = wqe_addr(cqe) - wq->shape.base;
+	u32 offset = mthca_cqe_wqe_addr(cqe) - wq->shape.base;
 	u32 slot = offset >> wq->shape.shift;
 
 	*wc = (struct ib_wc){
 		.qp = &qp->ibqp,
 		.opcode = send ? IB_WC_SEND : IB_WC_RECV,
-		.status = wc_status(be32_get_bits(cqe->error, MTHCA_CQE_SYNDROME)),
+		.status = mthca_wc_status(be32_get_bits(cqe->error, MTHCA_CQE_SYNDROME)),
 		.vendor_err = be32_get_bits(cqe->error, MTHCA_CQE_VENDOR_ERR),
 	};
 	if (!send && qp->ibqp.srq)
-		return complete_on_srq(to_mthca_srq(qp->ibqp.srq), wqe_addr(cqe), wc) ?
-		       CQE_REPORTED : CQE_NONSENSE;
+		return mthca_complete_on_srq(to_mthca_srq(qp->ibqp.srq), mthca_cqe_wqe_addr(cqe),
+					     wc) ?
+			       CQE_REPORTED :
+			       CQE_NONSENSE;
 
 	/* Erratum: some firmware puts the last receive slot just below the first. */
 	if (!send && (s32)offset < 0)
@@ -197,22 +200,22 @@ static enum outcome complete_failed(struct mthca_qp *qp, struct mthca_cqe *cqe,
 
 	/* While the slot, and so its link, cannot yet be reused. */
 	if (!memfree)
-		kept = pass_on_flush(cqe, wq->slots[slot].wqe);
-	if (!retire(wq, &wq->slots[slot], wc))
+		kept = mthca_tavor_advance_error_cqe(cqe, wq->slots[slot].wqe);
+	if (!mthca_wq_retire(wq, &wq->slots[slot], wc))
 		return CQE_NONSENSE;
 	return kept ? CQE_REPORTED_AND_KEPT : CQE_REPORTED;
 }
 
-static __always_inline bool complete_on(struct mthca_wq *wq, u32 addr, struct ib_wc *wc)
+static __always_inline bool mthca_complete_on_wq(struct mthca_wq *wq, u32 addr, struct ib_wc *wc)
 {
 	u32 slot = (addr - wq->shape.base) >> wq->shape.shift;
 
-	return likely(slot < wq->shape.slots) && retire(wq, &wq->slots[slot], wc);
+	return likely(slot < wq->shape.slots) && mthca_wq_retire(wq, &wq->slots[slot], wc);
 }
 
 /* False, with no queue changed, unless this is a sound success of a recent QP. */
-static __always_inline bool complete_wqe(struct mthca_cq *cq, const struct mthca_cqe *cqe,
-					 struct ib_wc *wc, bool memfree)
+static __always_inline bool mthca_complete_wqe(struct mthca_cq *cq, const struct mthca_cqe *cqe,
+					       struct ib_wc *wc, bool memfree)
 {
 	u32 qpn = be32_get_bits(cqe->qpn, MTHCA_CQE_QPN);
 	struct mthca_qp *qp = cq->recent_qps[qpn & cq->recent_mask];
@@ -224,18 +227,18 @@ static __always_inline bool complete_wqe(struct mthca_cq *cq, const struct mthca
 	wc->status = IB_WC_SUCCESS;
 	wc->vendor_err = 0;
 	if (cqe->queue & MTHCA_CQE_IS_SEND) {
-		decode_send(cqe, wc);
-		return complete_on(&qp->sq, be32_to_cpu(cqe->wqe), wc);
+		mthca_decode_send(cqe, wc);
+		return mthca_complete_on_wq(&qp->sq, be32_to_cpu(cqe->wqe), wc);
 	}
 
-	decode_recv(qp, cqe, wc, memfree);
+	mthca_decode_recv(qp, cqe, wc, memfree);
 	if (qp->ibqp.srq)
-		return complete_on_srq(to_mthca_srq(qp->ibqp.srq), be32_to_cpu(cqe->wqe), wc);
-	return complete_on(&qp->rq, be32_to_cpu(cqe->wqe), wc);
+		return mthca_complete_on_srq(to_mthca_srq(qp->ibqp.srq), be32_to_cpu(cqe->wqe), wc);
+	return mthca_complete_on_wq(&qp->rq, be32_to_cpu(cqe->wqe), wc);
 }
 
-static enum outcome complete_any(struct mthca_cq *cq, struct mthca_cqe *cqe, struct ib_wc *wc,
-				 bool memfree)
+static enum mthca_cqe_outcome mthca_complete_any(struct mthca_cq *cq, struct mthca_cqe *cqe,
+						 struct ib_wc *wc, bool memfree)
 {
 	u32 qpn = be32_get_bits(cqe->qpn, MTHCA_CQE_QPN);
 	struct mthca_qp **recent = &cq->recent_qps[qpn & cq->recent_mask];
@@ -245,33 +248,33 @@ static enum outcome complete_any(struct mthca_cq *cq, struct mthca_cqe *cqe, str
 	if (!*recent)
 		return CQE_NONSENSE;
 	if (cqe->opcode >= MTHCA_CQE_RECV_ERROR)
-		return complete_failed(*recent, cqe, wc, memfree);
-	return complete_wqe(cq, cqe, wc, memfree) ? CQE_REPORTED : CQE_NONSENSE;
+		return mthca_complete_failed(*recent, cqe, wc, memfree);
+	return mthca_complete_wqe(cq, cqe, wc, memfree) ? CQE_REPORTED : CQE_NONSENSE;
 }
 
-static void complain(struct mthca_cq *cq, const struct mthca_cqe *cqe)
+static void mthca_warn_bad_cqe(struct mthca_cq *cq, const struct mthca_cqe *cqe)
 {
 	ibdev_warn_ratelimited(cq->ibcq.device,
 			       "CQ %#x: dropped an entry for unknown WQE %#x of QP %#x\n", cq->cqn,
-			       wqe_addr(cqe), be32_to_cpu(cqe->qpn));
+			       mthca_cqe_wqe_addr(cqe), be32_to_cpu(cqe->qpn));
 }
 
-static int flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, struct ib_wc *wc)
+static int mthca_flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, struct ib_wc *wc)
 {
 	int n;
 
-	for (n = 0; n < max && outstanding(wq); n++, wc++) {
+	for (n = 0; n < max && mthca_wq_outstanding(wq); n++, wc++) {
 		*wc = (struct ib_wc){
 			.qp = &qp->ibqp,
 			.opcode = wq == &qp->sq ? IB_WC_SEND : IB_WC_RECV,
 			.status = IB_WC_WR_FLUSH_ERR,
 		};
-		retire(wq, wq->last_retired->next, wc);
+		mthca_wq_retire(wq, wq->last_retired->next, wc);
 	}
 	return n;
 }
 
-static int flush_in_software(struct mthca_cq *cq, int max, struct ib_wc *wc)
+static int mthca_flush_in_software(struct mthca_cq *cq, int max, struct ib_wc *wc)
 {
 	struct mthca_qp *qp;
 	unsigned long qpn;
@@ -279,9 +282,9 @@ static int flush_in_software(struct mthca_cq *cq, int max, struct ib_wc *wc)
 
 	xa_for_each(&cq->qps, qpn, qp) {
 		if (qp->ibqp.send_cq == &cq->ibcq)
-			n += flush_wq(qp, &qp->sq, max - n, wc + n);
+			n += mthca_flush_wq(qp, &qp->sq, max - n, wc + n);
 		if (qp->ibqp.recv_cq == &cq->ibcq)
-			n += flush_wq(qp, &qp->rq, max - n, wc + n);
+			n += mthca_flush_wq(qp, &qp->rq, max - n, wc + n);
 		if (n == max)
 			break;
 	}
@@ -301,14 +304,14 @@ bool mthca_cq_has_work(struct mthca_cq *cq)
 	xa_for_each(&cq->qps, qpn, qp) {
 		if (work || !dead)
 			break;
-		work = (qp->ibqp.send_cq == &cq->ibcq && outstanding(&qp->sq)) ||
-		       (qp->ibqp.recv_cq == &cq->ibcq && outstanding(&qp->rq));
+		work = (qp->ibqp.send_cq == &cq->ibcq && mthca_wq_outstanding(&qp->sq)) ||
+		       (qp->ibqp.recv_cq == &cq->ibcq && mthca_wq_outstanding(&qp->rq));
 	}
 	spin_unlock(&cq->lock);
 	return work;
 }
 
-static __always_inline void publish(struct mthca_cq *cq, u32 consumed, bool memfree)
+static __always_inline void mthca_cq_publish(struct mthca_cq *cq, u32 consumed, bool memfree)
 {
 	/* Be done reading the entries before the card may overwrite them. */
 	dma_rmb();
@@ -317,24 +320,25 @@ static __always_inline void publish(struct mthca_cq *cq, u32 consumed, bool memf
 		dma_wmb();
 		WRITE_ONCE(cq->consumer_record.cpu->counter, cpu_to_be32(cq->consumer));
 	} else {
-		mthca_ring(to_hca(cq->ibcq.device), MTHCA_UAR_CQ,
-			   FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, MTHCA_CQ_TAVOR_CONSUME) | cq->cqn,
-			   consumed - 1);
+		mthca_ring_doorbell(to_hca(cq->ibcq.device), MTHCA_UAR_CQ,
+				    FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, MTHCA_CQ_TAVOR_CONSUME) |
+				    cq->cqn,
+				    consumed - 1);
 	}
 }
 
 void mthca_tavor_publish_cq(struct mthca_cq *cq, u32 consumed)
 {
-	publish(cq, consumed, false);
+	mthca_cq_publish(cq, consumed, false);
 }
 
 void mthca_memfree_publish_cq(struct mthca_cq *cq, u32 consumed)
 {
-	publish(cq, consumed, true);
+	mthca_cq_publish(cq, consumed, true);
 }
 
 /* Gives back the next entry. Its successor is its neighbour, until a page or the ring ends. */
-static __always_inline void consume(struct mthca_cq *cq, struct mthca_cqe *cqe)
+static __always_inline void mthca_cq_consume(struct mthca_cq *cq, struct mthca_cqe *cqe)
 {
 	u32 consumer = cq->consumer + 1;
 
@@ -347,8 +351,9 @@ static __always_inline void consume(struct mthca_cq *cq, struct mthca_cqe *cqe)
 	}
 }
 
-/* Takes over from poll_locked(), @n entries in, at whatever that cannot handle. */
-static noinline int poll_rest(struct mthca_cq *cq, int max, struct ib_wc *wc, int n, bool memfree)
+/* Takes over from mthca_poll_fast(), @n entries in, at whatever that cannot handle. */
+static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *wc, int n,
+				    bool memfree)
 {
 	/* Read first: only then is an empty ring sure to stay empty. */
 	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
@@ -356,34 +361,35 @@ static noinline int poll_rest(struct mthca_cq *cq, int max, struct ib_wc *wc, in
 
 	while (n < max) {
 		struct mthca_cqe *cqe = cq->next;
-		enum outcome outcome;
+		enum mthca_cqe_outcome outcome;
 
 		if (!mthca_cqe_ready(cqe)) {
 			if (cq->next_ring && mthca_cq_follow_resize(cq))
 				continue;
 			if (dead)
-				n += flush_in_software(cq, max - n, wc + n);
+				n += mthca_flush_in_software(cq, max - n, wc + n);
 			break;
 		}
 		/* The owner bit before the entry, and before received data. */
 		dma_rmb();
 
-		outcome = complete_any(cq, cqe, wc + n, memfree);
+		outcome = mthca_complete_any(cq, cqe, wc + n, memfree);
 		if (outcome == CQE_NONSENSE)
-			complain(cq, cqe);
+			mthca_warn_bad_cqe(cq, cqe);
 		else
 			n++;
 		if (outcome != CQE_REPORTED_AND_KEPT) {
-			consume(cq, cqe);
+			mthca_cq_consume(cq, cqe);
 			consumed++;
 		}
 	}
 	if (consumed)
-		publish(cq, consumed, memfree);
+		mthca_cq_publish(cq, consumed, memfree);
 	return n;
 }
 
-static __always_inline int poll_locked(struct mthca_cq *cq, int max, struct ib_wc *wc, bool memfree)
+static __always_inline int mthca_poll_fast(struct mthca_cq *cq, int max, struct ib_wc *wc,
+					   bool memfree)
 {
 	int n;
 
@@ -392,69 +398,71 @@ static __always_inline int poll_locked(struct mthca_cq *cq, int max, struct ib_w
 
 		if (!mthca_cqe_ready(cqe)) {
 			if (unlikely(cq->next_ring || mthca_fw_dead(&to_hca(cq->ibcq.device)->fw)))
-				return poll_rest(cq, max, wc, n, memfree);
+				return mthca_poll_slow(cq, max, wc, n, memfree);
 			break;
 		}
 		/* The owner bit before the entry, and before received data. */
 		dma_rmb();
 
-		if (unlikely(!complete_wqe(cq, cqe, wc + n, memfree)))
-			return poll_rest(cq, max, wc, n, memfree);
-		consume(cq, cqe);
+		if (unlikely(!mthca_complete_wqe(cq, cqe, wc + n, memfree)))
+			return mthca_poll_slow(cq, max, wc, n, memfree);
+		mthca_cq_consume(cq, cqe);
 	}
 	if (n)
-		publish(cq, n, memfree);
+		mthca_cq_publish(cq, n, memfree);
 	return n;
 }
 
-static __always_inline int poll_cq(struct mthca_cq *cq, int max, struct ib_wc *wc, bool memfree)
+static __always_inline int mthca_poll_cq(struct mthca_cq *cq, int max, struct ib_wc *wc,
+					 bool memfree)
 {
 	unsigned long flags;
 	int n;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	n = poll_locked(cq, max, wc, memfree);
+	n = mthca_poll_fast(cq, max, wc, memfree);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return n;
 }
 
 int mthca_tavor_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
 {
-	return poll_cq(to_mthca_cq(ibcq), max, wc, false);
+	return mthca_poll_cq(to_mthca_cq(ibcq), max, wc, false);
 }
 
 int mthca_memfree_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
 {
-	return poll_cq(to_mthca_cq(ibcq), max, wc, true);
+	return mthca_poll_cq(to_mthca_cq(ibcq), max, wc, true);
 }
 
-static bool solicited_only(enum ib_cq_notify_flags flags)
+static bool mthca_solicited_only(enum ib_cq_notify_flags flags)
 {
 	return (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 }
 
 /* The card fires at once for entries that are already there, so none is ever missed. */
-static int arm(struct mthca_cq *cq, u32 w0, u32 w1)
+static int mthca_cq_arm(struct mthca_cq *cq, u32 w0, u32 w1)
 {
 	struct mthca_dev *dev = to_mthca_dev(cq->ibcq.device);
 
 	WRITE_ONCE(cq->armed, true);
-	mthca_ring(&dev->hca, MTHCA_UAR_CQ, w0 | cq->cqn, w1);
+	mthca_ring_doorbell(&dev->hca, MTHCA_UAR_CQ, w0 | cq->cqn, w1);
 	mthca_notify_if_dead(dev);
 	return 0;
 }
 
 int mthca_tavor_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
-	u32 cmd = solicited_only(flags) ? MTHCA_CQ_TAVOR_ARM_SOLICITED : MTHCA_CQ_TAVOR_ARM_NEXT;
+	u32 cmd = mthca_solicited_only(flags) ? MTHCA_CQ_TAVOR_ARM_SOLICITED :
+						MTHCA_CQ_TAVOR_ARM_NEXT;
 
-	return arm(to_mthca_cq(ibcq), FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd),
-		   MTHCA_CQ_TAVOR_ARM_HERE);
+	return mthca_cq_arm(to_mthca_cq(ibcq), FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd),
+			    MTHCA_CQ_TAVOR_ARM_HERE);
 }
 
 int mthca_memfree_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
-	u32 cmd = solicited_only(flags) ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
+	u32 cmd = mthca_solicited_only(flags) ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
 					  MTHCA_CQ_MEMFREE_ARM_NEXT;
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
 	struct mthca_db_record *record = cq->arm_record.cpu;
@@ -469,6 +477,6 @@ int mthca_memfree_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 			       FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
 			       FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
 			       FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd)));
-	return arm(cq, FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
-		   FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd), consumer);
+	return mthca_cq_arm(cq, FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
+			    FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd), consumer);
 }

@@ -44,8 +44,8 @@ void mthca_tables_changed(struct mthca_dev *dev)
 }
 
 /* The core reads tables an entry at a time, in order. The caller holds the port's lock. */
-static int load_block(struct mthca_dev *dev, u32 port_num, struct mthca_smp_cache *cache,
-		      __be16 attr, u32 block)
+static int mthca_smp_cache_load(struct mthca_dev *dev, u32 port_num, struct mthca_smp_cache *cache,
+				__be16 attr, u32 block)
 {
 	int err, generation = atomic_read(&dev->smp_generation);
 
@@ -67,7 +67,7 @@ int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_inf
 
 	guard(mutex)(&port->lock);
 	port->info.generation = 0;
-	err = load_block(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num);
+	err = mthca_smp_cache_load(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num);
 	if (err)
 		return err;
 
@@ -122,8 +122,8 @@ static int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u1
 		return -EINVAL;
 
 	guard(mutex)(&port->lock);
-	err = load_block(dev, port_num, &port->pkeys, IB_SMP_ATTR_PKEY_TABLE,
-			 index / PKEYS_PER_BLOCK);
+	err = mthca_smp_cache_load(dev, port_num, &port->pkeys, IB_SMP_ATTR_PKEY_TABLE,
+				   index / PKEYS_PER_BLOCK);
 	if (!err)
 		*pkey = be16_to_cpu(port->pkeys.pkeys[index % PKEYS_PER_BLOCK]);
 	return err;
@@ -139,9 +139,9 @@ static int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, uni
 		return -EINVAL;
 
 	guard(mutex)(&port->lock);
-	err = load_block(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num) ?:
-	      load_block(dev, port_num, &port->guids, IB_SMP_ATTR_GUID_INFO,
-			 index / GUIDS_PER_BLOCK);
+	err = mthca_smp_cache_load(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num) ?:
+	      mthca_smp_cache_load(dev, port_num, &port->guids, IB_SMP_ATTR_GUID_INFO,
+				   index / GUIDS_PER_BLOCK);
 	if (err)
 		return err;
 	gid->global.subnet_prefix = port->info.port_info.gid_prefix;
@@ -170,8 +170,8 @@ static int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 	return mthca_cmd_set_ib(&dev->hca.fw, port_num, &set);
 }
 
-static int mthca_port_immutable(struct ib_device *ibdev, u32 port_num,
-				struct ib_port_immutable *immutable)
+static int mthca_get_port_immutable(struct ib_device *ibdev, u32 port_num,
+				    struct ib_port_immutable *immutable)
 {
 	immutable->pkey_tbl_len = to_hca(ibdev)->limits.pkeys;
 	immutable->gid_tbl_len = to_hca(ibdev)->limits.gids;
@@ -210,7 +210,7 @@ void mthca_close_port(struct mthca_dev *dev, u32 port_num)
 }
 
 const struct ib_device_ops mthca_port_ops = {
-	.get_port_immutable = mthca_port_immutable,
+	.get_port_immutable = mthca_get_port_immutable,
 	.modify_port = mthca_modify_port,
 	.query_gid = mthca_query_gid,
 	.query_pkey = mthca_query_pkey,

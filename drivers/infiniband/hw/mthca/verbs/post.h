@@ -43,7 +43,7 @@ static __always_inline u32 mthca_wqe_units(const struct mthca_wqe_header *wqe, c
 
 static __always_inline bool mthca_wq_full(const struct mthca_wq *wq)
 {
-	/* Pairs with retire(), which is then done with the slot. */
+	/* Pairs with mthca_wq_retire(), which is then done with the slot. */
 	return wq->posted - smp_load_acquire(&wq->retired) >= wq->shape.slots;
 }
 
@@ -56,7 +56,7 @@ static __always_inline void mthca_wq_advance(struct mthca_wq *wq, struct mthca_w
 	slot->ordinal = posted;
 	wq->head = slot->next;
 	wq->last_wqe = slot->wqe;
-	/* Pairs with outstanding(): on a dead card no doorbell orders the ID. */
+	/* Pairs with mthca_wq_outstanding(): on a dead card no doorbell orders the ID. */
 	smp_store_release(&wq->posted, posted);
 }
 

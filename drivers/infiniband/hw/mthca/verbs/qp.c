@@ -9,7 +9,7 @@ static const enum mthca_table_id qp_tables[] = {
 	MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC, MTHCA_TABLE_RDB,
 };
 
-static int choose_service(struct mthca_qp *qp, const struct ib_qp_init_attr *init)
+static int mthca_qp_choose_service(struct mthca_qp *qp, const struct ib_qp_init_attr *init)
 {
 	if (init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
@@ -37,7 +37,7 @@ static int choose_service(struct mthca_qp *qp, const struct ib_qp_init_attr *ini
 	return init->send_cq && init->recv_cq ? 0 : -EINVAL;
 }
 
-static int choose_number(struct mthca_hca *hca, struct mthca_qp *qp)
+static int mthca_qp_alloc_number(struct mthca_hca *hca, struct mthca_qp *qp)
 {
 	int err;
 
@@ -51,14 +51,14 @@ static int choose_number(struct mthca_hca *hca, struct mthca_qp *qp)
 	return 0;
 }
 
-static void free_number(struct mthca_hca *hca, struct mthca_qp *qp)
+static void mthca_qp_free_number(struct mthca_hca *hca, struct mthca_qp *qp)
 {
 	if (qp->service != MTHCA_SERVICE_MLX)
 		mthca_id_free(&hca->qps, qp->qpn);
 }
 
-static int equip_wq(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq *wq,
-		    enum mthca_record_type type)
+static int mthca_wq_init(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq *wq,
+			 enum mthca_record_type type)
 {
 	wq->slots = mthca_alloc_slots(&qp->mem, &wq->shape);
 	if (!wq->slots)
@@ -67,14 +67,14 @@ static int equip_wq(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq 
 	return mthca_record_alloc(hca, &wq->record, type, qp->qpn);
 }
 
-static int equip_for_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 length)
+static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 length)
 {
 	struct mthca_hca *hca = &dev->hca;
 	int err;
 
 	err = mthca_queue_mem_alloc(hca, &qp->mem, length, to_mthca_pd(qp->ibqp.pd)->pdn, 0) ?:
-	      equip_wq(hca, qp, &qp->sq, MTHCA_RECORD_SQ) ?:
-	      equip_wq(hca, qp, &qp->rq, MTHCA_RECORD_RQ);
+	      mthca_wq_init(hca, qp, &qp->sq, MTHCA_RECORD_SQ) ?:
+	      mthca_wq_init(hca, qp, &qp->rq, MTHCA_RECORD_RQ);
 	if (!err && qp->service == MTHCA_SERVICE_MLX)
 		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
 	if (err)
@@ -85,8 +85,8 @@ static int equip_for_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 leng
 	       mthca_cq_attach(to_mthca_cq(qp->ibqp.recv_cq), qp);
 }
 
-static int equip_for_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 length,
-			  struct ib_udata *udata)
+static int mthca_qp_init_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 length,
+			      struct ib_udata *udata)
 {
 	struct mthca_uar *uar = &qp->owner->uar;
 	struct mthca_create_qp req;
@@ -103,7 +103,7 @@ static int equip_for_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 length
 	       mthca_record_bind(hca, uar, &qp->rq.record, req.rq_db_index, req.rq_db_page);
 }
 
-static void unequip(struct mthca_hca *hca, struct mthca_qp *qp)
+static void mthca_qp_free_bufs(struct mthca_hca *hca, struct mthca_qp *qp)
 {
 	struct mthca_uar *uar = mthca_uar_of(qp->ibqp.device, qp->owner);
 
@@ -119,15 +119,15 @@ static void unequip(struct mthca_hca *hca, struct mthca_qp *qp)
 	kvfree(qp->sq.slots);
 }
 
-static void leave_tables(struct mthca_dev *dev, u32 index, int tables)
+static void mthca_qp_put_tables(struct mthca_dev *dev, u32 index, int tables)
 {
-	mthca_forget(dev, &dev->qps, index);
+	mthca_unpublish(dev, &dev->qps, index);
 	while (tables--)
 		mthca_table_put(&dev->hca, qp_tables[tables], index, 1);
 }
 
 /* Fails with -EBUSY for a special QP that exists already. */
-static int enter_tables(struct mthca_dev *dev, struct mthca_qp *qp, u32 index)
+static int mthca_qp_get_tables(struct mthca_dev *dev, struct mthca_qp *qp, u32 index)
 {
 	int i, err;
 
@@ -135,7 +135,7 @@ static int enter_tables(struct mthca_dev *dev, struct mthca_qp *qp, u32 index)
 	for (i = 0; i < ARRAY_SIZE(qp_tables) && !err; i++) {
 		err = mthca_table_get(&dev->hca, qp_tables[i], index, 1);
 		if (err)
-			leave_tables(dev, index, i);
+			mthca_qp_put_tables(dev, index, i);
 	}
 	return err;
 }
@@ -149,8 +149,8 @@ void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = qp->max_inline;
 }
 
-static void init_qp(struct mthca_qp *qp, const struct ib_qp_init_attr *init,
-		    const struct mthca_qp_shape *shape)
+static void mthca_qp_init(struct mthca_qp *qp, const struct ib_qp_init_attr *init,
+			  const struct mthca_qp_shape *shape)
 {
 	mutex_init(&qp->lock);
 	INIT_LIST_HEAD(&qp->memberships);
@@ -173,29 +173,29 @@ static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, str
 	int err;
 
 	qp->owner = mthca_caller(udata);
-	err = choose_service(qp, init) ?:
+	err = mthca_qp_choose_service(qp, init) ?:
 	      mthca_shape_qp(hca, qp->service, qp->owner, &init->cap, &shape) ?:
-	      choose_number(hca, qp);
+	      mthca_qp_alloc_number(hca, qp);
 	if (err)
 		return err;
 
-	init_qp(qp, init, &shape);
+	mthca_qp_init(qp, init, &shape);
 	index = mthca_id_index(&hca->qps, qp->qpn);
-	err = enter_tables(dev, qp, index);
+	err = mthca_qp_get_tables(dev, qp, index);
 	if (err)
 		goto put_number;
-	err = udata ? equip_for_user(hca, qp, shape.length, udata) :
-		      equip_for_kernel(dev, qp, PAGE_ALIGN(shape.length));
+	err = udata ? mthca_qp_init_user(hca, qp, shape.length, udata) :
+		      mthca_qp_init_kernel(dev, qp, PAGE_ALIGN(shape.length));
 	if (!err) {
 		mthca_qp_count_on_cqs(qp, 1);
 		mthca_qp_capacity(qp, &init->cap);
 		return 0;
 	}
 
-	unequip(hca, qp);
-	leave_tables(dev, index, ARRAY_SIZE(qp_tables));
+	mthca_qp_free_bufs(hca, qp);
+	mthca_qp_put_tables(dev, index, ARRAY_SIZE(qp_tables));
 put_number:
-	free_number(hca, qp);
+	mthca_qp_free_number(hca, qp);
 	return err;
 }
 
@@ -238,11 +238,11 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mthca_qp_reset(qp, true);
 	mutex_unlock(&qp->lock);
 	mthca_qp_count_on_cqs(qp, -1);
-	unequip(&dev->hca, qp);
-	leave_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
+	mthca_qp_free_bufs(&dev->hca, qp);
+	mthca_qp_put_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
 	/* An event that is still queued could reach the next QP at this index. */
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
-	free_number(&dev->hca, qp);
+	mthca_qp_free_number(&dev->hca, qp);
 	return 0;
 }
 

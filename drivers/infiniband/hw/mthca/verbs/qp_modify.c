@@ -14,7 +14,7 @@
 /* Only the remote rights mean anything to a QP, but callers pass on a region's flags. */
 #define QP_ACCESS_FLAGS		(GENMASK(ilog2(IB_ACCESS_HUGETLB), 0) | IB_ACCESS_OPTIONAL)
 
-struct change {
+struct mthca_qp_change {
 	const struct ib_qp_attr *attr;
 	int mask;
 	enum ib_qp_state from;
@@ -33,35 +33,38 @@ static const u8 mthca_qp_states[] = {
 	[IB_QPS_ERR] = MTHCA_QPS_ERR,
 };
 
-static bool exceeds(const struct change *change, int attribute, u32 value, u32 max)
+static bool mthca_exceeds(const struct mthca_qp_change *change, int attribute, u32 value, u32 max)
 {
 	return (change->mask & attribute) && value > max;
 }
 
-static bool within_limits(const struct mthca_limits *lim, const struct change *c)
+static bool mthca_within_limits(const struct mthca_limits *lim, const struct mthca_qp_change *c)
 {
 	const struct ib_qp_attr *attr = c->attr;
 
-	return !(exceeds(c, IB_QP_PORT, attr->port_num - 1, lim->ports - 1) ||
-		 exceeds(c, IB_QP_PKEY_INDEX, attr->pkey_index, lim->pkeys - 1) ||
-		 exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256,
-			 IB_MTU_2048 - IB_MTU_256) ||
-		 exceeds(c, IB_QP_TIMEOUT, attr->timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)) ||
-		 exceeds(c, IB_QP_RETRY_CNT, attr->retry_cnt, FIELD_MAX(MTHCA_QPC_RETRY)) ||
-		 exceeds(c, IB_QP_RNR_RETRY, attr->rnr_retry, FIELD_MAX(MTHCA_PATH_RNR_RETRY)) ||
-		 exceeds(c, IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer,
-			 FIELD_MAX(MTHCA_QPC_RNR_TIMER)) ||
-		 exceeds(c, IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, lim->requester_depth) ||
-		 exceeds(c, IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic,
-			 lim->responder_depth) ||
-		 exceeds(c, IB_QP_DEST_QPN, attr->dest_qp_num, MTHCA_NUMBER_MASK) ||
-		 exceeds(c, IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_ARMED) ||
-		 exceeds(c, IB_QP_ALT_PATH, attr->alt_port_num - 1, lim->ports - 1) ||
-		 exceeds(c, IB_QP_ALT_PATH, attr->alt_pkey_index, lim->pkeys - 1) ||
-		 exceeds(c, IB_QP_ALT_PATH, attr->alt_timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)));
+	return !(
+		mthca_exceeds(c, IB_QP_PORT, attr->port_num - 1, lim->ports - 1) ||
+		mthca_exceeds(c, IB_QP_PKEY_INDEX, attr->pkey_index, lim->pkeys - 1) ||
+		mthca_exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256,
+			      IB_MTU_2048 - IB_MTU_256) ||
+		mthca_exceeds(c, IB_QP_TIMEOUT, attr->timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)) ||
+		mthca_exceeds(c, IB_QP_RETRY_CNT, attr->retry_cnt, FIELD_MAX(MTHCA_QPC_RETRY)) ||
+		mthca_exceeds(c, IB_QP_RNR_RETRY, attr->rnr_retry,
+			      FIELD_MAX(MTHCA_PATH_RNR_RETRY)) ||
+		mthca_exceeds(c, IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer,
+			      FIELD_MAX(MTHCA_QPC_RNR_TIMER)) ||
+		mthca_exceeds(c, IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic,
+			      lim->requester_depth) ||
+		mthca_exceeds(c, IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic,
+			      lim->responder_depth) ||
+		mthca_exceeds(c, IB_QP_DEST_QPN, attr->dest_qp_num, MTHCA_NUMBER_MASK) ||
+		mthca_exceeds(c, IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_ARMED) ||
+		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_port_num - 1, lim->ports - 1) ||
+		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_pkey_index, lim->pkeys - 1) ||
+		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)));
 }
 
-static void merge_settings(struct change *c)
+static void mthca_merge_settings(struct mthca_qp_change *c)
 {
 	struct mthca_qp_settings *settings = &c->settings;
 	const struct ib_qp_attr *attr = c->attr;
@@ -88,7 +91,7 @@ static void merge_settings(struct change *c)
 				attr->en_sqd_async_notify;
 }
 
-static u32 optional_bits(int mask)
+static u32 mthca_optional_bits(int mask)
 {
 	static const struct {
 		int attribute;
@@ -117,18 +120,19 @@ static u32 optional_bits(int mask)
 }
 
 /* An attribute's value, or 0 if the caller did not give it. */
-static u32 given(const struct change *c, int attribute, u32 value)
+static u32 mthca_masked(const struct mthca_qp_change *c, int attribute, u32 value)
 {
 	return c->mask & attribute ? value : 0;
 }
 
-static void describe_identity(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+static void mthca_qpc_set_common(struct mthca_qp *qp, const struct mthca_qp_change *c,
+				 struct mthca_qpc *qpc)
 {
 	static const u8 migration[] = {
 		[IB_MIG_MIGRATED] = MTHCA_MIGRATION_DONE, [IB_MIG_REARM] = MTHCA_MIGRATION_REARM,
 		[IB_MIG_ARMED] = MTHCA_MIGRATION_ARMED,
 	};
-	u32 mig_state = given(c, IB_QP_PATH_MIG_STATE, c->attr->path_mig_state);
+	u32 mig_state = mthca_masked(c, IB_QP_PATH_MIG_STATE, c->attr->path_mig_state);
 	struct ib_qp *ibqp = &qp->ibqp;
 
 	qpc->flags = be32_encode_bits(mthca_qp_states[c->to], MTHCA_QPC_STATE) |
@@ -144,19 +148,20 @@ static void describe_identity(struct mthca_qp *qp, const struct change *c, struc
 
 	qpc->uar = cpu_to_be32(mthca_uar_of(ibqp->device, qp->owner)->index);
 	qpc->qpn = cpu_to_be32(qp->qpn);
-	qpc->dest_qpn = cpu_to_be32(given(c, IB_QP_DEST_QPN, c->attr->dest_qp_num));
+	qpc->dest_qpn = cpu_to_be32(mthca_masked(c, IB_QP_DEST_QPN, c->attr->dest_qp_num));
 	qpc->pd = cpu_to_be32(to_mthca_pd(ibqp->pd)->pdn);
 	qpc->lkey = cpu_to_be32(qp->mem.lkey);
 	qpc->send_cqn = cpu_to_be32(to_mthca_cq(ibqp->send_cq)->cqn);
 	qpc->recv_cqn = cpu_to_be32(to_mthca_cq(ibqp->recv_cq)->cqn);
-	qpc->qkey = cpu_to_be32(given(c, IB_QP_QKEY, c->attr->qkey));
+	qpc->qkey = cpu_to_be32(mthca_masked(c, IB_QP_QKEY, c->attr->qkey));
 }
 
 /* Depths are logarithms, so a depth of 0 is said by forbidding reads and atomics. */
-static void describe_requester(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+static void mthca_qpc_set_requester(struct mthca_qp *qp, const struct mthca_qp_change *c,
+				    struct mthca_qpc *qpc)
 {
-	u32 retries = given(c, IB_QP_RETRY_CNT, c->attr->retry_cnt);
-	u32 depth = given(c, IB_QP_MAX_QP_RD_ATOMIC, c->attr->max_rd_atomic);
+	u32 retries = mthca_masked(c, IB_QP_RETRY_CNT, c->attr->retry_cnt);
+	u32 depth = mthca_masked(c, IB_QP_MAX_QP_RD_ATOMIC, c->attr->max_rd_atomic);
 
 	qpc->requester =
 		cpu_to_be32(FIELD_PREP(MTHCA_QPC_LOG_ACK_INTERVAL, LOG_ACK_INTERVAL) |
@@ -165,10 +170,11 @@ static void describe_requester(struct mthca_qp *qp, const struct change *c, stru
 			    FIELD_PREP(MTHCA_QPC_RETRY, retries) |
 			    FIELD_PREP(MTHCA_QPC_SIGNAL_ALL, qp->signal_all) | MTHCA_QPC_WRITE |
 			    (depth ? MTHCA_QPC_READ | MTHCA_QPC_ATOMIC : 0));
-	qpc->send_psn = cpu_to_be32(given(c, IB_QP_SQ_PSN, c->attr->sq_psn) & MTHCA_NUMBER_MASK);
+	qpc->send_psn = cpu_to_be32(mthca_masked(c, IB_QP_SQ_PSN, c->attr->sq_psn) &
+				    MTHCA_NUMBER_MASK);
 }
 
-static u32 access_bits(const struct mthca_qp_settings *settings)
+static u32 mthca_access_bits(const struct mthca_qp_settings *settings)
 {
 	u32 bits = 0;
 
@@ -181,39 +187,44 @@ static u32 access_bits(const struct mthca_qp_settings *settings)
 	return bits;
 }
 
-static void describe_responder(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+static void mthca_qpc_set_responder(struct mthca_qp *qp, const struct mthca_qp_change *c,
+				    struct mthca_qpc *qpc)
 {
 	struct mthca_hca *hca = to_hca(qp->ibqp.device);
-	u32 depth = given(c, IB_QP_MAX_DEST_RD_ATOMIC, c->attr->max_dest_rd_atomic);
+	u32 depth = mthca_masked(c, IB_QP_MAX_DEST_RD_ATOMIC, c->attr->max_dest_rd_atomic);
 	u32 word = FIELD_PREP(MTHCA_QPC_LOG_DEPTH, order_base_2(depth)) | MTHCA_QPC_SIGNAL_ALL;
 
-	word |= given(c, IB_QP_ACCESS_FLAGS | IB_QP_MAX_DEST_RD_ATOMIC, access_bits(&c->settings));
+	word |= mthca_masked(c, IB_QP_ACCESS_FLAGS | IB_QP_MAX_DEST_RD_ATOMIC,
+			     mthca_access_bits(&c->settings));
 	if (qp->ibqp.srq) {
 		word |= MTHCA_QPC_NO_CREDITS;
 		qpc->srq = cpu_to_be32(MTHCA_QPC_HAS_SRQ | to_mthca_srq(qp->ibqp.srq)->srqn);
 	}
 	qpc->responder = cpu_to_be32(word);
-	qpc->recv_psn = cpu_to_be32(given(c, IB_QP_RQ_PSN, c->attr->rq_psn) & MTHCA_NUMBER_MASK) |
-			be32_encode_bits(given(c, IB_QP_MIN_RNR_TIMER, c->attr->min_rnr_timer),
-					 MTHCA_QPC_RNR_TIMER);
+	qpc->recv_psn =
+		cpu_to_be32(mthca_masked(c, IB_QP_RQ_PSN, c->attr->rq_psn) & MTHCA_NUMBER_MASK) |
+		be32_encode_bits(mthca_masked(c, IB_QP_MIN_RNR_TIMER, c->attr->min_rnr_timer),
+				 MTHCA_QPC_RNR_TIMER);
 	qpc->rdb = cpu_to_be32(lower_32_bits(mthca_table_addr(hca, MTHCA_TABLE_RDB,
 							      mthca_id_index(&hca->qps, qp->qpn))));
 }
 
-static void finish_path(struct mthca_av *path, u32 port, u32 pkey_index, u32 timeout)
+static void mthca_finish_path(struct mthca_av *path, u32 port, u32 pkey_index, u32 timeout)
 {
 	path->port_pd = be32_encode_bits(port, MTHCA_AV_PORT) |
 			be32_encode_bits(pkey_index, MTHCA_PATH_PKEY_INDEX);
 	path->route |= be32_encode_bits(timeout, MTHCA_PATH_TIMEOUT);
 }
 
-static int describe_paths(struct mthca_qp *qp, const struct change *c, struct mthca_qpc *qpc)
+static int mthca_qpc_set_paths(struct mthca_qp *qp, const struct mthca_qp_change *c,
+			       struct mthca_qpc *qpc)
 {
 	/* A special QP is made for its port, and is never given one. */
-	u32 port = qp->service == MTHCA_SERVICE_MLX ? c->port : given(c, IB_QP_PORT, c->port);
+	u32 port = qp->service == MTHCA_SERVICE_MLX ? c->port :
+						      mthca_masked(c, IB_QP_PORT, c->port);
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
 	const struct ib_qp_attr *attr = c->attr;
-	__be32 rnr_retry = be32_encode_bits(given(c, IB_QP_RNR_RETRY, attr->rnr_retry),
+	__be32 rnr_retry = be32_encode_bits(mthca_masked(c, IB_QP_RNR_RETRY, attr->rnr_retry),
 					    MTHCA_PATH_RNR_RETRY);
 	int err;
 
@@ -222,16 +233,16 @@ static int describe_paths(struct mthca_qp *qp, const struct change *c, struct mt
 		if (err)
 			return err;
 	}
-	finish_path(&qpc->path, port, given(c, IB_QP_PKEY_INDEX, attr->pkey_index),
-		    given(c, IB_QP_TIMEOUT, attr->timeout));
+	mthca_finish_path(&qpc->path, port, mthca_masked(c, IB_QP_PKEY_INDEX, attr->pkey_index),
+			  mthca_masked(c, IB_QP_TIMEOUT, attr->timeout));
 
 	if (c->mask & IB_QP_ALT_PATH) {
 		err = mthca_encode_route(dev, &attr->alt_ah_attr, attr->alt_port_num,
 					 &qpc->alt_path);
 		if (err)
 			return err;
-		finish_path(&qpc->alt_path, attr->alt_port_num, attr->alt_pkey_index,
-			    attr->alt_timeout);
+		mthca_finish_path(&qpc->alt_path, attr->alt_port_num, attr->alt_pkey_index,
+				  attr->alt_timeout);
 	}
 	qpc->path.lid |= rnr_retry;
 	qpc->alt_path.lid |= rnr_retry;
@@ -239,18 +250,19 @@ static int describe_paths(struct mthca_qp *qp, const struct change *c, struct mt
 }
 
 /* 2ERR and RTS2SQD need no context, but every mem-free driver has sent one. */
-static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
+static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
+			       const struct mthca_qp_change *c)
 {
-	struct mthca_qpc qpc = { .optional = cpu_to_be32(optional_bits(c->mask)) };
+	struct mthca_qpc qpc = { .optional = cpu_to_be32(mthca_optional_bits(c->mask)) };
 	u32 schedule = 0;
 	int err;
 
-	err = describe_paths(qp, c, &qpc);
+	err = mthca_qpc_set_paths(qp, c, &qpc);
 	if (err)
 		return err;
-	describe_identity(qp, c, &qpc);
-	describe_requester(qp, c, &qpc);
-	describe_responder(qp, c, &qpc);
+	mthca_qpc_set_common(qp, c, &qpc);
+	mthca_qpc_set_requester(qp, c, &qpc);
+	mthca_qpc_set_responder(qp, c, &qpc);
 	/* Queues of their own keep bulk RC traffic from delaying datagrams, or the kernel. */
 	if (c->to == IB_QPS_RTR && qp->service == MTHCA_SERVICE_RC) {
 		schedule = qp->owner ? USER_SCHEDULE : KERNEL_SCHEDULE;
@@ -261,14 +273,15 @@ static int send_context(struct mthca_dev *dev, struct mthca_qp *qp, const struct
 				   mthca_qp_states[c->to], &qpc, c->settings.drain_event);
 }
 
-static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct change *c)
+static int mthca_qp_move_forward(struct mthca_dev *dev, struct mthca_qp *qp,
+				 struct mthca_qp_change *c)
 {
 	int err;
 
-	merge_settings(c);
+	mthca_merge_settings(c);
 	if (c->from == IB_QPS_RESET)
 		WRITE_ONCE(qp->last_wqe_reported, false);
-	err = send_context(dev, qp, c);
+	err = mthca_qp_transition(dev, qp, c);
 	if (err)
 		return err;
 
@@ -286,9 +299,10 @@ static int move_forward(struct mthca_dev *dev, struct mthca_qp *qp, struct chang
 }
 
 /* Consumers drain a QP this way, so it works on a dead card too. */
-static int move_to_error(struct mthca_dev *dev, struct mthca_qp *qp, const struct change *c)
+static int mthca_qp_move_to_error(struct mthca_dev *dev, struct mthca_qp *qp,
+				  const struct mthca_qp_change *c)
 {
-	int err = send_context(dev, qp, c);
+	int err = mthca_qp_transition(dev, qp, c);
 
 	if (err && !mthca_fw_dead(&dev->hca.fw))
 		return err;
@@ -302,7 +316,7 @@ static int move_to_error(struct mthca_dev *dev, struct mthca_qp *qp, const struc
 int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
-	struct change c = { .attr = attr, .mask = mask };
+	struct mthca_qp_change c = { .attr = attr, .mask = mask };
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	int err;
 
@@ -322,15 +336,15 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	if (c.from > IB_QPS_ERR || c.to > IB_QPS_ERR ||
 	    (qp->state == IB_QPS_RESET && (c.from != IB_QPS_RESET || c.to == IB_QPS_ERR)) ||
 	    !ib_modify_qp_is_ok(c.from, c.to, ibqp->qp_type, mask) ||
-	    !within_limits(&dev->hca.limits, &c))
+	    !mthca_within_limits(&dev->hca.limits, &c))
 		return -EINVAL;
 
 	switch (c.to) {
 	case IB_QPS_RESET:
 		return mthca_qp_reset(qp, false);
 	case IB_QPS_ERR:
-		return move_to_error(dev, qp, &c);
+		return mthca_qp_move_to_error(dev, qp, &c);
 	default:
-		return move_forward(dev, qp, &c);
+		return mthca_qp_move_forward(dev, qp, &c);
 	}
 }

@@ -2,7 +2,7 @@
 /* Reading a QP's attributes back. */
 #include "verbs/verbs.h"
 
-static int decode_state(const struct mthca_qpc *qpc, struct ib_qp_attr *attr)
+static int mthca_qpc_get_state(const struct mthca_qpc *qpc, struct ib_qp_attr *attr)
 {
 	static const enum ib_qp_state states[] = {
 		[MTHCA_QPS_RESET] = IB_QPS_RESET, [MTHCA_QPS_INIT] = IB_QPS_INIT,
@@ -31,8 +31,8 @@ static int decode_state(const struct mthca_qpc *qpc, struct ib_qp_attr *attr)
 	return 0;
 }
 
-static void decode_connection(struct mthca_qp *qp, const struct mthca_qpc *qpc,
-			      struct ib_qp_attr *attr)
+static void mthca_qpc_get_connection(struct mthca_qp *qp, const struct mthca_qpc *qpc,
+				     struct ib_qp_attr *attr)
 {
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
 
@@ -49,14 +49,14 @@ static void decode_connection(struct mthca_qp *qp, const struct mthca_qpc *qpc,
 	mthca_decode_route(dev, &qpc->alt_path, qp->settings.alt_rate, &attr->alt_ah_attr);
 }
 
-static int ask_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
+static int mthca_qp_query_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
 {
 	const struct mthca_qp_settings *settings = &qp->settings;
 	struct mthca_qpc qpc;
 	int err;
 
 	err = mthca_cmd_query_qp(&to_hca(qp->ibqp.device)->fw, qp->qpn, &qpc) ?:
-		      decode_state(&qpc, attr);
+		      mthca_qpc_get_state(&qpc, attr);
 	if (err)
 		return err;
 	WRITE_ONCE(qp->state, attr->qp_state);
@@ -72,7 +72,7 @@ static int ask_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
 	attr->max_dest_rd_atomic = settings->responder_depth;
 	attr->en_sqd_async_notify = settings->drain_event;
 	if (qp->service < MTHCA_SERVICE_UD)
-		decode_connection(qp, &qpc, attr);
+		mthca_qpc_get_connection(qp, &qpc, attr);
 	return 0;
 }
 
@@ -85,7 +85,7 @@ int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	memset(attr, 0, sizeof(*attr));
 	mutex_lock(&qp->lock);
 	if (qp->state != IB_QPS_RESET)
-		err = ask_card(qp, attr);
+		err = mthca_qp_query_card(qp, attr);
 	mutex_unlock(&qp->lock);
 
 	attr->cur_qp_state = attr->qp_state;

@@ -25,7 +25,7 @@ int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *
 
 	guard(mutex)(&owner->lock);
 	mr = xa_load(&owner->regions, mthca_key_index(to_hca(owner->ibcontext.device), lkey));
-	if (!mr || !mr->offered || mr->mpt.key != lkey || mr->region.pdn != pdn ||
+	if (!mr || !mr->claimable || mr->mpt.key != lkey || mr->region.pdn != pdn ||
 	    mr->region.start || mr->region.length < size || (mr->region.flags & flags) != flags)
 		return -EINVAL;
 

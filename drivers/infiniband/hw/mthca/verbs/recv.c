@@ -6,7 +6,7 @@
 #define LEAST_ENTRIES	(MTHCA_WQE_MIN_STRIDE / MTHCA_WQE_UNIT - 1)
 
 /* Tavor mode: the WQEs that one doorbell will announce. */
-struct batch {
+struct mthca_recv_batch {
 	u32 count;
 	u32 w0;
 };
@@ -21,10 +21,10 @@ void mthca_end_scatter_lists(struct mthca_wqe_header *wqe, const struct mthca_wq
 }
 
 /* Returns the end of the entries, or NULL if the request is bad. */
-static __always_inline void *write_scatter_list(struct mthca_wqe_header *wqe,
-						const struct mthca_wq_shape *shape,
-						const struct ib_recv_wr *wr, u32 sges,
-						bool terminate)
+static __always_inline void *mthca_write_scatter_list(struct mthca_wqe_header *wqe,
+						      const struct mthca_wq_shape *shape,
+						      const struct ib_recv_wr *wr, u32 sges,
+						      bool terminate)
 {
 	struct mthca_wqe_data *end;
 
@@ -37,29 +37,31 @@ static __always_inline void *write_scatter_list(struct mthca_wqe_header *wqe,
 	return end;
 }
 
-static __always_inline bool is_lone(const struct ib_recv_wr *wr)
+static __always_inline bool mthca_is_single_recv(const struct ib_recv_wr *wr)
 {
 	return likely(wr && !wr->next && wr->num_sge == 1);
 }
 
-static __always_inline void ring(struct ib_device *ibdev, u32 number, struct batch *batch)
+static __always_inline void mthca_ring_recv(struct ib_device *ibdev, u32 number,
+					    struct mthca_recv_batch *batch)
 {
-	mthca_ring(to_hca(ibdev), MTHCA_UAR_RECV, batch->w0,
-		   FIELD_PREP(MTHCA_RECV_W1_NUMBER, number) | (batch->count & MTHCA_RECV_W1_COUNT));
+	mthca_ring_doorbell(to_hca(ibdev), MTHCA_UAR_RECV, batch->w0,
+			    FIELD_PREP(MTHCA_RECV_W1_NUMBER, number) |
+			    (batch->count & MTHCA_RECV_W1_COUNT));
 	batch->count = 0;
 }
 
-static __always_inline void add_to_batch(struct ib_device *ibdev, u32 number, struct batch *batch,
-					 u32 w0)
+static __always_inline void mthca_add_to_batch(struct ib_device *ibdev, u32 number,
+					       struct mthca_recv_batch *batch, u32 w0)
 {
 	if (!batch->count)
 		batch->w0 = w0;
 	if (unlikely(++batch->count == MTHCA_RECV_MAX_BATCH))
-		ring(ibdev, number, batch);
+		mthca_ring_recv(ibdev, number, batch);
 }
 
-static __always_inline int post_to_qp(struct mthca_qp *qp, const struct ib_recv_wr *wr, u32 sges,
-				      struct batch *batch, bool memfree)
+static __always_inline int mthca_post_to_qp(struct mthca_qp *qp, const struct ib_recv_wr *wr,
+					    u32 sges, struct mthca_recv_batch *batch, bool memfree)
 {
 	struct mthca_wq *rq = &qp->rq;
 	struct mthca_wqe_slot *slot;
@@ -70,7 +72,7 @@ static __always_inline int post_to_qp(struct mthca_qp *qp, const struct ib_recv_
 		return -ENOMEM;
 
 	slot = rq->head;
-	end = write_scatter_list(slot->wqe, &rq->shape, wr, sges, memfree);
+	end = mthca_write_scatter_list(slot->wqe, &rq->shape, wr, sges, memfree);
 	if (unlikely(!end))
 		return -EINVAL;
 
@@ -81,14 +83,15 @@ static __always_inline int post_to_qp(struct mthca_qp *qp, const struct ib_recv_
 	}
 	mthca_wq_advance(rq, slot, wr->wr_id);
 	if (!memfree)
-		add_to_batch(qp->ibqp.device, qp->qpn, batch, slot->addr | units);
+		mthca_add_to_batch(qp->ibqp.device, qp->qpn, batch, slot->addr | units);
 	return 0;
 }
 
-static __always_inline int post_recv(struct mthca_qp *qp, const struct ib_recv_wr *wr,
-				     const struct ib_recv_wr **bad_wr, bool lone, bool memfree)
+static __always_inline int mthca_post_recv(struct mthca_qp *qp, const struct ib_recv_wr *wr,
+					   const struct ib_recv_wr **bad_wr, bool lone,
+					   bool memfree)
 {
-	struct batch batch = {};
+	struct mthca_recv_batch batch = {};
 	unsigned long flags;
 	int err = 0;
 
@@ -99,8 +102,8 @@ static __always_inline int post_recv(struct mthca_qp *qp, const struct ib_recv_w
 
 	spin_lock_irqsave(&qp->rq.lock, flags);
 	for (; wr; wr = lone ? NULL : wr->next) {
-		err = lone || wr->num_sge == 1 ? post_to_qp(qp, wr, 1, &batch, memfree) :
-		      post_to_qp(qp, wr, wr->num_sge, &batch, memfree);
+		err = lone || wr->num_sge == 1 ? mthca_post_to_qp(qp, wr, 1, &batch, memfree) :
+		      mthca_post_to_qp(qp, wr, wr->num_sge, &batch, memfree);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
@@ -109,7 +112,7 @@ static __always_inline int post_recv(struct mthca_qp *qp, const struct ib_recv_w
 	if (memfree)
 		mthca_publish_wqes(&qp->rq.record, qp->rq.posted);
 	else if (likely(batch.count))
-		ring(qp->ibqp.device, qp->qpn, &batch);
+		mthca_ring_recv(qp->ibqp.device, qp->qpn, &batch);
 	spin_unlock_irqrestore(&qp->rq.lock, flags);
 
 	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
@@ -119,19 +122,21 @@ static __always_inline int post_recv(struct mthca_qp *qp, const struct ib_recv_w
 int mthca_tavor_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad_wr)
 {
-	return is_lone(wr) ? post_recv(to_mthca_qp(ibqp), wr, bad_wr, true, false) :
-			     post_recv(to_mthca_qp(ibqp), wr, bad_wr, false, false);
+	return mthca_is_single_recv(wr) ?
+		       mthca_post_recv(to_mthca_qp(ibqp), wr, bad_wr, true, false) :
+		       mthca_post_recv(to_mthca_qp(ibqp), wr, bad_wr, false, false);
 }
 
 int mthca_memfree_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			    const struct ib_recv_wr **bad_wr)
 {
-	return is_lone(wr) ? post_recv(to_mthca_qp(ibqp), wr, bad_wr, true, true) :
-			     post_recv(to_mthca_qp(ibqp), wr, bad_wr, false, true);
+	return mthca_is_single_recv(wr) ?
+		       mthca_post_recv(to_mthca_qp(ibqp), wr, bad_wr, true, true) :
+		       mthca_post_recv(to_mthca_qp(ibqp), wr, bad_wr, false, true);
 }
 
-static __always_inline int post_to_srq(struct mthca_srq *srq, const struct ib_recv_wr *wr,
-				       u32 sges, struct batch *batch, bool memfree)
+static __always_inline int mthca_post_to_srq(struct mthca_srq *srq, const struct ib_recv_wr *wr,
+					     u32 sges, struct mthca_recv_batch *batch, bool memfree)
 {
 	struct mthca_wqe_slot *slot = srq->first_free;
 	struct mthca_wqe_header *wqe = slot->wqe;
@@ -139,7 +144,7 @@ static __always_inline int post_to_srq(struct mthca_srq *srq, const struct ib_re
 	/* The card reads a WQE's link with it, and the last free slot has none yet. */
 	if (unlikely(slot == srq->last_free))
 		return -ENOMEM;
-	if (unlikely(!write_scatter_list(wqe, &srq->shape, wr, sges, true)))
+	if (unlikely(!mthca_write_scatter_list(wqe, &srq->shape, wr, sges, true)))
 		return -EINVAL;
 
 	slot->wr_id = wr->wr_id;
@@ -152,21 +157,22 @@ static __always_inline int post_to_srq(struct mthca_srq *srq, const struct ib_re
 	wqe->link_size = 0;
 	WRITE_ONCE(srq->last_wqe->link_size, cpu_to_be32(MTHCA_LINK_DOORBELL));
 	srq->last_wqe = wqe;
-	add_to_batch(srq->ibsrq.device, srq->srqn, batch, slot->addr);
+	mthca_add_to_batch(srq->ibsrq.device, srq->srqn, batch, slot->addr);
 	return 0;
 }
 
-static __always_inline int post_srq_recv(struct mthca_srq *srq, const struct ib_recv_wr *wr,
-					 const struct ib_recv_wr **bad_wr, bool lone, bool memfree)
+static __always_inline int mthca_post_srq_recv(struct mthca_srq *srq, const struct ib_recv_wr *wr,
+					       const struct ib_recv_wr **bad_wr, bool lone,
+					       bool memfree)
 {
-	struct batch batch = {};
+	struct mthca_recv_batch batch = {};
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&srq->lock, flags);
 	for (; wr; wr = lone ? NULL : wr->next) {
-		err = lone || wr->num_sge == 1 ? post_to_srq(srq, wr, 1, &batch, memfree) :
-		      post_to_srq(srq, wr, wr->num_sge, &batch, memfree);
+		err = lone || wr->num_sge == 1 ? mthca_post_to_srq(srq, wr, 1, &batch, memfree) :
+		      mthca_post_to_srq(srq, wr, wr->num_sge, &batch, memfree);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
@@ -175,7 +181,7 @@ static __always_inline int post_srq_recv(struct mthca_srq *srq, const struct ib_
 	if (memfree)
 		mthca_publish_wqes(&srq->record, srq->posted);
 	else if (likely(batch.count))
-		ring(srq->ibsrq.device, srq->srqn, &batch);
+		mthca_ring_recv(srq->ibsrq.device, srq->srqn, &batch);
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return err;
 }
@@ -183,13 +189,15 @@ static __always_inline int post_srq_recv(struct mthca_srq *srq, const struct ib_
 int mthca_tavor_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			      const struct ib_recv_wr **bad_wr)
 {
-	return is_lone(wr) ? post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, true, false) :
-			     post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, false, false);
+	return mthca_is_single_recv(wr) ?
+		       mthca_post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, true, false) :
+		       mthca_post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, false, false);
 }
 
 int mthca_memfree_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 				const struct ib_recv_wr **bad_wr)
 {
-	return is_lone(wr) ? post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, true, true) :
-			     post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, false, true);
+	return mthca_is_single_recv(wr) ?
+		       mthca_post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, true, true) :
+		       mthca_post_srq_recv(to_mthca_srq(ibsrq), wr, bad_wr, false, true);
 }

@@ -47,7 +47,7 @@ struct net *mthca_get_net(const struct mthca_identity *identity)
 	return found ? found : get_net(&init_net);
 }
 
-static int identify(struct mthca_dev *dev)
+static int mthca_init_node_data(struct mthca_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 	int err;
@@ -84,12 +84,12 @@ static int mthca_register_as(struct mthca_dev *dev, const char *name)
 	return ib_register_device(&dev->ibdev, format, dev->hca.fw.dev);
 }
 
-int mthca_register(struct mthca_hca *hca)
+int mthca_register_device(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
 	int err;
 
-	err = identify(dev);
+	err = mthca_init_node_data(dev);
 	if (err)
 		return err;
 	mthca_set_ops(dev);
@@ -110,11 +110,11 @@ int mthca_register(struct mthca_hca *hca)
 	/* The core ignores its clients' errors, but a card without a MAD layer is of no use. */
 	err = dev->client_err;
 	if (err)
-		mthca_unregister(hca);
+		mthca_unregister_device(hca);
 	return err;
 }
 
-void mthca_unregister(struct mthca_hca *hca)
+void mthca_unregister_device(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
 

@@ -6,12 +6,13 @@
 
 #include "verbs/verbs.h"
 
-struct detail {
+struct mthca_res_detail {
 	const char *name;
 	u32 value;
 };
 
-static int put_details(struct sk_buff *msg, const struct detail *details, size_t count)
+static int mthca_put_res_details(struct sk_buff *msg, const struct mthca_res_detail *details,
+				 size_t count)
 {
 	struct nlattr *nest = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 
@@ -27,10 +28,10 @@ static int put_details(struct sk_buff *msg, const struct detail *details, size_t
 	return 0;
 }
 
-static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
+static int mthca_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
-	const struct detail details[] = {
+	const struct mthca_res_detail details[] = {
 		{ "hw_qpn", qp->qpn },
 		{ "hw_pdn", to_mthca_pd(ibqp->pd)->pdn },
 		{ "uar", mthca_uar_of(ibqp->device, qp->owner)->index },
@@ -40,52 +41,52 @@ static int fill_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 		{ "rq_stride", BIT(qp->rq.shape.shift) },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
-static int fill_cq(struct sk_buff *msg, struct ib_cq *ibcq)
+static int mthca_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
-	const struct detail details[] = {
+	const struct mthca_res_detail details[] = {
 		{ "hw_cqn", cq->cqn },
 		{ "eqn", cq->eq->eqn },
 		{ "uar", mthca_uar_of(ibcq->device, cq->owner)->index },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
-static int fill_mr(struct sk_buff *msg, struct ib_mr *ibmr)
+static int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	struct mthca_mr *mr = to_mthca_mr(ibmr);
-	const struct detail details[] = {
+	const struct mthca_res_detail details[] = {
 		{ "mpt_index", mthca_key_index(to_hca(ibmr->device), mr->mpt.key) },
 		{ "page_size", ibmr->page_size },
 		{ "mtt_entries", mr->mapping.mtt.entries },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
 #ifdef MTHCA_HAVE_SRQ_DETAILS
-static int fill_srq(struct sk_buff *msg, struct ib_srq *ibsrq)
+static int mthca_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
-	const struct detail details[] = {
+	const struct mthca_res_detail details[] = {
 		{ "hw_srqn", srq->srqn },
 		{ "slots", srq->shape.slots },
 		{ "stride", BIT(srq->shape.shift) },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 #endif
 
 const struct ib_device_ops mthca_restrack_ops = {
-	.fill_res_cq_entry = fill_cq,
-	.fill_res_mr_entry = fill_mr,
-	.fill_res_qp_entry = fill_qp,
+	.fill_res_cq_entry = mthca_fill_res_cq_entry,
+	.fill_res_mr_entry = mthca_fill_res_mr_entry,
+	.fill_res_qp_entry = mthca_fill_res_qp_entry,
 #ifdef MTHCA_HAVE_SRQ_DETAILS
-	.fill_res_srq_entry = fill_srq,
+	.fill_res_srq_entry = mthca_fill_res_srq_entry,
 #endif
 };

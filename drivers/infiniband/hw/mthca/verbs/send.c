@@ -5,13 +5,14 @@
 #define SEND_FLAGS(bits) cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
 
 /* The WQEs that one doorbell will announce. */
-struct batch {
+struct mthca_send_batch {
 	u32 count;
 	u32 w0;
 	u32 units;
 };
 
-static __always_inline int connected_opcode(enum ib_wr_opcode opcode, enum mthca_service service)
+static __always_inline int mthca_connected_opcode(enum ib_wr_opcode opcode,
+						  enum mthca_service service)
 {
 	switch (opcode) {
 	case IB_WR_SEND:
@@ -33,11 +34,11 @@ static __always_inline int connected_opcode(enum ib_wr_opcode opcode, enum mthca
 	}
 }
 
-static __always_inline int wqe_opcode(const struct mthca_qp *qp, const struct ib_send_wr *wr,
-				      enum mthca_service service)
+static __always_inline int mthca_wqe_opcode(const struct mthca_qp *qp, const struct ib_send_wr *wr,
+					    enum mthca_service service)
 {
 	if (service == MTHCA_SERVICE_RC || service == MTHCA_SERVICE_UC)
-		return connected_opcode(wr->opcode, service);
+		return mthca_connected_opcode(wr->opcode, service);
 	if (wr->opcode == IB_WR_SEND)
 		return MTHCA_WQE_SEND;
 	if (wr->opcode == IB_WR_SEND_WITH_IMM)
@@ -49,7 +50,7 @@ static __always_inline int wqe_opcode(const struct mthca_qp *qp, const struct ib
 	return -EINVAL;
 }
 
-static __always_inline void *write_remote(struct mthca_wqe_remote *remote, u64 addr, u32 rkey)
+static __always_inline void *mthca_write_remote(struct mthca_wqe_remote *remote, u64 addr, u32 rkey)
 {
 	remote->addr = cpu_to_be64(addr);
 	remote->rkey = cpu_to_be32(rkey);
@@ -57,19 +58,19 @@ static __always_inline void *write_remote(struct mthca_wqe_remote *remote, u64 a
 	return remote + 1;
 }
 
-static __always_inline void *write_atomic(void *segment, const struct ib_atomic_wr *wr)
+static __always_inline void *mthca_write_atomic(void *segment, const struct ib_atomic_wr *wr)
 {
 	bool swap = wr->wr.opcode == IB_WR_ATOMIC_CMP_AND_SWP;
 	struct mthca_wqe_atomic *operands;
 
-	operands = write_remote(segment, wr->remote_addr, wr->rkey);
+	operands = mthca_write_remote(segment, wr->remote_addr, wr->rkey);
 	operands->swap_add = cpu_to_be64(swap ? wr->swap : wr->compare_add);
 	operands->compare = cpu_to_be64(swap ? wr->compare_add : 0);
 	return operands + 1;
 }
 
-static __always_inline void *write_ud(struct mthca_wqe_ud *ud, const struct ib_ud_wr *wr,
-				      bool memfree)
+static __always_inline void *mthca_write_ud(struct mthca_wqe_ud *ud, const struct ib_ud_wr *wr,
+					    bool memfree)
 {
 	const struct mthca_ah *ah = to_mthca_ah(wr->ah);
 
@@ -87,8 +88,9 @@ static __always_inline void *write_ud(struct mthca_wqe_ud *ud, const struct ib_u
 }
 
 /* The segments between header and data. Returns their end. */
-static __always_inline void *write_address(void *segment, const struct ib_send_wr *wr, int opcode,
-					   enum mthca_service service, bool memfree)
+static __always_inline void *mthca_write_address(void *segment, const struct ib_send_wr *wr,
+						 int opcode, enum mthca_service service,
+						 bool memfree)
 {
 	switch (opcode) {
 	case MTHCA_WQE_NOP:
@@ -96,20 +98,20 @@ static __always_inline void *write_address(void *segment, const struct ib_send_w
 	case MTHCA_WQE_SEND:
 	case MTHCA_WQE_SEND_IMM:
 		if (service == MTHCA_SERVICE_UD)
-			return write_ud(segment, ud_wr(wr), memfree);
+			return mthca_write_ud(segment, ud_wr(wr), memfree);
 		return segment;
 	case MTHCA_WQE_CMP_SWAP:
 	case MTHCA_WQE_FETCH_ADD:
-		return write_atomic(segment, atomic_wr(wr));
+		return mthca_write_atomic(segment, atomic_wr(wr));
 	default:
-		return write_remote(segment, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
+		return mthca_write_remote(segment, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
 	}
 }
 
 /* All but the link. Returns the size in units, or an error. */
-static __always_inline int write_wqe(struct mthca_qp *qp, const struct ib_send_wr *wr,
-				     struct mthca_wqe_header *wqe, int opcode, u32 sges,
-				     enum mthca_service service, bool memfree)
+static __always_inline int mthca_write_wqe(struct mthca_qp *qp, const struct ib_send_wr *wr,
+					   struct mthca_wqe_header *wqe, int opcode, u32 sges,
+					   enum mthca_service service, bool memfree)
 {
 	static const __be32 flags[] = {
 		[0] = SEND_FLAGS(0),
@@ -132,14 +134,14 @@ static __always_inline int write_wqe(struct mthca_qp *qp, const struct ib_send_w
 	wqe->imm = opcode == MTHCA_WQE_SEND_IMM || opcode == MTHCA_WQE_WRITE_IMM ?
 		   wr->ex.imm_data : 0;
 
-	end = write_address(wqe + 1, wr, opcode, service, memfree);
+	end = mthca_write_address(wqe + 1, wr, opcode, service, memfree);
 	end = mthca_write_sges(end, wr->sg_list, sges);
 	return likely(end) ? mthca_wqe_units(wqe, end) : -EINVAL;
 }
 
-static __always_inline void link_wqe(struct mthca_wq *sq, const struct mthca_wqe_slot *slot,
-				     struct batch *batch, u32 opcode, u32 units, bool fence,
-				     bool memfree)
+static __always_inline void mthca_link_wqe(struct mthca_wq *sq, const struct mthca_wqe_slot *slot,
+					   struct mthca_send_batch *batch, u32 opcode, u32 units,
+					   bool fence, bool memfree)
 {
 	struct mthca_wqe_header *last = sq->last_wqe;
 	u32 size = units | (fence ? MTHCA_LINK_FENCE : 0);
@@ -164,20 +166,22 @@ static __always_inline void link_wqe(struct mthca_wq *sq, const struct mthca_wqe
 	}
 }
 
-static __always_inline void ring(struct mthca_qp *qp, struct batch *batch, bool memfree)
+static __always_inline void mthca_ring_send(struct mthca_qp *qp, struct mthca_send_batch *batch,
+					    bool memfree)
 {
 	if (memfree) {
 		mthca_publish_wqes(&qp->sq.record, qp->sq.posted);
 		batch->w0 |= FIELD_PREP(MTHCA_SEND_W0_COUNT, batch->count);
 	}
-	mthca_ring(to_hca(qp->ibqp.device), MTHCA_UAR_SEND, batch->w0,
-		   FIELD_PREP(MTHCA_SEND_W1_QPN, qp->qpn) | batch->units);
+	mthca_ring_doorbell(to_hca(qp->ibqp.device), MTHCA_UAR_SEND, batch->w0,
+			    FIELD_PREP(MTHCA_SEND_W1_QPN, qp->qpn) | batch->units);
 	batch->count = 0;
 }
 
-static __always_inline int post_as(int opcode, u32 sges, struct mthca_qp *qp,
-				   const struct ib_send_wr *wr, struct batch *batch,
-				   enum mthca_service service, bool memfree)
+static __always_inline int mthca_post_as(int opcode, u32 sges, struct mthca_qp *qp,
+					 const struct ib_send_wr *wr,
+					 struct mthca_send_batch *batch, enum mthca_service service,
+					 bool memfree)
 {
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_wqe_slot *slot;
@@ -190,64 +194,66 @@ static __always_inline int post_as(int opcode, u32 sges, struct mthca_qp *qp,
 		return -ENOMEM;
 
 	slot = sq->head;
-	units = write_wqe(qp, wr, slot->wqe, opcode, sges, service, memfree);
+	units = mthca_write_wqe(qp, wr, slot->wqe, opcode, sges, service, memfree);
 	if (unlikely(units < 0))
 		return units;
 
-	link_wqe(sq, slot, batch, opcode, units, wr->send_flags & IB_SEND_FENCE, memfree);
+	mthca_link_wqe(sq, slot, batch, opcode, units, wr->send_flags & IB_SEND_FENCE, memfree);
 	mthca_wq_advance(sq, slot, wr->wr_id);
 	return 0;
 }
 
-static __always_inline int post_listed(struct mthca_qp *qp, const struct ib_send_wr *wr,
-				       struct batch *batch, enum mthca_service service,
-				       bool memfree)
+static __always_inline int mthca_post_listed(struct mthca_qp *qp, const struct ib_send_wr *wr,
+					     struct mthca_send_batch *batch,
+					     enum mthca_service service, bool memfree)
 {
 	if (likely(wr->opcode == IB_WR_SEND))
-		return post_as(MTHCA_WQE_SEND, wr->num_sge, qp, wr, batch, service, memfree);
+		return mthca_post_as(MTHCA_WQE_SEND, wr->num_sge, qp, wr, batch, service, memfree);
 	if (service == MTHCA_SERVICE_RC && likely(wr->opcode == IB_WR_RDMA_WRITE))
-		return post_as(MTHCA_WQE_WRITE, wr->num_sge, qp, wr, batch, service, memfree);
-	return post_as(wqe_opcode(qp, wr, service), wr->num_sge, qp, wr, batch, service, memfree);
+		return mthca_post_as(MTHCA_WQE_WRITE, wr->num_sge, qp, wr, batch, service, memfree);
+	return mthca_post_as(mthca_wqe_opcode(qp, wr, service), wr->num_sge, qp, wr, batch, service,
+			     memfree);
 }
 
-static __always_inline int post_list(struct mthca_qp *qp, const struct ib_send_wr *wr,
-				     const struct ib_send_wr **bad_wr, enum mthca_service service,
-				     bool memfree)
+static __always_inline int mthca_post_list(struct mthca_qp *qp, const struct ib_send_wr *wr,
+					   const struct ib_send_wr **bad_wr,
+					   enum mthca_service service, bool memfree)
 {
-	struct batch batch = {};
+	struct mthca_send_batch batch = {};
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
 	for (; wr; wr = wr->next) {
-		err = post_listed(qp, wr, &batch, service, memfree);
+		err = mthca_post_listed(qp, wr, &batch, service, memfree);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
 		if (memfree && unlikely(batch.count == MTHCA_SEND_MAX_BATCH))
-			ring(qp, &batch, memfree);
+			mthca_ring_send(qp, &batch, memfree);
 	}
 	if (likely(batch.count))
-		ring(qp, &batch, memfree);
+		mthca_ring_send(qp, &batch, memfree);
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
 
 	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
 	return err;
 }
 
-static __always_inline int post_lone(int opcode, struct mthca_qp *qp, const struct ib_send_wr *wr,
-				     const struct ib_send_wr **bad_wr, enum mthca_service service,
-				     bool memfree)
+static __always_inline int mthca_post_lone(int opcode, struct mthca_qp *qp,
+					   const struct ib_send_wr *wr,
+					   const struct ib_send_wr **bad_wr,
+					   enum mthca_service service, bool memfree)
 {
-	struct batch batch = {};
+	struct mthca_send_batch batch = {};
 	unsigned long flags;
 	int err;
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
-	err = post_as(opcode, 1, qp, wr, &batch, service, memfree);
+	err = mthca_post_as(opcode, 1, qp, wr, &batch, service, memfree);
 	if (likely(!err))
-		ring(qp, &batch, memfree);
+		mthca_ring_send(qp, &batch, memfree);
 	else
 		*bad_wr = wr;
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
@@ -256,43 +262,44 @@ static __always_inline int post_lone(int opcode, struct mthca_qp *qp, const stru
 	return err;
 }
 
-static __always_inline int post_any(struct mthca_qp *qp, const struct ib_send_wr *wr,
-				    const struct ib_send_wr **bad_wr, bool memfree)
+static __always_inline int mthca_post_any(struct mthca_qp *qp, const struct ib_send_wr *wr,
+					  const struct ib_send_wr **bad_wr, bool memfree)
 {
 	if (qp->service == MTHCA_SERVICE_RC)
-		return post_list(qp, wr, bad_wr, MTHCA_SERVICE_RC, memfree);
+		return mthca_post_list(qp, wr, bad_wr, MTHCA_SERVICE_RC, memfree);
 	if (qp->service == MTHCA_SERVICE_UD)
-		return post_list(qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
-	return post_list(qp, wr, bad_wr, qp->service, memfree);
+		return mthca_post_list(qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
+	return mthca_post_list(qp, wr, bad_wr, qp->service, memfree);
 }
 
-static __always_inline int post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
-				     const struct ib_send_wr **bad_wr, bool memfree)
+static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
+					   const struct ib_send_wr **bad_wr, bool memfree)
 {
 	bool lone = wr && !wr->next && wr->num_sge == 1;
 
 	if (likely(lone && qp->service == MTHCA_SERVICE_RC)) {
 		if (likely(wr->opcode == IB_WR_SEND))
-			return post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_RC, memfree);
+			return mthca_post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_RC,
+					       memfree);
 		if (wr->opcode == IB_WR_RDMA_WRITE)
-			return post_lone(MTHCA_WQE_WRITE, qp, wr, bad_wr, MTHCA_SERVICE_RC,
-					 memfree);
-		return post_lone(connected_opcode(wr->opcode, MTHCA_SERVICE_RC), qp, wr, bad_wr,
-				 MTHCA_SERVICE_RC, memfree);
+			return mthca_post_lone(MTHCA_WQE_WRITE, qp, wr, bad_wr, MTHCA_SERVICE_RC,
+					       memfree);
+		return mthca_post_lone(mthca_connected_opcode(wr->opcode, MTHCA_SERVICE_RC), qp, wr,
+				       bad_wr, MTHCA_SERVICE_RC, memfree);
 	}
 	if (lone && qp->service == MTHCA_SERVICE_UD && wr->opcode == IB_WR_SEND)
-		return post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
-	return post_any(qp, wr, bad_wr, memfree);
+		return mthca_post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
+	return mthca_post_any(qp, wr, bad_wr, memfree);
 }
 
 int mthca_tavor_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			  const struct ib_send_wr **bad_wr)
 {
-	return post_send(to_mthca_qp(ibqp), wr, bad_wr, false);
+	return mthca_post_send(to_mthca_qp(ibqp), wr, bad_wr, false);
 }
 
 int mthca_memfree_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			    const struct ib_send_wr **bad_wr)
 {
-	return post_send(to_mthca_qp(ibqp), wr, bad_wr, true);
+	return mthca_post_send(to_mthca_qp(ibqp), wr, bad_wr, true);
 }

@@ -12,7 +12,7 @@
 /* The packet headers and the ICRC */
 #define SPECIAL_SGES	2
 
-static u32 send_overhead(enum mthca_service service)
+static u32 mthca_send_overhead(enum mthca_service service)
 {
 	switch (service) {
 	case MTHCA_SERVICE_UD:
@@ -25,27 +25,27 @@ static u32 send_overhead(enum mthca_service service)
 }
 
 /* The least stride also holds an atomic or a bind. */
-static u32 shift_for(u32 wqe_size)
+static u32 mthca_wqe_shift(u32 wqe_size)
 {
 	return order_base_2(max_t(u32, wqe_size, MTHCA_WQE_MIN_STRIDE));
 }
 
-static u32 slots_for(const struct mthca_hca *hca, u32 wrs)
+static u32 mthca_wq_slots(const struct mthca_hca *hca, u32 wrs)
 {
 	return wrs && hca->mode->pow2_queues ? roundup_pow_of_two(wrs) : wrs;
 }
 
 /* Sizes a queue, and returns how many bytes of a WQE are left for data. */
-static int shape_wq(const struct mthca_hca *hca, struct mthca_wq_shape *wq, u32 wrs, u32 overhead,
-		    u32 units)
+static int mthca_shape_wq(const struct mthca_hca *hca, struct mthca_wq_shape *wq, u32 wrs,
+			  u32 overhead, u32 units)
 {
 	const struct mthca_limits *lim = &hca->limits;
 	u32 room, size = overhead + units * UNIT;
 
 	if (wrs > lim->qp_wqes || size > lim->wqe_size)
 		return -EINVAL;
-	wq->slots = slots_for(hca, wrs);
-	wq->shift = shift_for(size);
+	wq->slots = mthca_wq_slots(hca, wrs);
+	wq->shift = mthca_wqe_shift(size);
 	room = min(lim->wqe_size, 1U << wq->shift) - overhead;
 	wq->max_sge = min(lim->sges, room / UNIT);
 	return room;
@@ -63,11 +63,12 @@ int mthca_shape_qp(const struct mthca_hca *hca, enum mthca_service service, bool
 	    want->max_inline_data > (user ? lim->wqe_size : 0))
 		return -EINVAL;
 
-	if (shape_wq(hca, &shape->rq, want->max_recv_wr, HEADER, want->max_recv_sge) < 0)
+	if (mthca_shape_wq(hca, &shape->rq, want->max_recv_wr, HEADER, want->max_recv_sge) < 0)
 		return -EINVAL;
 	send_units = max(want->max_send_sge,
 			 DIV_ROUND_UP(want->max_inline_data + INLINE_HEADER, UNIT));
-	room = shape_wq(hca, &shape->sq, want->max_send_wr, send_overhead(service), send_units);
+	room = mthca_shape_wq(hca, &shape->sq, want->max_send_wr, mthca_send_overhead(service),
+			      send_units);
 	if (room < 0)
 		return room;
 
@@ -86,8 +87,8 @@ int mthca_shape_srq(const struct mthca_hca *hca, const struct ib_srq_attr *want,
 	    want->max_sge > hca->limits.srq_sges)
 		return -EINVAL;
 
-	shape->slots = slots_for(hca, want->max_wr + 1);
-	shape->shift = shift_for(HEADER + want->max_sge * UNIT);
+	shape->slots = mthca_wq_slots(hca, want->max_wr + 1);
+	shape->shift = mthca_wqe_shift(HEADER + want->max_sge * UNIT);
 	shape->base = 0;
 	shape->max_sge = want->max_sge;
 	return 0;

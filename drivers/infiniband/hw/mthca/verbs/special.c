@@ -9,7 +9,8 @@
 #define MANAGEMENT_VL	15
 #define USE_OWN_QKEY	BIT(31)
 
-static void address_packet(const struct mthca_ah *ah, bool smi, struct ib_ud_header *header)
+static void mthca_mlx_address_packet(const struct mthca_ah *ah, bool smi,
+				     struct ib_ud_header *header)
 {
 	const struct mthca_av *av = &ah->av;
 
@@ -31,8 +32,8 @@ static void address_packet(const struct mthca_ah *ah, bool smi, struct ib_ud_hea
 	memcpy(header->grh.destination_gid.raw, av->dgid, sizeof(av->dgid));
 }
 
-static int build_header(struct mthca_qp *qp, const struct ib_ud_wr *wr, u32 payload,
-			struct ib_ud_header *header)
+static int mthca_mlx_build_header(struct mthca_qp *qp, const struct ib_ud_wr *wr, u32 payload,
+				  struct ib_ud_header *header)
 {
 	const struct mthca_ah *ah = to_mthca_ah(wr->ah);
 	bool imm = wr->wr.opcode == IB_WR_SEND_WITH_IMM;
@@ -48,7 +49,7 @@ static int build_header(struct mthca_qp *qp, const struct ib_ud_wr *wr, u32 payl
 	/* The core leaves immediate data out of the lengths. */
 	ib_ud_header_init(payload + (imm ? sizeof(header->immediate_data) : 0), true, false, false,
 			  !!(ah->av.lid & cpu_to_be32(MTHCA_AV_GRH)), 0, false, imm, header);
-	address_packet(ah, smi, header);
+	mthca_mlx_address_packet(ah, smi, header);
 	header->bth.solicited_event = !!(wr->wr.send_flags & IB_SEND_SOLICITED);
 	header->bth.pkey = cpu_to_be16(pkey);
 	header->bth.destination_qpn = cpu_to_be32(wr->remote_qpn & MTHCA_NUMBER_MASK);
@@ -61,8 +62,8 @@ static int build_header(struct mthca_qp *qp, const struct ib_ud_wr *wr, u32 payl
 	return 0;
 }
 
-static void write_control(struct mthca_wqe_header *wqe, const struct ib_unpacked_lrh *lrh,
-			  bool signaled)
+static void mthca_mlx_write_control(struct mthca_wqe_header *wqe, const struct ib_unpacked_lrh *lrh,
+				    bool signaled)
 {
 	wqe->flags = cpu_to_be32(FIELD_PREP(MTHCA_MLX_SL, lrh->service_level) |
 				 FIELD_PREP(MTHCA_MLX_VL15, lrh->virtual_lane == MANAGEMENT_VL) |
@@ -86,11 +87,11 @@ int mthca_write_special(struct mthca_qp *qp, const struct ib_send_wr *wr,
 		payload += wr->sg_list[i].length;
 	if (payload > MAX_PAYLOAD)
 		return -EINVAL;
-	err = build_header(qp, ud_wr(wr), payload, &header);
+	err = mthca_mlx_build_header(qp, ud_wr(wr), payload, &header);
 	if (err)
 		return err;
 
-	write_control(wqe, &header.lrh, wr->send_flags & IB_SEND_SIGNALED);
+	mthca_mlx_write_control(wqe, &header.lrh, wr->send_flags & IB_SEND_SIGNALED);
 	data->length = cpu_to_be32(ib_ud_header_pack(&header, mthca_buf_at(&qp->headers, offset)));
 	data->lkey = cpu_to_be32(qp->ibqp.pd->local_dma_lkey);
 	data->addr = cpu_to_be64(mthca_buf_dma(&qp->headers, offset));

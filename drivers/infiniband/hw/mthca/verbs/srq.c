@@ -4,17 +4,17 @@
 
 #include "verbs/post.h"
 
-static u32 buffer_size(const struct mthca_srq *srq)
+static u32 mthca_srq_buffer_size(const struct mthca_srq *srq)
 {
 	return mthca_slot_addr(&srq->shape, srq->shape.slots);
 }
 
-static int equip_for_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
+static int mthca_srq_init_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
 {
 	struct mthca_wqe_slot *slot;
 	int err;
 
-	err = mthca_queue_mem_alloc(hca, &srq->mem, buffer_size(srq),
+	err = mthca_queue_mem_alloc(hca, &srq->mem, mthca_srq_buffer_size(srq),
 				    to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
 	      mthca_record_alloc(hca, &srq->record, MTHCA_RECORD_SRQ, srq->srqn);
 	if (err)
@@ -35,26 +35,26 @@ static int equip_for_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
 	return 0;
 }
 
-static int equip_for_user(struct mthca_hca *hca, struct mthca_srq *srq, struct ib_udata *udata)
+static int mthca_srq_init_user(struct mthca_hca *hca, struct mthca_srq *srq, struct ib_udata *udata)
 {
 	struct mthca_create_srq_resp resp = { .srqn = srq->srqn };
 	struct mthca_create_srq req;
 
 	return ib_copy_validate_udata_in(udata, req, db_page) ?:
-	       mthca_queue_mem_claim(srq->owner, &srq->mem, req.lkey, buffer_size(srq),
+	       mthca_queue_mem_claim(srq->owner, &srq->mem, req.lkey, mthca_srq_buffer_size(srq),
 				     to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
 	       mthca_record_bind(hca, &srq->owner->uar, &srq->record, req.db_index, req.db_page) ?:
 	       ib_respond_udata(udata, resp);
 }
 
-static void unequip(struct mthca_hca *hca, struct mthca_srq *srq)
+static void mthca_srq_free_bufs(struct mthca_hca *hca, struct mthca_srq *srq)
 {
 	mthca_record_free(mthca_uar_of(srq->ibsrq.device, srq->owner), &srq->record);
 	mthca_queue_mem_release(hca, &srq->mem);
 	kvfree(srq->slots);
 }
 
-static int start_srq(struct mthca_dev *dev, struct mthca_srq *srq)
+static int mthca_srq_enable(struct mthca_dev *dev, struct mthca_srq *srq)
 {
 	union mthca_srqc srqc;
 	int err;
@@ -68,7 +68,7 @@ static int start_srq(struct mthca_dev *dev, struct mthca_srq *srq)
 	err = xa_insert(&dev->srqs, srq->srqn, srq, GFP_KERNEL) ?:
 	      mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
 	if (err) {
-		mthca_forget(dev, &dev->srqs, srq->srqn);
+		mthca_unpublish(dev, &dev->srqs, srq->srqn);
 		mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
 	}
 	return err;
@@ -91,11 +91,11 @@ static int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 
 	spin_lock_init(&srq->lock);
 	srq->owner = mthca_caller(udata);
-	err = udata ? equip_for_user(hca, srq, udata) : equip_for_kernel(hca, srq);
+	err = udata ? mthca_srq_init_user(hca, srq, udata) : mthca_srq_init_kernel(hca, srq);
 	if (!err)
-		err = start_srq(dev, srq);
+		err = mthca_srq_enable(dev, srq);
 	if (err) {
-		unequip(hca, srq);
+		mthca_srq_free_bufs(hca, srq);
 		mthca_id_free(&hca->srqs, srq->srqn);
 		return err;
 	}
@@ -108,12 +108,12 @@ static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
 
-	mthca_forget(dev, &dev->srqs, srq->srqn);
+	mthca_unpublish(dev, &dev->srqs, srq->srqn);
 	mthca_cmd_hw2sw_srq(&dev->hca.fw, srq->srqn);
 	/* The number has no tag, so an event that is still queued would reach its next owner. */
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
-	unequip(&dev->hca, srq);
+	mthca_srq_free_bufs(&dev->hca, srq);
 	mthca_id_free(&dev->hca.srqs, srq->srqn);
 	return 0;
 }

@@ -121,7 +121,7 @@ struct mthca_mr {
 	struct mthca_ucontext *owner;
 	int access;
 	unsigned int queues;
-	bool offered;			/* a queue may claim it */
+	bool claimable;			/* a queue may claim it */
 };
 
 struct mthca_mw {
@@ -384,8 +384,8 @@ extern struct ib_client mthca_client;
 void mthca_dev_init(struct mthca_dev *dev);
 void mthca_set_ops(struct mthca_dev *dev);
 struct net *mthca_get_net(const struct mthca_identity *identity);
-int mthca_register(struct mthca_hca *hca);
-void mthca_unregister(struct mthca_hca *hca);
+int mthca_register_device(struct mthca_hca *hca);
+void mthca_unregister_device(struct mthca_hca *hca);
 void mthca_format_version(u64 version, char *text);
 
 /* event.c */
@@ -393,7 +393,7 @@ extern const struct mthca_listener mthca_verbs_listener;
 void mthca_notify_work(struct work_struct *work);
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
 void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change);
-void mthca_forget(struct mthca_dev *dev, struct xarray *objects, u32 index);
+void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index);
 
 /* port.c, mad.c, trap.c */
 extern const struct ib_device_ops mthca_port_ops;
