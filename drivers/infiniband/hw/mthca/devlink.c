@@ -16,14 +16,19 @@ static int mthca_devlink_info_get(struct devlink *devlink, struct devlink_info_r
 	struct mthca_card *card = *(struct mthca_card **)devlink_priv(devlink);
 	char firmware[IB_FW_VERSION_NAME_MAX];
 	struct mthca_history history;
+	int err;
 
 	mthca_read_history(card, &history);
 	mthca_format_version(history.firmware, firmware);
-	return devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_ASIC_ID,
-					      card->chip->name) ?:
-	       devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_BOARD_ID,
-					      history.board_id) ?:
-	       devlink_info_version_running_put(req, DEVLINK_INFO_VERSION_GENERIC_FW, firmware);
+	err = devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_ASIC_ID,
+					     card->chip->name);
+	if (err)
+		return err;
+	err = devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_BOARD_ID,
+					     history.board_id);
+	if (err)
+		return err;
+	return devlink_info_version_running_put(req, DEVLINK_INFO_VERSION_GENERIC_FW, firmware);
 }
 
 static const struct devlink_ops mthca_devlink_ops = { .info_get = mthca_devlink_info_get };

@@ -93,28 +93,33 @@ static int mthca_pci_init(struct mthca_card *card)
 	struct pci_dev *pdev = card->pdev;
 	int err;
 
-	err = mthca_check_bars(pdev) ?: pci_enable_device(pdev);
+	err = mthca_check_bars(pdev);
+	if (err)
+		return err;
+	err = pci_enable_device(pdev);
 	if (err)
 		return err;
 	err = pci_request_regions(pdev, KBUILD_MODNAME);
 	if (err)
-		goto disable;
+		goto err_disable;
 
 	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
 	dma_set_max_seg_size(&pdev->dev, SZ_2G);
 	card->regs = pci_iomap(pdev, MTHCA_BAR_REGS, 0);
 	if (!card->regs) {
 		err = -ENOMEM;
-		goto release;
+		goto err_release;
 	}
 	err = mthca_config_save(pdev, &card->config);
-	if (!err)
-		return 0;
+	if (err)
+		goto err_unmap;
+	return 0;
 
+err_unmap:
 	pci_iounmap(pdev, card->regs);
-release:
+err_release:
 	pci_release_regions(pdev);
-disable:
+err_disable:
 	pci_disable_device(pdev);
 	return err;
 }

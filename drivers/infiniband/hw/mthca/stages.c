@@ -63,7 +63,11 @@ static void mthca_unmap_command_doorbell(struct mthca_hca *hca)
 
 static int mthca_attach_tables(struct mthca_hca *hca)
 {
-	return mthca_plan_tables(hca) ?: hca->mode->attach_tables(hca);
+	int err = mthca_plan_tables(hca);
+
+	if (err)
+		return err;
+	return hca->mode->attach_tables(hca);
 }
 
 static void mthca_detach_tables(struct mthca_hca *hca)

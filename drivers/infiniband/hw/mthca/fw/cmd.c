@@ -176,6 +176,9 @@ static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx
 	if (ctx->status && ctx->status != cmd->routine_status)
 		dev_err_ratelimited(fw->dev, "command %#x for %#x failed with status %#x\n",
 				    cmd->opcode, cmd->modifier, ctx->status);
+	else if (ctx->status)
+		dev_dbg(fw->dev, "command %#x for %#x was answered with status %#x\n", cmd->opcode,
+			cmd->modifier, ctx->status);
 	return mthca_status_to_errno(ctx->status);
 }
 

@@ -60,7 +60,10 @@ int mthca_config_save(struct pci_dev *pdev, struct mthca_config *config)
 
 	/* A boot ROM or crashed kernel may have left the card running. */
 	pci_clear_master(pdev);
-	err = mthca_save_bridge(pdev, config) ?: pci_save_state(pdev);
+	err = mthca_save_bridge(pdev, config);
+	if (err)
+		return err;
+	err = pci_save_state(pdev);
 	if (err)
 		return err;
 	config->adapter = pci_store_saved_state(pdev);
@@ -115,7 +118,9 @@ static int mthca_reset_and_wait(struct pci_dev *pdev, void __iomem *regs,
 	err = read_poll_timeout(pci_device_is_present, present,
 				present || pci_channel_offline(pdev), RESET_POLL_US,
 				RESET_TIMEOUT_US, false, config->bridge ?: pdev);
-	return err ?: mthca_config_restore(pdev, config);
+	if (err)
+		return err;
+	return mthca_config_restore(pdev, config);
 }
 
 /* Leaves the card idle, with bus mastering off. */

@@ -73,9 +73,16 @@ int mthca_buf_alloc_queue(struct mthca_hca *hca, struct mthca_buf *buf, size_t s
 		return err;
 
 	region.length = size ?: PAGE_SIZE;
-	err = mthca_buf_write_mtt(hca, buf) ?: mthca_mpt_create(hca, &buf->mpt, &region);
+	err = mthca_buf_write_mtt(hca, buf);
 	if (err)
-		mthca_buf_free(hca, buf);
+		goto err_free;
+	err = mthca_mpt_create(hca, &buf->mpt, &region);
+	if (err)
+		goto err_free;
+	return 0;
+
+err_free:
+	mthca_buf_free(hca, buf);
 	return err;
 }
 EXPORT_SYMBOL_IF_KUNIT(mthca_buf_alloc_queue);

@@ -83,8 +83,10 @@ static int mthca_mcg_add_group(struct mthca_hca *hca, struct mthca_group *tail, 
 		return mthca_cmd_write_mgm(&hca->fw, tail->index, &entry);
 
 	err = mthca_id_alloc_for(&hca->mcgs, &index, user);
-	if (err)
+	if (err) {
+		dev_dbg(hca->fw.dev, "the multicast table is full; see num_mcg\n");
 		return err;
+	}
 	tail->entry.next = be32_encode_bits(index, MTHCA_MCG_NEXT);
 	err = mthca_mcg_rewrite_entry(hca, index, &entry);
 	if (err)
@@ -114,8 +116,10 @@ int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 		return mthca_mcg_add_group(hca, &group, gid, member, user);
 
 	pos = mthca_mcg_find_member(&group.entry, member);
-	if (pos == MTHCA_MCG_MEMBERS)
+	if (pos == MTHCA_MCG_MEMBERS) {
+		dev_dbg(hca->fw.dev, "group %pI6c has %u members, which is the limit\n", gid, pos);
 		return -ENOMEM;
+	}
 	group.entry.member[pos] = member;
 	return mthca_cmd_write_mgm(&hca->fw, group.index, &group.entry);
 }
@@ -141,7 +145,9 @@ static int mthca_mcg_remove_group(struct mthca_hca *hca, const struct mthca_grou
 		return mthca_cmd_write_mgm(&hca->fw, group->index, &entry);
 	}
 
-	err = err ?: mthca_cmd_write_mgm(&hca->fw, target, &entry);
+	if (err)
+		return err;
+	err = mthca_cmd_write_mgm(&hca->fw, target, &entry);
 	if (!err)
 		mthca_id_free(&hca->mcgs, freed);
 	return err;

@@ -25,6 +25,9 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 			dev_err_ratelimited(hca->fw.dev,
 					    "num_mtt=%u leaves no room for a queue of the kernel: raise it\n",
 					    hca->segments.size);
+		else
+			dev_dbg(hca->fw.dev, "no run of %u free MTT segments; see num_mtt\n",
+				segments);
 		return err;
 	}
 	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, mthca_mtt_segments(hca, entries));
@@ -142,8 +145,10 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 	int err;
 
 	err = mthca_id_alloc_for(&hca->keys, &mpt->table_key, region->user);
-	if (err)
+	if (err) {
+		dev_dbg(hca->fw.dev, "no free memory key; see num_mpt\n");
 		return err;
+	}
 	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))
 		mpt->table_key |= MTHCA_KEY_SINAI_COPY;
 	mpt->key = rol32(mpt->table_key, hca->mode->key_rotation);

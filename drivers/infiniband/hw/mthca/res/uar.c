@@ -62,12 +62,14 @@ static int mthca_uar_pin_page(struct mthca_hca *hca, struct mthca_record_page *p
 	struct page *pinned;
 	int n;
 
-	if (!mthca_uar_charge_page(page))
+	if (!mthca_uar_charge_page(page)) {
+		dev_dbg(hca->fw.dev, "a page of doorbell records would exceed RLIMIT_MEMLOCK\n");
 		return -ENOMEM;
+	}
 
 	n = pin_user_pages_fast(addr & PAGE_MASK, 1, FOLL_WRITE | FOLL_LONGTERM, &pinned);
 	if (n != 1)
-		return n ?: -EFAULT;
+		return n < 0 ? n : -EFAULT;
 
 	page->dma = dma_map_page(hca->fw.dev, pinned, offset_in_page(addr),
 				 MTHCA_RECORD_PAGE_SIZE, DMA_TO_DEVICE);
@@ -151,15 +153,18 @@ static int mthca_uar_extend_group(struct mthca_hca *hca, struct mthca_uar *uar, 
 {
 	int page_num = low ? 0 : MTHCA_UARC_PAGES - 1;
 	int step = low ? 1 : -1;
-	int beyond;
+	int beyond, err;
 
 	for (beyond = page_num + GROUP_GAP * step; beyond >= 0 && beyond < MTHCA_UARC_PAGES;
 	     page_num += step, beyond += step) {
-		if (!uar->pages[page_num])
-			return uar->pages[beyond]				 ? -ENOMEM :
-			       mthca_uar_add_page(hca, uar, page_num, user_page) ?:
-										   page_num;
+		if (uar->pages[page_num])
+			continue;
+		if (uar->pages[beyond])
+			break;
+		err = mthca_uar_add_page(hca, uar, page_num, user_page);
+		return err ? err : page_num;
 	}
+	dev_dbg(hca->fw.dev, "UAR %u has no room for more doorbell records\n", uar->index);
 	return -ENOMEM;
 }
 
@@ -232,8 +237,11 @@ int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca
 
 	if (!hca->mode->uarc_size)
 		return 0;
-	if (index >= MTHCA_UARC_RECORDS || !mthca_is_record_page_addr(user_page))
+	if (index >= MTHCA_UARC_RECORDS || !mthca_is_record_page_addr(user_page)) {
+		dev_dbg(hca->fw.dev,
+			"doorbell record %u is out of range, or its page is unaligned\n", index);
 		return -EINVAL;
+	}
 
 	guard(mutex)(&uar->lock);
 	if (!uar->pages[page_num]) {
@@ -242,8 +250,11 @@ int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca
 			return err;
 	}
 	if (uar->pages[page_num]->user_addr != user_page ||
-	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[page_num]->used))
+	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[page_num]->used)) {
+		dev_dbg(hca->fw.dev, "doorbell record %u is in use, or is in another page\n",
+			index);
 		return -EINVAL;
+	}
 
 	record->index = index;
 	record->allocated = true;

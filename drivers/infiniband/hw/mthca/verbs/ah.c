@@ -26,7 +26,8 @@ int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 
 	if (rdma_ah_get_sl(attr) > FIELD_MAX(MTHCA_AV_SL))
-		return -EINVAL;
+		return mthca_refuse(&dev->ibdev, -EINVAL, "service level %u is above 15\n",
+				    rdma_ah_get_sl(attr));
 
 	/* As on the wire, only the path bits that an LMC can select have any effect. */
 	av->lid = be32_encode_bits(rdma_ah_get_path_bits(attr), MTHCA_AV_PATH_BITS) |
@@ -37,8 +38,13 @@ int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
 		return 0;
 
-	if (grh->sgid_index >= dev->hca.limits.gids || grh->flow_label > MTHCA_AV_FLOW_LABEL)
-		return -EINVAL;
+	if (grh->sgid_index >= dev->hca.limits.gids)
+		return mthca_refuse(&dev->ibdev, -EINVAL,
+				    "sgid_index is %u, but a port has %u GIDs\n", grh->sgid_index,
+				    dev->hca.limits.gids);
+	if (grh->flow_label > MTHCA_AV_FLOW_LABEL)
+		return mthca_refuse(&dev->ibdev, -EINVAL, "flow label %#x has more than 20 bits\n",
+				    grh->flow_label);
 	av->lid |= cpu_to_be32(MTHCA_AV_GRH);
 	av->route |= be32_encode_bits(grh->sgid_index, MTHCA_AV_GID_INDEX) |
 		     be32_encode_bits(grh->hop_limit, MTHCA_AV_HOP_LIMIT);

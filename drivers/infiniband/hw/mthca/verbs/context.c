@@ -15,13 +15,24 @@ static int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *
 	struct mthca_ucontext *context = to_mthca_ucontext(ibcontext);
 	struct mthca_hca *hca = to_hca(ibcontext->device);
 	struct mthca_alloc_ucontext_resp resp = mthca_ucontext_resp(hca);
+	int err;
 
 	if (mthca_fw_dead(&hca->fw))
-		return -EAGAIN;
+		return mthca_refuse(ibcontext->device, -EAGAIN,
+				    "alloc_ucontext: the card is stopped\n");
+	err = ib_is_udata_in_empty(udata);
+	if (err)
+		return mthca_refuse_udata(ibcontext->device, err);
+	err = ib_respond_udata(udata, resp);
+	if (err)
+		return mthca_refuse_udata(ibcontext->device, err);
+
 	mutex_init(&context->lock);
 	xa_init(&context->regions);
-	return ib_is_udata_in_empty(udata) ?: ib_respond_udata(udata, resp) ?:
-	       mthca_uar_alloc(hca, &context->uar);
+	err = mthca_uar_alloc(hca, &context->uar);
+	if (err)
+		return mthca_refuse(ibcontext->device, err, "alloc_ucontext: no free UAR\n");
+	return 0;
 }
 
 static void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext)
@@ -39,7 +50,7 @@ static int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 	resource_size_t uars = pci_resource_start(to_hca(ibcontext->device)->pdev, MTHCA_BAR_UAR);
 
 	if (vma->vm_pgoff)
-		return -EINVAL;
+		return mthca_refuse(ibcontext->device, -EINVAL, "mmap: the offset must be 0\n");
 	return rdma_user_mmap_io(ibcontext, vma,
 				 (uars >> PAGE_SHIFT) + to_mthca_ucontext(ibcontext)->uar.index,
 				 PAGE_SIZE, pgprot_noncached(vma->vm_page_prot), NULL);
@@ -52,16 +63,23 @@ static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct mthca_alloc_pd_resp resp = {};
 	int err;
 
-	err = ib_is_udata_in_empty(udata) ?: mthca_id_alloc_for(&hca->pds, &pd->pdn, udata);
+	err = ib_is_udata_in_empty(udata);
 	if (err)
-		return err;
+		return mthca_refuse_udata(ibpd->device, err);
+	err = mthca_id_alloc_for(&hca->pds, &pd->pdn, udata);
+	if (err)
+		return mthca_refuse(ibpd->device, err, "alloc_pd: no free PD number\n");
 
 	resp.pdn = pd->pdn;
-	err = udata ? ib_respond_udata(udata, resp) :
-		      mthca_create_physical_region(hca, &pd->physical, pd->pdn);
-	if (err)
+	if (udata)
+		err = ib_respond_udata(udata, resp);
+	else
+		err = mthca_create_physical_region(hca, &pd->physical, pd->pdn);
+	if (err) {
 		mthca_id_free(&hca->pds, pd->pdn);
-	return err;
+		return mthca_refuse(ibpd->device, err, "alloc_pd failed: %d\n", err);
+	}
+	return 0;
 }
 
 static int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)

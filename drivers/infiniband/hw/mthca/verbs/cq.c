@@ -38,13 +38,28 @@ static int mthca_cq_init_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 	cq->pdn = hca->pdn;
 	cq->recent_mask = recent - 1;
 	cq->recent_qps = kvcalloc(recent, sizeof(*cq->recent_qps), GFP_KERNEL);
-	err = cq->recent_qps ? mthca_cq_alloc_ring(cq, &cq->ring) : -ENOMEM;
+	if (!cq->recent_qps)
+		return -ENOMEM;
+	err = mthca_cq_alloc_ring(cq, &cq->ring);
 	if (err)
-		return err;
+		goto err_free_cache;
+	err = mthca_record_alloc(hca, &cq->consumer_record, MTHCA_RECORD_CQ_CONSUMER, cq->cqn);
+	if (err)
+		goto err_free_ring;
+	err = mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
+	if (err)
+		goto err_free_record;
 
 	mthca_cq_seek(cq, 0);
-	return mthca_record_alloc(hca, &cq->consumer_record, MTHCA_RECORD_CQ_CONSUMER, cq->cqn) ?:
-	       mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
+	return 0;
+
+err_free_record:
+	mthca_record_free(&hca->uar, &cq->consumer_record);
+err_free_ring:
+	mthca_queue_mem_release(hca, &cq->ring.mem);
+err_free_cache:
+	kvfree(cq->recent_qps);
+	return err;
 }
 
 static int mthca_cq_init_user(struct mthca_hca *hca, struct mthca_cq *cq, struct ib_udata *udata)
@@ -56,13 +71,30 @@ static int mthca_cq_init_user(struct mthca_hca *hca, struct mthca_cq *cq, struct
 
 	err = ib_copy_validate_udata_in(udata, req, set_db_index);
 	if (err)
-		return err;
+		return mthca_refuse_udata(cq->ibcq.device, err);
+
 	cq->pdn = req.pdn;
-	return mthca_cq_claim_ring(cq, &cq->ring, req.lkey) ?:
-	       mthca_record_bind(hca, uar, &cq->consumer_record, req.set_db_index,
-				 req.set_db_page) ?:
-	       mthca_record_bind(hca, uar, &cq->arm_record, req.arm_db_index, req.arm_db_page) ?:
-	       ib_respond_udata(udata, resp);
+	err = mthca_cq_claim_ring(cq, &cq->ring, req.lkey);
+	if (err)
+		return err;
+	err = mthca_record_bind(hca, uar, &cq->consumer_record, req.set_db_index, req.set_db_page);
+	if (err)
+		goto err_release_ring;
+	err = mthca_record_bind(hca, uar, &cq->arm_record, req.arm_db_index, req.arm_db_page);
+	if (err)
+		goto err_free_consumer_record;
+	err = ib_respond_udata(udata, resp);
+	if (err)
+		goto err_free_arm_record;
+	return 0;
+
+err_free_arm_record:
+	mthca_record_free(uar, &cq->arm_record);
+err_free_consumer_record:
+	mthca_record_free(uar, &cq->consumer_record);
+err_release_ring:
+	mthca_queue_mem_release(hca, &cq->ring.mem);
+	return err;
 }
 
 static void mthca_cq_free_bufs(struct mthca_hca *hca, struct mthca_cq *cq)
@@ -108,14 +140,20 @@ static int mthca_cq_enable(struct mthca_dev *dev, struct mthca_cq *cq, unsigned 
 		return PTR_ERR(cq->eq);
 	err = mthca_table_get(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 	if (err)
-		goto put_eq;
-	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL) ?: mthca_cq_sw2hw(dev, cq);
-	if (!err)
-		return 0;
+		goto err_put_eq;
+	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL);
+	if (err)
+		goto err_put_table;
+	err = mthca_cq_sw2hw(dev, cq);
+	if (err)
+		goto err_unpublish;
+	return 0;
 
+err_unpublish:
 	mthca_unpublish(dev, &dev->cqs, index);
+err_put_table:
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
-put_eq:
+err_put_eq:
 	mthca_eq_put(cq->eq);
 	return err;
 }
@@ -130,13 +168,19 @@ static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *att
 	int err;
 
 	if (attr->flags)
-		return -EOPNOTSUPP;
+		return mthca_refuse(ibcq->device, -EOPNOTSUPP,
+				    "create_cq: flags %#x are not supported\n", attr->flags);
 	if (attr->comp_vector >= mthca_comp_vectors(hca))
-		return -EINVAL;
-	err = mthca_shape_cq(hca, attr->cqe, &cq->ring.entries) ?:
-	      mthca_id_alloc_for(&hca->cqs, &cq->cqn, udata);
+		return mthca_refuse(ibcq->device, -EINVAL,
+				    "create_cq: there is no comp_vector %u\n", attr->comp_vector);
+	err = mthca_shape_cq(hca, attr->cqe, &cq->ring.entries);
 	if (err)
-		return err;
+		return mthca_refuse(ibcq->device, err, "create_cq: cqe is %u, but can be 1 to %u\n",
+				    attr->cqe, hca->limits.cq_entries - 1);
+	err = mthca_id_alloc_for(&hca->cqs, &cq->cqn, udata);
+	if (err)
+		return mthca_refuse(ibcq->device, err,
+				    "create_cq: no free CQ number; see num_cq\n");
 
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
@@ -145,14 +189,22 @@ static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *att
 	cq->arm_sequence = 1;
 	ibcq->cqe = cq->ring.entries - 1;
 
-	err = udata ? mthca_cq_init_user(hca, cq, udata) : mthca_cq_init_kernel(hca, cq);
-	if (!err)
-		err = mthca_cq_enable(dev, cq, attr->comp_vector);
-	if (err) {
-		mthca_cq_free_bufs(hca, cq);
-		mthca_id_free(&hca->cqs, cq->cqn);
-	}
-	return err;
+	if (udata)
+		err = mthca_cq_init_user(hca, cq, udata);
+	else
+		err = mthca_cq_init_kernel(hca, cq);
+	if (err)
+		goto err_free_number;
+	err = mthca_cq_enable(dev, cq, attr->comp_vector);
+	if (err)
+		goto err_free_bufs;
+	return 0;
+
+err_free_bufs:
+	mthca_cq_free_bufs(hca, cq);
+err_free_number:
+	mthca_id_free(&hca->cqs, cq->cqn);
+	return mthca_refuse(ibcq->device, err, "create_cq failed: %d\n", err);
 }
 
 static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
@@ -240,8 +292,10 @@ static int mthca_cq_resize_user(struct mthca_hca *hca, struct mthca_cq *cq,
 {
 	int err;
 
-	err = mthca_cq_claim_ring(cq, ring, lkey) ?:
-	      mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
+	err = mthca_cq_claim_ring(cq, ring, lkey);
+	if (err)
+		return err;
+	err = mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
 	if (!err)
 		swap(cq->ring, *ring);
 	return err;
@@ -256,22 +310,34 @@ static int mthca_resize_cq(struct ib_cq *ibcq, mthca_compat_cqe_t cqe, struct ib
 	int err;
 
 	err = mthca_shape_cq(hca, cqe, &ring.entries);
-	if (!err && udata)
-		err = ib_copy_validate_udata_in(udata, req, reserved) ?:
-		      ib_respond_empty_udata(udata);
 	if (err)
-		return err;
+		return mthca_refuse(ibcq->device, err, "resize_cq: cqe is %u, but can be 1 to %u\n",
+				    cqe, hca->limits.cq_entries - 1);
+	if (udata) {
+		err = ib_copy_validate_udata_in(udata, req, reserved);
+		if (err)
+			return mthca_refuse_udata(ibcq->device, err);
+		err = ib_respond_empty_udata(udata);
+		if (err)
+			return mthca_refuse_udata(ibcq->device, err);
+	}
 	if (!udata != !cq->owner)
-		return -EINVAL;
+		return mthca_refuse(ibcq->device, -EINVAL,
+				    "resize_cq: the caller does not own the CQ\n");
 
 	guard(mutex)(&cq->resize_lock);
 	if (ring.entries == cq->ring.entries)
 		return 0;
-	err = udata ? mthca_cq_resize_user(hca, cq, &ring, req.lkey) :
-		      mthca_cq_resize_kernel(hca, cq, &ring);
+	if (udata)
+		err = mthca_cq_resize_user(hca, cq, &ring, req.lkey);
+	else
+		err = mthca_cq_resize_kernel(hca, cq, &ring);
 	ibcq->cqe = cq->ring.entries - 1;
 	mthca_queue_mem_release(hca, &ring.mem);
-	return err;
+	if (err)
+		return mthca_refuse(ibcq->device, err, "resize_cq of CQ %#x failed: %d\n", cq->cqn,
+				    err);
+	return 0;
 }
 
 static void mthca_discard_cqe(struct mthca_qp *qp, const struct mthca_cqe *cqe)

@@ -71,7 +71,7 @@ static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 
 	if (udata && (udata->inlen || udata->outlen))
-		return -EINVAL;
+		return mthca_refuse_udata(ibdev, -EINVAL);
 
 	memset(attr, 0, sizeof(*attr));
 	attr->fw_ver = mthca_firmware_version(&dev->hca);
@@ -89,7 +89,8 @@ static int mthca_modify_device(struct ib_device *ibdev, int mask, struct ib_devi
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 
 	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
+		return mthca_refuse(ibdev, -EOPNOTSUPP,
+				    "modify_device: only node_desc can change\n");
 	if (!mask)
 		return 0;
 

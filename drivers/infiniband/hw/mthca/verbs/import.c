@@ -47,15 +47,18 @@ static int UVERBS_HANDLER(MTHCA_METHOD_ADD_DB_PAGE)(struct uverbs_attr_bundle *a
 
 	if (IS_ERR(ibcontext))
 		return PTR_ERR(ibcontext);
-	err = uverbs_copy_from(&page, attrs, MTHCA_ATTR_ADD_DB_PAGE_ADDR) ?:
-	      uverbs_get_flags32(&flags, attrs, MTHCA_ATTR_ADD_DB_PAGE_FLAGS, MTHCA_DB_PAGE_HIGH);
+	err = uverbs_copy_from(&page, attrs, MTHCA_ATTR_ADD_DB_PAGE_ADDR);
+	if (err)
+		return err;
+	err = uverbs_get_flags32(&flags, attrs, MTHCA_ATTR_ADD_DB_PAGE_FLAGS, MTHCA_DB_PAGE_HIGH);
 	if (err)
 		return err;
 
 	page_num = mthca_uar_grow(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar,
 				  !(flags & MTHCA_DB_PAGE_HIGH), page);
 	if (page_num < 0)
-		return page_num;
+		return mthca_refuse(ibcontext->device, page_num,
+				    "cannot add a page of doorbell records: %d\n", page_num);
 	return uverbs_copy_to_struct_or_zero(attrs, MTHCA_ATTR_ADD_DB_PAGE_NUMBER, &page_num,
 					     sizeof(page_num));
 }

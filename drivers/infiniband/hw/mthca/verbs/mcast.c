@@ -33,7 +33,7 @@ static int mthca_join_group(struct mthca_qp *qp, const union ib_gid *gid)
 	err = mthca_mcg_attach(to_hca(qp->ibqp.device), gid->raw, qp->qpn, qp->owner);
 	if (err) {
 		kfree(member);
-		return err;
+		return mthca_refuse(qp->ibqp.device, err, "attach_mcast failed: %d\n", err);
 	}
 	member->gid = *gid;
 	member->attachments = 1;
@@ -62,7 +62,8 @@ static int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	guard(mutex)(&qp->lock);
 	member = mthca_find_membership(qp, gid);
 	if (!member)
-		return -EINVAL;
+		return mthca_refuse(ibqp->device, -EINVAL, "detach_mcast: QP %#x is not in %pI6c\n",
+				    qp->qpn, gid->raw);
 	if (--member->attachments)
 		return 0;
 

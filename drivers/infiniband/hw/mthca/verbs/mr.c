@@ -48,7 +48,9 @@ static int mthca_mapping_write_mtt(struct mthca_hca *hca, struct mthca_mapping *
 	int err;
 
 	if (!page_size)
-		return -EINVAL;
+		return mthca_refuse(mapping->umem->ibdev, -EINVAL,
+				    "iova %#llx has another page offset than the memory, or the region wraps\n",
+				    iova);
 	mapping->page_shift = ilog2(page_size);
 
 	err = mthca_mtt_alloc(hca, &mapping->mtt, ib_umem_num_dma_blocks(mapping->umem, page_size),
@@ -68,7 +70,9 @@ static int mthca_mapping_init(struct mthca_hca *hca, struct mthca_mapping *mappi
 	int err;
 
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return mthca_refuse(&hca_to_dev(hca)->ibdev, PTR_ERR(umem),
+				    "cannot pin the memory (%pe): check its address, its protection and RLIMIT_MEMLOCK\n",
+				    umem);
 	mapping->umem = umem;
 	err = mthca_mapping_write_mtt(hca, mapping, iova);
 	if (err)
@@ -129,9 +133,11 @@ static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr)
 }
 
 /* The card has no such flag: a region is zero-based if its I/O address is 0. */
-static int mthca_mr_check_base(u64 iova, int access)
+static int mthca_mr_check_base(struct ib_device *ibdev, u64 iova, int access)
 {
-	return (access & IB_ZERO_BASED) && iova ? -EOPNOTSUPP : 0;
+	if ((access & IB_ZERO_BASED) && iova)
+		return mthca_refuse(ibdev, -EOPNOTSUPP, "a zero-based region needs iova 0\n");
+	return 0;
 }
 
 /* Takes over @umem, which may be an error. */
@@ -149,7 +155,7 @@ static struct ib_mr *mthca_register_umem(struct ib_pd *pd, struct ib_umem *umem,
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr) {
 		err = -ENOMEM;
-		goto free;
+		goto err_free;
 	}
 
 	mr->mapping = mapping;
@@ -157,15 +163,20 @@ static struct ib_mr *mthca_register_umem(struct ib_pd *pd, struct ib_umem *umem,
 	mthca_mr_describe(mr, pd, iova, access);
 	err = mthca_mr_create_key(hca, mr);
 	if (err)
-		goto free;
-	err = mr->owner ? mthca_mr_add_to_context(hca, mr) : 0;
-	if (!err)
-		return &mr->ibmr;
+		goto err_free;
+	if (mr->owner) {
+		err = mthca_mr_add_to_context(hca, mr);
+		if (err)
+			goto err_revoke;
+	}
+	return &mr->ibmr;
 
+err_revoke:
 	mthca_mpt_revoke(hca, &mr->mpt);
-free:
+err_free:
 	kfree(mr);
 	mthca_mapping_free(hca, &mapping);
+	ibdev_dbg(pd->device, "reg_mr failed: %d\n", err);
 	return ERR_PTR(err);
 }
 
@@ -195,12 +206,17 @@ static int mthca_mr_check_request(struct ib_udata *udata)
 static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				       int access, MTHCA_COMPAT_DMAH_AND(struct ib_udata *udata))
 {
-	int err = mthca_mr_check_request(udata)		    ?:
-			  mthca_mr_check_base(iova, access) ?:
-							      ib_respond_empty_udata(udata);
+	int err;
 
+	err = mthca_mr_check_request(udata);
+	if (err)
+		return mthca_refuse_udata(pd->device, ERR_PTR(err));
+	err = mthca_mr_check_base(pd->device, iova, access);
 	if (err)
 		return ERR_PTR(err);
+	err = ib_respond_empty_udata(udata);
+	if (err)
+		return mthca_refuse_udata(pd->device, ERR_PTR(err));
 	return mthca_register_umem(pd, ib_umem_get_va(pd->device, start, length, access), iova,
 				   access, udata);
 }
@@ -209,7 +225,7 @@ static struct ib_mr *mthca_reg_user_mr_dmabuf(
 	struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd, int access,
 	MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
 {
-	int err = mthca_mr_check_base(iova, access);
+	int err = mthca_mr_check_base(pd->device, iova, access);
 	struct ib_umem_dmabuf *dmabuf;
 
 	if (err)
@@ -217,7 +233,8 @@ static struct ib_mr *mthca_reg_user_mr_dmabuf(
 	/* The card cannot fault, so the exporter must not move the buffer. */
 	dmabuf = ib_umem_dmabuf_get_pinned(pd->device, offset, length, fd, access);
 	if (IS_ERR(dmabuf))
-		return ERR_CAST(dmabuf);
+		return mthca_refuse(pd->device, ERR_CAST(dmabuf), "cannot pin the dma-buf: %pe\n",
+				    dmabuf);
 	return mthca_register_umem(pd, &dmabuf->umem, iova, access, mthca_compat_dmabuf_udata(by));
 }
 
@@ -227,13 +244,18 @@ static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool des
 	int err;
 
 	guard(mutex)(&mr->owner->lock);
-	err = mr->queues ? -EBUSY : mthca_mpt_disable(hca, &mr->mpt);
+	if (mr->queues)
+		return mthca_refuse(mr->ibmr.device, -EBUSY, "region %#x holds a queue\n",
+				    mr->mpt.key);
+	err = mthca_mpt_disable(hca, &mr->mpt);
+	if (err == -EBUSY)
+		return mthca_refuse(mr->ibmr.device, err, "a window is bound to region %#x\n",
+				    mr->mpt.key);
 	/* A process that is exiting cannot be refused, so mthca_mpt_revoke() will insist. */
-	if (destroying && err != -EBUSY)
-		err = 0;
-	if (!err)
-		mr->claimable = false;
-	return err;
+	if (err && !destroying)
+		return err;
+	mr->claimable = false;
+	return 0;
 }
 
 static int mthca_mr_enable(struct mthca_hca *hca, struct mthca_mr *mr)
@@ -271,6 +293,7 @@ static struct ib_umem *mthca_pin_for_writing(struct ib_umem *old, int access)
 	if (mthca_same_pages(old, umem))
 		return umem;
 	ib_umem_release(umem);
+	ibdev_dbg(old->ibdev, "rereg_mr: other pages are now mapped at the region's address\n");
 	return ERR_PTR(-EACCES);
 }
 
@@ -286,15 +309,16 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 	int err;
 
 	if (umem->is_dmabuf || !mthca_may_use(hca, MTHCA_REREGISTRATION))
-		return ERR_PTR(-EOPNOTSUPP);
+		return mthca_refuse(ibmr->device, ERR_PTR(-EOPNOTSUPP),
+				    "rereg_mr: the region is a dma-buf, or proven_only is set\n");
 	err = ib_no_udata_io(udata);
 	if (err)
-		return ERR_PTR(err);
+		return mthca_refuse_udata(ibmr->device, ERR_PTR(err));
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->access;
 	if (!(flags & IB_MR_REREG_TRANS))
 		iova = mr->region.start;
-	err = mthca_mr_check_base(iova, access);
+	err = mthca_mr_check_base(pd->device, iova, access);
 	if (err)
 		return ERR_PTR(err);
 

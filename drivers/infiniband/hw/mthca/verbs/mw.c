@@ -9,10 +9,16 @@ static int mthca_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	int err;
 
 	if (ibmw->type != IB_MW_TYPE_1)
-		return -EOPNOTSUPP;
-	err = ib_no_udata_io(udata) ?: mthca_mpt_create(to_hca(ibmw->device), &mw->mpt, &unbound);
+		return mthca_refuse(ibmw->device, -EOPNOTSUPP,
+				    "alloc_mw: only type 1 is supported\n");
+	err = ib_no_udata_io(udata);
+	if (err)
+		return mthca_refuse_udata(ibmw->device, err);
+	err = mthca_mpt_create(to_hca(ibmw->device), &mw->mpt, &unbound);
+	if (err)
+		return mthca_refuse(ibmw->device, err, "alloc_mw: cannot create a key: %d\n", err);
 	ibmw->rkey = mw->mpt.key;
-	return err;
+	return 0;
 }
 
 static int mthca_dealloc_mw(struct ib_mw *ibmw)

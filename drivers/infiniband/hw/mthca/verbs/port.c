@@ -119,7 +119,7 @@ static int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u1
 	int err;
 
 	if (index >= dev->hca.limits.pkeys)
-		return -EINVAL;
+		return mthca_refuse(ibdev, -EINVAL, "query_pkey: there is no index %u\n", index);
 
 	guard(mutex)(&port->lock);
 	err = mthca_smp_cache_load(dev, port_num, &port->pkeys, IB_SMP_ATTR_PKEY_TABLE,
@@ -136,11 +136,13 @@ static int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, uni
 	int err;
 
 	if (index < 0 || index >= dev->hca.limits.gids)
-		return -EINVAL;
+		return mthca_refuse(ibdev, -EINVAL, "query_gid: there is no index %d\n", index);
 
 	guard(mutex)(&port->lock);
-	err = mthca_smp_cache_load(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num) ?:
-	      mthca_smp_cache_load(dev, port_num, &port->guids, IB_SMP_ATTR_GUID_INFO,
+	err = mthca_smp_cache_load(dev, port_num, &port->info, IB_SMP_ATTR_PORT_INFO, port_num);
+	if (err)
+		return err;
+	err = mthca_smp_cache_load(dev, port_num, &port->guids, IB_SMP_ATTR_GUID_INFO,
 				   index / GUIDS_PER_BLOCK);
 	if (err)
 		return err;

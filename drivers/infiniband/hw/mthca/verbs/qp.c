@@ -11,8 +11,11 @@ static const enum mthca_table_id qp_tables[] = {
 
 static int mthca_qp_choose_service(struct mthca_qp *qp, const struct ib_qp_init_attr *init)
 {
+	struct ib_device *ibdev = qp->ibqp.device;
+
 	if (init->create_flags || init->rwq_ind_tbl)
-		return -EOPNOTSUPP;
+		return mthca_refuse(ibdev, -EOPNOTSUPP,
+				    "create_qp: create_flags and RSS are not supported\n");
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:
@@ -26,15 +29,19 @@ static int mthca_qp_choose_service(struct mthca_qp *qp, const struct ib_qp_init_
 		break;
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
-		if (qp->owner || !rdma_is_port_valid(qp->ibqp.device, init->port_num))
-			return -EINVAL;
+		if (qp->owner || !rdma_is_port_valid(ibdev, init->port_num))
+			return mthca_refuse(ibdev, -EINVAL,
+					    "create_qp: QP0 and QP1 are the kernel's, and need a port\n");
 		qp->service = MTHCA_SERVICE_MLX;
 		qp->port = init->port_num;
 		break;
 	default:
-		return -EOPNOTSUPP;
+		return mthca_refuse(ibdev, -EOPNOTSUPP, "create_qp: type %d is not supported\n",
+				    init->qp_type);
 	}
-	return init->send_cq && init->recv_cq ? 0 : -EINVAL;
+	if (!init->send_cq || !init->recv_cq)
+		return mthca_refuse(ibdev, -EINVAL, "create_qp: both queues need a CQ\n");
+	return 0;
 }
 
 static int mthca_qp_alloc_number(struct mthca_hca *hca, struct mthca_qp *qp)
@@ -58,13 +65,35 @@ static void mthca_qp_free_number(struct mthca_hca *hca, struct mthca_qp *qp)
 }
 
 static int mthca_wq_init(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq *wq,
-			 enum mthca_record_type type)
+			 struct ib_cq *ibcq, enum mthca_record_type type)
 {
+	int err;
+
 	wq->slots = mthca_alloc_slots(&qp->mem, &wq->shape);
 	if (!wq->slots)
 		return -ENOMEM;
 	mthca_wq_rewind(wq);
-	return mthca_record_alloc(hca, &wq->record, type, qp->qpn);
+	err = mthca_record_alloc(hca, &wq->record, type, qp->qpn);
+	if (err)
+		goto err_free_slots;
+	err = mthca_cq_attach(to_mthca_cq(ibcq), qp);
+	if (err)
+		goto err_free_record;
+	return 0;
+
+err_free_record:
+	mthca_record_free(&hca->uar, &wq->record);
+err_free_slots:
+	kvfree(wq->slots);
+	return err;
+}
+
+static void mthca_wq_cleanup(struct mthca_hca *hca, struct mthca_qp *qp, struct mthca_wq *wq,
+			     struct ib_cq *ibcq)
+{
+	mthca_cq_detach(to_mthca_cq(ibcq), qp);
+	mthca_record_free(&hca->uar, &wq->record);
+	kvfree(wq->slots);
 }
 
 static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 length)
@@ -72,17 +101,31 @@ static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 
 	struct mthca_hca *hca = &dev->hca;
 	int err;
 
-	err = mthca_queue_mem_alloc(hca, &qp->mem, length, to_mthca_pd(qp->ibqp.pd)->pdn, 0) ?:
-	      mthca_wq_init(hca, qp, &qp->sq, MTHCA_RECORD_SQ) ?:
-	      mthca_wq_init(hca, qp, &qp->rq, MTHCA_RECORD_RQ);
-	if (!err && qp->service == MTHCA_SERVICE_MLX)
-		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
+	err = mthca_queue_mem_alloc(hca, &qp->mem, length, to_mthca_pd(qp->ibqp.pd)->pdn, 0);
 	if (err)
 		return err;
+	err = mthca_wq_init(hca, qp, &qp->sq, qp->ibqp.send_cq, MTHCA_RECORD_SQ);
+	if (err)
+		goto err_free_mem;
+	err = mthca_wq_init(hca, qp, &qp->rq, qp->ibqp.recv_cq, MTHCA_RECORD_RQ);
+	if (err)
+		goto err_cleanup_sq;
+	if (qp->service == MTHCA_SERVICE_MLX) {
+		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
+		if (err)
+			goto err_cleanup_rq;
+	}
 
 	dev->mode->link_qp(qp);
-	return mthca_cq_attach(to_mthca_cq(qp->ibqp.send_cq), qp) ?:
-	       mthca_cq_attach(to_mthca_cq(qp->ibqp.recv_cq), qp);
+	return 0;
+
+err_cleanup_rq:
+	mthca_wq_cleanup(hca, qp, &qp->rq, qp->ibqp.recv_cq);
+err_cleanup_sq:
+	mthca_wq_cleanup(hca, qp, &qp->sq, qp->ibqp.send_cq);
+err_free_mem:
+	mthca_queue_mem_release(hca, &qp->mem);
+	return err;
 }
 
 static int mthca_qp_init_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 length,
@@ -92,31 +135,45 @@ static int mthca_qp_init_user(struct mthca_hca *hca, struct mthca_qp *qp, u32 le
 	struct mthca_create_qp req;
 	int err;
 
-	err = ib_copy_validate_udata_in(udata, req, rq_db_index) ?: ib_respond_empty_udata(udata);
+	err = ib_copy_validate_udata_in(udata, req, rq_db_index);
+	if (err)
+		return mthca_refuse_udata(qp->ibqp.device, err);
+	err = ib_respond_empty_udata(udata);
+	if (err)
+		return mthca_refuse_udata(qp->ibqp.device, err);
+	if (req.reserved)
+		return mthca_refuse_udata(qp->ibqp.device, -EOPNOTSUPP);
+
+	err = mthca_queue_mem_claim(qp->owner, &qp->mem, req.lkey, length,
+				    to_mthca_pd(qp->ibqp.pd)->pdn, 0);
 	if (err)
 		return err;
-	if (req.reserved)
-		return -EOPNOTSUPP;
-	return mthca_queue_mem_claim(qp->owner, &qp->mem, req.lkey, length,
-				     to_mthca_pd(qp->ibqp.pd)->pdn, 0) ?:
-	       mthca_record_bind(hca, uar, &qp->sq.record, req.sq_db_index, req.sq_db_page) ?:
-	       mthca_record_bind(hca, uar, &qp->rq.record, req.rq_db_index, req.rq_db_page);
+	err = mthca_record_bind(hca, uar, &qp->sq.record, req.sq_db_index, req.sq_db_page);
+	if (err)
+		goto err_release_mem;
+	err = mthca_record_bind(hca, uar, &qp->rq.record, req.rq_db_index, req.rq_db_page);
+	if (err)
+		goto err_free_record;
+	return 0;
+
+err_free_record:
+	mthca_record_free(uar, &qp->sq.record);
+err_release_mem:
+	mthca_queue_mem_release(hca, &qp->mem);
+	return err;
 }
 
 static void mthca_qp_free_bufs(struct mthca_hca *hca, struct mthca_qp *qp)
 {
-	struct mthca_uar *uar = mthca_uar_of(qp->ibqp.device, qp->owner);
-
-	if (!qp->owner) {
-		mthca_cq_detach(to_mthca_cq(qp->ibqp.send_cq), qp);
-		mthca_cq_detach(to_mthca_cq(qp->ibqp.recv_cq), qp);
+	if (qp->owner) {
+		mthca_record_free(&qp->owner->uar, &qp->rq.record);
+		mthca_record_free(&qp->owner->uar, &qp->sq.record);
+	} else {
+		mthca_buf_free(hca, &qp->headers);
+		mthca_wq_cleanup(hca, qp, &qp->rq, qp->ibqp.recv_cq);
+		mthca_wq_cleanup(hca, qp, &qp->sq, qp->ibqp.send_cq);
 	}
-	mthca_record_free(uar, &qp->rq.record);
-	mthca_record_free(uar, &qp->sq.record);
-	mthca_buf_free(hca, &qp->headers);
 	mthca_queue_mem_release(hca, &qp->mem);
-	kvfree(qp->rq.slots);
-	kvfree(qp->sq.slots);
 }
 
 static void mthca_qp_put_tables(struct mthca_dev *dev, u32 index, int tables)
@@ -163,6 +220,17 @@ static void mthca_qp_init(struct mthca_qp *qp, const struct ib_qp_init_attr *ini
 	qp->state = IB_QPS_RESET;
 }
 
+static int mthca_refuse_capacity(struct mthca_dev *dev, const struct ib_qp_cap *cap, int err)
+{
+	const struct mthca_limits *lim = &dev->hca.limits;
+
+	return mthca_refuse(&dev->ibdev, err,
+			    "create_qp: asked for %u/%u requests, %u/%u SGEs and %u inline bytes; the limits are %u requests, %u SGEs and %u bytes in a WQE\n",
+			    cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge,
+			    cap->max_recv_sge, cap->max_inline_data, lim->qp_wqes, lim->sges,
+			    lim->wqe_size);
+}
+
 static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
@@ -173,30 +241,38 @@ static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, str
 	int err;
 
 	qp->owner = mthca_caller(udata);
-	err = mthca_qp_choose_service(qp, init) ?:
-	      mthca_shape_qp(hca, qp->service, qp->owner, &init->cap, &shape) ?:
-	      mthca_qp_alloc_number(hca, qp);
+	err = mthca_qp_choose_service(qp, init);
 	if (err)
 		return err;
+	err = mthca_shape_qp(hca, qp->service, qp->owner, &init->cap, &shape);
+	if (err)
+		return mthca_refuse_capacity(dev, &init->cap, err);
+	err = mthca_qp_alloc_number(hca, qp);
+	if (err)
+		return mthca_refuse(ibqp->device, err,
+				    "create_qp: no free QP number; see num_qp\n");
 
 	mthca_qp_init(qp, init, &shape);
 	index = mthca_id_index(&hca->qps, qp->qpn);
 	err = mthca_qp_get_tables(dev, qp, index);
 	if (err)
-		goto put_number;
-	err = udata ? mthca_qp_init_user(hca, qp, shape.length, udata) :
-		      mthca_qp_init_kernel(dev, qp, PAGE_ALIGN(shape.length));
-	if (!err) {
-		mthca_qp_count_on_cqs(qp, 1);
-		mthca_qp_capacity(qp, &init->cap);
-		return 0;
-	}
+		goto err_free_number;
+	if (udata)
+		err = mthca_qp_init_user(hca, qp, shape.length, udata);
+	else
+		err = mthca_qp_init_kernel(dev, qp, PAGE_ALIGN(shape.length));
+	if (err)
+		goto err_put_tables;
 
-	mthca_qp_free_bufs(hca, qp);
+	mthca_qp_count_on_cqs(qp, 1);
+	mthca_qp_capacity(qp, &init->cap);
+	return 0;
+
+err_put_tables:
 	mthca_qp_put_tables(dev, index, ARRAY_SIZE(qp_tables));
-put_number:
+err_free_number:
 	mthca_qp_free_number(hca, qp);
-	return err;
+	return mthca_refuse(ibqp->device, err, "create_qp failed: %d\n", err);
 }
 
 /* Take the QP from the card and drop its work. A provider sweeps its own CQs. */

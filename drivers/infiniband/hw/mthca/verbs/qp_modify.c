@@ -33,37 +33,6 @@ static const u8 mthca_qp_states[] = {
 	[IB_QPS_ERR] = MTHCA_QPS_ERR,
 };
 
-static bool mthca_exceeds(const struct mthca_qp_change *change, int attribute, u32 value, u32 max)
-{
-	return (change->mask & attribute) && value > max;
-}
-
-static bool mthca_within_limits(const struct mthca_limits *lim, const struct mthca_qp_change *c)
-{
-	const struct ib_qp_attr *attr = c->attr;
-
-	return !(
-		mthca_exceeds(c, IB_QP_PORT, attr->port_num - 1, lim->ports - 1) ||
-		mthca_exceeds(c, IB_QP_PKEY_INDEX, attr->pkey_index, lim->pkeys - 1) ||
-		mthca_exceeds(c, IB_QP_PATH_MTU, attr->path_mtu - IB_MTU_256,
-			      IB_MTU_2048 - IB_MTU_256) ||
-		mthca_exceeds(c, IB_QP_TIMEOUT, attr->timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)) ||
-		mthca_exceeds(c, IB_QP_RETRY_CNT, attr->retry_cnt, FIELD_MAX(MTHCA_QPC_RETRY)) ||
-		mthca_exceeds(c, IB_QP_RNR_RETRY, attr->rnr_retry,
-			      FIELD_MAX(MTHCA_PATH_RNR_RETRY)) ||
-		mthca_exceeds(c, IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer,
-			      FIELD_MAX(MTHCA_QPC_RNR_TIMER)) ||
-		mthca_exceeds(c, IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic,
-			      lim->requester_depth) ||
-		mthca_exceeds(c, IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic,
-			      lim->responder_depth) ||
-		mthca_exceeds(c, IB_QP_DEST_QPN, attr->dest_qp_num, MTHCA_NUMBER_MASK) ||
-		mthca_exceeds(c, IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_ARMED) ||
-		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_port_num - 1, lim->ports - 1) ||
-		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_pkey_index, lim->pkeys - 1) ||
-		mthca_exceeds(c, IB_QP_ALT_PATH, attr->alt_timeout, FIELD_MAX(MTHCA_PATH_TIMEOUT)));
-}
-
 static void mthca_merge_settings(struct mthca_qp_change *c)
 {
 	struct mthca_qp_settings *settings = &c->settings;
@@ -320,31 +289,35 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	int err;
 
-	if ((mask & ~IB_QP_ATTR_STANDARD_BITS) ||
-	    ((mask & IB_QP_ACCESS_FLAGS) && (attr->qp_access_flags & ~QP_ACCESS_FLAGS)))
-		return -EOPNOTSUPP;
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return mthca_refuse(ibqp->device, -EOPNOTSUPP,
+				    "modify_qp of QP %#x: attributes %#x are not supported\n",
+				    qp->qpn, mask & ~IB_QP_ATTR_STANDARD_BITS);
+	if ((mask & IB_QP_ACCESS_FLAGS) && (attr->qp_access_flags & ~QP_ACCESS_FLAGS))
+		return mthca_refuse(ibqp->device, -EOPNOTSUPP,
+				    "modify_qp of QP %#x: qp_access_flags %#x has unknown bits\n",
+				    qp->qpn, attr->qp_access_flags);
 	err = ib_no_udata_io(udata);
 	if (err)
-		return err;
+		return mthca_refuse_udata(ibqp->device, err);
 
 	guard(mutex)(&qp->lock);
 	c.from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state : qp->state;
 	c.to = mask & IB_QP_STATE ? attr->qp_state : c.from;
 	c.port = READ_ONCE(qp->port);
 	c.settings = qp->settings;
-	/* The card can leave other states by itself, but never RESET. */
-	if (c.from > IB_QPS_ERR || c.to > IB_QPS_ERR ||
-	    (qp->state == IB_QPS_RESET && (c.from != IB_QPS_RESET || c.to == IB_QPS_ERR)) ||
-	    !ib_modify_qp_is_ok(c.from, c.to, ibqp->qp_type, mask) ||
-	    !mthca_within_limits(&dev->hca.limits, &c))
-		return -EINVAL;
+	err = mthca_check_qp_change(qp, attr, mask, c.from, c.to);
+	if (err)
+		return err;
 
-	switch (c.to) {
-	case IB_QPS_RESET:
-		return mthca_qp_reset(qp, false);
-	case IB_QPS_ERR:
-		return mthca_qp_move_to_error(dev, qp, &c);
-	default:
-		return mthca_qp_move_forward(dev, qp, &c);
-	}
+	if (c.to == IB_QPS_RESET)
+		err = mthca_qp_reset(qp, false);
+	else if (c.to == IB_QPS_ERR)
+		err = mthca_qp_move_to_error(dev, qp, &c);
+	else
+		err = mthca_qp_move_forward(dev, qp, &c);
+	if (err)
+		return mthca_refuse(ibqp->device, err, "modify_qp of QP %#x failed: %d\n", qp->qpn,
+				    err);
+	return 0;
 }

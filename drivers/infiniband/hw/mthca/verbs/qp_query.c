@@ -55,10 +55,13 @@ static int mthca_qp_query_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
 	struct mthca_qpc qpc;
 	int err;
 
-	err = mthca_cmd_query_qp(&to_hca(qp->ibqp.device)->fw, qp->qpn, &qpc) ?:
-		      mthca_qpc_get_state(&qpc, attr);
+	err = mthca_cmd_query_qp(&to_hca(qp->ibqp.device)->fw, qp->qpn, &qpc);
 	if (err)
 		return err;
+	err = mthca_qpc_get_state(&qpc, attr);
+	if (err)
+		return mthca_refuse(qp->ibqp.device, err,
+				    "query_qp: firmware reports an impossible state\n");
 	WRITE_ONCE(qp->state, attr->qp_state);
 
 	attr->path_mtu = be32_get_bits(qpc.sizes, MTHCA_QPC_MTU);

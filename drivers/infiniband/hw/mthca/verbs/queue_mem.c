@@ -21,13 +21,22 @@ int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u3
 int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
 			  u32 size, u32 pdn, u32 flags)
 {
+	struct ib_device *ibdev = owner->ibcontext.device;
 	struct mthca_mr *mr;
 
 	guard(mutex)(&owner->lock);
-	mr = xa_load(&owner->regions, mthca_key_index(to_hca(owner->ibcontext.device), lkey));
-	if (!mr || !mr->claimable || mr->mpt.key != lkey || mr->region.pdn != pdn ||
-	    mr->region.start || mr->region.length < size || (mr->region.flags & flags) != flags)
-		return -EINVAL;
+	mr = xa_load(&owner->regions, mthca_key_index(to_hca(ibdev), lkey));
+	if (!mr || !mr->claimable || mr->mpt.key != lkey)
+		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x is no region of this context\n",
+				    lkey);
+	if (mr->region.pdn != pdn)
+		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x belongs to another PD\n", lkey);
+	if (mr->region.start || mr->region.length < size)
+		return mthca_refuse(ibdev, -EINVAL,
+				    "queue lkey %#x must cover %u bytes from iova 0\n", lkey, size);
+	if ((mr->region.flags & flags) != flags)
+		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x lacks local write access\n",
+				    lkey);
 
 	mr->queues++;
 	mem->mr = mr;

@@ -69,12 +69,14 @@ static __always_inline int mthca_post_to_qp(struct mthca_qp *qp, const struct ib
 	void *end;
 
 	if (unlikely(mthca_wq_full(rq)))
-		return -ENOMEM;
+		return mthca_refuse(qp->ibqp.device, -ENOMEM, "post_recv: QP %#x is full\n",
+				    qp->qpn);
 
 	slot = rq->head;
 	end = mthca_write_scatter_list(slot->wqe, &rq->shape, wr, sges, memfree);
 	if (unlikely(!end))
-		return -EINVAL;
+		return mthca_refuse(qp->ibqp.device, -EINVAL,
+				    "post_recv: too many SGEs, or one above 2 GiB\n");
 
 	units = mthca_wqe_units(slot->wqe, end);
 	if (!memfree) {
@@ -97,7 +99,8 @@ static __always_inline int mthca_post_recv(struct mthca_qp *qp, const struct ib_
 
 	if (unlikely(qp->ibqp.srq || READ_ONCE(qp->state) == IB_QPS_RESET)) {
 		*bad_wr = wr;
-		return -EINVAL;
+		return mthca_refuse(qp->ibqp.device, -EINVAL,
+				    "post_recv: QP %#x is in RESET, or has an SRQ\n", qp->qpn);
 	}
 
 	spin_lock_irqsave(&qp->rq.lock, flags);
@@ -143,9 +146,10 @@ static __always_inline int mthca_post_to_srq(struct mthca_srq *srq, const struct
 
 	/* The card reads a WQE's link with it, and the last free slot has none yet. */
 	if (unlikely(slot == srq->last_free))
-		return -ENOMEM;
+		return mthca_refuse(srq->ibsrq.device, -ENOMEM, "post_srq_recv: the SRQ is full\n");
 	if (unlikely(!mthca_write_scatter_list(wqe, &srq->shape, wr, sges, true)))
-		return -EINVAL;
+		return mthca_refuse(srq->ibsrq.device, -EINVAL,
+				    "post_srq_recv: too many SGEs, or one above 2 GiB\n");
 
 	slot->wr_id = wr->wr_id;
 	srq->first_free = slot->next;

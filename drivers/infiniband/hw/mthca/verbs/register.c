@@ -52,8 +52,10 @@ static int mthca_init_node_data(struct mthca_dev *dev)
 	struct ib_device *ibdev = &dev->ibdev;
 	int err;
 
-	err = mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node)) ?:
-	      mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
+	err = mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node));
+	if (err)
+		return err;
+	err = mthca_smp_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
 			    sizeof(ibdev->node_desc));
 	if (err)
 		return err;

@@ -86,10 +86,11 @@ int mthca_write_special(struct mthca_qp *qp, const struct ib_send_wr *wr,
 	for (i = 0; i < wr->num_sge; i++)
 		payload += wr->sg_list[i].length;
 	if (payload > MAX_PAYLOAD)
-		return -EINVAL;
+		return mthca_refuse(qp->ibqp.device, -EINVAL,
+				    "post_send: %llu bytes exceed the MTU\n", payload);
 	err = mthca_mlx_build_header(qp, ud_wr(wr), payload, &header);
 	if (err)
-		return err;
+		return mthca_refuse(qp->ibqp.device, err, "post_send: no P_Key at that index\n");
 
 	mthca_mlx_write_control(wqe, &header.lrh, wr->send_flags & IB_SEND_SIGNALED);
 	data->length = cpu_to_be32(ib_ud_header_pack(&header, mthca_buf_at(&qp->headers, offset)));

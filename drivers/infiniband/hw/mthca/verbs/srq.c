@@ -15,14 +15,17 @@ static int mthca_srq_init_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
 	int err;
 
 	err = mthca_queue_mem_alloc(hca, &srq->mem, mthca_srq_buffer_size(srq),
-				    to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
-	      mthca_record_alloc(hca, &srq->record, MTHCA_RECORD_SRQ, srq->srqn);
+				    to_mthca_pd(srq->ibsrq.pd)->pdn, 0);
 	if (err)
 		return err;
-
+	err = mthca_record_alloc(hca, &srq->record, MTHCA_RECORD_SRQ, srq->srqn);
+	if (err)
+		goto err_free_mem;
 	srq->slots = mthca_alloc_slots(&srq->mem, &srq->shape);
-	if (!srq->slots)
-		return -ENOMEM;
+	if (!srq->slots) {
+		err = -ENOMEM;
+		goto err_free_record;
+	}
 
 	srq->first_free = srq->slots;
 	srq->last_free = &srq->slots[srq->shape.slots - 1];
@@ -33,18 +36,40 @@ static int mthca_srq_init_kernel(struct mthca_hca *hca, struct mthca_srq *srq)
 			mthca_srq_link(slot, slot + 1);
 	}
 	return 0;
+
+err_free_record:
+	mthca_record_free(&hca->uar, &srq->record);
+err_free_mem:
+	mthca_queue_mem_release(hca, &srq->mem);
+	return err;
 }
 
 static int mthca_srq_init_user(struct mthca_hca *hca, struct mthca_srq *srq, struct ib_udata *udata)
 {
 	struct mthca_create_srq_resp resp = { .srqn = srq->srqn };
 	struct mthca_create_srq req;
+	int err;
 
-	return ib_copy_validate_udata_in(udata, req, db_page) ?:
-	       mthca_queue_mem_claim(srq->owner, &srq->mem, req.lkey, mthca_srq_buffer_size(srq),
-				     to_mthca_pd(srq->ibsrq.pd)->pdn, 0) ?:
-	       mthca_record_bind(hca, &srq->owner->uar, &srq->record, req.db_index, req.db_page) ?:
-	       ib_respond_udata(udata, resp);
+	err = ib_copy_validate_udata_in(udata, req, db_page);
+	if (err)
+		return mthca_refuse_udata(srq->ibsrq.device, err);
+	err = mthca_queue_mem_claim(srq->owner, &srq->mem, req.lkey, mthca_srq_buffer_size(srq),
+				    to_mthca_pd(srq->ibsrq.pd)->pdn, 0);
+	if (err)
+		return err;
+	err = mthca_record_bind(hca, &srq->owner->uar, &srq->record, req.db_index, req.db_page);
+	if (err)
+		goto err_release_mem;
+	err = ib_respond_udata(udata, resp);
+	if (err)
+		goto err_free_record;
+	return 0;
+
+err_free_record:
+	mthca_record_free(&srq->owner->uar, &srq->record);
+err_release_mem:
+	mthca_queue_mem_release(hca, &srq->mem);
+	return err;
 }
 
 static void mthca_srq_free_bufs(struct mthca_hca *hca, struct mthca_srq *srq)
@@ -63,14 +88,21 @@ static int mthca_srq_enable(struct mthca_dev *dev, struct mthca_srq *srq)
 	if (err)
 		return err;
 
+	err = xa_insert(&dev->srqs, srq->srqn, srq, GFP_KERNEL);
+	if (err)
+		goto err_put_table;
+
 	memset(&srqc, 0, sizeof(srqc));
 	dev->mode->describe_srq(srq, &srqc);
-	err = xa_insert(&dev->srqs, srq->srqn, srq, GFP_KERNEL) ?:
-	      mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
-	if (err) {
-		mthca_unpublish(dev, &dev->srqs, srq->srqn);
-		mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
-	}
+	err = mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
+	if (err)
+		goto err_unpublish;
+	return 0;
+
+err_unpublish:
+	mthca_unpublish(dev, &dev->srqs, srq->srqn);
+err_put_table:
+	mthca_table_put(&dev->hca, MTHCA_TABLE_SRQC, srq->srqn, 1);
 	return err;
 }
 
@@ -83,24 +115,38 @@ static int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
-		return -EOPNOTSUPP;
-	err = mthca_shape_srq(hca, &init->attr, &srq->shape) ?:
-	      mthca_id_alloc(&hca->srqs, &srq->srqn, GFP_KERNEL);
+		return mthca_refuse(ibsrq->device, -EOPNOTSUPP,
+				    "create_srq: type %d is not supported\n", init->srq_type);
+	err = mthca_shape_srq(hca, &init->attr, &srq->shape);
 	if (err)
-		return err;
+		return mthca_refuse(ibsrq->device, err,
+				    "create_srq: asked for %u requests of %u SGEs; the limits are 1 to %u, and %u\n",
+				    init->attr.max_wr, init->attr.max_sge, hca->limits.srq_wqes,
+				    hca->limits.srq_sges);
+	err = mthca_id_alloc(&hca->srqs, &srq->srqn, GFP_KERNEL);
+	if (err)
+		return mthca_refuse(ibsrq->device, err, "create_srq: no free SRQ number\n");
 
 	spin_lock_init(&srq->lock);
 	srq->owner = mthca_caller(udata);
-	err = udata ? mthca_srq_init_user(hca, srq, udata) : mthca_srq_init_kernel(hca, srq);
-	if (!err)
-		err = mthca_srq_enable(dev, srq);
-	if (err) {
-		mthca_srq_free_bufs(hca, srq);
-		mthca_id_free(&hca->srqs, srq->srqn);
-		return err;
-	}
+	if (udata)
+		err = mthca_srq_init_user(hca, srq, udata);
+	else
+		err = mthca_srq_init_kernel(hca, srq);
+	if (err)
+		goto err_free_number;
+	err = mthca_srq_enable(dev, srq);
+	if (err)
+		goto err_free_bufs;
+
 	init->attr.max_wr = srq->shape.slots - 1;
 	return 0;
+
+err_free_bufs:
+	mthca_srq_free_bufs(hca, srq);
+err_free_number:
+	mthca_id_free(&hca->srqs, srq->srqn);
+	return mthca_refuse(ibsrq->device, err, "create_srq failed: %d\n", err);
 }
 
 static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
@@ -124,10 +170,17 @@ static int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
 	int err = ib_no_udata_io(udata);
 
-	if (err || !mask)
-		return err;
-	if (mask != IB_SRQ_LIMIT || attr->srq_limit >= srq->shape.slots)
-		return -EINVAL;
+	if (err)
+		return mthca_refuse_udata(ibsrq->device, err);
+	if (!mask)
+		return 0;
+	if (mask != IB_SRQ_LIMIT)
+		return mthca_refuse(ibsrq->device, -EINVAL,
+				    "modify_srq: only the limit can change\n");
+	if (attr->srq_limit >= srq->shape.slots)
+		return mthca_refuse(ibsrq->device, -EINVAL,
+				    "modify_srq: srq_limit %u is above max_wr %u\n",
+				    attr->srq_limit, srq->shape.slots - 1);
 	return mthca_cmd_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
 }
 

@@ -275,6 +275,16 @@ struct mthca_srq {
 #define to_mthca_ucontext(ptr)	container_of(ptr, struct mthca_ucontext, ibcontext)
 #define hca_to_dev(ptr)		container_of(ptr, struct mthca_dev, hca)
 
+/* Evaluates to @err, and says why through dynamic debug. */
+#define mthca_refuse(ibdev, err, fmt, ...)		\
+({							\
+	ibdev_dbg(ibdev, fmt, ##__VA_ARGS__);		\
+	(err);						\
+})
+
+#define mthca_refuse_udata(ibdev, err) \
+	mthca_refuse(ibdev, err, "%s: the provider's private data is unusable\n", __func__)
+
 static inline struct mthca_hca *to_hca(struct ib_device *ibdev)
 {
 	return &to_mthca_dev(ibdev)->hca;
@@ -455,6 +465,8 @@ extern const struct ib_device_ops mthca_qp_ops;
 extern const struct ib_device_ops mthca_mcast_ops;
 extern const struct ib_device_ops mthca_srq_ops;
 void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
+int mthca_check_qp_change(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask,
+			  enum ib_qp_state from, enum ib_qp_state to);
 int mthca_qp_reset(struct mthca_qp *qp, bool destroying);
 int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
