@@ -2,9 +2,6 @@
 /*
  * What send and receive posting share. A WQE is written into a free slot while
  * it is checked, and linked only afterwards, so a rejected one leaves no trace.
- *
- * The bodies are inlined with constant arguments. "lone" marks the copy for the
- * commonest call, one request with one entry, which has no loops.
  */
 #ifndef MTHCA_POST_H
 #define MTHCA_POST_H

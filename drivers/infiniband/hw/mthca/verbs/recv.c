@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Posting receives, to a QP or an SRQ. */
+/*
+ * Posting receives, to a QP or an SRQ. The loops are inlined with constant arguments:
+ * "memfree" gives each mode its own copy, and "lone" one for a single request with
+ * a single SGE, which is how consumers refill a queue.
+ */
 #include "verbs/post.h"
 
 /* What even the smallest slot has room for */

@@ -1,8 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Posting sends. One body, with constant arguments, serves each mode and transport. */
+/* Posting sends. The loop is compiled once for each mode, with "memfree" constant. */
 #include "verbs/post.h"
 
 #define SEND_FLAGS(bits) cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
+
+#define DATAGRAM_OPCODES	(BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
+#define UC_OPCODES		(DATAGRAM_OPCODES | BIT(IB_WR_RDMA_WRITE) | \
+				 BIT(IB_WR_RDMA_WRITE_WITH_IMM))
+#define RC_OPCODES		(UC_OPCODES | BIT(IB_WR_RDMA_READ) | \
+				 BIT(IB_WR_ATOMIC_CMP_AND_SWP) | BIT(IB_WR_ATOMIC_FETCH_AND_ADD))
+
+static const u8 mthca_service_opcodes[] = {
+	[MTHCA_SERVICE_RC] = RC_OPCODES,
+	[MTHCA_SERVICE_UC] = UC_OPCODES,
+	[MTHCA_SERVICE_UD] = DATAGRAM_OPCODES,
+	[MTHCA_SERVICE_MLX] = DATAGRAM_OPCODES,
+};
+
+static const u8 mthca_wqe_opcodes[] = {
+	[IB_WR_SEND] = MTHCA_WQE_SEND,
+	[IB_WR_SEND_WITH_IMM] = MTHCA_WQE_SEND_IMM,
+	[IB_WR_RDMA_WRITE] = MTHCA_WQE_WRITE,
+	[IB_WR_RDMA_WRITE_WITH_IMM] = MTHCA_WQE_WRITE_IMM,
+	[IB_WR_RDMA_READ] = MTHCA_WQE_READ,
+	[IB_WR_ATOMIC_CMP_AND_SWP] = MTHCA_WQE_CMP_SWAP,
+	[IB_WR_ATOMIC_FETCH_AND_ADD] = MTHCA_WQE_FETCH_ADD,
+};
 
 /* The WQEs that one doorbell will announce. */
 struct mthca_send_batch {
@@ -11,43 +34,35 @@ struct mthca_send_batch {
 	u32 units;
 };
 
-static __always_inline int mthca_connected_opcode(enum ib_wr_opcode opcode,
-						  enum mthca_service service)
+/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
+static bool mthca_is_drain_marker(const struct mthca_qp *qp, const struct ib_send_wr *wr)
 {
-	switch (opcode) {
-	case IB_WR_SEND:
-		return MTHCA_WQE_SEND;
-	case IB_WR_SEND_WITH_IMM:
-		return MTHCA_WQE_SEND_IMM;
-	case IB_WR_RDMA_WRITE:
-		return MTHCA_WQE_WRITE;
-	case IB_WR_RDMA_WRITE_WITH_IMM:
-		return MTHCA_WQE_WRITE_IMM;
-	case IB_WR_RDMA_READ:
-		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_READ : -EINVAL;
-	case IB_WR_ATOMIC_CMP_AND_SWP:
-		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_CMP_SWAP : -EINVAL;
-	case IB_WR_ATOMIC_FETCH_AND_ADD:
-		return service == MTHCA_SERVICE_RC ? MTHCA_WQE_FETCH_ADD : -EINVAL;
-	default:
-		return -EINVAL;
-	}
+	return wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge &&
+	       READ_ONCE(qp->state) == IB_QPS_ERR &&
+	       mthca_may_use(to_hca(qp->ibqp.device), MTHCA_NOP_WQE);
 }
 
-static __always_inline int mthca_wqe_opcode(const struct mthca_qp *qp, const struct ib_send_wr *wr,
-					    enum mthca_service service)
+/* Returns the opcode for the WQE, or an error. */
+static __always_inline int mthca_check_send(const struct mthca_qp *qp, const struct ib_send_wr *wr)
 {
-	if (service == MTHCA_SERVICE_RC || service == MTHCA_SERVICE_UC)
-		return mthca_connected_opcode(wr->opcode, service);
-	if (wr->opcode == IB_WR_SEND)
-		return MTHCA_WQE_SEND;
-	if (wr->opcode == IB_WR_SEND_WITH_IMM)
-		return MTHCA_WQE_SEND_IMM;
-	/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
-	if (wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge && READ_ONCE(qp->state) == IB_QPS_ERR &&
-	    mthca_may_use(to_hca(qp->ibqp.device), MTHCA_NOP_WQE))
+	u32 opcode = wr->opcode;
+
+	if (unlikely(READ_ONCE(qp->state) == IB_QPS_RESET))
+		return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: QP %#x is in RESET\n",
+				    qp->qpn);
+	if (unlikely((u32)wr->num_sge > qp->sq.shape.max_sge))
+		return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: too many SGEs\n");
+	if (unlikely(wr->send_flags & IB_SEND_INLINE))
+		return mthca_refuse(qp->ibqp.device, -EINVAL,
+				    "post_send: kernel QPs have no inline data\n");
+
+	if (likely(opcode < ARRAY_SIZE(mthca_wqe_opcodes) &&
+		   (mthca_service_opcodes[qp->service] >> opcode & 1)))
+		return mthca_wqe_opcodes[opcode];
+	if (mthca_is_drain_marker(qp, wr))
 		return MTHCA_WQE_NOP;
-	return -EINVAL;
+	return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: opcode %u does not suit QP %#x\n",
+			    opcode, qp->qpn);
 }
 
 static __always_inline void *mthca_write_remote(struct mthca_wqe_remote *remote, u64 addr, u32 rkey)
@@ -87,31 +102,10 @@ static __always_inline void *mthca_write_ud(struct mthca_wqe_ud *ud, const struc
 	return ud + 1;
 }
 
-/* The segments between header and data. Returns their end. */
-static __always_inline void *mthca_write_address(void *segment, const struct ib_send_wr *wr,
-						 int opcode, enum mthca_service service,
-						 bool memfree)
-{
-	switch (opcode) {
-	case MTHCA_WQE_NOP:
-		return segment;
-	case MTHCA_WQE_SEND:
-	case MTHCA_WQE_SEND_IMM:
-		if (service == MTHCA_SERVICE_UD)
-			return mthca_write_ud(segment, ud_wr(wr), memfree);
-		return segment;
-	case MTHCA_WQE_CMP_SWAP:
-	case MTHCA_WQE_FETCH_ADD:
-		return mthca_write_atomic(segment, atomic_wr(wr));
-	default:
-		return mthca_write_remote(segment, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-	}
-}
-
-/* All but the link. Returns the size in units, or an error. */
-static __always_inline int mthca_write_wqe(struct mthca_qp *qp, const struct ib_send_wr *wr,
-					   struct mthca_wqe_header *wqe, int opcode, u32 sges,
-					   enum mthca_service service, bool memfree)
+/* Writes all but the link. Returns the size in units, or an error. */
+static __always_inline int mthca_write_send_wqe(struct mthca_qp *qp, const struct ib_send_wr *wr,
+						struct mthca_wqe_header *wqe, int opcode,
+						bool memfree)
 {
 	static const __be32 flags[] = {
 		[0] = SEND_FLAGS(0),
@@ -120,23 +114,44 @@ static __always_inline int mthca_write_wqe(struct mthca_qp *qp, const struct ib_
 		[IB_SEND_SIGNALED | IB_SEND_SOLICITED] =
 			SEND_FLAGS(MTHCA_WQE_SIGNALED | MTHCA_WQE_SOLICITED),
 	};
-	void *end;
-
-	if (service == MTHCA_SERVICE_MLX && opcode != MTHCA_WQE_NOP)
-		return mthca_write_special(qp, wr, wqe);
-	if ((opcode == MTHCA_WQE_CMP_SWAP || opcode == MTHCA_WQE_FETCH_ADD) &&
-	    (sges != 1 || wr->sg_list->length != MTHCA_ATOMIC_BYTES))
-		return -EINVAL;
+	void *end = wqe + 1;
 
 	wqe->flags = flags[wr->send_flags & (IB_SEND_SIGNALED | IB_SEND_SOLICITED)];
-	if (memfree && service == MTHCA_SERVICE_UD && (wr->send_flags & IB_SEND_IP_CSUM))
-		wqe->flags |= cpu_to_be32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
-	wqe->imm = opcode == MTHCA_WQE_SEND_IMM || opcode == MTHCA_WQE_WRITE_IMM ?
-		   wr->ex.imm_data : 0;
+	wqe->imm = 0;
 
-	end = mthca_write_address(wqe + 1, wr, opcode, service, memfree);
-	end = mthca_write_sges(end, wr->sg_list, sges);
-	return likely(end) ? mthca_wqe_units(wqe, end) : -EINVAL;
+	switch (opcode) {
+	case MTHCA_WQE_SEND_IMM:
+		wqe->imm = wr->ex.imm_data;
+		fallthrough;
+	case MTHCA_WQE_SEND:
+		if (qp->service == MTHCA_SERVICE_MLX)
+			return mthca_write_special(qp, wr, wqe);
+		if (qp->service != MTHCA_SERVICE_UD)
+			break;
+		if (memfree && (wr->send_flags & IB_SEND_IP_CSUM))
+			wqe->flags |= cpu_to_be32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
+		end = mthca_write_ud(end, ud_wr(wr), memfree);
+		break;
+	case MTHCA_WQE_WRITE_IMM:
+		wqe->imm = wr->ex.imm_data;
+		fallthrough;
+	case MTHCA_WQE_WRITE:
+	case MTHCA_WQE_READ:
+		end = mthca_write_remote(end, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
+		break;
+	case MTHCA_WQE_CMP_SWAP:
+	case MTHCA_WQE_FETCH_ADD:
+		if (wr->num_sge != 1 || wr->sg_list->length != MTHCA_ATOMIC_BYTES)
+			return mthca_refuse(qp->ibqp.device, -EINVAL,
+					    "post_send: an atomic needs one SGE of 8 bytes\n");
+		end = mthca_write_atomic(end, atomic_wr(wr));
+		break;
+	}
+
+	end = mthca_write_sges(end, wr->sg_list, wr->num_sge);
+	if (unlikely(!end))
+		return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: an SGE exceeds 2 GiB\n");
+	return mthca_wqe_units(wqe, end);
 }
 
 static __always_inline void mthca_link_wqe(struct mthca_wq *sq, const struct mthca_wqe_slot *slot,
@@ -178,118 +193,49 @@ static __always_inline void mthca_ring_send(struct mthca_qp *qp, struct mthca_se
 	batch->count = 0;
 }
 
-static __always_inline int mthca_post_as(int opcode, u32 sges, struct mthca_qp *qp,
-					 const struct ib_send_wr *wr,
-					 struct mthca_send_batch *batch, enum mthca_service service,
-					 bool memfree)
-{
-	struct mthca_wq *sq = &qp->sq;
-	struct mthca_wqe_slot *slot;
-	int units;
-
-	if (unlikely(opcode < 0 || sges > sq->shape.max_sge || (wr->send_flags & IB_SEND_INLINE) ||
-		     READ_ONCE(qp->state) == IB_QPS_RESET))
-		return -EINVAL;
-	if (unlikely(mthca_wq_full(sq)))
-		return -ENOMEM;
-
-	slot = sq->head;
-	units = mthca_write_wqe(qp, wr, slot->wqe, opcode, sges, service, memfree);
-	if (unlikely(units < 0))
-		return units;
-
-	mthca_link_wqe(sq, slot, batch, opcode, units, wr->send_flags & IB_SEND_FENCE, memfree);
-	mthca_wq_advance(sq, slot, wr->wr_id);
-	return 0;
-}
-
-static __always_inline int mthca_post_listed(struct mthca_qp *qp, const struct ib_send_wr *wr,
-					     struct mthca_send_batch *batch,
-					     enum mthca_service service, bool memfree)
-{
-	if (likely(wr->opcode == IB_WR_SEND))
-		return mthca_post_as(MTHCA_WQE_SEND, wr->num_sge, qp, wr, batch, service, memfree);
-	if (service == MTHCA_SERVICE_RC && likely(wr->opcode == IB_WR_RDMA_WRITE))
-		return mthca_post_as(MTHCA_WQE_WRITE, wr->num_sge, qp, wr, batch, service, memfree);
-	return mthca_post_as(mthca_wqe_opcode(qp, wr, service), wr->num_sge, qp, wr, batch, service,
-			     memfree);
-}
-
-static __always_inline int mthca_post_list(struct mthca_qp *qp, const struct ib_send_wr *wr,
-					   const struct ib_send_wr **bad_wr,
-					   enum mthca_service service, bool memfree)
-{
-	struct mthca_send_batch batch = {};
-	unsigned long flags;
-	int err = 0;
-
-	spin_lock_irqsave(&qp->sq.lock, flags);
-	for (; wr; wr = wr->next) {
-		err = mthca_post_listed(qp, wr, &batch, service, memfree);
-		if (unlikely(err)) {
-			*bad_wr = wr;
-			break;
-		}
-		if (memfree && unlikely(batch.count == MTHCA_SEND_MAX_BATCH))
-			mthca_ring_send(qp, &batch, memfree);
-	}
-	if (likely(batch.count))
-		mthca_ring_send(qp, &batch, memfree);
-	spin_unlock_irqrestore(&qp->sq.lock, flags);
-
-	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
-	return err;
-}
-
-static __always_inline int mthca_post_lone(int opcode, struct mthca_qp *qp,
-					   const struct ib_send_wr *wr,
-					   const struct ib_send_wr **bad_wr,
-					   enum mthca_service service, bool memfree)
-{
-	struct mthca_send_batch batch = {};
-	unsigned long flags;
-	int err;
-
-	spin_lock_irqsave(&qp->sq.lock, flags);
-	err = mthca_post_as(opcode, 1, qp, wr, &batch, service, memfree);
-	if (likely(!err))
-		mthca_ring_send(qp, &batch, memfree);
-	else
-		*bad_wr = wr;
-	spin_unlock_irqrestore(&qp->sq.lock, flags);
-
-	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
-	return err;
-}
-
-static __always_inline int mthca_post_any(struct mthca_qp *qp, const struct ib_send_wr *wr,
-					  const struct ib_send_wr **bad_wr, bool memfree)
-{
-	if (qp->service == MTHCA_SERVICE_RC)
-		return mthca_post_list(qp, wr, bad_wr, MTHCA_SERVICE_RC, memfree);
-	if (qp->service == MTHCA_SERVICE_UD)
-		return mthca_post_list(qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
-	return mthca_post_list(qp, wr, bad_wr, qp->service, memfree);
-}
-
 static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr, bool memfree)
 {
-	bool lone = wr && !wr->next && wr->num_sge == 1;
+	struct mthca_send_batch batch = {};
+	struct mthca_wq *sq = &qp->sq;
+	struct mthca_wqe_slot *slot;
+	int opcode, units, err = 0;
+	unsigned long flags;
 
-	if (likely(lone && qp->service == MTHCA_SERVICE_RC)) {
-		if (likely(wr->opcode == IB_WR_SEND))
-			return mthca_post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_RC,
-					       memfree);
-		if (wr->opcode == IB_WR_RDMA_WRITE)
-			return mthca_post_lone(MTHCA_WQE_WRITE, qp, wr, bad_wr, MTHCA_SERVICE_RC,
-					       memfree);
-		return mthca_post_lone(mthca_connected_opcode(wr->opcode, MTHCA_SERVICE_RC), qp, wr,
-				       bad_wr, MTHCA_SERVICE_RC, memfree);
+	spin_lock_irqsave(&sq->lock, flags);
+	for (; wr; wr = wr->next) {
+		opcode = mthca_check_send(qp, wr);
+		if (unlikely(opcode < 0)) {
+			err = opcode;
+			break;
+		}
+		if (unlikely(mthca_wq_full(sq))) {
+			err = mthca_refuse(qp->ibqp.device, -ENOMEM, "post_send: QP %#x is full\n",
+					   qp->qpn);
+			break;
+		}
+
+		slot = sq->head;
+		units = mthca_write_send_wqe(qp, wr, slot->wqe, opcode, memfree);
+		if (unlikely(units < 0)) {
+			err = units;
+			break;
+		}
+		mthca_link_wqe(sq, slot, &batch, opcode, units, wr->send_flags & IB_SEND_FENCE,
+			       memfree);
+		mthca_wq_advance(sq, slot, wr->wr_id);
+
+		if (memfree && unlikely(batch.count == MTHCA_SEND_MAX_BATCH))
+			mthca_ring_send(qp, &batch, memfree);
 	}
-	if (lone && qp->service == MTHCA_SERVICE_UD && wr->opcode == IB_WR_SEND)
-		return mthca_post_lone(MTHCA_WQE_SEND, qp, wr, bad_wr, MTHCA_SERVICE_UD, memfree);
-	return mthca_post_any(qp, wr, bad_wr, memfree);
+	if (unlikely(err))
+		*bad_wr = wr;
+	if (likely(batch.count))
+		mthca_ring_send(qp, &batch, memfree);
+	spin_unlock_irqrestore(&sq->lock, flags);
+
+	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
+	return err;
 }
 
 int mthca_tavor_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
