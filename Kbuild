@@ -13,13 +13,3 @@ endif
 export CONFIG_INFINIBAND_MTHCA := m
 
 obj-m += drivers/infiniband/hw/mthca/
-
-ifdef CONFIG_KUNIT
-export CONFIG_INFINIBAND_MTHCA_KUNIT_TEST := m
-export MTHCA_DRIVER := ../drivers/infiniband/hw/mthca
-export MTHCA_GOLDEN := ../userspace/tests/unit
-obj-m += kunit/
-
-# The suites include the header that building the driver generates.
-$(obj)/kunit: $(obj)/drivers/infiniband/hw/mthca
-endif

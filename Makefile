@@ -53,7 +53,7 @@ module:
 	@mkdir -p build/module
 	@find build/module -type l -delete
 	@cp -rs "$$PWD/Kbuild" "$$PWD/drivers" "$$PWD/include" build/module/
-	$(MAKE) -C "$(KDIR)" M="$$PWD/build/module" CONFIG_KUNIT= modules
+	$(MAKE) -C "$(KDIR)" M="$$PWD/build/module" modules
 	cp build/module/drivers/infiniband/hw/mthca/ib_mthca.ko build/
 
 provider:

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <kunit/device.h>
 #include <linux/dma-mapping.h>
-#include <linux/module.h>
 
 #include "fake.h"
 
@@ -214,8 +213,3 @@ void fake_start(struct kunit *test, struct fake *fake)
 	hca->eqs[MTHCA_VECTOR_COMPLETION].entries = MTHCA_EQ_MAX_ENTRIES;
 	hca->eqs[MTHCA_VECTOR_COMPLETION].buf.pages = &empty_ring;
 }
-
-MODULE_DESCRIPTION("KUnit tests for the InfiniHost driver");
-MODULE_LICENSE("Dual BSD/GPL");
-/* Spelled out, as MODULE_IMPORT_NS() wants quotes only from Linux 6.13 on. */
-MODULE_INFO(import_ns, "EXPORTED_FOR_KUNIT_TESTING");

@@ -51,6 +51,9 @@ def kernel_options(config: Config, node: int, tsc_khz: str) -> str:
     options = [KERNEL_OPTIONS, f"NODE={node}", f"PEER=192.0.2.{peer + 1}",
                f"CARD={config.card_of(node)}", f"tsc_early_khz={tsc_khz}",
                *config.kernel_options]
+    if config.kernel == "debug":
+        # Otherwise each load of the driver would run its unit tests.
+        options.append("kunit.filter_glob=none")
     if config.iommu:
         options.append("intel_iommu=on iommu.strict=1")
     return " ".join(options)

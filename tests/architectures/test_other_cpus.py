@@ -16,8 +16,7 @@ from sources import DRIVER
 pytestmark = pytest.mark.full
 
 COPY = "rsync -r --exclude={'.*',/build,/qemu} /src/ /tmp/build; cd /tmp/build"
-MAKE = ("make -s -C /in/kernel/headers M=/tmp/build -j$(nproc) W=1 "
-        "CONFIG_KUNIT=")
+MAKE = "make -s -C /in/kernel/headers M=/tmp/build -j$(nproc) W=1"
 
 
 def with_kernel(arch, script):
@@ -82,7 +81,7 @@ def test_guest_with_64k_pages(nodes, card, arch, cpu):
         guest.wait()
         guest.run(f"uname -m | grep -x {cpu}")
         guest.run("grep 'KernelPageSize: *64 kB' /proc/self/smaps")
-        guest.run("insmod ib_mthca.ko && insmod ib_mthca_kunit.ko")
+        guest.run("insmod ib_mthca.ko")
         kunit.check(guest.run("cat /sys/kernel/debug/kunit/*/results"))
 
         nodes.bring_up()
@@ -96,4 +95,4 @@ def test_guest_with_64k_pages(nodes, card, arch, cpu):
                 "send", "write", "read", "atomic", "ud"]
 
         guest.run("mthca-conformance -x 'ring.*'", timeout=1800)
-        guest.run("rmmod ib_mthca_kunit ib_mthca")
+        guest.run("rmmod ib_mthca")

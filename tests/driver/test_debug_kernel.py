@@ -28,9 +28,13 @@ for kind in qp cq srq mr; do rdma -dd resource show $kind; done"""
 
 @pytest.mark.parametrize("card", ["arbel"])
 def test_kunit(node, card):
-    kunit.check(node.run("modprobe ib_mthca_kunit && "
-                         "cat /sys/kernel/debug/kunit/*/results && "
-                         "modprobe -r ib_mthca_kunit").stdout)
+    kunit.check(node.run("""set -e
+        glob=/sys/module/kunit/parameters/filter_glob
+        printf 'mthca_*' >$glob
+        modprobe ib_mthca
+        cat /sys/kernel/debug/kunit/*/results
+        rmmod ib_mthca
+        printf none >$glob""").stdout)
 
 
 @pytest.mark.parametrize("card", [

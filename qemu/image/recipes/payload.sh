@@ -7,13 +7,20 @@ initrd=/tmp/initrd
 payload=$initrd/payload
 mkdir -p $payload
 
-# Build our modules against /in/kernel, in /tmp/build.
+# Build our module against /in/kernel, in /tmp/build. If the kernel has KUnit built
+# in, the suites go where `make overlay-kernel` puts them, and into the module.
 build_modules()
 {
+	local kunit=
+
 	rsync -r --exclude={'.*',/build,/qemu,'*.o','*.ko'} /src/ /tmp/build
+	if grep -qx CONFIG_KUNIT=y /in/kernel/headers/.config; then
+		rsync kunit/* userspace/tests/unit/golden.h /tmp/build/drivers/infiniband/hw/mthca/tests/
+		kunit=y
+	fi
 	# GCOV_PROFILE acts only on a kernel that has gcov.
 	make -C /in/kernel/headers M=/tmp/build -j"$(nproc)" W=1 KCFLAGS='-Werror -g0' \
-		CONFIG_DEBUG_INFO_BTF_MODULES= GCOV_PROFILE=y
+		CONFIG_DEBUG_INFO_BTF_MODULES= GCOV_PROFILE=y CONFIG_INFINIBAND_MTHCA_KUNIT_TEST=$kunit
 }
 
 # Copy the modules of /in/kernel into $1 as cp's options $2 say, but for the

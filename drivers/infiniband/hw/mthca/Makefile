@@ -12,6 +12,8 @@ ib_mthca-$(CONFIG_NET_DEVLINK) += devlink.o
 ifdef CONFIG_INFINIBAND_USER_ACCESS
 ib_mthca-y += verbs/import.o
 endif
+ib_mthca-$(CONFIG_INFINIBAND_MTHCA_KUNIT_TEST) += $(addprefix tests/, fake.o rig.o \
+		command_test.o layout_test.o object_test.o poll_test.o post_test.o resource_test.o)
 
 # Until Linux 6.10, $(src) is relative to the source tree when building in it.
 mthca-src := $(if $(wildcard $(src)/card.h),$(src),$(srctree)/$(src))

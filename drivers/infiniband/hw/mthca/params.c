@@ -104,4 +104,3 @@ void mthca_params_correct(struct mthca_sizes *sizes)
 		mthca_correct_param("log_mtts_per_seg", &sizes->log_mtts_per_seg,
 				    usual.log_mtts_per_seg);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_params_correct);

@@ -19,12 +19,6 @@
 #include <asm/unaligned.h>
 #endif
 
-#ifdef MTHCA_HAVE_KUNIT_VISIBILITY
-#include <kunit/visibility.h>
-#else
-#define EXPORT_SYMBOL_IF_KUNIT(...)
-#endif
-
 #ifndef PCI_IRQ_INTX
 #define PCI_IRQ_INTX	PCI_IRQ_LEGACY
 #endif

@@ -44,10 +44,6 @@ void probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *attrs)
 #if !__has_include("linux/unaligned.h")
 #error missing
 #endif
-#line 1 "MTHCA_HAVE_KUNIT_VISIBILITY"
-#if !__has_include("kunit/visibility.h")
-#error missing
-#endif
 #line 1 "MTHCA_HAVE_RDMA_ITER"
 #if !__has_include("rdma/iter.h")
 #error missing

@@ -201,7 +201,6 @@ int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 	mthca_cmd_put_context(fw, ctx);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_run);
 
 /*
  * Run a command that ends the card's use of some memory. If firmware refuses,
@@ -228,7 +227,6 @@ void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
 	}
 	spin_unlock_irqrestore(&fw->lock, flags);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_fw_complete);
 
 /* Stop the card's DMA and fail every command from now on. Any context. */
 void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
@@ -259,7 +257,6 @@ void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
 	dev_err(fw->dev, "card stopped: %s\n", fw->cause);
 	fw->died(fw);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_fw_kill);
 
 /* The mode changes only while no other command can be running. */
 void mthca_fw_use_polling(struct mthca_fw *fw)
@@ -300,7 +297,6 @@ int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
 	sema_init(&fw->free_contexts, 1 << min_t(u32, log_max_commands, ilog2(MTHCA_CMD_CONTEXTS)));
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_fw_use_events);
 
 /*
  * The caller has set dev, transport and died. Even after a failure the card
@@ -330,7 +326,6 @@ int mthca_fw_init(struct mthca_fw *fw)
 	}
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_fw_init);
 
 void mthca_fw_cleanup(struct mthca_fw *fw)
 {
@@ -340,4 +335,3 @@ void mthca_fw_cleanup(struct mthca_fw *fw)
 		dma_free_coherent(fw->dev, MAILBOX_PAIR_SIZE, fw->contexts[i].inbox,
 				  fw->contexts[i].inbox_dma);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_fw_cleanup);

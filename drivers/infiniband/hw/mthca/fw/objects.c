@@ -27,7 +27,6 @@ int mthca_cmd_hw2sw_mpt(struct mthca_fw *fw, u32 index)
 
 	return mthca_cmd_run(fw, &cmd);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_hw2sw_mpt);
 
 int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *request, u32 count)
 {
@@ -105,7 +104,6 @@ void mthca_cmd_hw2sw_cq(struct mthca_fw *fw, u32 cqn)
 
 	mthca_cmd_revoke(fw, &cmd);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_hw2sw_cq);
 
 int mthca_cmd_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey)
 {
@@ -124,7 +122,6 @@ int mthca_cmd_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey)
 
 	return mthca_cmd_run(fw, &cmd);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_resize_cq);
 
 int mthca_cmd_sw2hw_srq(struct mthca_fw *fw, u32 srqn, const union mthca_srqc *srqc)
 {

@@ -144,7 +144,6 @@ int mthca_cmd_set_icm_size(struct mthca_fw *fw, u64 bytes, u64 *aux_pages)
 
 	return mthca_cmd_run(fw, &cmd);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cmd_set_icm_size);
 
 int mthca_cmd_map_icm_aux(struct mthca_fw *fw, const struct mthca_map_entry *entries, u32 count)
 {

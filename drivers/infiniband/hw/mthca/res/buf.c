@@ -18,7 +18,6 @@ void mthca_buf_free(struct mthca_hca *hca, struct mthca_buf *buf)
 	kvfree(buf->pages);
 	memset(buf, 0, sizeof(*buf));
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_buf_free);
 
 int mthca_buf_alloc(struct mthca_hca *hca, struct mthca_buf *buf, size_t size)
 {
@@ -85,4 +84,3 @@ err_free:
 	mthca_buf_free(hca, buf);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_buf_alloc_queue);

@@ -157,7 +157,6 @@ int mthca_init_allocators(struct mthca_hca *hca)
 	mutex_init(&hca->mcg_lock);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_init_allocators);
 
 void mthca_cleanup_allocators(struct mthca_hca *hca)
 {
@@ -172,7 +171,6 @@ void mthca_cleanup_allocators(struct mthca_hca *hca)
 	mthca_ids_cleanup(&hca->pds);
 	mthca_runs_cleanup(&hca->segments);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_cleanup_allocators);
 
 int mthca_init_kernel_uar(struct mthca_hca *hca)
 {

@@ -186,7 +186,6 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 	}
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_table_get);
 
 void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count)
 {
@@ -200,7 +199,6 @@ void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u
 	guard(mutex)(&table->lock);
 	mthca_table_put_chunks(hca, table, start, end);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_table_put);
 
 /* Even after a failure, mthca_table_cleanup() must be called. */
 int mthca_table_init(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned)

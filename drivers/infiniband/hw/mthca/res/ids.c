@@ -21,7 +21,6 @@ void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask,
 	ids->lowest = 0;
 	atomic_set(&ids->wraps, 0);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_ids_init);
 
 void mthca_ids_cleanup(struct mthca_ids *ids)
 {
@@ -29,7 +28,6 @@ void mthca_ids_cleanup(struct mthca_ids *ids)
 	ida_destroy(&ids->used);
 	xa_destroy(&ids->next_tags);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_ids_cleanup);
 
 static int mthca_id_take_index(struct mthca_ids *ids, u32 first, u32 end, gfp_t gfp)
 {
@@ -79,7 +77,6 @@ int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
 {
 	return mthca_id_alloc_below(ids, ids->size, number, gfp);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_id_alloc);
 
 /* For the tables that processes share with kernel consumers. May sleep. */
 int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
@@ -93,7 +90,6 @@ void mthca_id_free(struct mthca_ids *ids, u32 number)
 {
 	ida_free(&ids->used, mthca_id_index(ids, number));
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_id_free);
 
 int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)
 {
@@ -107,13 +103,11 @@ int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)
 	memset(runs->lowest_free, 0, sizeof(runs->lowest_free));
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_runs_init);
 
 void mthca_runs_cleanup(struct mthca_runs *runs)
 {
 	kvfree(runs->used);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_runs_cleanup);
 
 int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 {
@@ -133,7 +127,6 @@ int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 	*lowest_free = found + length;
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_run_alloc);
 
 void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length)
 {
@@ -146,4 +139,3 @@ void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length)
 		runs->lowest_free[order] = min(runs->lowest_free[order],
 					       round_down(start, 1U << order));
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_run_free);

@@ -133,4 +133,3 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 		hca->on_trial = BIT(MTHCA_LARGE_MTT);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_lay_out);

@@ -208,4 +208,3 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 
 	return mthca_check_parameters(hca, raw);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_read_limits);

@@ -123,7 +123,6 @@ int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 	group.entry.member[pos] = member;
 	return mthca_cmd_write_mgm(&hca->fw, group.index, &group.entry);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mcg_attach);
 
 static int mthca_mcg_remove_group(struct mthca_hca *hca, const struct mthca_group *group)
 {
@@ -182,4 +181,3 @@ void mthca_mcg_detach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
 		dev_err_ratelimited(hca->fw.dev, "QP %#x cannot leave multicast group %pI6c\n",
 				    qpn, gid);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mcg_detach);

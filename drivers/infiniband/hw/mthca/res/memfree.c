@@ -194,4 +194,3 @@ const struct mthca_mode mthca_memfree_mode = {
 	.arm_eqs = mthca_memfree_arm_eqs,
 	.interrupting_eqs = mthca_memfree_interrupting_eqs,
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_memfree_mode);

@@ -39,7 +39,6 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 	mtt->entries = entries;
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mtt_alloc);
 
 /* Does nothing to an MTT that is zeroed or already free. */
 void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
@@ -50,7 +49,6 @@ void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
 	mthca_run_free(&hca->segments, mtt->segment, mtt->segments);
 	mtt->segments = 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mtt_free);
 
 /* Errors are kept for mthca_mtt_end(), which must always be called. */
 void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
@@ -165,7 +163,6 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		mthca_mpt_destroy(hca, mpt);
 	return err;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_create);
 
 /* Fails as mthca_mpt_disable() does, and then changes nothing. */
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
@@ -178,7 +175,6 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	mthca_free_key(hca, mpt);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_mpt_destroy);
 
 /* For an entry with no windows, whose memory is about to go: a refusal kills the card. */
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)

@@ -194,4 +194,3 @@ const struct mthca_mode mthca_tavor_mode = {
 	.interrupting_eqs = mthca_tavor_interrupting_eqs,
 	.ack_completion = mthca_tavor_ack_completion,
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_tavor_mode);

@@ -130,7 +130,6 @@ int mthca_uar_alloc(struct mthca_hca *hca, struct mthca_uar *uar)
 	mutex_init(&uar->lock);
 	return mthca_id_alloc(&hca->uars, &uar->index, GFP_KERNEL);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_uar_alloc);
 
 void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)
 {
@@ -145,7 +144,6 @@ void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)
 	}
 	mthca_id_free(&hca->uars, uar->index);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_uar_free);
 
 /* Adds a page to the end of a group, and returns its number. */
 static int mthca_uar_extend_group(struct mthca_hca *hca, struct mthca_uar *uar, bool low,
@@ -226,7 +224,6 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 	record->allocated = true;
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_record_alloc);
 
 /* Claim the record that a process chose, in a page of its own memory. */
 int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca_record *record,
@@ -285,4 +282,3 @@ void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record)
 		    uar->pages[record->index / MTHCA_RECORDS_PER_PAGE]->used);
 	record->allocated = false;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_record_free);

@@ -157,4 +157,3 @@ const struct ib_device_ops mthca_ah_ops = {
 	.query_ah = mthca_query_ah,
 	INIT_RDMA_OBJ_SIZE(ib_ah, mthca_ah, ibah),
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_ah_ops);

@@ -410,4 +410,3 @@ const struct ib_device_ops mthca_cq_ops = {
 	.mthca_compat_resize_cq = mthca_resize_cq,
 	INIT_RDMA_OBJ_SIZE(ib_cq, mthca_cq, ibcq),
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_cq_ops);

@@ -192,4 +192,3 @@ void mthca_dev_init(struct mthca_dev *dev)
 	for (i = 0; i < MTHCA_MAX_PORTS; i++)
 		mutex_init(&dev->ports[i].lock);
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_dev_init);

@@ -77,4 +77,3 @@ const struct ib_device_ops mthca_mcast_ops = {
 	.attach_mcast = mthca_attach_mcast,
 	.detach_mcast = mthca_detach_mcast,
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_mcast_ops);

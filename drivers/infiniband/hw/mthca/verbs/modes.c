@@ -82,7 +82,6 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 	.srq_limit = mthca_tavor_srq_limit,
 	.rate_code = mthca_tavor_rate_code,
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_tavor_verbs);
 
 static u32 mthca_memfree_consumer_after_resize(const struct mthca_cq *cq, u32 pending)
 {
@@ -165,4 +164,3 @@ const struct mthca_verbs_mode mthca_memfree_verbs = {
 	.srq_limit = mthca_memfree_srq_limit,
 	.rate_code = mthca_memfree_rate_code,
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_memfree_verbs);

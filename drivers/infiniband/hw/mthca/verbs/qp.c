@@ -329,4 +329,3 @@ const struct ib_device_ops mthca_qp_ops = {
 	.query_qp = mthca_query_qp,
 	INIT_RDMA_OBJ_SIZE(ib_qp, mthca_qp, ibqp),
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_qp_ops);

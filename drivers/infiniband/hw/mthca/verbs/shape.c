@@ -78,7 +78,6 @@ int mthca_shape_qp(const struct mthca_hca *hca, enum mthca_service service, bool
 	shape->length = mthca_slot_addr(&shape->sq, shape->sq.slots);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_shape_qp);
 
 int mthca_shape_srq(const struct mthca_hca *hca, const struct ib_srq_attr *want,
 		    struct mthca_wq_shape *shape)
@@ -93,7 +92,6 @@ int mthca_shape_srq(const struct mthca_hca *hca, const struct ib_srq_attr *want,
 	shape->max_sge = want->max_sge;
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_shape_srq);
 
 int mthca_shape_cq(const struct mthca_hca *hca, unsigned int cqe, u32 *entries)
 {
@@ -102,4 +100,3 @@ int mthca_shape_cq(const struct mthca_hca *hca, unsigned int cqe, u32 *entries)
 	*entries = roundup_pow_of_two(cqe + 1);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(mthca_shape_cq);

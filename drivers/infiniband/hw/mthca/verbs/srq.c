@@ -207,4 +207,3 @@ const struct ib_device_ops mthca_srq_ops = {
 	.query_srq = mthca_query_srq,
 	INIT_RDMA_OBJ_SIZE(ib_srq, mthca_srq, ibsrq),
 };
-EXPORT_SYMBOL_IF_KUNIT(mthca_srq_ops);
