@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Builds the driver outside a kernel tree: make -C KDIR M=$PWD
 
+mthca-compat := $(src)/compat
+include $(mthca-compat)/Makefile
+
 # The kernel has a <rdma/mthca-abi.h> of its own, and ours must be found first.
 LINUXINCLUDE := -I$(src)/include/uapi $(LINUXINCLUDE)
 export LINUXINCLUDE
@@ -13,3 +16,4 @@ endif
 export CONFIG_INFINIBAND_MTHCA := m
 
 obj-m += drivers/infiniband/hw/mthca/
+$(obj)/drivers/infiniband/hw/mthca: $(obj)/compat_probed.h

@@ -52,7 +52,7 @@ module:
 		exit 1; }
 	@mkdir -p build/module
 	@find build/module -type l -delete
-	@cp -rs "$$PWD/Kbuild" "$$PWD/drivers" "$$PWD/include" build/module/
+	@cp -rs "$$PWD/Kbuild" "$$PWD/compat" "$$PWD/drivers" "$$PWD/include" build/module/
 	$(MAKE) -C "$(KDIR)" M="$$PWD/build/module" modules
 	cp build/module/drivers/infiniband/hw/mthca/ib_mthca.ko build/
 

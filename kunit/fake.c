@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <kunit/device.h>
 #include <linux/dma-mapping.h>
+#include <linux/unaligned.h>
 
 #include "fake.h"
 

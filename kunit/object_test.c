@@ -62,7 +62,7 @@ static void a_refused_reset_stops_the_card_only_if_the_qp_is_to_go(struct kunit 
 	KUNIT_ASSERT_EQ(test, rig_make_qp(rig, IB_QPT_RC, false), 0);
 	rig->qp.state = IB_QPS_RTS;
 	fake_fail_next(rig->fake, 1, MTHCA_STATUS_INTERNAL_ERR);
-	KUNIT_EXPECT_EQ(test, mthca_qp_ops.modify_qp(&rig->qp.ibqp, &attr, IB_QP_STATE, NULL),
+	KUNIT_EXPECT_EQ(test, mthca_modify_qp(&rig->qp.ibqp, &attr, IB_QP_STATE, NULL),
 			-EIO);
 	KUNIT_EXPECT_EQ(test, rig->qp.state, IB_QPS_RTS);
 	KUNIT_EXPECT_EQ(test, rig->fake->halts, 0);
@@ -137,7 +137,7 @@ static void a_queued_event_misses_the_next_srq(struct kunit *test)
 	eq->hca = hca;
 	eq->buf.pages = &ring;
 	eq->entries = 1;
-	mthca_srq_ops.destroy_srq(&rig->srq.ibsrq, NULL);
+	mthca_destroy_srq(&rig->srq.ibsrq, NULL);
 	hca->mode = real_mode;
 
 	KUNIT_EXPECT_EQ(test, eq->consumer, 1);
@@ -171,13 +171,13 @@ static void a_qp_stays_in_a_group_until_its_last_detach(struct kunit *test)
 	union ib_gid gid = { .raw = { 0xff } };
 	struct ib_qp *ibqp = &rig->qp.ibqp;
 
-	KUNIT_ASSERT_EQ(test, mthca_mcast_ops.attach_mcast(ibqp, &gid, 0xc001), 0);
-	KUNIT_ASSERT_EQ(test, mthca_mcast_ops.attach_mcast(ibqp, &gid, 0xc002), 0);
-	KUNIT_EXPECT_EQ(test, mthca_mcast_ops.detach_mcast(ibqp, &gid, 0xc001), 0);
+	KUNIT_ASSERT_EQ(test, mthca_attach_mcast(ibqp, &gid, 0xc001), 0);
+	KUNIT_ASSERT_EQ(test, mthca_attach_mcast(ibqp, &gid, 0xc002), 0);
+	KUNIT_EXPECT_EQ(test, mthca_detach_mcast(ibqp, &gid, 0xc001), 0);
 	KUNIT_EXPECT_TRUE(test, member[0] && !member[1]);
-	KUNIT_EXPECT_EQ(test, mthca_mcast_ops.detach_mcast(ibqp, &gid, 0xc002), 0);
+	KUNIT_EXPECT_EQ(test, mthca_detach_mcast(ibqp, &gid, 0xc002), 0);
 	KUNIT_EXPECT_FALSE(test, member[0]);
-	KUNIT_EXPECT_EQ(test, mthca_mcast_ops.detach_mcast(ibqp, &gid, 0xc002), -EINVAL);
+	KUNIT_EXPECT_EQ(test, mthca_detach_mcast(ibqp, &gid, 0xc002), -EINVAL);
 }
 
 static void destroy_av_pool(void *data)
@@ -210,7 +210,7 @@ static int make_handle(struct rig *rig, struct mthca_ah *ah, struct rdma_ah_attr
 	struct rdma_ah_init_attr init = { .ah_attr = attr };
 
 	*ah = (struct mthca_ah){ .ibah = { .device = &rig->fake->dev.ibdev, .pd = &rig->pd.ibpd } };
-	return mthca_ah_ops.create_ah(&ah->ibah, &init, NULL);
+	return mthca_create_ah(&ah->ibah, &init, NULL);
 }
 
 static void handles_read_back_wherever_they_are_kept(struct kunit *test)
@@ -228,7 +228,7 @@ static void handles_read_back_wherever_they_are_kept(struct kunit *test)
 	rdma_ah_set_static_rate(&set, IB_RATE_5_GBPS);
 	for (i = 0; i < ARRAY_SIZE(ahs); i++) {
 		KUNIT_ASSERT_EQ(test, make_handle(rig, &ahs[i], &set), 0);
-		KUNIT_EXPECT_EQ(test, mthca_ah_ops.query_ah(&ahs[i].ibah, &got), 0);
+		KUNIT_EXPECT_EQ(test, mthca_query_ah(&ahs[i].ibah, &got), 0);
 		KUNIT_EXPECT_MEMEQ(test, &got, &set, sizeof(set));
 		rdma_ah_set_grh(&set, NULL, 0xabcde, 3, 7, 11);
 	}
@@ -238,7 +238,7 @@ static void handles_read_back_wherever_they_are_kept(struct kunit *test)
 		KUNIT_EXPECT_MEMEQ(test, ahs[1].host_copy, &ahs[1].av, sizeof(struct mthca_av));
 	}
 	for (i = 0; i < ARRAY_SIZE(ahs); i++)
-		mthca_ah_ops.destroy_ah(&ahs[i].ibah, 0);
+		mthca_destroy_ah(&ahs[i].ibah, 0);
 
 	rdma_ah_set_grh(&set, NULL, BIT(20), 0, 0, 0);
 	KUNIT_EXPECT_EQ(test, make_handle(rig, ahs, &set), -EINVAL);
@@ -267,7 +267,7 @@ static void static_rates_become_the_cards_codes(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, make_handle(rig, &ah, &attr), 0);
 		KUNIT_EXPECT_EQ(test, be32_get_bits(ah.av.route, MTHCA_AV_RATE),
 				rig->memfree ? rates[i].memfree : rates[i].tavor);
-		mthca_ah_ops.destroy_ah(&ah.ibah, 0);
+		mthca_destroy_ah(&ah.ibah, 0);
 	}
 }
 

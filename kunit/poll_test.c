@@ -134,7 +134,7 @@ static void a_reset_sweeps_out_only_its_own_entries(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, rig_post_recv(rig, i), 0);
 	rig_produce(rig, golden_cqe_datagram)->qpn = cpu_to_be32(GOLDEN_QPN + 1);
 	rig_produce(rig, golden_cqe_datagram);
-	KUNIT_ASSERT_EQ(test, mthca_qp_ops.modify_qp(&rig->qp.ibqp, &attr, IB_QP_STATE, NULL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_modify_qp(&rig->qp.ibqp, &attr, IB_QP_STATE, NULL), 0);
 
 	kept = mthca_cqe_at(&rig->cq.ring, rig->cq.consumer);
 	KUNIT_EXPECT_EQ(test, rig->cq.consumer, 1);
@@ -155,7 +155,7 @@ static void resizing_keeps_entries_that_wrap(struct kunit *test)
 	rig_post_sends(test, rig, 4);
 	for (i = 0; i < 3; i++)
 		rig_produce(rig, golden_cqe_read)->wqe = cpu_to_be32(0x200 + 0x40 * i);
-	KUNIT_ASSERT_EQ(test, mthca_cq_ops.mthca_compat_resize_cq(&rig->cq.ibcq, 31, NULL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_resize_cq(&rig->cq.ibcq, 31, NULL), 0);
 
 	if (!rig->memfree)
 		rig->produced %= 8;
@@ -196,7 +196,7 @@ static void polling_crosses_pages_and_wraps(struct kunit *test)
 	struct ib_wc wc;
 	u32 i;
 
-	KUNIT_ASSERT_EQ(test, mthca_cq_ops.mthca_compat_resize_cq(&rig->cq.ibcq, entries - 1, NULL),
+	KUNIT_ASSERT_EQ(test, mthca_resize_cq(&rig->cq.ibcq, entries - 1, NULL),
 			0);
 	for (i = 0; i <= entries; i++) {
 		rig_post_sends(test, rig, 1);
@@ -239,9 +239,9 @@ static void an_overflow_leaves_a_cq_alone_until_it_has_a_qp(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, rig_make_qp(rig, IB_QPT_RC, false), 0);
 		flush_work(&dev->notify_work);
 		KUNIT_EXPECT_EQ(test, rig->wakeups, round + 1);
-		mthca_qp_ops.destroy_qp(&rig->qp.ibqp, NULL);
+		mthca_destroy_qp(&rig->qp.ibqp, NULL);
 	}
-	mthca_cq_ops.destroy_cq(&rig->cq.ibcq, NULL);
+	mthca_destroy_cq(&rig->cq.ibcq, NULL);
 }
 
 RIG_MODES();

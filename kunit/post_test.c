@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Posting in the kernel, in both modes, against the bytes that the provider is held to. */
+#include <linux/unaligned.h>
+
 #include "rig.h"
 
 static struct ib_sge buffer = { GOLDEN_ADDR, GOLDEN_LENGTH, GOLDEN_LKEY };

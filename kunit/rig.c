@@ -53,7 +53,7 @@ int rig_make_cq(struct rig *rig)
 	ibcq->comp_handler = count_wakeup;
 	ibcq->event_handler = note_event;
 	ibcq->cq_context = rig;
-	return mthca_cq_ops.create_cq(ibcq, &init, NULL);
+	return mthca_create_cq(ibcq, &init, NULL);
 }
 
 int rig_make_srq(struct rig *rig)
@@ -66,7 +66,7 @@ int rig_make_srq(struct rig *rig)
 	ibsrq->pd = &rig->pd.ibpd;
 	ibsrq->event_handler = note_event;
 	ibsrq->srq_context = rig;
-	return mthca_srq_ops.create_srq(ibsrq, &init, NULL);
+	return mthca_create_srq(ibsrq, &init, NULL);
 }
 
 int rig_make_qp(struct rig *rig, enum ib_qp_type type, bool shared)
@@ -86,15 +86,15 @@ int rig_make_qp(struct rig *rig, enum ib_qp_type type, bool shared)
 	ibqp->srq = init.srq;
 	ibqp->event_handler = note_event;
 	ibqp->qp_context = rig;
-	return mthca_qp_ops.create_qp(ibqp, &init, NULL);
+	return mthca_create_qp(ibqp, &init, NULL);
 }
 
 void rig_destroy_queues(struct rig *rig)
 {
-	mthca_qp_ops.destroy_qp(&rig->qp.ibqp, NULL);
+	mthca_destroy_qp(&rig->qp.ibqp, NULL);
 	if (rig->qp.ibqp.srq)
-		mthca_srq_ops.destroy_srq(&rig->srq.ibsrq, NULL);
-	mthca_cq_ops.destroy_cq(&rig->cq.ibcq, NULL);
+		mthca_destroy_srq(&rig->srq.ibsrq, NULL);
+	mthca_destroy_cq(&rig->cq.ibcq, NULL);
 }
 
 static void destroy_at_end(void *rig)

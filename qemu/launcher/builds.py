@@ -13,7 +13,7 @@ from . import TOP, Failure, cache, sandbox
 from .config import Edit
 
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
-DRIVER = ["Kbuild", "drivers", "include"]
+DRIVER = ["Kbuild", "compat", "drivers", "include"]
 KUNIT = ["kunit", "userspace/tests/unit/golden.h"]
 TOOLS = "userspace/tools"
 MVAPICH = "mvapich=4.1"

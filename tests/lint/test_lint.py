@@ -48,13 +48,14 @@ def lint(argv, tools=None):
 
 @pytest.mark.quick
 def test_checkpatch_kernel():
-    sources = files("drivers/*.[ch]", "include/*.h", "kunit/*.[ch]")
+    sources = files("drivers/*.[ch]", "compat/*.[ch]", "include/*.h",
+                    "kunit/*.[ch]")
     lint([*KERNEL_CHECKPATCH, "--strict", *sources], builds.checkpatch())
 
 
 def test_checkpatch_userspace():
-    sources = files("*.[ch]", ":!drivers", ":!include", ":!kunit",
-                    ":!qemu/model")
+    sources = files("*.[ch]", ":!drivers", ":!compat", ":!include",
+                    ":!kunit", ":!qemu/model")
     lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *sources],
          builds.checkpatch())
 

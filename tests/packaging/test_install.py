@@ -11,8 +11,8 @@ from scratch_host import output_of
 
 # A copy of the checkout, and a root that has stock's .driver file
 START = """mkdir '/tmp/my source' '/tmp/my root'
-cp -r Makefile Kbuild dkms.conf Documentation debian drivers include kunit \\
-    packaging userspace '/tmp/my source'
+cp -r Makefile Kbuild dkms.conf Documentation compat debian drivers include \\
+    kunit packaging userspace '/tmp/my source'
 cd '/tmp/my source'
 export DESTDIR='/tmp/my root'
 cp -a --parents /etc/libibverbs.d/mthca.driver "$DESTDIR"
@@ -127,7 +127,8 @@ def test_sudo_leaves_the_build_folder_to_its_owner(node):
     """In a guest, as the sandbox has only one user."""
     assert node.run("""set -e
         mkdir /tmp/theirs
-        cp -r Makefile Kbuild dkms.conf drivers include packaging /tmp/theirs
+        cp -r Makefile Kbuild dkms.conf compat drivers include packaging \
+            /tmp/theirs
         cd /tmp/theirs
         chown -R nobody .
         mkdir -p build/provider
@@ -191,6 +192,32 @@ def test_kernel_overlay():
         ar t /tmp/objects/$driver/built-in.a""", linux=builds.linux_source())
     assert "/verbs/send.o" in output and "/tests/post_test.o" in output
     assert "mthca_main.o" not in output
+
+
+@pytest.mark.full
+def test_the_newest_kernel_needs_no_adapters():
+    """Its headers stand in for its source, of which they are a part."""
+    driver = "drivers/infiniband/hw/mthca"
+    result = subprocess.run(sandbox.command(["bash", "-ec", f"""
+        mkdir -p /tmp/linux/{{{driver},drivers/infiniband/core}}
+        mkdir -p /tmp/linux/Documentation/infiniband
+        cp -r /usr/src/linux-headers-*-common/include /tmp/linux
+        touch /tmp/linux/drivers/infiniband/core/verbs.c
+        echo '   ipoib' >/tmp/linux/Documentation/infiniband/index.rst
+        make -s overlay-kernel TREE=/tmp/linux
+        cd /tmp/linux
+        grep -x '   mthca' Documentation/infiniband/index.rst
+        test -s Documentation/infiniband/mthca.rst
+        grep -rE 'compat_|MTHCA_HAVE|EXPORT_SYMBOL' {driver} && exit 1
+        echo 'LINUXINCLUDE := -I/tmp/linux/include/uapi $(LINUXINCLUDE)' \\
+            >>{driver}/Makefile
+        make -s -C /in/kernel/headers M=$PWD/{driver} -j$(nproc) W=1 \\
+            KCFLAGS='-Werror -g0' CONFIG_DEBUG_INFO_BTF_MODULES=
+        test -s {driver}/ib_mthca.ko"""], base="unstable",
+        read={"/in/kernel": builds.kernel("unstable")}),
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert result.returncode == 0, result.stdout
+    assert "needs no adapters" in result.stdout
 
 
 def test_rdma_core_overlay():

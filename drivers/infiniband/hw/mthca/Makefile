@@ -15,17 +15,4 @@ endif
 ib_mthca-$(CONFIG_INFINIBAND_MTHCA_KUNIT_TEST) += $(addprefix tests/, fake.o rig.o \
 		command_test.o layout_test.o object_test.o poll_test.o post_test.o resource_test.o)
 
-# Until Linux 6.10, $(src) is relative to the source tree when building in it.
-mthca-src := $(if $(wildcard $(src)/card.h),$(src),$(srctree)/$(src))
-ccflags-y += -I$(mthca-src) -I$(obj)
-
-quiet_cmd_mthca_probe = PROBE   $@
-      cmd_mthca_probe = $(CONFIG_SHELL) $(mthca-src)/compat/probe.sh $< \
-			$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
-			-include linux/compiler_types.h -DKBUILD_MODNAME='"probe"' > $@
-
-$(obj)/compat_probed.h: $(mthca-src)/compat/probes.c $(mthca-src)/compat/probe.sh FORCE
-	$(call if_changed,mthca_probe)
-
-$(addprefix $(obj)/,$(ib_mthca-y)): $(obj)/compat_probed.h
-targets += compat_probed.h
+ccflags-y += -I$(src)

@@ -89,7 +89,7 @@ int mthca_devlink_register(struct mthca_card *card)
 		return -ENOMEM;
 	*(struct mthca_card **)devlink_priv(card->devlink) = card;
 
-	card->reporter = mthca_compat_create_reporter(card->devlink, &mthca_reporter_ops, card);
+	card->reporter = devlink_health_reporter_create(card->devlink, &mthca_reporter_ops, card);
 	if (IS_ERR(card->reporter)) {
 		devlink_free(card->devlink);
 		return PTR_ERR(card->reporter);

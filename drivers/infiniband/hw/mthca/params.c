@@ -6,7 +6,6 @@
 #include <linux/moduleparam.h>
 #include <linux/sizes.h>
 
-#include "compat/kernel.h"
 #include "params.h"
 
 #define MAX_LOG_MTTS_PER_SEG	5

@@ -4,13 +4,13 @@
 #define MTHCA_FW_H
 
 #include <linux/bitfield.h>
+#include <linux/cleanup.h>
 #include <linux/completion.h>
 #include <linux/mutex.h>
 #include <linux/pci.h>
 #include <linux/semaphore.h>
 #include <linux/spinlock.h>
 
-#include "compat/kernel.h"
 #include "hw/cmd.h"
 #include "hw/context.h"
 #include "hw/event.h"

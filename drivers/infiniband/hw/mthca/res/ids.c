@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Both allocators prefer low numbers, which keeps the backed part of ICM small. */
 #include <linux/bitmap.h>
+#include <linux/cleanup.h>
 #include <linux/slab.h>
 
-#include "compat/kernel.h"
 #include "res/ids.h"
 
 /* How many indexes in turn use up their tags before the lowest is used again */

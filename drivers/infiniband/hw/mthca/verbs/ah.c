@@ -100,8 +100,8 @@ static int mthca_tavor_place_av(struct mthca_dev *dev, struct mthca_ah *ah, gfp_
 	return 0;
 }
 
-static int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
-			   struct ib_udata *udata)
+int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+		    struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibah->device);
 	u32 port_num = rdma_ah_get_port_num(init->ah_attr);
@@ -130,7 +130,7 @@ static int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 									       GFP_ATOMIC);
 }
 
-static int mthca_destroy_ah(struct ib_ah *ibah, u32 flags)
+int mthca_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibah->device);
 	struct mthca_ah *ah = to_mthca_ah(ibah);
@@ -142,7 +142,7 @@ static int mthca_destroy_ah(struct ib_ah *ibah, u32 flags)
 	return 0;
 }
 
-static int mthca_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+int mthca_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
 	struct mthca_ah *ah = to_mthca_ah(ibah);
 
@@ -150,10 +150,3 @@ static int mthca_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 	mthca_decode_route(to_mthca_dev(ibah->device), &ah->av, ah->rate, attr);
 	return 0;
 }
-
-const struct ib_device_ops mthca_ah_ops = {
-	.create_ah = mthca_create_ah,
-	.destroy_ah = mthca_destroy_ah,
-	.query_ah = mthca_query_ah,
-	INIT_RDMA_OBJ_SIZE(ib_ah, mthca_ah, ibah),
-};

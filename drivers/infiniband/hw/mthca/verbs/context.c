@@ -10,7 +10,7 @@ struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca
 	};
 }
 
-static int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
+int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 {
 	struct mthca_ucontext *context = to_mthca_ucontext(ibcontext);
 	struct mthca_hca *hca = to_hca(ibcontext->device);
@@ -35,17 +35,17 @@ static int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *
 	return 0;
 }
 
-static void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext)
+void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext)
 {
 	mthca_uar_free(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar);
 }
 
 /* The core does the work, revoking the mapping, for drivers that have this. */
-static void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext)
+void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext)
 {
 }
 
-static int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
+int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 {
 	resource_size_t uars = pci_resource_start(to_hca(ibcontext->device)->pdev, MTHCA_BAR_UAR);
 
@@ -56,7 +56,7 @@ static int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 				 PAGE_SIZE, pgprot_noncached(vma->vm_page_prot), NULL);
 }
 
-static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(ibpd->device);
 	struct mthca_pd *pd = to_mthca_pd(ibpd);
@@ -82,7 +82,7 @@ static int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	return 0;
 }
 
-static int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(ibpd->device);
 	struct mthca_pd *pd = to_mthca_pd(ibpd);
@@ -92,14 +92,3 @@ static int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	mthca_id_free(&hca->pds, pd->pdn);
 	return 0;
 }
-
-const struct ib_device_ops mthca_context_ops = {
-	.alloc_pd = mthca_alloc_pd,
-	.alloc_ucontext = mthca_alloc_ucontext,
-	.dealloc_pd = mthca_dealloc_pd,
-	.dealloc_ucontext = mthca_dealloc_ucontext,
-	.disassociate_ucontext = mthca_disassociate_ucontext,
-	.mmap = mthca_mmap,
-	INIT_RDMA_OBJ_SIZE(ib_pd, mthca_pd, ibpd),
-	INIT_RDMA_OBJ_SIZE(ib_ucontext, mthca_ucontext, ibcontext),
-};

@@ -158,10 +158,10 @@ err_put_eq:
 	return err;
 }
 
-static int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-			   struct mthca_compat_cq_caller *caller)
+int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		    struct uverbs_attr_bundle *attrs)
 {
-	struct ib_udata *udata = mthca_compat_cq_udata(caller);
+	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct mthca_dev *dev = to_mthca_dev(ibcq->device);
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
 	struct mthca_hca *hca = &dev->hca;
@@ -207,7 +207,7 @@ err_free_number:
 	return mthca_refuse(ibcq->device, err, "create_cq failed: %d\n", err);
 }
 
-static int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibcq->device);
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
@@ -301,7 +301,7 @@ static int mthca_cq_resize_user(struct mthca_hca *hca, struct mthca_cq *cq,
 	return err;
 }
 
-static int mthca_resize_cq(struct ib_cq *ibcq, mthca_compat_cqe_t cqe, struct ib_udata *udata)
+int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(ibcq->device);
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
@@ -403,10 +403,3 @@ void mthca_cq_detach(struct mthca_cq *cq, struct mthca_qp *qp)
 	cq->recent_qps[qp->qpn & cq->recent_mask] = NULL;
 	spin_unlock_irq(&cq->lock);
 }
-
-const struct ib_device_ops mthca_cq_ops = {
-	.create_cq = mthca_create_cq,
-	.destroy_cq = mthca_destroy_cq,
-	.mthca_compat_resize_cq = mthca_resize_cq,
-	INIT_RDMA_OBJ_SIZE(ib_cq, mthca_cq, ibcq),
-};

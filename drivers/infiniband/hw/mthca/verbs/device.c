@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The RDMA device: its attributes, sysfs files and operations. */
 #include <linux/module.h>
+#include <linux/unaligned.h>
 
 #include "verbs/verbs.h"
 
@@ -144,28 +145,77 @@ static struct attribute *identity_files[] = {
 
 static const struct attribute_group identity_group = { .attrs = identity_files };
 
-static const struct ib_device_ops device_ops = {
+static const struct ib_device_ops mthca_device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_MTHCA,
 	.uverbs_abi_ver = MTHCA_UVERBS_ABI_VERSION,
 	/* Providers take the mode from the PCI ID, so they must match on that. */
 	.uverbs_no_driver_id_binding = 1,
+
+	.alloc_pd = mthca_alloc_pd,
+	.alloc_ucontext = mthca_alloc_ucontext,
+	.attach_mcast = mthca_attach_mcast,
+	.create_ah = mthca_create_ah,
+	.create_cq = mthca_create_cq,
+	.create_qp = mthca_create_qp,
+	.dealloc_pd = mthca_dealloc_pd,
+	.dealloc_ucontext = mthca_dealloc_ucontext,
+	.dereg_mr = mthca_dereg_mr,
+	.destroy_ah = mthca_destroy_ah,
+	.destroy_cq = mthca_destroy_cq,
+	.destroy_qp = mthca_destroy_qp,
+	.detach_mcast = mthca_detach_mcast,
 	.device_group = &identity_group,
+	.disassociate_ucontext = mthca_disassociate_ucontext,
+	.fill_res_cq_entry = mthca_fill_res_cq_entry,
+	.fill_res_mr_entry = mthca_fill_res_mr_entry,
+	.fill_res_qp_entry = mthca_fill_res_qp_entry,
+	.fill_res_srq_entry = mthca_fill_res_srq_entry,
 	.get_dev_fw_str = mthca_get_dev_fw_str,
+	.get_dma_mr = mthca_get_dma_mr,
+	.get_port_immutable = mthca_get_port_immutable,
+	.mmap = mthca_mmap,
 	.modify_device = mthca_modify_device,
+	.modify_port = mthca_modify_port,
+	.modify_qp = mthca_modify_qp,
+	.process_mad = mthca_process_mad,
+	.query_ah = mthca_query_ah,
 	.query_device = mthca_query_device,
+	.query_gid = mthca_query_gid,
+	.query_pkey = mthca_query_pkey,
+	.query_port = mthca_query_port,
+	.query_qp = mthca_query_qp,
+	.reg_user_mr = mthca_reg_user_mr,
+	.reg_user_mr_dmabuf = mthca_reg_user_mr_dmabuf,
+	.rereg_user_mr = mthca_rereg_user_mr,
+	.resize_user_cq = mthca_resize_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, mthca_ah, ibah),
+	INIT_RDMA_OBJ_SIZE(ib_cq, mthca_cq, ibcq),
+	INIT_RDMA_OBJ_SIZE(ib_pd, mthca_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_qp, mthca_qp, ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, mthca_ucontext, ibcontext),
+};
+
+static const struct ib_device_ops mthca_srq_ops = {
+	.create_srq = mthca_create_srq,
+	.destroy_srq = mthca_destroy_srq,
+	.modify_srq = mthca_modify_srq,
+	.query_srq = mthca_query_srq,
+
+	INIT_RDMA_OBJ_SIZE(ib_srq, mthca_srq, ibsrq),
+};
+
+static const struct ib_device_ops mthca_mw_ops = {
+	.alloc_mw = mthca_alloc_mw,
+	.dealloc_mw = mthca_dealloc_mw,
+
+	INIT_RDMA_OBJ_SIZE(ib_mw, mthca_mw, ibmw),
 };
 
 void mthca_set_ops(struct mthca_dev *dev)
 {
-	static const struct ib_device_ops *const always[] = {
-		&device_ops, &mthca_port_ops, &mthca_mad_ops, &mthca_context_ops, &mthca_mr_ops,
-		&mthca_ah_ops, &mthca_cq_ops, &mthca_qp_ops, &mthca_mcast_ops, &mthca_restrack_ops,
-	};
-	int i;
-
-	for (i = 0; i < ARRAY_SIZE(always); i++)
-		ib_set_device_ops(&dev->ibdev, always[i]);
+	ib_set_device_ops(&dev->ibdev, &mthca_device_ops);
 	ib_set_device_ops(&dev->ibdev, &dev->mode->data_path);
 	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS))
 		mthca_enable_import(&dev->ibdev);

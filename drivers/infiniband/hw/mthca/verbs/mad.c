@@ -115,10 +115,10 @@ static void mthca_finish_smp(struct mthca_dev *dev, struct ib_smp *reply)
 		reply->status |= IB_SMP_DIRECTION;
 }
 
-static int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
-			     const struct ib_wc *wc, const struct ib_grh *grh,
-			     const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
-			     u16 *out_pkey_index)
+int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+		      const struct ib_wc *wc, const struct ib_grh *grh,
+		      const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+		      u16 *out_pkey_index)
 {
 	const struct ib_mad_hdr *hdr = &in->mad_hdr;
 	bool set = mthca_is_smp(hdr) && hdr->method == IB_MGMT_METHOD_SET;
@@ -149,7 +149,3 @@ static int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 		mthca_finish_smp(dev, (struct ib_smp *)out);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
-
-const struct ib_device_ops mthca_mad_ops = {
-	.process_mad = mthca_process_mad,
-};

@@ -41,7 +41,7 @@ static int mthca_join_group(struct mthca_qp *qp, const union ib_gid *gid)
 	return 0;
 }
 
-static int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	struct mthca_membership *member;
@@ -54,7 +54,7 @@ static int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	return 0;
 }
 
-static int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	struct mthca_membership *member;
@@ -72,8 +72,3 @@ static int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	kfree(member);
 	return 0;
 }
-
-const struct ib_device_ops mthca_mcast_ops = {
-	.attach_mcast = mthca_attach_mcast,
-	.detach_mcast = mthca_detach_mcast,
-};

@@ -2,6 +2,7 @@
 /* Memory regions. */
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
+#include <rdma/iter.h>
 
 #include "verbs/verbs.h"
 
@@ -106,7 +107,7 @@ static int mthca_mr_create_key(struct mthca_hca *hca, struct mthca_mr *mr)
 	return err;
 }
 
-static struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
+struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct mthca_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	struct mthca_hca *hca = to_hca(pd->device);
@@ -203,8 +204,8 @@ static int mthca_mr_check_request(struct ib_udata *udata)
 	return req.reserved || (req.mr_attrs & ~MTHCA_MR_DMASYNC) ? -EOPNOTSUPP : 0;
 }
 
-static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				       int access, MTHCA_COMPAT_DMAH_AND(struct ib_udata *udata))
+struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+				int access, struct ib_dmah *dmah, struct ib_udata *udata)
 {
 	int err;
 
@@ -221,9 +222,9 @@ static struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, 
 				   access, udata);
 }
 
-static struct ib_mr *mthca_reg_user_mr_dmabuf(
-	struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd, int access,
-	MTHCA_COMPAT_DMAH_AND(struct mthca_compat_dmabuf_caller *by))
+struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				       int access, struct ib_dmah *dmah,
+				       struct uverbs_attr_bundle *attrs)
 {
 	int err = mthca_mr_check_base(pd->device, iova, access);
 	struct ib_umem_dmabuf *dmabuf;
@@ -235,7 +236,7 @@ static struct ib_mr *mthca_reg_user_mr_dmabuf(
 	if (IS_ERR(dmabuf))
 		return mthca_refuse(pd->device, ERR_CAST(dmabuf), "cannot pin the dma-buf: %pe\n",
 				    dmabuf);
-	return mthca_register_umem(pd, &dmabuf->umem, iova, access, mthca_compat_dmabuf_udata(by));
+	return mthca_register_umem(pd, &dmabuf->umem, iova, access, &attrs->driver_udata);
 }
 
 /* Take a user's region from the card, unless a queue or a window depends on it. */
@@ -298,9 +299,9 @@ static struct ib_umem *mthca_pin_for_writing(struct ib_umem *old, int access)
 }
 
 /* The key stays. If firmware fails the last step, the region can only be deregistered. */
-static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
-					 u64 iova, int access, struct ib_pd *pd,
-					 struct ib_udata *udata)
+struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+				  u64 iova, int access, struct ib_pd *pd,
+				  struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(ibmr->device);
 	struct mthca_mr *mr = to_mthca_mr(ibmr);
@@ -341,7 +342,7 @@ static struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 star
 	return err ? ERR_PTR(err) : NULL;
 }
 
-static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct mthca_hca *hca = to_hca(ibmr->device);
 	struct mthca_mr *mr = to_mthca_mr(ibmr);
@@ -360,11 +361,3 @@ static int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	kfree(mr);
 	return 0;
 }
-
-const struct ib_device_ops mthca_mr_ops = {
-	.dereg_mr = mthca_dereg_mr,
-	.get_dma_mr = mthca_get_dma_mr,
-	.reg_user_mr = mthca_reg_user_mr,
-	.reg_user_mr_dmabuf = mthca_reg_user_mr_dmabuf,
-	.rereg_user_mr = mthca_rereg_user_mr,
-};

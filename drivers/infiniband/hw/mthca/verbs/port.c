@@ -79,7 +79,7 @@ int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_inf
 	return 0;
 }
 
-static int mthca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
+int mthca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 	struct ib_port_info info;
@@ -112,7 +112,7 @@ static int mthca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_por
 	return 0;
 }
 
-static int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 	struct mthca_port *port = mthca_port(dev, port_num);
@@ -129,7 +129,7 @@ static int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u1
 	return err;
 }
 
-static int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
+int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 	struct mthca_port *port = mthca_port(dev, port_num);
@@ -151,8 +151,8 @@ static int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, uni
 	return 0;
 }
 
-static int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
-			     struct ib_port_modify *change)
+int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
+		      struct ib_port_modify *change)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibdev);
 	struct mthca_set_port set = {};
@@ -172,8 +172,8 @@ static int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 	return mthca_cmd_set_ib(&dev->hca.fw, port_num, &set);
 }
 
-static int mthca_get_port_immutable(struct ib_device *ibdev, u32 port_num,
-				    struct ib_port_immutable *immutable)
+int mthca_get_port_immutable(struct ib_device *ibdev, u32 port_num,
+			     struct ib_port_immutable *immutable)
 {
 	immutable->pkey_tbl_len = to_hca(ibdev)->limits.pkeys;
 	immutable->gid_tbl_len = to_hca(ibdev)->limits.gids;
@@ -210,11 +210,3 @@ void mthca_close_port(struct mthca_dev *dev, u32 port_num)
 		mthca_cmd_close_ib(&dev->hca.fw, port_num);
 	port->open = false;
 }
-
-const struct ib_device_ops mthca_port_ops = {
-	.get_port_immutable = mthca_get_port_immutable,
-	.modify_port = mthca_modify_port,
-	.query_gid = mthca_query_gid,
-	.query_pkey = mthca_query_pkey,
-	.query_port = mthca_query_port,
-};

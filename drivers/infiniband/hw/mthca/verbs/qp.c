@@ -2,7 +2,6 @@
 /* Creating and destroying QPs. The card first hears of one when it leaves RESET. */
 #include <linux/slab.h>
 
-#include "compat/ipoib.h"
 #include "verbs/verbs.h"
 
 static const enum mthca_table_id qp_tables[] = {
@@ -231,7 +230,7 @@ static int mthca_refuse_capacity(struct mthca_dev *dev, const struct ib_qp_cap *
 			    lim->wqe_size);
 }
 
-static int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
@@ -303,13 +302,12 @@ int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 	return 0;
 }
 
-static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 
-	mthca_compat_await_ipoib(ibqp);
-	/* Older kernels let "rdma resource" query the QP until this returns. */
+	/* Against a query by "rdma resource" that began before the QP left its list. */
 	mutex_lock(&qp->lock);
 	mthca_qp_reset(qp, true);
 	mutex_unlock(&qp->lock);
@@ -321,11 +319,3 @@ static int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	mthca_qp_free_number(&dev->hca, qp);
 	return 0;
 }
-
-const struct ib_device_ops mthca_qp_ops = {
-	.create_qp = mthca_create_qp,
-	.destroy_qp = mthca_destroy_qp,
-	.modify_qp = mthca_modify_qp,
-	.query_qp = mthca_query_qp,
-	INIT_RDMA_OBJ_SIZE(ib_qp, mthca_qp, ibqp),
-};

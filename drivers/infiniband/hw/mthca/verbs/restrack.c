@@ -28,7 +28,7 @@ static int mthca_put_res_details(struct sk_buff *msg, const struct mthca_res_det
 	return 0;
 }
 
-static int mthca_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+int mthca_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
 	const struct mthca_res_detail details[] = {
@@ -44,7 +44,7 @@ static int mthca_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
-static int mthca_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
+int mthca_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	struct mthca_cq *cq = to_mthca_cq(ibcq);
 	const struct mthca_res_detail details[] = {
@@ -56,7 +56,7 @@ static int mthca_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
-static int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
+int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	struct mthca_mr *mr = to_mthca_mr(ibmr);
 	const struct mthca_res_detail details[] = {
@@ -68,8 +68,7 @@ static int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
 
-#ifdef MTHCA_HAVE_SRQ_DETAILS
-static int mthca_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq)
+int mthca_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq)
 {
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
 	const struct mthca_res_detail details[] = {
@@ -80,13 +79,3 @@ static int mthca_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq)
 
 	return mthca_put_res_details(msg, details, ARRAY_SIZE(details));
 }
-#endif
-
-const struct ib_device_ops mthca_restrack_ops = {
-	.fill_res_cq_entry = mthca_fill_res_cq_entry,
-	.fill_res_mr_entry = mthca_fill_res_mr_entry,
-	.fill_res_qp_entry = mthca_fill_res_qp_entry,
-#ifdef MTHCA_HAVE_SRQ_DETAILS
-	.fill_res_srq_entry = mthca_fill_res_srq_entry,
-#endif
-};

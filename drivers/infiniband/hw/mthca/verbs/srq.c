@@ -106,8 +106,8 @@ err_put_table:
 	return err;
 }
 
-static int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
-			    struct ib_udata *udata)
+int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		     struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
@@ -149,7 +149,7 @@ err_free_number:
 	return mthca_refuse(ibsrq->device, err, "create_srq failed: %d\n", err);
 }
 
-static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
@@ -164,8 +164,8 @@ static int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	return 0;
 }
 
-static int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
-			    enum ib_srq_attr_mask mask, struct ib_udata *udata)
+int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		     enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
 	int err = ib_no_udata_io(udata);
@@ -184,7 +184,7 @@ static int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	return mthca_cmd_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
 }
 
-static int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
 	struct mthca_srq *srq = to_mthca_srq(ibsrq);
@@ -199,11 +199,3 @@ static int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	attr->srq_limit = dev->mode->srq_limit(&srqc);
 	return 0;
 }
-
-const struct ib_device_ops mthca_srq_ops = {
-	.create_srq = mthca_create_srq,
-	.destroy_srq = mthca_destroy_srq,
-	.modify_srq = mthca_modify_srq,
-	.query_srq = mthca_query_srq,
-	INIT_RDMA_OBJ_SIZE(ib_srq, mthca_srq, ibsrq),
-};

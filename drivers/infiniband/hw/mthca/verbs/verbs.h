@@ -9,7 +9,6 @@
 #include <rdma/mthca-abi.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "compat/rdma.h"
 #include "hw/cqe.h"
 #include "res/hca.h"
 
@@ -406,24 +405,19 @@ void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change);
 void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index);
 
 /* port.c, mad.c, trap.c */
-extern const struct ib_device_ops mthca_port_ops;
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
 		  void *data, size_t size);
 int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_info *info);
 void mthca_tables_changed(struct mthca_dev *dev);
 int mthca_open_port(struct mthca_dev *dev, u32 port_num);
 void mthca_close_port(struct mthca_dev *dev, u32 port_num);
-extern const struct ib_device_ops mthca_mad_ops;
 int mthca_start_traps(struct mthca_dev *dev);
 void mthca_stop_traps(struct mthca_dev *dev);
 void mthca_forward_trap(struct mthca_dev *dev, u32 port_num, const struct ib_mad *mad);
 
 /* context.c, import.c, mr.c, mw.c, queue_mem.c */
-extern const struct ib_device_ops mthca_context_ops;
 struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca);
 void mthca_enable_import(struct ib_device *ibdev);
-extern const struct ib_device_ops mthca_mr_ops;
-extern const struct ib_device_ops mthca_mw_ops;
 int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u32 size, u32 pdn,
 			  u32 flags);
 int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
@@ -433,14 +427,12 @@ struct mthca_wqe_slot *mthca_alloc_slots(const struct mthca_queue_mem *mem,
 					 const struct mthca_wq_shape *shape);
 
 /* ah.c */
-extern const struct ib_device_ops mthca_ah_ops;
 int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u32 port_num,
 		       struct mthca_av *av);
 void mthca_decode_route(struct mthca_dev *dev, const struct mthca_av *av, enum ib_rate rate,
 			struct rdma_ah_attr *attr);
 
 /* cq.c, poll.c */
-extern const struct ib_device_ops mthca_cq_ops;
 bool mthca_cq_follow_resize(struct mthca_cq *cq);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 int mthca_cq_attach(struct mthca_cq *cq, struct mthca_qp *qp);
@@ -461,9 +453,6 @@ int mthca_shape_srq(const struct mthca_hca *hca, const struct ib_srq_attr *want,
 int mthca_shape_cq(const struct mthca_hca *hca, unsigned int cqe, u32 *entries);
 
 /* qp.c, qp_modify.c, qp_query.c, mcast.c, srq.c */
-extern const struct ib_device_ops mthca_qp_ops;
-extern const struct ib_device_ops mthca_mcast_ops;
-extern const struct ib_device_ops mthca_srq_ops;
 void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
 int mthca_check_qp_change(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask,
 			  enum ib_qp_state from, enum ib_qp_state to);
@@ -493,7 +482,57 @@ int mthca_write_special(struct mthca_qp *qp, const struct ib_send_wr *wr,
 int mthca_enable_special_qps(struct mthca_hca *hca);
 void mthca_disable_special_qps(struct mthca_hca *hca);
 
-/* restrack.c */
-extern const struct ib_device_ops mthca_restrack_ops;
+/* The operations that device.c hands to the RDMA core */
+int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+		    struct ib_udata *udata);
+int mthca_destroy_ah(struct ib_ah *ibah, u32 flags);
+int mthca_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
+int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata);
+void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext);
+void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext);
+int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
+int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
+int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
+int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		    struct uverbs_attr_bundle *attrs);
+int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
+int mthca_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+		      const struct ib_wc *wc, const struct ib_grh *grh,
+		      const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+		      u16 *out_pkey_index);
+int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access);
+struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+				int access, struct ib_dmah *dmah, struct ib_udata *udata);
+struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				       int access, struct ib_dmah *dmah,
+				       struct uverbs_attr_bundle *attrs);
+struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+				  u64 iova, int access, struct ib_pd *pd,
+				  struct ib_udata *udata);
+int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+int mthca_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
+int mthca_dealloc_mw(struct ib_mw *ibmw);
+int mthca_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr);
+int mthca_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey);
+int mthca_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid);
+int mthca_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
+		      struct ib_port_modify *change);
+int mthca_get_port_immutable(struct ib_device *ibdev, u32 port_num,
+			     struct ib_port_immutable *immutable);
+int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+int mthca_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
+int mthca_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq);
+int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr);
+int mthca_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq);
+int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+		     struct ib_udata *udata);
+int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
+int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+		     enum ib_srq_attr_mask mask, struct ib_udata *udata);
+int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
 
 #endif /* MTHCA_VERBS_H */
