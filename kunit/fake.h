@@ -5,7 +5,7 @@
 
 #include <kunit/test.h>
 
-#include "verbs/verbs.h"
+#include "verbs/modes.h"
 
 #define FAKE_MCG_ENTRIES	8
 #define FAKE_SMALL_RAM		(SZ_2G / PAGE_SIZE)

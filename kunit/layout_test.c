@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Limits, table layout and queue geometry, against the figures in Documentation/. */
 #include "fake.h"
+#include "verbs/shape.h"
 
 static struct mthca_hca *with_limits(struct kunit *test, struct fake *fake)
 {

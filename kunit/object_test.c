@@ -184,7 +184,7 @@ static void destroy_av_pool(void *data)
 {
 	struct mthca_dev *dev = data;
 
-	dev->hca.ddr_avs = NULL;
+	dev->hca.tavor.ddr_avs = NULL;
 	dma_pool_destroy(dev->av_pool);
 }
 
@@ -196,7 +196,7 @@ static struct rig *rig_for_handles(struct kunit *test)
 	void *ddr = kunit_kmalloc(test, sizeof(struct mthca_av), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, ddr);
-	dev->hca.ddr_avs = (void __force __iomem *)memset(ddr, 0x5a, sizeof(struct mthca_av));
+	dev->hca.tavor.ddr_avs = (void __force __iomem *)memset(ddr, 0x5a, sizeof(struct mthca_av));
 	dev->hca.avs.size = 1;
 	dev->av_pool = dma_pool_create("fake_av", dev->hca.fw.dev, sizeof(struct mthca_av),
 				       sizeof(struct mthca_av), 0);
@@ -233,8 +233,8 @@ static void handles_read_back_wherever_they_are_kept(struct kunit *test)
 		rdma_ah_set_grh(&set, NULL, 0xabcde, 3, 7, 11);
 	}
 	if (!rig->memfree) {
-		KUNIT_EXPECT_MEMEQ(test, (void __force *)rig->fake->dev.hca.ddr_avs, &ahs[0].av,
-				   sizeof(struct mthca_av));
+		KUNIT_EXPECT_MEMEQ(test, (void __force *)rig->fake->dev.hca.tavor.ddr_avs,
+				   &ahs[0].av, sizeof(struct mthca_av));
 		KUNIT_EXPECT_MEMEQ(test, ahs[1].host_copy, &ahs[1].av, sizeof(struct mthca_av));
 	}
 	for (i = 0; i < ARRAY_SIZE(ahs); i++)

@@ -3,6 +3,8 @@
 #include <linux/prandom.h>
 
 #include "fake.h"
+#include "res/icm.h"
+#include "res/mcg.h"
 
 static struct fake *started(struct kunit *test, enum fake_card card)
 {

@@ -5,6 +5,11 @@
 
 #include "fake.h"
 #include "golden.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/qp.h"
+#include "verbs/srq.h"
 
 #define RIG_SLOTS	8	/* which puts the send queue at 0x200 */
 

@@ -58,8 +58,10 @@ def test_barriers(arch):
 @pytest.mark.parametrize("arch, path, edit, rule", [
     ("arm64", "verbs/send.c", "s/dma_wmb/barrier/", "WQE before link"),
     ("ppc64", "verbs/post.h", "s/dma_wmb/barrier/", "WQEs before record"),
-    ("arm64", "res/hca.h", "s/writeq(/__raw_&/", "record before doorbell"),
-    ("ppc64", "res/hca.h", "s/writeq(/__raw_&/", "the next CPU's"),
+    ("arm64", "res/doorbell.h", "s/writeq(/__raw_&/",
+     "record before doorbell"),
+    ("ppc64", "res/doorbell.h", "s/writeq(/__raw_&/",
+     "the next CPU's"),
     ("arm64", "verbs/poll.c", "s/dma_rmb/barrier/", "the rest of the CQE"),
     ("ppc64", "verbs/cq.c", "s/dma_rmb/barrier/", "moving the CQE"),
     ("arm64", "verbs/poll.c", "s/dma_wmb/barrier/",

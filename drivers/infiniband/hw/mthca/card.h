@@ -3,7 +3,8 @@
 #ifndef MTHCA_CARD_H
 #define MTHCA_CARD_H
 
-#include "verbs/verbs.h"
+#include "verbs/device.h"
+#include "verbs/modes.h"
 
 struct mthca_chip {
 	const char *name;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* When a card is stopped and started again: its own death, PCI errors and resets. */
 #include "card.h"
+#include "verbs/event.h"
 
 /* The caller holds the card's lock. False if the card is running or stopped. */
 static bool mthca_record_fault(struct mthca_card *card)

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From reset to a registered device and back. Probe, recovery and resume all use this. */
 #include "card.h"
+#include "res/health.h"
+#include "res/irq.h"
+#include "res/selftest.h"
+#include "verbs/event.h"
+#include "verbs/special.h"
 
 #define RESTART_ATTEMPTS	3
 #define MAX_SHORT_LIVES		10

@@ -3,6 +3,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
+#include "res/buf.h"
 #include "res/hca.h"
 
 /* Does nothing to a buffer that is zeroed or already free. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Event queue rings. */
+#include "res/eq.h"
 #include "res/hca.h"
+#include "res/health.h"
 #include "trace.h"
 
 /* The card judges fullness by the published index, so publish this often. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Watching the error buffer, where firmware reports its own death. */
 #include "res/hca.h"
+#include "res/health.h"
 
 #define CHECK_INTERVAL	(5 * HZ)
 

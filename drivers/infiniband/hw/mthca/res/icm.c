@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "res/hca.h"
+#include "res/icm.h"
 
 #define MAX_BLOCK	max_t(size_t, SZ_256K, PAGE_SIZE)
 

@@ -3,6 +3,7 @@
 #include <linux/interrupt.h>
 
 #include "res/hca.h"
+#include "res/irq.h"
 
 #define SRQ_EVENTS	GENMASK_ULL(MTHCA_EVENT_SRQ_LIMIT, MTHCA_EVENT_SRQ_FAULT)
 #define ASYNC_EVENTS	(GENMASK_ULL(MTHCA_EVENT_PORT, MTHCA_EVENT_MIGRATED) | \

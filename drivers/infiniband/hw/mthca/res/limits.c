@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From QUERY_DEV_LIM and the module parameters to limits and table sizes. */
 #include "res/hca.h"
+#include "res/limits.h"
 
 /* What the fields of contexts and address vectors can express */
 #define MAX_LOG_NUMBERS		24

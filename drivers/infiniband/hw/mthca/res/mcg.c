@@ -6,6 +6,7 @@
 #include <linux/string.h>
 
 #include "res/hca.h"
+#include "res/mcg.h"
 
 struct mthca_group {
 	struct mthca_mcg_entry entry;

@@ -3,6 +3,7 @@
 #include <linux/dma-mapping.h>
 
 #include "res/hca.h"
+#include "res/icm.h"
 
 /* What the size fields of QP and SRQ contexts can express */
 #define MAX_LOG_QP_WQES		15
@@ -24,21 +25,21 @@ static int mthca_memfree_find_registers(struct mthca_hca *hca)
 	const struct mthca_query_fw *info = &hca->answers.fw;
 
 	hca->clear_int = mthca_fw_reg_addr(hca, info->clear_int, MTHCA_REG64_SIZE);
-	hca->eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
-	hca->eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
-					      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
-	return hca->clear_int && hca->eq_arm && hca->eq_consumers ? 0 : -ENODEV;
+	hca->memfree.eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
+	hca->memfree.eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
+						      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
+	return hca->clear_int && hca->memfree.eq_arm && hca->memfree.eq_consumers ? 0 : -ENODEV;
 }
 
 static void mthca_disable_lam(struct mthca_hca *hca)
 {
-	if (hca->lam)
+	if (hca->memfree.lam)
 		mthca_cmd_disable_lam(&hca->fw);
 }
 
 static void mthca_memfree_stop(struct mthca_hca *hca)
 {
-	mthca_icm_free(hca, hca->firmware_area);
+	mthca_icm_free(hca, hca->memfree.firmware_area);
 	mthca_disable_lam(hca);
 }
 
@@ -52,15 +53,16 @@ static int mthca_memfree_start(struct mthca_hca *hca)
 	err = mthca_memfree_find_registers(hca);
 	if (err)
 		return err;
-	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->lam);
+	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->memfree.lam);
 	if (err)
 		return err;
 
-	hca->firmware_area = mthca_icm_alloc(hca, MTHCA_ICM_FIRMWARE, 0,
-					     be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
-	if (IS_ERR(hca->firmware_area)) {
+	hca->memfree.firmware_area =
+		mthca_icm_alloc(hca, MTHCA_ICM_FIRMWARE, 0,
+				be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->memfree.firmware_area)) {
 		mthca_disable_lam(hca);
-		return PTR_ERR(hca->firmware_area);
+		return PTR_ERR(hca->memfree.firmware_area);
 	}
 
 	err = mthca_cmd_run_fw(&hca->fw);
@@ -97,7 +99,7 @@ static void mthca_memfree_detach_tables(struct mthca_hca *hca)
 
 	while (i--)
 		mthca_table_cleanup(hca, mthca_icm_tables[i]);
-	mthca_icm_free(hca, hca->aux_area);
+	mthca_icm_free(hca, hca->memfree.aux_area);
 }
 
 static int mthca_memfree_init_tables(struct mthca_hca *hca)
@@ -129,9 +131,9 @@ static int mthca_memfree_attach_tables(struct mthca_hca *hca)
 		return -ENODEV;
 	}
 
-	hca->aux_area = mthca_icm_alloc(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
-	if (IS_ERR(hca->aux_area))
-		return PTR_ERR(hca->aux_area);
+	hca->memfree.aux_area = mthca_icm_alloc(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->memfree.aux_area))
+		return PTR_ERR(hca->memfree.aux_area);
 
 	err = mthca_memfree_init_tables(hca);
 	if (err)
@@ -163,12 +165,12 @@ static void mthca_memfree_describe_eq(const struct mthca_hca *hca, struct mthca_
 
 static void mthca_memfree_publish_eq(struct mthca_eq *eq)
 {
-	iowrite32be(eq->consumer, eq->hca->eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
+	iowrite32be(eq->consumer, eq->hca->memfree.eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
 }
 
 static void mthca_memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
 {
-	iowrite32be(eqns, hca->eq_arm + MTHCA_REG64_LOW);
+	iowrite32be(eqns, hca->memfree.eq_arm + MTHCA_REG64_LOW);
 }
 
 /* There is no cause register, so it can be any. */

@@ -3,6 +3,8 @@
 #include <linux/slab.h>
 
 #include "res/hca.h"
+#include "res/icm.h"
+#include "res/memory.h"
 
 static u32 mthca_mtt_segments(const struct mthca_hca *hca, u32 entries)
 {

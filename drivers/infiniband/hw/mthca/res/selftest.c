@@ -7,6 +7,9 @@
 #include <linux/dma-mapping.h>
 
 #include "res/hca.h"
+#include "res/health.h"
+#include "res/irq.h"
+#include "res/selftest.h"
 
 #define RING_SIZE	MTHCA_PAGE_SIZE
 #define SMALLEST_BLOCK	(4 * PAGE_SIZE)

@@ -2,6 +2,7 @@
 /* Tavor mode: the tables are in DDR on the card, and EQs have a doorbell. */
 #include <linux/slab.h>
 
+#include "res/doorbell.h"
 #include "res/hca.h"
 
 #define MAX_LOG_WQES	16
@@ -88,10 +89,10 @@ static int mthca_tavor_map_table(struct mthca_hca *hca, enum mthca_table_id id,
 
 static void mthca_tavor_detach_tables(struct mthca_hca *hca)
 {
-	if (hca->ddr_mtts)
-		pci_iounmap(hca->pdev, hca->ddr_mtts);
-	if (hca->ddr_avs)
-		pci_iounmap(hca->pdev, hca->ddr_avs);
+	if (hca->tavor.ddr_mtts)
+		pci_iounmap(hca->pdev, hca->tavor.ddr_mtts);
+	if (hca->tavor.ddr_avs)
+		pci_iounmap(hca->pdev, hca->tavor.ddr_avs);
 }
 
 static int mthca_tavor_attach_tables(struct mthca_hca *hca)
@@ -101,10 +102,10 @@ static int mthca_tavor_attach_tables(struct mthca_hca *hca)
 	if (!mthca_ddr_visible(hca))
 		return 0;
 
-	err = mthca_tavor_map_table(hca, MTHCA_TABLE_AV, &hca->ddr_avs);
+	err = mthca_tavor_map_table(hca, MTHCA_TABLE_AV, &hca->tavor.ddr_avs);
 	/* A 32-bit kernel cannot spare the address space for the MTT. */
 	if (!err && IS_ENABLED(CONFIG_64BIT))
-		err = mthca_tavor_map_table(hca, MTHCA_TABLE_MTT, &hca->ddr_mtts);
+		err = mthca_tavor_map_table(hca, MTHCA_TABLE_MTT, &hca->tavor.ddr_mtts);
 	if (err)
 		mthca_tavor_detach_tables(hca);
 	return err;
@@ -121,8 +122,8 @@ static int mthca_tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 
 	struct mthca_write_mtt *request;
 	int err;
 
-	if (hca->ddr_mtts) {
-		__iowrite64_copy(hca->ddr_mtts + first * sizeof(*entries), entries, count);
+	if (hca->tavor.ddr_mtts) {
+		__iowrite64_copy(hca->tavor.ddr_mtts + first * sizeof(*entries), entries, count);
 		return 0;
 	}
 

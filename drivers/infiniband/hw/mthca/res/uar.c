@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "res/hca.h"
+#include "res/uar.h"
 
 /* Unmapped pages between the groups end the card's scan of the low one. */
 #define GROUP_GAP	2

@@ -2,7 +2,10 @@
 /* Address handles of kernel consumers, and the route that QP paths share with them. */
 #include <linux/dmapool.h>
 
-#include "verbs/verbs.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/modes.h"
 
 /* The one code besides full rate that all firmware supports */
 #define FALLBACK_RATE	1
@@ -85,8 +88,8 @@ static int mthca_tavor_place_av(struct mthca_dev *dev, struct mthca_ah *ah, gfp_
 	struct mthca_hca *hca = &dev->hca;
 	dma_addr_t dma;
 
-	if (hca->ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, gfp)) {
-		__iowrite32_copy(hca->ddr_avs + ah->ddr_index * sizeof(ah->av), &ah->av,
+	if (hca->tavor.ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, gfp)) {
+		__iowrite32_copy(hca->tavor.ddr_avs + ah->ddr_index * sizeof(ah->av), &ah->av,
 				 sizeof(ah->av) / sizeof(u32));
 		ah->card_addr = mthca_table_addr(hca, MTHCA_TABLE_AV, ah->ddr_index);
 		return 0;

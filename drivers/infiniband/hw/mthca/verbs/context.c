@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* User contexts and protection domains. */
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
 
 struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca)
 {

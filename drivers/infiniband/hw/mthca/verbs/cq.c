@@ -2,7 +2,17 @@
 /* Creating, resizing and destroying CQs, and sweeping out a QP's entries. */
 #include <linux/slab.h>
 
-#include "verbs/verbs.h"
+#include "res/icm.h"
+#include "res/irq.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/modes.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/shape.h"
+#include "verbs/srq.h"
 
 /* A larger CQ is likely to have more QPs. */
 #define FEWEST_RECENT_QPS	64

@@ -3,7 +3,17 @@
 #include <linux/module.h>
 #include <linux/unaligned.h>
 
-#include "verbs/verbs.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/mad.h"
+#include "verbs/modes.h"
+#include "verbs/mr.h"
+#include "verbs/qp.h"
+#include "verbs/restrack.h"
+#include "verbs/srq.h"
 
 static u64 mthca_capability_flags(u32 caps)
 {

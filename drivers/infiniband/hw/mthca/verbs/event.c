@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Passing the card's events to consumers, and making up those that it cannot send. */
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/qp.h"
+#include "verbs/srq.h"
 
 /* Device events are delivered later, which is safe only while it is registered. */
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What processes need in order to share a context, through ibv_import_device(). */
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
 
 #define UVERBS_MODULE_NAME mthca
 #include <rdma/uverbs_named_ioctl.h>

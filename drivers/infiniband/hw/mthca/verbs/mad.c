@@ -2,7 +2,10 @@
 /* Relaying management datagrams between the wire and firmware's agents. */
 #include <rdma/ib_mad.h>
 
-#include "verbs/verbs.h"
+#include "hw/cqe.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/mad.h"
 
 #define MELLANOX_CLASS_1	0x09
 #define MELLANOX_CLASS_2	0x0a

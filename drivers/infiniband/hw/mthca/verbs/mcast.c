@@ -5,7 +5,9 @@
  */
 #include <linux/slab.h>
 
-#include "verbs/verbs.h"
+#include "res/mcg.h"
+#include "verbs/device.h"
+#include "verbs/qp.h"
 
 struct mthca_membership {
 	struct list_head link;

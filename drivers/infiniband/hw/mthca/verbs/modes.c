@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* How queues are described and prepared in each of the two modes. */
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/modes.h"
+#include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/srq.h"
 
 static u32 mthca_log_units(const struct mthca_wq_shape *shape)
 {

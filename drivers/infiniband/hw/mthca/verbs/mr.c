@@ -4,7 +4,9 @@
 #include <rdma/ib_umem.h>
 #include <rdma/iter.h>
 
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/mr.h"
 
 static u32 mthca_mpt_flags(const struct mthca_hca *hca, int access)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Type 1 memory windows. The provider binds them, with a send WQE. */
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/mr.h"
 
 int mthca_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Polling and arming kernel CQs, and flushing them in software once the card is dead. */
-#include "verbs/verbs.h"
+#include "res/doorbell.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/srq.h"
 
 #define GOOD_CHECKSUM	0xff
 #define CQES_PER_PAGE	(PAGE_SIZE / sizeof(struct mthca_cqe))

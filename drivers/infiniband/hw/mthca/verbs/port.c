@@ -2,7 +2,7 @@
 /* Ports. Their attributes and tables come from firmware's subnet management agent. */
 #include <rdma/ib_mad.h>
 
-#include "verbs/verbs.h"
+#include "verbs/device.h"
 
 #define PKEYS_PER_BLOCK		(IB_SMP_DATA_SIZE / sizeof(__be16))
 #define GUIDS_PER_BLOCK		(IB_SMP_DATA_SIZE / sizeof(__be64))

@@ -6,7 +6,7 @@
 #ifndef MTHCA_POST_H
 #define MTHCA_POST_H
 
-#include "verbs/verbs.h"
+#include "verbs/queue.h"
 
 /* Returns the end of the pointers written, or NULL if an entry is too long. */
 static __always_inline struct mthca_wqe_data *
@@ -63,5 +63,19 @@ static __always_inline void mthca_publish_wqes(struct mthca_record *record, u32 
 	dma_wmb();
 	WRITE_ONCE(record->cpu->counter, cpu_to_be32(posted & MTHCA_RECORD_WQE_COUNT));
 }
+
+int mthca_tavor_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad_wr);
+int mthca_memfree_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			    const struct ib_send_wr **bad_wr);
+void mthca_end_scatter_lists(struct mthca_wqe_header *wqe, const struct mthca_wq_shape *shape);
+int mthca_tavor_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad_wr);
+int mthca_memfree_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			    const struct ib_recv_wr **bad_wr);
+int mthca_tavor_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			      const struct ib_recv_wr **bad_wr);
+int mthca_memfree_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+				const struct ib_recv_wr **bad_wr);
 
 #endif /* MTHCA_POST_H */

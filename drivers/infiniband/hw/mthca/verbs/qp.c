@@ -2,7 +2,16 @@
 /* Creating and destroying QPs. The card first hears of one when it leaves RESET. */
 #include <linux/slab.h>
 
-#include "verbs/verbs.h"
+#include "res/icm.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/modes.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/shape.h"
+#include "verbs/special.h"
 
 static const enum mthca_table_id qp_tables[] = {
 	MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC, MTHCA_TABLE_RDB,

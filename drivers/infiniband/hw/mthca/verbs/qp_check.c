@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Whether a call of modify_qp is valid, and if not, why. */
-#include "verbs/verbs.h"
+#include "verbs/device.h"
+#include "verbs/qp.h"
 
 static const char * const mthca_state_names[] = {
 	[IB_QPS_RESET] = "RESET", [IB_QPS_INIT] = "INIT", [IB_QPS_RTR] = "RTR",

@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* QP transitions: check everything, tell the card, then remember. */
-#include "verbs/verbs.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/modes.h"
+#include "verbs/qp.h"
+#include "verbs/srq.h"
 
 /* The values that silicon is known to work with */
 #define LOG_ACK_INTERVAL	10

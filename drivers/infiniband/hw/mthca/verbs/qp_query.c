@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Reading a QP's attributes back. */
-#include "verbs/verbs.h"
+#include "verbs/ah.h"
+#include "verbs/device.h"
+#include "verbs/qp.h"
 
 static int mthca_qpc_get_state(const struct mthca_qpc *qpc, struct ib_qp_attr *attr)
 {

@@ -2,7 +2,10 @@
 /* The memory of a CQ, QP or SRQ. */
 #include <linux/slab.h>
 
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/mr.h"
+#include "verbs/queue.h"
 
 int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u32 size, u32 pdn,
 			  u32 flags)

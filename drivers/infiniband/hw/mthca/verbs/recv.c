@@ -4,7 +4,13 @@
  * "memfree" gives each mode its own copy, and "lone" one for a single request with
  * a single SGE, which is how consumers refill a queue.
  */
+#include "res/doorbell.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
 #include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/srq.h"
 
 /* What even the smallest slot has room for */
 #define LEAST_ENTRIES	(MTHCA_WQE_MIN_STRIDE / MTHCA_WQE_UNIT - 1)

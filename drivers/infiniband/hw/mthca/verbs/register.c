@@ -4,7 +4,10 @@
 #include <linux/rtnetlink.h>
 #include <net/net_namespace.h>
 
-#include "verbs/verbs.h"
+#include "res/irq.h"
+#include "verbs/device.h"
+#include "verbs/mad.h"
+#include "verbs/modes.h"
 
 static int mthca_client_add(struct ib_device *ibdev)
 {

@@ -4,7 +4,13 @@
 #include <rdma/restrack.h>
 #include <uapi/rdma/rdma_netlink.h>
 
-#include "verbs/verbs.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/mr.h"
+#include "verbs/qp.h"
+#include "verbs/restrack.h"
+#include "verbs/srq.h"
 
 struct mthca_res_detail {
 	const char *name;

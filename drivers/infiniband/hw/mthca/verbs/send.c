@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Posting sends. The loop is compiled once for each mode, with "memfree" constant. */
+#include "res/doorbell.h"
+#include "verbs/ah.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
 #include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+#include "verbs/special.h"
 
 #define SEND_FLAGS(bits) cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
 

@@ -3,7 +3,9 @@
  * Queue geometry. Providers work the same numbers out for themselves, so this
  * arithmetic is ABI (Documentation/compat.md, section 5).
  */
-#include "verbs/verbs.h"
+#include "res/hca.h"
+#include "verbs/queue.h"
+#include "verbs/shape.h"
 
 #define HEADER		((u32)sizeof(struct mthca_wqe_header))
 #define UNIT		MTHCA_WQE_UNIT

@@ -3,7 +3,11 @@
 #include <rdma/ib_cache.h>
 #include <rdma/ib_pack.h>
 
+#include "verbs/ah.h"
+#include "verbs/device.h"
 #include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/special.h"
 
 #define MAX_PAYLOAD	2048
 #define MANAGEMENT_VL	15

@@ -2,7 +2,15 @@
 /* Shared receive queues. Their slots return in any order, so they form a list. */
 #include <linux/slab.h>
 
+#include "res/icm.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/event.h"
+#include "verbs/modes.h"
 #include "verbs/post.h"
+#include "verbs/queue.h"
+#include "verbs/shape.h"
+#include "verbs/srq.h"
 
 static u32 mthca_srq_buffer_size(const struct mthca_srq *srq)
 {

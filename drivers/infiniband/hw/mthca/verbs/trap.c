@@ -2,7 +2,8 @@
 /* Sending firmware's traps to the subnet manager, as firmware cannot send packets. */
 #include <rdma/ib_mad.h>
 
-#include "verbs/verbs.h"
+#include "verbs/device.h"
+#include "verbs/mad.h"
 
 static void mthca_free_trap(struct ib_mad_send_buf *trap)
 {

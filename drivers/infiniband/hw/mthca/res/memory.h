@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Address translation (MTT) and protection (MPT) entries. */
+#ifndef MTHCA_RES_MEMORY_H
+#define MTHCA_RES_MEMORY_H
+
+#include <linux/types.h>
+
+struct mthca_hca;
+
+struct mthca_mtt {
+	u32 segment;
+	u32 segments;
+	u32 entries;
+};
+
+struct mthca_mpt {
+	u32 key;
+	u32 table_key;
+	bool enabled;
+};
+
+/* What an MPT entry says. Without an MTT it is physical, or a window. */
+struct mthca_region {
+	u32 pdn;
+	u32 flags;		/* MTHCA_MPT_* */
+	u64 start;
+	u64 length;
+	const struct mthca_mtt *mtt;
+	unsigned int page_shift;
+	bool user;			/* may not use the kernel's reserve of keys */
+};
+
+struct mthca_mtt_writer {
+	struct mthca_hca *hca;
+	__be64 *batch;
+	u64 first;
+	u32 count;
+	u32 room;
+	int err;
+};
+
+int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries, bool user);
+void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt);
+void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
+		     const struct mthca_mtt *mtt);
+void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page);
+int mthca_mtt_end(struct mthca_mtt_writer *writer);
+u32 mthca_key_index(const struct mthca_hca *hca, u32 key);
+int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
+		     const struct mthca_region *region);
+int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt);
+int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
+		     const struct mthca_region *region);
+int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt);
+void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt);
+
+#endif /* MTHCA_RES_MEMORY_H */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* User contexts and protection domains. */
+#ifndef MTHCA_VERBS_CONTEXT_H
+#define MTHCA_VERBS_CONTEXT_H
+
+#include <rdma/mthca-abi.h>
+
+#include "verbs/device.h"
+
+struct mthca_ucontext {
+	struct ib_ucontext ibcontext;
+	struct mthca_uar uar;
+	struct mutex lock;		/* regions, and their queues and offered */
+	struct xarray regions;		/* by MPT index */
+	bool warned_short_request;
+};
+
+struct mthca_pd {
+	struct ib_pd ibpd;
+	u32 pdn;
+	struct mthca_mpt physical;	/* only for the kernel */
+};
+
+/* NULL for a kernel consumer. */
+static inline struct mthca_ucontext *mthca_caller(struct ib_udata *udata)
+{
+	return rdma_udata_to_drv_context(udata, struct mthca_ucontext, ibcontext);
+}
+
+static inline struct mthca_uar *mthca_uar_of(struct ib_device *ibdev, struct mthca_ucontext *owner)
+{
+	return owner ? &owner->uar : &to_hca(ibdev)->uar;
+}
+
+#define to_mthca_pd(ptr)	container_of(ptr, struct mthca_pd, ibpd)
+#define to_mthca_ucontext(ptr)	container_of(ptr, struct mthca_ucontext, ibcontext)
+
+struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca);
+int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata);
+void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext);
+void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext);
+int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
+int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
+int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
+void mthca_enable_import(struct ib_device *ibdev);
+
+#endif /* MTHCA_VERBS_CONTEXT_H */

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Queue pairs. */
+#ifndef MTHCA_VERBS_QP_H
+#define MTHCA_VERBS_QP_H
+
+#include "verbs/queue.h"
+
+/* What the card cannot hold, or not exactly. */
+struct mthca_qp_settings {
+	int access;
+	u32 qkey;
+	u16 pkey_index;
+	u8 requester_depth;
+	u8 responder_depth;
+	u8 rate;
+	u8 alt_rate;
+	u8 alt_port;
+	bool drain_event;
+};
+
+struct mthca_qp {
+	struct ib_qp ibqp;
+	struct mthca_wq sq;
+	struct mthca_wq rq;
+	struct mthca_queue_mem mem;
+	u32 qpn;
+	enum mthca_service service;
+	enum ib_qp_state state;
+	u8 port;
+	bool signal_all;
+	bool last_wqe_reported;
+
+	struct mutex lock;		/* state, settings and memberships */
+	struct mthca_qp_settings settings;
+	struct list_head memberships;
+	struct mthca_ucontext *owner;
+	u32 max_inline;
+
+	/* Special QPs build their own packet headers. */
+	struct mthca_buf headers;
+	u32 send_psn;
+};
+
+#define to_mthca_qp(ptr)	container_of(ptr, struct mthca_qp, ibqp)
+
+void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
+int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int mthca_qp_reset(struct mthca_qp *qp, bool destroying);
+int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+int mthca_check_qp_change(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask,
+			  enum ib_qp_state from, enum ib_qp_state to);
+int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		   struct ib_qp_init_attr *init);
+int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int mthca_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+
+#endif /* MTHCA_VERBS_QP_H */
