@@ -6,6 +6,72 @@
 #include "verbs/device.h"
 #include "verbs/modes.h"
 
+/**
+ * DOC: Layers
+ *
+ * Each layer calls only those below it. Events travel up through
+ * &struct mthca_listener, and news of a stopped card through &mthca_fw.died.
+ *
+ * - This folder has the PCI driver. &struct mthca_card lives from probe to removal.
+ * - verbs/ has what the RDMA core calls. &struct mthca_dev lives from one reset
+ *   of the chip to the next.
+ * - res/ manages the card's tables, memory and event queues, in &struct mthca_hca.
+ * - fw/ runs firmware commands, in &struct mthca_fw.
+ * - hw/ has only the card's layouts. Its comments name pages of the hardware
+ *   reference, which is in Documentation/hardware/ of the mthca-ng project.
+ */
+
+/**
+ * DOC: Lock order
+ *
+ * Outermost first. No lock is taken while a later one is held.
+ *
+ * 1. The devlink instance's lock, which devlink holds around a recovery
+ * 2. &mthca_card.lock
+ * 3. &mthca_qp.lock, then &mthca_cq.resize_lock; &mthca_port.lock; &mthca_ucontext.lock
+ * 4. &mthca_dev.objects_lock; &mthca_dev.trap_lock
+ * 5. &mthca_hca.eq_lock, then &mthca_hca.mcg_lock, &mthca_uar.lock,
+ *    &mthca_table.lock or &mthca_runs.lock
+ * 6. &mthca_fw.free_contexts, then &mthca_fw.post_lock
+ *
+ * The rest are spinlocks.
+ *
+ * 7. &mthca_card.dev_lock; &mthca_eq.lock, under which consumers' handlers run
+ * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
+ * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock
+ *
+ * Event handlers take no references: see mthca_unpublish(). Posting and polling
+ * share no lock, and meet only at &mthca_wq.posted and &mthca_wq.retired.
+ */
+
+/**
+ * DOC: Glossary
+ *
+ * :AV: Address vector, the card's form of an address handle
+ * :CQC, EQC, QPC, SRQC: The card's context for a CQ, EQ, QP or SRQ
+ * :DDR: The memory on a card that runs in Tavor mode
+ * :Doorbell record: Eight bytes of host memory, from which a mem-free card
+ *     learns how far a queue has been filled or emptied
+ * :EEC: End-to-end context, for reliable datagrams, which the driver does not use
+ * :EQ: Event queue, a ring in which the card reports what it interrupts for
+ * :EQPC: Extended QP context, a second table with an entry for each QP
+ * :HCR: Host command register, through which firmware takes commands
+ * :ICM: InfiniHost context memory, the host memory that holds a mem-free card's tables
+ * :LAM: Locally attached memory, the DDR of a card that runs in mem-free mode
+ * :MCG, MGM: Multicast group, and its entry in the card's table
+ * :Mem-free mode: The card keeps its tables in ICM
+ * :MLX: The transport of QP0 and QP1, for which software builds the packet headers
+ * :MPT: Memory protection table, with an entry for each region and window
+ * :MTT: Memory translation table, with the DMA address of each page of a region
+ * :RDB: Responder database, where a QP remembers reads and atomics that it answers
+ * :Slot: The place of one WQE in a work queue
+ * :Stock: The ib_mthca of Linux 6.12, which has run on real cards for many years
+ * :Tavor mode: The card keeps its tables in DDR
+ * :UAR: User access region, a page of doorbell registers for one context
+ * :UARC: UAR context, the pages that hold a UAR's doorbell records
+ * :WQE: Work queue entry, the card's form of a work request
+ */
+
 struct mthca_chip {
 	const char *name;
 	const struct mthca_mode *mode;
@@ -32,13 +98,13 @@ struct mthca_card {
 	unsigned long forbidden;	/* abilities that the parameters turn off */
 	unsigned long failed;		/* abilities that have failed a start */
 
-	struct mutex lock;		/* starting and stopping; history */
-	spinlock_t dev_lock;		/* dev, for those who cannot wait for that */
+	struct mutex lock;		/* serialises starting and stopping; protects history */
+	spinlock_t dev_lock;		/* protects dev and starting; never held for long */
 	struct mthca_dev *dev;		/* NULL while stopped */
-	bool starting;			/* under dev_lock */
+	bool starting;			/* the stages are being run */
 	bool paused;			/* stopped on purpose: do not recover */
-	unsigned long started;		/* jiffies */
-	unsigned int short_lives;	/* in a row, each ended by a fault */
+	unsigned long started;		/* when the last start ended, in jiffies */
+	unsigned int short_lives;	/* runs in a row that a fault ended early */
 	struct work_struct recovery_work;
 	struct mthca_history history;
 

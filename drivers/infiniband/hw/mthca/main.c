@@ -147,7 +147,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	struct mthca_card *card;
 	int err;
 
-	/* Not @id: one added through sysfs does not say which chip it is. */
+	/* Look the card up again, as an ID that was added through sysfs names no chip. */
 	id = pci_match_id(mthca_ids, pdev);
 	if (!id)
 		return -ENODEV;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Module parameters (Documentation/parameters.md). */
+/* Module parameters. */
 #ifndef MTHCA_PARAMS_H
 #define MTHCA_PARAMS_H
 

@@ -3,7 +3,7 @@
 #include "card.h"
 #include "verbs/event.h"
 
-/* The caller holds the card's lock. False if the card is running or stopped. */
+/* Copies the cause into the history, under card->lock. False unless the card is dead. */
 static bool mthca_record_fault(struct mthca_card *card)
 {
 	struct mthca_history *history = &card->history;
@@ -38,7 +38,10 @@ void mthca_recovery_work(struct work_struct *work)
 		mthca_devlink_report(card, cause);
 }
 
-/* A recovery holds the card's lock, and silent firmware could keep it for minutes. */
+/*
+ * Ends a start that is under way. It holds card->lock, and silent firmware could make
+ * it do so for minutes.
+ */
 static void mthca_card_cancel_start(struct mthca_card *card)
 {
 	WRITE_ONCE(card->paused, true);
@@ -48,7 +51,14 @@ static void mthca_card_cancel_start(struct mthca_card *card)
 	spin_unlock(&card->dev_lock);
 }
 
-/* Stop the card until mthca_card_resume(). With a @fault, do not talk to it first. */
+/**
+ * mthca_card_pause() - stop the card, and keep it stopped until mthca_card_resume()
+ * @card: the card
+ * @fault: why the card must not be sent commands, or NULL to close it in good order
+ *
+ * Context: Process context. Takes &mthca_card.lock, and waits for the recovery
+ * work.
+ */
 void mthca_card_pause(struct mthca_card *card, const char *fault)
 {
 	WRITE_ONCE(card->paused, true);

@@ -111,7 +111,10 @@ static const struct mthca_stage {
 	{ "register the device", mthca_register_device, mthca_unregister_device },
 };
 
-/* Flushing has a work item of its own, as stopping the card waits for it. */
+/*
+ * Consumers are flushed by a work item apart from recovery, because recovery waits for
+ * them to let go of the device.
+ */
 static void mthca_fw_died(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
@@ -192,7 +195,7 @@ static void mthca_announce(struct mthca_card *card, struct mthca_dev *dev)
 			   newest);
 }
 
-/* Also gives up whatever was on trial, so that the next start does without it. */
+/* If an ability was on trial, blame it, so that the next start does without it. */
 static void mthca_report_failed_stage(struct mthca_card *card, const char *task, int err)
 {
 	static const char * const names[MTHCA_ABILITIES] = {
@@ -236,7 +239,10 @@ static int mthca_run_stages(struct mthca_card *card, struct net *net)
 		}
 	}
 	mthca_set_dev(card, dev, false);
-	/* Consumers hide their errors. Unless this counts, recovery would never give up. */
+	/*
+	 * ib_register_device() succeeds even if the card died while its clients were
+	 * being added. Count that as a failed start, or recovery would retry for ever.
+	 */
 	if (mthca_fw_dead(&dev->hca.fw)) {
 		mthca_undo_stages(card, i);
 		return -EIO;
@@ -246,6 +252,16 @@ static int mthca_run_stages(struct mthca_card *card, struct net *net)
 	return 0;
 }
 
+/**
+ * mthca_card_start() - reset a stopped card and run every stage
+ * @card: the card
+ *
+ * If a start fails while an ability is on trial, it is tried again without that
+ * ability.
+ *
+ * Context: Process context. &mthca_card.lock is held.
+ * Return: 0, or a negative errno. After a failure the card is stopped.
+ */
 int mthca_card_start(struct mthca_card *card)
 {
 	/* Once the device is registered, the core moves it out of a namespace that ends. */
@@ -262,7 +278,15 @@ int mthca_card_start(struct mthca_card *card)
 	return err;
 }
 
-/* Unregistering revokes the mappings of processes, so none outlasts this. */
+/**
+ * mthca_card_stop() - undo every stage, if the card is running
+ * @card: the card
+ *
+ * Unregistering the device revokes the processes' doorbell mappings, so none
+ * outlasts this.
+ *
+ * Context: Process context. &mthca_card.lock is held.
+ */
 void mthca_card_stop(struct mthca_card *card)
 {
 	lockdep_assert_held(&card->lock);
@@ -270,7 +294,7 @@ void mthca_card_stop(struct mthca_card *card)
 		mthca_undo_stages(card, ARRAY_SIZE(stages));
 }
 
-/* Count a fault. True, and the card is stopped, if resetting it has ceased to help. */
+/* Counts a fault. If resets have ceased to help, stops the card and returns true. */
 bool mthca_card_keeps_failing(struct mthca_card *card)
 {
 	lockdep_assert_held(&card->lock);
@@ -285,7 +309,14 @@ bool mthca_card_keeps_failing(struct mthca_card *card)
 	return true;
 }
 
-/* Bring back a card that has died, or that earlier attempts have left stopped. */
+/**
+ * mthca_card_restart() - bring back a card that has died, or that recovery has left stopped
+ * @card: the card
+ * @automatic: the driver asks for this, not an administrator
+ *
+ * Context: Process context. Takes &mthca_card.lock.
+ * Return: 0, or a negative errno. It is -EBUSY while the card is paused.
+ */
 int mthca_card_restart(struct mthca_card *card, bool automatic)
 {
 	int attempt, err = -EBUSY;

@@ -182,9 +182,17 @@ static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx
 	return mthca_status_to_errno(ctx->status);
 }
 
-/*
- * A command that is not answered kills the card, since nothing else would keep it
- * from acting later. One that firmware was too busy to take has only failed.
+/**
+ * mthca_cmd_run() - run one firmware command and wait for its answer
+ * @fw: the card's firmware
+ * @cmd: the command
+ *
+ * A command that is not answered stops the card, since nothing else would keep
+ * it from acting on memory later.
+ *
+ * Context: Process context. Takes &mthca_fw.post_lock and &mthca_fw.lock.
+ * Return: 0, firmware's status as a negative errno, -EAGAIN if firmware was too
+ * busy to take the command, or another errno if the card is dead.
  */
 int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
@@ -202,9 +210,15 @@ int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 	return err;
 }
 
-/*
- * Run a command that ends the card's use of some memory. If firmware refuses,
- * the card is killed instead, so the memory is safe to release either way.
+/**
+ * mthca_cmd_revoke() - run a command that ends the card's use of some memory
+ * @fw: the card's firmware
+ * @cmd: the command
+ *
+ * If firmware refuses, the card is stopped instead, so the memory is safe to
+ * release either way.
+ *
+ * Context: As for mthca_cmd_run().
  */
 void mthca_cmd_revoke(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
@@ -212,6 +226,17 @@ void mthca_cmd_revoke(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 		mthca_fw_kill(fw, "command %#x would not release %#x", cmd->opcode, cmd->modifier);
 }
 
+/**
+ * mthca_fw_complete() - wake the caller of a command that has completed by event
+ * @fw: the card's firmware
+ * @token: names the command
+ * @status: from the event
+ * @result: the immediate output, from the event
+ *
+ * A token that nobody waits for is ignored.
+ *
+ * Context: Any context. Takes &mthca_fw.lock.
+ */
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
 {
 	struct mthca_cmd_ctx *ctx = &fw->contexts[token % MTHCA_CMD_CONTEXTS];
@@ -228,7 +253,18 @@ void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
 	spin_unlock_irqrestore(&fw->lock, flags);
 }
 
-/* Stop the card's DMA and fail every command from now on. Any context. */
+/**
+ * mthca_fw_kill() - stop the card's DMA, and fail every command from now on
+ * @fw: the card's firmware
+ * @fmt: the cause, for the log and for devlink
+ * @...: arguments for @fmt
+ *
+ * Only the first call has any effect. Once it has returned, memory that the
+ * card was using may be freed.
+ *
+ * Context: Any context. Takes &mthca_fw.lock, and calls &mthca_fw.died without
+ * it.
+ */
 void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
 {
 	unsigned long flags;
@@ -258,16 +294,25 @@ void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
 	fw->died(fw);
 }
 
-/* The mode changes only while no other command can be running. */
+/**
+ * mthca_fw_use_polling() - poll for the completion of commands from now on
+ * @fw: the card's firmware
+ *
+ * Context: No command is running.
+ */
 void mthca_fw_use_polling(struct mthca_fw *fw)
 {
 	fw->events = false;
 	sema_init(&fw->free_contexts, 1);
 }
 
-/*
- * For a card whose commands are being polled: does a NOP's completion come as an
- * event, with its interrupt if that is asked for? -ETIMEDOUT is not fatal here.
+/**
+ * mthca_fw_test_event() - see whether a NOP command's completion arrives as an event
+ * @fw: the card's firmware
+ * @by_interrupt: whether the event must also raise its interrupt
+ *
+ * Context: Process context. Commands are being polled, and no other is running.
+ * Return: 0, or a negative errno. -ETIMEDOUT does not stop the card.
  */
 int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
 {
@@ -286,7 +331,15 @@ int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
 	return err;
 }
 
-/* Returns -ETIMEDOUT, and goes on polling, if a test interrupt does not arrive. */
+/**
+ * mthca_fw_use_events() - wait for commands by event from now on
+ * @fw: the card's firmware
+ * @log_max_commands: log2 of how many commands firmware takes at once
+ *
+ * Context: Process context. No other command is running.
+ * Return: 0, or a negative errno. -ETIMEDOUT means that a test interrupt did
+ * not arrive. After any failure commands are still polled.
+ */
 int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
 {
 	int err = mthca_fw_test_event(fw, true);
@@ -298,9 +351,13 @@ int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
 	return 0;
 }
 
-/*
- * The caller has set dev, transport and died. Even after a failure the card
- * can be killed, and mthca_fw_cleanup() must be called.
+/**
+ * mthca_fw_init() - allocate the command contexts
+ * @fw: has its dev, transport and died set
+ *
+ * Context: Process context.
+ * Return: 0 or -ENOMEM. Even after a failure mthca_fw_kill() works, and
+ * mthca_fw_cleanup() must be called.
  */
 int mthca_fw_init(struct mthca_fw *fw)
 {

@@ -32,7 +32,7 @@ struct mthca_transport {
 	void (*halt)(struct mthca_fw *fw);
 };
 
-/* Owning the mailboxes lets a command run without allocating. */
+/* One command in flight. It has its own mailboxes, so that no command allocates. */
 struct mthca_cmd_ctx {
 	void *inbox;
 	void *outbox;
@@ -49,7 +49,7 @@ struct mthca_cmd_ctx {
 struct mthca_fw {
 	struct device *dev;
 	const struct mthca_transport *transport;
-	/* Told once, in any context, after DMA has stopped. */
+	/* Called once, in any context, after DMA has stopped. */
 	void (*died)(struct mthca_fw *fw);
 	/* Handles the command events that wait in the EQ. Needed once there are events. */
 	void (*poll_events)(struct mthca_fw *fw);
@@ -60,7 +60,7 @@ struct mthca_fw {
 	unsigned long timeout;
 	struct semaphore free_contexts;
 	struct mutex post_lock;		/* one submitter at a time */
-	spinlock_t lock;		/* slots, and the change to dead */
+	spinlock_t lock;		/* protects contexts, and the change to dead */
 	struct mthca_cmd_ctx contexts[MTHCA_CMD_CONTEXTS];
 
 	void __iomem *regs;

@@ -123,7 +123,16 @@ static int mthca_reset_and_wait(struct pci_dev *pdev, void __iomem *regs,
 	return mthca_config_restore(pdev, config);
 }
 
-/* Leaves the card idle, with bus mastering off. */
+/**
+ * mthca_reset_chip() - reset the chip and restore its PCI configuration
+ * @pdev: the card
+ * @regs: its BAR 0
+ * @config: from mthca_config_save()
+ *
+ * Context: Process context. Sleeps for at least a second.
+ * Return: 0, or a negative errno. The card is left idle, with bus mastering
+ * off.
+ */
 int mthca_reset_chip(struct pci_dev *pdev, void __iomem *regs, const struct mthca_config *config)
 {
 	bool locked, bridge_locked;

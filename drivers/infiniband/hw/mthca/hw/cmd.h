@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The firmware command interface (Documentation/hardware/commands.md). */
+/* The firmware command interface (hardware reference: commands.md). */
 #ifndef MTHCA_HW_CMD_H
 #define MTHCA_HW_CMD_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Table entries as commands carry them (Documentation/hardware/: memory.md,
+ * Table entries as commands carry them (hardware reference: memory.md,
  * cq.md, srq.md, qp.md and multicast.md).
  */
 #ifndef MTHCA_HW_CONTEXT_H

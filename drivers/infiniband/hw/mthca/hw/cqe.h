@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Completion queue entries (Documentation/hardware/cq.md).
+ * Completion queue entries (hardware reference: cq.md).
  *
  * Shared with the provider on the same terms as wqe.h.
  */

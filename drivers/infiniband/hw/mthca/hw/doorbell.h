@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Doorbells and doorbell records (Documentation/hardware/doorbells.md).
+ * Doorbells and doorbell records (hardware reference: doorbells.md).
  *
  * A doorbell is two big-endian words, W0 at the lower address. Shared with the
  * provider on the same terms as wqe.h.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Event queues and their entries (Documentation/hardware/eq.md). */
+/* Event queues and their entries (hardware reference: eq.md). */
 #ifndef MTHCA_HW_EVENT_H
 #define MTHCA_HW_EVENT_H
 

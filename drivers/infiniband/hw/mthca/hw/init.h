@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Mailboxes of the bring-up commands (Documentation/hardware/init.md). */
+/* Mailboxes of the bring-up commands (hardware reference: init.md). */
 #ifndef MTHCA_HW_INIT_H
 #define MTHCA_HW_INIT_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* PCI resources and control registers (Documentation/hardware/pci.md). */
+/* PCI resources and control registers (hardware reference: pci.md). */
 #ifndef MTHCA_HW_REGS_H
 #define MTHCA_HW_REGS_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Work queue entries and address vectors (Documentation/hardware/wqe.md).
+ * Work queue entries and address vectors (hardware reference: wqe.md).
  *
  * The provider includes this file too, so it includes nothing itself: the
  * includer supplies __be32, __be64, __u8, BIT(), GENMASK() and static_assert().

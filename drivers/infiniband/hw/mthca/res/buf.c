@@ -56,7 +56,19 @@ static int mthca_buf_write_mtt(struct mthca_hca *hca, struct mthca_buf *buf)
 	return mthca_mtt_end(&writer);
 }
 
-/* The card sees the buffer at address 0, with local read and the given flags. */
+/**
+ * mthca_buf_alloc_queue() - allocate the memory of a kernel queue, and a key for it
+ * @hca: the card
+ * @buf: filled in, and freed with mthca_buf_free()
+ * @size: in bytes
+ * @pdn: the protection domain of the key
+ * @flags: MTHCA_MPT_* access besides local read
+ *
+ * Under the key, the buffer starts at address 0.
+ *
+ * Context: Process context. Runs commands.
+ * Return: 0, or a negative errno.
+ */
 int mthca_buf_alloc_queue(struct mthca_hca *hca, struct mthca_buf *buf, size_t size, u32 pdn,
 			  u32 flags)
 {

@@ -158,7 +158,14 @@ bool mthca_eq_drain(struct mthca_eq *eq)
 	return handled;
 }
 
-/* Handle from process context what the card has written so far, as its interrupt would. */
+/**
+ * mthca_eq_poll() - handle the events that the card has written so far
+ * @eq: the EQ
+ *
+ * Context: Process context. Takes &mthca_eq.lock, and calls consumers' handlers
+ * as an interrupt would.
+ * Return: Whether there were any.
+ */
 bool mthca_eq_poll(struct mthca_eq *eq)
 {
 	bool found;
@@ -171,7 +178,15 @@ bool mthca_eq_poll(struct mthca_eq *eq)
 	return found;
 }
 
-/* Wait out a handler that may have looked up an object before it was removed. */
+/**
+ * mthca_eq_sync() - wait until the EQ's current handler has returned
+ * @eq: the EQ
+ *
+ * Handlers take no references, so one may still be using an object that has
+ * just left its lookup table.
+ *
+ * Context: Interrupts are on. Takes &mthca_eq.lock.
+ */
 void mthca_eq_sync(struct mthca_eq *eq)
 {
 	spin_lock_irq(&eq->lock);

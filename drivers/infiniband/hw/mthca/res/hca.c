@@ -204,8 +204,8 @@ void mthca_cleanup_kernel_uar(struct mthca_hca *hca)
 }
 
 /*
- * Stock gives each of the kernel's PDs a region like this. We need none, but
- * firmware has not been seen to work without them.
+ * Stock creates a region like this in each of the kernel's PDs. This driver does not
+ * use them, but firmware has not been seen to work without them.
  */
 int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn)
 {

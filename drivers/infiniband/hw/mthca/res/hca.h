@@ -17,7 +17,7 @@
 #define MTHCA_SPECIAL_QPS	(MTHCA_SPECIAL_TYPES * MTHCA_MAX_PORTS)
 #define MTHCA_ERROR_WORDS	64
 
-/* What the stock driver has never asked of a card (Documentation/driver.md). */
+/* What the stock driver has never asked of a card. proven_only turns them all off. */
 enum mthca_ability {
 	MTHCA_LARGE_MTT,
 	MTHCA_LARGE_PAGES,
@@ -38,12 +38,12 @@ struct mthca_hca {
 	unsigned long forbidden;	/* abilities, by bit */
 	struct mthca_fw fw;
 
-	unsigned long on_trial;		/* what to do without, should this start fail now */
-	unsigned long passed, failed;	/* their trials */
-	unsigned long page_sizes;	/* that regions may use, by bit */
+	unsigned long on_trial;		/* abilities to blame if the start fails now */
+	unsigned long passed, failed;	/* abilities, by the result of their trial */
+	unsigned long page_sizes;	/* a bit for each that regions may use */
 
 	void __iomem *doorbells;	/* the kernel's UAR */
-	spinlock_t doorbell_lock;	/* joins the halves on 32-bit hosts */
+	spinlock_t doorbell_lock;	/* keeps a 32-bit host's two writes together */
 
 	struct mthca_answers answers;
 	struct mthca_limits limits;
@@ -65,16 +65,16 @@ struct mthca_hca {
 
 	struct mthca_ids pds, uars, keys, qps, cqs, srqs, avs, mcgs;
 	struct mthca_runs segments;
-	struct mutex mcg_lock;		/* the multicast table */
+	struct mutex mcg_lock;		/* serialises changes to the multicast table */
 	struct mthca_uar uar;
 	u32 pdn;			/* for the driver's own rings */
 	struct mthca_mpt physical;
 	u32 first_special_qpn;
 
 	void __iomem *clear_int;
-	struct mutex eq_lock;		/* making EQs, and their CQ counts */
+	struct mutex eq_lock;		/* protects creating EQs, and their CQ counts */
 	struct mthca_eq eqs[MTHCA_NUM_EQS];
-	struct mthca_eq *command_eq;	/* another one only during a self-test */
+	struct mthca_eq *command_eq;	/* takes command events; a self-test changes it */
 	unsigned int vectors;
 	bool msix;
 	char intx_name[32];

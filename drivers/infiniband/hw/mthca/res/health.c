@@ -25,7 +25,12 @@ static const char *mthca_catas_cause(u32 first_word)
 	}
 }
 
-/* Any context. */
+/**
+ * mthca_check_health() - read firmware's error buffer, and stop the card if it reports a fault
+ * @hca: the card
+ *
+ * Context: Any context.
+ */
 void mthca_check_health(struct mthca_hca *hca)
 {
 	u32 i, report[MTHCA_ERROR_WORDS], any = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Host memory lent to a mem-free card, and tables that are backed by it on demand. */
+/* ICM: host memory that a mem-free card uses, mapped behind its tables on demand. */
 #include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
@@ -161,7 +161,19 @@ static void mthca_table_put_chunks(struct mthca_hca *hca, struct mthca_table *ta
 	}
 }
 
-/* Keep memory behind some entries of a table, if it is one that needs any. */
+/**
+ * mthca_table_get() - make sure that ICM is mapped behind entries of a table
+ * @hca: the card
+ * @id: which table
+ * @first: the first entry
+ * @count: how many entries
+ *
+ * Chunks of ICM are counted, so each call needs its mthca_table_put(). In Tavor
+ * mode this does nothing.
+ *
+ * Context: Process context. Takes &mthca_table.lock, and may run commands.
+ * Return: 0, or a negative errno.
+ */
 int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count)
 {
 	struct mthca_table *table = &hca->tables[id];
@@ -188,6 +200,15 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 	return 0;
 }
 
+/**
+ * mthca_table_put() - undo mthca_table_get(), unmapping ICM that is no longer used
+ * @hca: the card
+ * @id: which table
+ * @first: the first entry
+ * @count: how many entries
+ *
+ * Context: Process context. Takes &mthca_table.lock, and may run commands.
+ */
 void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count)
 {
 	struct mthca_table *table = &hca->tables[id];

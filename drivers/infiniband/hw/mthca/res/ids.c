@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Both allocators prefer low numbers, which keeps the backed part of ICM small. */
+/* Both allocators prefer low numbers, which keeps the mapped part of ICM small. */
 #include <linux/bitmap.h>
 #include <linux/cleanup.h>
 #include <linux/slab.h>
@@ -48,7 +48,10 @@ static int mthca_id_take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_
 	if (!ids->tag_mask)
 		return 0;
 
-	/* A QP number has few tags, so an index that has had them all gets a rest. */
+	/*
+	 * A QP number has few tags. Once an index has used them all, start searching
+	 * above it, so that its numbers do not return soon.
+	 */
 	next = (tag + ids->size) & ids->tag_mask;
 	if (!next)
 		WRITE_ONCE(ids->lowest,
@@ -78,7 +81,15 @@ int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
 	return mthca_id_alloc_below(ids, ids->size, number, gfp);
 }
 
-/* For the tables that processes share with kernel consumers. May sleep. */
+/**
+ * mthca_id_alloc_for() - allocate a number from a table that processes share with the kernel
+ * @ids: the allocator
+ * @number: set to the index and its tag
+ * @user: leave the kernel's reserve alone
+ *
+ * Context: Process context.
+ * Return: 0 or -ENOMEM.
+ */
 int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
 {
 	u32 reserve = user ? MTHCA_KERNEL_RESERVE(ids->size - ids->first) : 0;

@@ -138,13 +138,16 @@ static void mthca_unmap_events(struct mthca_hca *hca, unsigned int vector, u64 e
 	mthca_cmd_unmap_eq(&hca->fw, hca->eqs[vector].eqn, events);
 }
 
-/* Its context says armed already, but stock has long done both. */
+/* A new EQ is armed by its context already, but stock arms it again, and so do we. */
 static void mthca_arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 {
 	hca->mode->arm_eqs(hca, BIT(hca->eqs[vector].eqn));
 }
 
-/* The EQ has fired, so it stays silent until it is armed. */
+/*
+ * Looks for an answer whose interrupt was lost. If there is one, the EQ has fired, and
+ * must be armed again.
+ */
 static void mthca_poll_command_eq(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
@@ -255,7 +258,7 @@ void mthca_stop_events(struct mthca_hca *hca)
 	mthca_release_interrupts(hca);
 }
 
-/* For an extra vector. */
+/* Creates and arms the EQ of an extra completion vector. */
 int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
 {
 	int err = mthca_eq_create_with_irq(hca, vector);
@@ -265,7 +268,17 @@ int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
 	return err;
 }
 
-/* The EQ for a new CQ, made on first use. A full one passes the CQ to vector 0. */
+/**
+ * mthca_eq_get() - choose the EQ for a new CQ
+ * @hca: the card
+ * @comp_vector: the consumer's completion vector
+ *
+ * The EQ of an extra vector is created on first use. If it is full, the CQ gets
+ * the EQ of vector 0.
+ *
+ * Context: Process context. Takes &mthca_hca.eq_lock, and may run commands.
+ * Return: The EQ, to be released with mthca_eq_put(), or an ERR_PTR().
+ */
 struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
 {
 	u32 vector = comp_vector ? MTHCA_VECTOR_EXTRA + comp_vector - 1 : MTHCA_VECTOR_COMPLETION;

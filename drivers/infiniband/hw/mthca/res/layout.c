@@ -46,7 +46,7 @@ static bool mthca_mtt_is_enlarged(const struct mthca_hca *hca)
 
 static bool mthca_place_tables(struct mthca_hca *hca)
 {
-	/* ICM tables are backed separately, so they must not share a host page. */
+	/* Each table maps its ICM separately, so two must not share a host page. */
 	u64 min_size = hca->mode->uses_icm ? PAGE_SIZE : 0;
 	struct mthca_table *table;
 
@@ -54,7 +54,10 @@ static bool mthca_place_tables(struct mthca_hca *hca)
 		table->size = max((u64)table->entries * table->entry_size, min_size);
 
 	mthca_place_in_order(hca, false);
-	/* A QP context holds the low half of its RDB address. That more can follow is a guess. */
+	/*
+	 * A QP context holds only the low 32 bits of its RDB address, and no card is
+	 * known to supply the rest. So keep the RDB below 4 GiB.
+	 */
 	if (mthca_mtt_is_enlarged(hca) && hca->tables[MTHCA_TABLE_RDB].base >= SZ_4G)
 		mthca_place_in_order(hca, true);
 	return hca->space_used <= hca->space_size;

@@ -41,7 +41,10 @@ static void mthca_size_queue_tables(struct mthca_hca *hca, const struct mthca_qu
 			 hca->limits.responder_depth * MTHCA_RDB_ENTRY_SIZE, 0);
 	mthca_size_table(hca, MTHCA_TABLE_CQC, sizes->num_cq, be16_to_cpu(raw->cqc_size),
 			 1 << be32_get_bits(raw->cq, MTHCA_LIM_LOG_RSVD_CQS));
-	/* A count by the headers. Reading it as a logarithm is what silicon has seen. */
+	/*
+	 * The vendor's header calls the reserved EQs a count, but stock reads the
+	 * field as log2, and only that is known to work.
+	 */
 	mthca_size_table(hca, MTHCA_TABLE_EQC, MTHCA_NUM_EQS, be16_to_cpu(raw->eqc_size),
 			 1 << be32_get_bits(raw->eq, MTHCA_LIM_RSVD_EQS));
 	if (hca->limits.caps & MTHCA_CAP_SRQ)
@@ -126,7 +129,7 @@ static const char *mthca_find_unusable_limit(const struct mthca_hca *hca)
 	return NULL;
 }
 
-/* Runs are aligned to their length, and the EQs' rings are the first to need any. */
+/* The smallest MTT that holds the rings of the first EQs, each aligned to its length. */
 static u32 mthca_min_mtt_segments(const struct mthca_hca *hca)
 {
 	u32 vector, end = hca->tables[MTHCA_TABLE_MTT].reserved, total = end, longest = 1;

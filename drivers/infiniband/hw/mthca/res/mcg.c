@@ -102,6 +102,16 @@ err_free_index:
 	return err;
 }
 
+/**
+ * mthca_mcg_attach() - add a QP to a multicast group
+ * @hca: the card
+ * @gid: the group's GID
+ * @qpn: the QP's number
+ * @user: leave the kernel's reserve alone
+ *
+ * Context: Process context. Takes &mthca_hca.mcg_lock, and runs commands.
+ * Return: 0, or a negative errno.
+ */
 int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 {
 	__be32 member = cpu_to_be32(MTHCA_MCG_VALID | qpn);
@@ -167,9 +177,16 @@ static int mthca_mcg_remove_member(struct mthca_hca *hca, struct mthca_group *gr
 	return err || last ? err : mthca_mcg_remove_group(hca, group);
 }
 
-/*
- * The QP is a member. A failure is only logged, since the core would never destroy
- * a QP that could not leave. At worst it goes on receiving into its own buffers.
+/**
+ * mthca_mcg_detach() - remove a QP from a multicast group that it is in
+ * @hca: the card
+ * @gid: the group's GID
+ * @qpn: the QP's number
+ *
+ * A failure is only logged, since the RDMA core would never destroy a QP that
+ * could not leave. At worst the QP goes on receiving into its own buffers.
+ *
+ * Context: Process context. Takes &mthca_hca.mcg_lock, and runs commands.
  */
 void mthca_mcg_detach(struct mthca_hca *hca, const u8 *gid, u32 qpn)
 {

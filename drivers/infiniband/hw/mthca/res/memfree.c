@@ -9,7 +9,7 @@
 #define MAX_LOG_QP_WQES		15
 #define MAX_LOG_SRQ_WQES	14
 
-/* Silicon has not been seen to work with tables backed more finely. */
+/* No real card is known to work with ICM mapped in smaller pieces. */
 #define CHUNK_SIZE		SZ_256K
 
 /* Firmware needs 8 bytes for a page of ICM. Far more than that is nonsense. */
@@ -86,7 +86,10 @@ static void mthca_memfree_read_limits(struct mthca_hca *hca, const struct mthca_
 	lim->srq_sges = lim->sges;
 	lim->log_mtt_entries = be32_get_bits(raw->memory, MTHCA_LIM_LOG_MTTS);
 
-	/* Firmware counts entries here, and writes its own: share no cache line. */
+	/*
+	 * In this mode firmware reserves entries, not segments. It writes to them, so
+	 * they must share no cache line with those that the host writes.
+	 */
 	reserved_bytes = ALIGN(mtt->reserved * sizeof(__be64), dma_get_cache_alignment());
 	mtt->reserved = DIV_ROUND_UP(reserved_bytes, sizeof(__be64) << hca->segment_shift);
 	hca->tables[MTHCA_TABLE_MPT].entry_size = be16_to_cpu(raw->mpt_size);
@@ -109,7 +112,7 @@ static int mthca_memfree_init_tables(struct mthca_hca *hca)
 	for (i = 0; i < ARRAY_SIZE(mthca_icm_tables) && !err; i++) {
 		enum mthca_table_id id = mthca_icm_tables[i];
 		const struct mthca_table *table = &hca->tables[id];
-		/* The others are backed as objects come and go. */
+		/* The other tables get their ICM as objects come and go. */
 		bool whole = id == MTHCA_TABLE_EQC || id == MTHCA_TABLE_MCG;
 
 		err = mthca_table_init(hca, id, min_t(u64, table->size, CHUNK_SIZE),
@@ -173,7 +176,7 @@ static void mthca_memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
 	iowrite32be(eqns, hca->memfree.eq_arm + MTHCA_REG64_LOW);
 }
 
-/* There is no cause register, so it can be any. */
+/* There is no cause register in this mode, so any EQ may have interrupted. */
 static u32 mthca_memfree_interrupting_eqs(struct mthca_hca *hca)
 {
 	return U32_MAX;

@@ -11,7 +11,19 @@ static u32 mthca_mtt_segments(const struct mthca_hca *hca, u32 entries)
 	return DIV_ROUND_UP(entries, 1U << hca->segment_shift);
 }
 
-/* The headers ask for no rounding or alignment, but silicon has seen nothing else. */
+/**
+ * mthca_mtt_alloc() - allocate a run of translation entries
+ * @hca: the card
+ * @mtt: filled in, and freed with mthca_mtt_free()
+ * @entries: how many pages it must translate
+ * @user: leave the kernel's reserve alone
+ *
+ * A run is a power of two long and aligned to its length. The vendor's headers
+ * ask for neither, but no driver has given a real card anything else.
+ *
+ * Context: Process context. Takes &mthca_runs.lock, then &mthca_table.lock.
+ * Return: 0, or a negative errno.
+ */
 int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries, bool user)
 {
 	u32 segments;
@@ -122,7 +134,15 @@ int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
 	return err;
 }
 
-/* A failure changes nothing. It is -EBUSY while windows are bound to the region. */
+/**
+ * mthca_mpt_disable() - take an MPT entry from the card, and keep its key
+ * @hca: the card
+ * @mpt: the entry, which may be disabled already
+ *
+ * Context: Process context. Runs a command.
+ * Return: 0, or a negative errno. A failure changes nothing. It is -EBUSY while
+ * windows are bound to the region.
+ */
 int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
 	int err = 0;
@@ -139,6 +159,15 @@ static void mthca_free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
 	mthca_id_free(&hca->keys, mthca_key_index(hca, mpt->key));
 }
 
+/**
+ * mthca_mpt_create() - allocate a key, and pass its MPT entry to the card
+ * @hca: the card
+ * @mpt: filled in
+ * @region: what the entry says
+ *
+ * Context: Process context. Runs commands.
+ * Return: 0, or a negative errno.
+ */
 int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		     const struct mthca_region *region)
 {
@@ -178,7 +207,15 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	return 0;
 }
 
-/* For an entry with no windows, whose memory is about to go: a refusal kills the card. */
+/**
+ * mthca_mpt_revoke() - destroy an MPT entry whose memory is about to be freed
+ * @hca: the card
+ * @mpt: the entry, to which no window is bound
+ *
+ * If firmware refuses, the card is stopped.
+ *
+ * Context: Process context. Runs commands.
+ */
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
 	if (mthca_mpt_disable(hca, mpt)) {

@@ -10,7 +10,7 @@ struct mthca_eq;
 struct mthca_hca;
 struct mthca_icm;
 
-/* All that differs between Tavor mode and mem-free below the verbs. */
+/* The operations and properties of a mode. The PCI ID selects one of the two. */
 struct mthca_mode {
 	bool uses_icm;
 	bool pow2_queues;

@@ -167,7 +167,7 @@ static int mthca_test_extra_vectors(struct mthca_hca *hca)
 	return err;
 }
 
-/* Returns the test's result. If the card has died, on_trial still says of what. */
+/* Returns the test's result. If the card dies meanwhile, on_trial names the ability to blame. */
 static int mthca_try_ability(struct mthca_hca *hca, enum mthca_ability ability,
 			     int (*test)(struct mthca_hca *hca))
 {
@@ -206,7 +206,15 @@ static int mthca_test_abilities(struct mthca_hca *hca)
 	return 0;
 }
 
-/* A test that fails only narrows what is used. An error means that the card is unfit. */
+/**
+ * mthca_run_self_tests() - find out which page sizes and completion vectors work
+ * @hca: the card
+ *
+ * Context: Process context. Interrupts are set up, and the card has no users
+ * yet.
+ * Return: 0, even if a test fails: that only narrows what is used. A negative
+ * errno means that the card has stopped working.
+ */
 int mthca_run_self_tests(struct mthca_hca *hca)
 {
 	struct mthca_fw *fw = &hca->fw;

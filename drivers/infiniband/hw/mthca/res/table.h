@@ -37,9 +37,9 @@ struct mthca_table {
 
 	/* Host memory behind the table; NULL if it needs none. */
 	struct mthca_icm **chunks;
-	struct mutex lock;	/* chunks and their use counts */
+	struct mutex lock;	/* protects chunks and their use counts */
 	u32 chunk_size;
-	u32 pinned;		/* leading entries that are always backed */
+	u32 pinned;		/* leading entries that always have ICM */
 };
 
 int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages);

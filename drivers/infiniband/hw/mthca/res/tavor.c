@@ -132,7 +132,10 @@ static int mthca_tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 
 		return -ENOMEM;
 	request->addr = cpu_to_be64(hca->tables[MTHCA_TABLE_MTT].base + first * sizeof(*entries));
 	memcpy(request->entry, entries, count * sizeof(*entries));
-	/* Even counts are faster, and a run's length is even, so the pad is ours. */
+	/*
+	 * Firmware is faster with an even count. A run has an even length, so the
+	 * extra entry is still inside it.
+	 */
 	err = mthca_cmd_write_mtt(&hca->fw, request, ALIGN(count, 2));
 	kfree(request);
 	return err;

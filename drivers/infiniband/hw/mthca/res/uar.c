@@ -172,7 +172,19 @@ static bool mthca_is_record_page_addr(u64 addr)
 	return IS_ALIGNED(addr, MTHCA_RECORD_PAGE_SIZE) && addr == (unsigned long)addr;
 }
 
-/* The same with a page of a process, which may not be the only one with this UAR. */
+/**
+ * mthca_uar_grow() - add a process's page to the doorbell records of its UAR
+ * @hca: the card
+ * @uar: the UAR
+ * @low: add it to the group that grows from the first page, not from the last
+ * @user_page: the address of the page in the calling process
+ *
+ * Several processes may share a UAR, so only the kernel knows which pages are
+ * free.
+ *
+ * Context: Process context. Takes &mthca_uar.lock, and runs a command.
+ * Return: The page's number in the UAR context, or a negative errno.
+ */
 int mthca_uar_grow(struct mthca_hca *hca, struct mthca_uar *uar, bool low, u64 user_page)
 {
 	if (!hca->mode->uarc_size)
@@ -196,6 +208,17 @@ static int mthca_uar_find_room(struct mthca_hca *hca, bool low)
 	return mthca_uar_extend_group(hca, &hca->uar, low, 0);
 }
 
+/**
+ * mthca_record_alloc() - allocate a doorbell record for a kernel queue
+ * @hca: the card
+ * @record: filled in, and freed with mthca_record_free()
+ * @type: what the record is for
+ * @number: the queue's number
+ *
+ * Context: Process context. Takes &mthca_uar.lock, and may run a command.
+ * Return: 0, or a negative errno. In Tavor mode there are no records, and this
+ * succeeds.
+ */
 int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 		       enum mthca_record_type type, u32 number)
 {
@@ -226,7 +249,19 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 	return 0;
 }
 
-/* Claim the record that a process chose, in a page of its own memory. */
+/**
+ * mthca_record_bind() - reserve the doorbell record that a provider has chosen
+ * @hca: the card
+ * @uar: the UAR
+ * @record: filled in, and freed with mthca_record_free()
+ * @index: its place in the UAR context, not yet checked
+ * @user_page: the address of its page in the calling process, not yet checked
+ *
+ * Context: Process context. Takes &mthca_uar.lock, and may pin the page and run
+ * a command.
+ * Return: 0, or a negative errno. In Tavor mode there are no records, and this
+ * succeeds.
+ */
 int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca_record *record,
 		      u32 index, u64 user_page)
 {

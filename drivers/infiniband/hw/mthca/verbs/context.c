@@ -41,7 +41,7 @@ void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext)
 	mthca_uar_free(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar);
 }
 
-/* The core does the work, revoking the mapping, for drivers that have this. */
+/* The RDMA core revokes the doorbell mappings by itself, but only if this operation exists. */
 void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext)
 {
 }

@@ -10,7 +10,7 @@
 struct mthca_ucontext {
 	struct ib_ucontext ibcontext;
 	struct mthca_uar uar;
-	struct mutex lock;		/* regions, and their queues and offered */
+	struct mutex lock;		/* protects regions, and each one's queues and claimable */
 	struct xarray regions;		/* by MPT index */
 	bool warned_short_request;
 };

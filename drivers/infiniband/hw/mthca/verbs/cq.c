@@ -246,7 +246,10 @@ static u32 mthca_cq_count_pending(const struct mthca_cq *cq)
 	return n;
 }
 
-/* Put what is pending in front of where the card goes on, and trade the rings. */
+/*
+ * Copies the pending entries to just before the place where the card goes on in the
+ * new ring, and swaps the rings.
+ */
 static void mthca_cq_switch_rings(struct mthca_cq *cq)
 {
 	u32 i, pending = mthca_cq_count_pending(cq);
@@ -387,7 +390,14 @@ static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
 	to_mthca_dev(cq->ibcq.device)->mode->publish_cq(cq, removed);
 }
 
-/* Forget all work of a kernel QP that has just been reset. */
+/**
+ * mthca_cq_sweep() - drop the completions of a kernel QP that has just been reset
+ * @cq: the CQ
+ * @qp: the QP
+ *
+ * Context: Process context. &mthca_qp.lock is held. Takes
+ * &mthca_cq.resize_lock, then &mthca_cq.lock.
+ */
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
 	guard(mutex)(&cq->resize_lock);

@@ -18,21 +18,21 @@ struct mthca_cq_ring {
 
 struct mthca_cq {
 	struct ib_cq ibcq;
-	spinlock_t lock;		/* polling, and changes to the ring */
+	spinlock_t lock;		/* serialises polling, and changes to the ring */
 	struct mthca_cq_ring ring;
 	struct mthca_cq_ring *next_ring;	/* during a resize */
 	struct mthca_cqe *next;		/* the entry at consumer */
 	u32 consumer;
 	u32 cqn;
 	struct xarray qps;		/* attached kernel QPs, by number */
-	struct mthca_qp **recent_qps;	/* a cache of that, by low bits */
+	struct mthca_qp **recent_qps;	/* a cache of qps, by the low bits of the QPN */
 	u32 recent_mask;
 	struct mthca_record consumer_record;
 	struct mthca_record arm_record;
 	u32 arm_sequence;
 	bool armed;
 
-	struct mutex resize_lock;	/* also keeps sweeps out of a resize */
+	struct mutex resize_lock;	/* serialises resizing and mthca_cq_sweep() */
 	struct mthca_ucontext *owner;
 	struct mthca_eq *eq;
 	u32 pdn;

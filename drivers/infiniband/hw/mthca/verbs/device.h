@@ -30,7 +30,7 @@ struct mthca_dev {
 	struct xarray qps;
 	struct xarray cqs;
 	struct xarray srqs;
-	struct mutex objects_lock;	/* removal from those, against notify_work */
+	struct mutex objects_lock;	/* keeps notify_work from objects that are leaving those */
 	struct work_struct notify_work;
 	unsigned long overflowed_eqs;
 	bool death_announced;
@@ -38,8 +38,8 @@ struct mthca_dev {
 
 	struct mthca_port ports[MTHCA_MAX_PORTS];
 	atomic_t smp_generation;
-	struct mutex desc_lock;		/* ibdev.node_desc */
-	struct mutex trap_lock;		/* the ports' trap_agents */
+	struct mutex desc_lock;		/* protects ibdev.node_desc */
+	struct mutex trap_lock;		/* protects each port's trap_agents */
 	int client_err;
 	struct ib_node_info node;
 	struct dma_pool *av_pool;

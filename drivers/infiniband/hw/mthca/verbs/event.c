@@ -7,7 +7,17 @@
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
-/* Device events are delivered later, which is safe only while it is registered. */
+/**
+ * mthca_report_port_event() - pass an event of a port or of the device to consumers
+ * @dev: the device
+ * @port_num: the port, or 0 for the device
+ * @type: the event
+ *
+ * The core delivers these later, which is safe only while the device is
+ * registered. At other times the event is dropped.
+ *
+ * Context: Any context.
+ */
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type)
 {
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
@@ -19,7 +29,18 @@ void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_
 	ib_device_put(&dev->ibdev);
 }
 
-/* No event reaches the object once this returns, even a stray one on another EQ. */
+/**
+ * mthca_unpublish() - remove a CQ, QP or SRQ from its lookup table
+ * @dev: the device
+ * @objects: the table
+ * @index: the object's index
+ *
+ * No event reaches the object once this returns, not even a stray one on
+ * another EQ.
+ *
+ * Context: Process context. Takes &mthca_dev.objects_lock, then each
+ * &mthca_eq.lock in turn.
+ */
 void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index)
 {
 	unsigned int vector;
@@ -32,8 +53,9 @@ void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index)
 }
 
 /*
- * Other upper bits mean an earlier owner of the table entry. But mem-free firmware is not
- * known to keep them, since stock looks only at the index, so the bare index counts too.
+ * Whether an event is for the object with this @number. Other upper bits mean an
+ * earlier owner of the table entry. But mem-free firmware is not known to report those
+ * bits, since stock ignores them, so the bare index counts too.
  */
 static bool mthca_event_names(const struct mthca_ids *ids, u32 number, u32 reported)
 {
@@ -54,9 +76,9 @@ static void mthca_cq_notify(struct mthca_cq *cq)
 }
 
 /*
- * An event can outlive its object, so an unknown index is nothing to report. A lost
- * completion is a hang and a needless one harmless, so the index is enough, unless a
- * kernel consumer has not asked for an event and so may not be ready for one.
+ * An event can outlive its CQ, so an unknown index is no error. A lost event causes a
+ * hang and a needless one is harmless, so a matching index is enough. The exception is
+ * a kernel CQ that is not armed, whose consumer may not be ready for an event.
  */
 static void mthca_completion_event(struct mthca_eq *eq, u32 cqn)
 {
@@ -169,7 +191,10 @@ const struct mthca_listener mthca_verbs_listener = {
 	.overflow = mthca_eq_overflow_event,
 };
 
-/* Consumers expect what an interrupt gives them, softirqs run afterwards included. */
+/*
+ * Consumers' handlers expect to run as in an interrupt: with interrupts off, and with
+ * softirqs run afterwards.
+ */
 static void mthca_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
 {
 	local_bh_disable();

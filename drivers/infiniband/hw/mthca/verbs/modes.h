@@ -9,7 +9,7 @@ struct mthca_cq;
 struct mthca_qp;
 struct mthca_srq;
 
-/* All that differs between Tavor mode and mem-free in this layer. */
+/* The verbs of a mode, and the steps in which the shared verbs differ by mode. */
 struct mthca_verbs_mode {
 	const struct ib_device_ops data_path;
 	bool av_by_pointer;

@@ -241,7 +241,7 @@ struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
 	return mthca_register_umem(pd, &dmabuf->umem, iova, access, &attrs->driver_udata);
 }
 
-/* Take a user's region from the card, unless a queue or a window depends on it. */
+/* Takes a process's region from the card, unless a queue or a window depends on it. */
 static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool destroying)
 {
 	int err;

@@ -204,7 +204,7 @@ static enum mthca_cqe_outcome mthca_complete_failed(struct mthca_qp *qp, struct 
 	if (slot >= wq->shape.slots)
 		return CQE_NONSENSE;
 
-	/* While the slot, and so its link, cannot yet be reused. */
+	/* Read the WQE's link before retiring it, as a poster may then overwrite it. */
 	if (!memfree)
 		kept = mthca_tavor_advance_error_cqe(cqe, wq->slots[slot].wqe);
 	if (!mthca_wq_retire(wq, &wq->slots[slot], wc))
@@ -322,7 +322,7 @@ static __always_inline void mthca_cq_publish(struct mthca_cq *cq, u32 consumed, 
 	/* Be done reading the entries before the card may overwrite them. */
 	dma_rmb();
 	if (memfree) {
-		/* Nor may a late owner bit hide a new entry. */
+		/* A store to an owner bit must not land after the card has reused the entry. */
 		dma_wmb();
 		WRITE_ONCE(cq->consumer_record.cpu->counter, cpu_to_be32(cq->consumer));
 	} else {
@@ -343,7 +343,10 @@ void mthca_memfree_publish_cq(struct mthca_cq *cq, u32 consumed)
 	mthca_cq_publish(cq, consumed, true);
 }
 
-/* Gives back the next entry. Its successor is its neighbour, until a page or the ring ends. */
+/*
+ * Returns an entry to the card. The next one follows it in memory, unless a page or
+ * the ring ends here.
+ */
 static __always_inline void mthca_cq_consume(struct mthca_cq *cq, struct mthca_cqe *cqe)
 {
 	u32 consumer = cq->consumer + 1;
@@ -357,11 +360,14 @@ static __always_inline void mthca_cq_consume(struct mthca_cq *cq, struct mthca_c
 	}
 }
 
-/* Takes over from mthca_poll_fast(), @n entries in, at whatever that cannot handle. */
+/*
+ * Continues after the first @n entries, when mthca_poll_fast() has met an error, a QP
+ * that is not cached, a resize or a dead card.
+ */
 static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *wc, int n,
 				    bool memfree)
 {
-	/* Read first: only then is an empty ring sure to stay empty. */
+	/* Read this before the ring: only a card that was dead already can add no entry. */
 	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
 	u32 consumed = n;
 

@@ -13,6 +13,18 @@
 #define PORT_INFO_LMC		GENMASK(2, 0)
 #define PORT_INFO_TIMEOUT	GENMASK(4, 0)
 
+/**
+ * mthca_smp_get() - ask firmware's subnet management agent for an attribute
+ * @dev: the device
+ * @port_num: the port, counted from 1
+ * @attr: IB_SMP_ATTR_*
+ * @modifier: the attribute modifier
+ * @data: where the attribute goes
+ * @size: how many of its bytes are wanted
+ *
+ * Context: Process context. Runs a command.
+ * Return: 0, or a negative errno.
+ */
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
 		  void *data, size_t size)
 {

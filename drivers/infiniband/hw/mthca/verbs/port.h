@@ -10,7 +10,10 @@
 
 struct mthca_dev;
 
-/* The block of a table that firmware last gave, good for one generation. */
+/*
+ * The block of a table that was last read from firmware. It is valid while its
+ * generation is the device's smp_generation.
+ */
 struct mthca_smp_cache {
 	union {
 		u8 data[IB_SMP_DATA_SIZE];
@@ -23,7 +26,7 @@ struct mthca_smp_cache {
 };
 
 struct mthca_port {
-	struct mutex lock;		/* all below but rate and trap_agents */
+	struct mutex lock;		/* protects all members but rate and trap_agents */
 	struct mthca_smp_cache info;
 	struct mthca_smp_cache pkeys;
 	struct mthca_smp_cache guids;

@@ -283,7 +283,16 @@ err_free_number:
 	return mthca_refuse(ibqp->device, err, "create_qp failed: %d\n", err);
 }
 
-/* Take the QP from the card and drop its work. A provider sweeps its own CQs. */
+/**
+ * mthca_qp_reset() - take a QP from the card and drop its work
+ * @qp: the QP
+ * @destroying: the QP's memory is about to be freed, so a refusal stops the card
+ *
+ * A provider removes the QP's entries from its CQs by itself.
+ *
+ * Context: Process context. &mthca_qp.lock is held.
+ * Return: 0, or a negative errno. It cannot fail if @destroying is set.
+ */
 int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 {
 	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);

@@ -5,7 +5,7 @@
 
 #include "verbs/queue.h"
 
-/* What the card cannot hold, or not exactly. */
+/* Attributes that the card's QP context does not hold, or not exactly. */
 struct mthca_qp_settings {
 	int access;
 	u32 qkey;
@@ -30,7 +30,7 @@ struct mthca_qp {
 	bool signal_all;
 	bool last_wqe_reported;
 
-	struct mutex lock;		/* state, settings and memberships */
+	struct mutex lock;		/* protects state, settings and memberships */
 	struct mthca_qp_settings settings;
 	struct list_head memberships;
 	struct mthca_ucontext *owner;

@@ -239,7 +239,7 @@ static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
 	mthca_qpc_set_common(qp, c, &qpc);
 	mthca_qpc_set_requester(qp, c, &qpc);
 	mthca_qpc_set_responder(qp, c, &qpc);
-	/* Queues of their own keep bulk RC traffic from delaying datagrams, or the kernel. */
+	/* Separate scheduling queues keep bulk RC traffic from delaying datagrams or the kernel. */
 	if (c->to == IB_QPS_RTR && qp->service == MTHCA_SERVICE_RC) {
 		schedule = qp->owner ? USER_SCHEDULE : KERNEL_SCHEDULE;
 		qpc.optional |= cpu_to_be32(MTHCA_OPT_SCHEDULE);

@@ -14,7 +14,7 @@ static int mthca_qpc_get_state(const struct mthca_qpc *qpc, struct ib_qp_attr *a
 	};
 	u32 state = be32_get_bits(qpc->flags, MTHCA_QPC_STATE);
 
-	/* Believing in RESET would let the QP's memory go without a command. */
+	/* A QP that is thought to be in RESET is freed without a command, so do not believe it. */
 	if (state == MTHCA_QPS_RESET || state >= ARRAY_SIZE(states))
 		return -EIO;
 	attr->qp_state = states[state];

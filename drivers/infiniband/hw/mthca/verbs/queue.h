@@ -27,12 +27,12 @@ struct mthca_wqe_slot {
 	struct mthca_wqe_slot *next;	/* in a circle, or an SRQ's free list */
 	struct mthca_wqe_header *wqe;
 	u32 addr;			/* of the WQE, as the card names it */
-	u32 ordinal;			/* the queue's posted count, with this one */
+	u32 ordinal;			/* the queue's posted count just after this WQE */
 };
 
 /* Posting owns posted, head and last_wqe; the CQ's lock covers retirement. */
 struct mthca_wq {
-	spinlock_t lock;		/* posting */
+	spinlock_t lock;		/* serialises posting */
 	struct mthca_wq_shape shape;
 	u32 posted;
 	u32 retired;

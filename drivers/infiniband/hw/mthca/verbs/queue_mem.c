@@ -16,10 +16,22 @@ int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u3
 	return err;
 }
 
-/*
+/**
+ * mthca_queue_mem_claim() - use a process's region as the memory of a queue
+ * @owner: the context that creates the queue
+ * @mem: filled in, and released with mthca_queue_mem_release()
+ * @lkey: names the region, and is not yet checked
+ * @size: how many bytes the queue needs
+ * @pdn: the protection domain that the region must be in
+ * @flags: MTHCA_MPT_* access that the region must have
+ *
  * The card checks a key only against the PD in the queue's context, and for a
- * CQ the process names both. So the region must be its own, and must stay as
- * it is, and keep its PD alive, for as long as the queue does.
+ * CQ the process names both. So the region must be the process's own. Until it
+ * is released, it can be neither changed nor deregistered, which also keeps its
+ * PD alive.
+ *
+ * Context: Process context. Takes &mthca_ucontext.lock.
+ * Return: 0 or -EINVAL.
  */
 int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
 			  u32 size, u32 pdn, u32 flags)

@@ -37,7 +37,10 @@ struct ib_client mthca_client = {
 	.remove = mthca_client_remove,
 };
 
-/* The namespace that the card was last in, or the first one if that has ended. Put it. */
+/*
+ * Returns a reference to the namespace that the card was last in, or to the initial
+ * one if that has ended.
+ */
 struct net *mthca_get_net(const struct mthca_identity *identity)
 {
 	struct net *net, *found = NULL;
@@ -89,6 +92,14 @@ static int mthca_register_as(struct mthca_dev *dev, const char *name)
 	return ib_register_device(&dev->ibdev, format, dev->hca.fw.dev);
 }
 
+/**
+ * mthca_register_device() - register a started card with the RDMA core
+ * @hca: the card
+ *
+ * Context: Process context. &mthca_card.lock is held. The core's clients call
+ * verbs before this returns.
+ * Return: 0, or a negative errno.
+ */
 int mthca_register_device(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
@@ -119,11 +130,21 @@ int mthca_register_device(struct mthca_hca *hca)
 	return err;
 }
 
+/**
+ * mthca_unregister_device() - take the device from its consumers
+ * @hca: the card
+ *
+ * Context: Process context. &mthca_card.lock is held. Waits for kernel
+ * consumers, but for no process.
+ */
 void mthca_unregister_device(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
 
-	/* Its consumer would wait for ever to drain it. A dead card is flushed in software. */
+	/*
+	 * The consumer of a failed CQ would wait for ever to drain it. Stopping the
+	 * card makes the driver flush its work in software.
+	 */
 	if (READ_ONCE(dev->kernel_cq_failed))
 		mthca_fw_kill(&hca->fw, "a CQ of the kernel has failed");
 

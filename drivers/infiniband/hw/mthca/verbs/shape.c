@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Queue geometry. Providers work the same numbers out for themselves, so this
- * arithmetic is ABI (Documentation/compat.md, section 5).
+ * arithmetic is ABI.
  */
 #include "res/hca.h"
 #include "verbs/queue.h"

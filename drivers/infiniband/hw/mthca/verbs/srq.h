@@ -7,7 +7,7 @@
 
 struct mthca_srq {
 	struct ib_srq ibsrq;
-	spinlock_t lock;		/* the free list and posting */
+	spinlock_t lock;		/* protects the free list, and serialises posting */
 	struct mthca_wq_shape shape;
 	struct mthca_queue_mem mem;
 	struct mthca_wqe_slot *slots;
