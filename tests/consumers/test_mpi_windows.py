@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from fabric import port, tcp
+from fabric import port
 from halves import provider_of
 from launcher import TOP, builds
 from launcher.config import Config
@@ -18,18 +18,12 @@ full = pytest.mark.full
 ON_VERBS = "UCX_TLS=rc_verbs,ud_verbs,self UCX_NET_DEVICES=mthca0:1"
 WINDOW_BYTES = 32768 * 8
 
-# Guests have no ssh. This stands in for it, once.
-REMOTE_SHELL = """#!/bin/sh
-shift
-echo "$*; exit" | busybox nc node1 5140"""
-HYDRA = "-launcher rsh -launcher-exec /tmp/remote-shell -hosts {hosts}"
 LAUNCH = {
-    "mpich": f"mpiexec.mpich {HYDRA}",
+    "mpich": "mpiexec.mpich -hosts {hosts}",
     # It would use its own libibverbs, and with that the stock provider.
-    "mvapich": f"/share/mvapich/bin/mpiexec {HYDRA} -genv LD_PRELOAD "
+    "mvapich": "/share/mvapich/bin/mpiexec -hosts {hosts} -genv LD_PRELOAD "
                "/usr/lib/x86_64-linux-gnu/libibverbs.so.1",
-    "openmpi": "mpiexec.openmpi --allow-run-as-root --host {hosts} "
-               "--prtemca plm_ssh_agent /tmp/remote-shell --mca pml ucx "
+    "openmpi": "mpiexec.openmpi --host {hosts} --mca pml ucx "
                "--mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any",
 }
 COMPILE = {
@@ -63,11 +57,6 @@ def check_windows(nodes, stack, ranks, name):
     program, setting, kinds = PROGRAMS[name]
     binary = built_for(nodes, stack, program)
     hosts = ",".join(f"node{number}" for number in range(ranks))
-    nodes.run(f"echo {shlex.quote(REMOTE_SHELL)} >/tmp/remote-shell; "
-              "chmod +x /tmp/remote-shell")
-    if ranks == 2:
-        nodes[1].start("busybox nc -l -p 5140 -e sh")
-        nodes[1].run(f"until {tcp(5140)}; do sleep 0.2; done")
 
     before = list(map(words_sent, nodes))
     output = nodes[0].run(
