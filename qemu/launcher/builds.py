@@ -168,7 +168,7 @@ def cross_initrd(arch: str) -> Path:
 def mvapich() -> Path:
     """Debian has none. This is the only download that is not from Debian."""
     return cache.entry("mvapich", cache.digest([], [MVAPICH]), lambda out: [
-        sandbox.need("micromamba", "see Documentation/portability.md"),
+        sandbox.need("micromamba", "see Documentation/testing.md"),
         "create", "--yes", "--no-rc",
         "--override-channels", "--channel", "conda-forge", "--always-copy",
         "--prefix", str(out / "mvapich"), "--relocate-prefix",

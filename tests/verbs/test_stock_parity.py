@@ -25,7 +25,7 @@ grep . abi_version ibdev | sed 's/:/: /'
 grep -o 'ib_mthca.*' /proc/interrupts | sed 's/.*/irq &: set/'
 """
 
-# Documentation/support.md gives the reason for each.
+# Documentation/differences.md gives the reason for each.
 DIFFERENCES = {
     "device_cap_flags": (["0x00001c76"], ["0x00021c76"]),
     "device_cap_flags_ex": (["0x1C76"], ["0x21C76"]),

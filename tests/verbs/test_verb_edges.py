@@ -123,5 +123,5 @@ def test_only_listed_differences(nodes, card, seed, mixtures):
 def test_manual_lists_the_differences():
     table = "".join("| {case} | {stock} | {here} |\n".format(**difference)
                     for difference in DIFFERENCES)
-    manual = (TOP / "Documentation/compat.md").read_text()
+    manual = (TOP / "Documentation/differences.md").read_text()
     assert f"|---|\n{table}\n" in manual + "\n", f"it should have\n{table}"

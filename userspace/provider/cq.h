@@ -52,7 +52,7 @@ static __always_inline struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
 	return next;
 }
 
-/* A CQ's lock counts its holders, in the bits above MTHCA_LOCK_HELD. */
+/* A CQ's lock word is also a sequence count, in the bits above MTHCA_LOCK_HELD. */
 static __always_inline void mthca_cq_unlock(struct mthca_cq *cq,
 					    unsigned int variant)
 {
