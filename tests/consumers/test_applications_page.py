@@ -2,15 +2,16 @@
 """The commands of Documentation/applications.md, as they stand there."""
 
 import re
+import shlex
 import subprocess
 
 import pytest
 
 from fabric import port
-from halves import PAIR
 from launcher import TOP
 
 PAGE = (TOP / "Documentation/applications.md").read_text()
+SOURCE = "Documentation/examples/ring.c"
 RING = [f"rank {rank} on node{rank} received 1 MiB from rank {1 - rank}"
         for rank in (0, 1)]
 LISTENING = "busybox netstat -ltn | grep -E ':(13337|47592) '"
@@ -27,7 +28,7 @@ def follow(nodes, heading):
     servers = []
     for example in examples(heading):
         where = example.partition("\n")[0]
-        script = f"set -e; cd /share\n{example}"
+        script = f"set -e; cd /tmp\n{example}"
         if where == "# On both hosts":
             nodes.run(script)
         elif where == "# On node0, as the server":
@@ -41,13 +42,15 @@ def follow(nodes, heading):
     return output
 
 
-@pytest.mark.guests(**PAIR, share=TOP)
+@pytest.mark.guests(nodes=2)
 @pytest.mark.parametrize("headings, expected, least_bytes", [
     (["IPoIB"], ["1 received"], 0), (["MPICH"], RING, 2**20),
     (["Open MPI"], RING, 2**20), (["UCX"], ["Final:"], 200 * 1024),
     (["IPoIB", "libfabric"], ["=20"], 20 * 1024)],
     ids=["ipoib", "mpich", "open-mpi", "ucx", "libfabric"])
 def test_example(nodes, headings, expected, least_bytes):
+    nodes.run(f"install -D /dev/stdin /tmp/{SOURCE} "
+              f"<<<{shlex.quote((TOP / SOURCE).read_text())}")
     before = int(port(nodes[1], "counters/port_xmit_data"))
     for heading in headings:
         output = follow(nodes, heading)

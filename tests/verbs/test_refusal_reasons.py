@@ -3,9 +3,7 @@
 
 import pytest
 
-from halves import PAIR
-
-pytestmark = pytest.mark.guests(**PAIR)
+pytestmark = pytest.mark.guests(nodes=2)
 
 CONTROL = "/proc/dynamic_debug/control"
 
@@ -19,13 +17,12 @@ def kernel_reasons(node, cases):
         dmesg | tac | sed '/The reasons follow/q'""").stdout
 
 
-def test_the_driver_says_why(nodes):
-    for node in nodes:
-        said = kernel_reasons(node, "modify.refuses.*")
-        for reason in ("timeout is 32, but can be 0 to 31",
-                       "path_mtu is 5, but can be 1 to 4",
-                       "service level 16 is above 15"):
-            assert reason in said
+def test_the_driver_says_why(node):
+    said = kernel_reasons(node, "modify.refuses.*")
+    for reason in ("timeout is 32, but can be 0 to 31",
+                   "path_mtu is 5, but can be 1 to 4",
+                   "service level 16 is above 15"):
+        assert reason in said
 
 
 def test_the_driver_names_a_missing_attribute(node):
