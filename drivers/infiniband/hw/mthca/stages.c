@@ -43,6 +43,8 @@ static int mthca_enable_bus_master(struct mthca_hca *hca)
 
 static void mthca_disable_bus_master(struct mthca_hca *hca)
 {
+	/* Stock leaves MSI-X on for as long as firmware runs. */
+	pci_free_irq_vectors(hca->pdev);
 	hca->fw.transport->halt(&hca->fw);
 }
 
@@ -102,6 +104,7 @@ static const struct mthca_stage {
 	{ "map the command doorbell", mthca_map_command_doorbell, mthca_unmap_command_doorbell },
 	{ "set up the tables", mthca_attach_tables, mthca_detach_tables },
 	{ "open the adapter", mthca_open_hca, mthca_close_hca },
+	{ "enable MSI-X", mthca_enable_msix, NULL },
 	{ "set up the allocators", mthca_init_allocators, mthca_cleanup_allocators },
 	{ "map the doorbells", mthca_init_kernel_uar, mthca_cleanup_kernel_uar },
 	{ "make a physical region", mthca_create_driver_region, mthca_destroy_driver_region },

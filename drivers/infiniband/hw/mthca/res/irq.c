@@ -187,21 +187,15 @@ static void mthca_release_interrupts(struct mthca_hca *hca)
 	if (!hca->msix)
 		free_irq(pci_irq_vector(hca->pdev, 0), hca);
 	mthca_close_eqs(hca);
-	pci_free_irq_vectors(hca->pdev);
 }
 
-/* Takes over the vectors that the caller allocated. */
-static int mthca_setup_irqs(struct mthca_hca *hca, bool msix, unsigned int vectors)
+static int mthca_setup_irqs(struct mthca_hca *hca)
 {
 	int err;
 
-	hca->msix = msix;
-	hca->vectors = vectors;
 	err = mthca_open_eqs(hca);
-	if (err) {
-		pci_free_irq_vectors(hca->pdev);
+	if (err)
 		return err;
-	}
 	err = mthca_connect_events(hca);
 	if (err)
 		mthca_release_interrupts(hca);
@@ -217,21 +211,38 @@ static int mthca_setup_intx(struct mthca_hca *hca)
 		dev_err(hca->fw.dev, "no interrupt: neither MSI-X nor INTx is available\n");
 		return -ENODEV;
 	}
-	err = mthca_setup_irqs(hca, false, MTHCA_VECTOR_EXTRA);
+	hca->msix = false;
+	hca->vectors = MTHCA_VECTOR_EXTRA;
+	err = mthca_setup_irqs(hca);
 	if (err == -ETIMEDOUT)
 		dev_err(hca->fw.dev, "no interrupt arrives on IRQ %d: check its routing\n",
 			hca->pdev->irq);
 	return err;
 }
 
-int mthca_start_events(struct mthca_hca *hca)
+/* Cannot fail, as INTx may yet work. The vectors are freed after the card is closed. */
+int mthca_enable_msix(struct mthca_hca *hca)
 {
 	u32 most = min(MTHCA_VECTOR_EXTRA + num_online_cpus() - 1,
 		       MTHCA_NUM_EQS - hca->tables[MTHCA_TABLE_EQC].reserved);
-	int i, err, vectors = 0;
+	int vectors;
 
+	if (!mthca_params.msi_x)
+		return 0;
 	if (!mthca_may_use(hca, MTHCA_EXTRA_VECTORS))
 		most = MTHCA_VECTOR_EXTRA;
+
+	vectors = pci_alloc_irq_vectors(hca->pdev, MTHCA_VECTOR_EXTRA, most, PCI_IRQ_MSIX);
+	if (vectors > 0) {
+		hca->msix = true;
+		hca->vectors = vectors;
+	}
+	return 0;
+}
+
+int mthca_start_events(struct mthca_hca *hca)
+{
+	int i, err;
 
 	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
 	hca->fw.poll_events = mthca_poll_command_eq;
@@ -239,13 +250,12 @@ int mthca_start_events(struct mthca_hca *hca)
 	for (i = 0; i < MTHCA_NUM_EQS; i++)
 		spin_lock_init(&hca->eqs[i].lock);
 
-	if (mthca_params.msi_x)
-		vectors = pci_alloc_irq_vectors(hca->pdev, MTHCA_VECTOR_EXTRA, most, PCI_IRQ_MSIX);
-	if (vectors > 0) {
-		err = mthca_setup_irqs(hca, true, vectors);
+	if (hca->msix) {
+		err = mthca_setup_irqs(hca);
 		if (err != -ETIMEDOUT || mthca_fw_dead(&hca->fw))
 			return err;
 		dev_warn(hca->fw.dev, "MSI-X interrupts do not arrive, trying INTx\n");
+		pci_free_irq_vectors(hca->pdev);
 	}
 	return mthca_setup_intx(hca);
 }

@@ -11,6 +11,7 @@ static inline unsigned int mthca_comp_vectors(const struct mthca_hca *hca)
 }
 
 void mthca_eq_close(struct mthca_eq *eq);
+int mthca_enable_msix(struct mthca_hca *hca);
 int mthca_start_events(struct mthca_hca *hca);
 void mthca_stop_events(struct mthca_hca *hca);
 int mthca_eq_open(struct mthca_hca *hca, unsigned int vector);

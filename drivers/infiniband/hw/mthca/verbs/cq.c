@@ -50,23 +50,23 @@ static int mthca_cq_init_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 	cq->recent_qps = kvcalloc(recent, sizeof(*cq->recent_qps), GFP_KERNEL);
 	if (!cq->recent_qps)
 		return -ENOMEM;
-	err = mthca_cq_alloc_ring(cq, &cq->ring);
-	if (err)
-		goto err_free_cache;
 	err = mthca_record_alloc(hca, &cq->consumer_record, MTHCA_RECORD_CQ_CONSUMER, cq->cqn);
 	if (err)
-		goto err_free_ring;
+		goto err_free_cache;
 	err = mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
 	if (err)
-		goto err_free_record;
+		goto err_free_consumer_record;
+	err = mthca_cq_alloc_ring(cq, &cq->ring);
+	if (err)
+		goto err_free_arm_record;
 
 	mthca_cq_seek(cq, 0);
 	return 0;
 
-err_free_record:
+err_free_arm_record:
+	mthca_record_free(&hca->uar, &cq->arm_record);
+err_free_consumer_record:
 	mthca_record_free(&hca->uar, &cq->consumer_record);
-err_free_ring:
-	mthca_queue_mem_release(hca, &cq->ring.mem);
 err_free_cache:
 	kvfree(cq->recent_qps);
 	return err;
