@@ -44,11 +44,15 @@ struct ib_client mthca_client = {
 struct net *mthca_get_net(const struct mthca_identity *identity)
 {
 	struct net *net, *found = NULL;
+	struct list_head *link;
 
+	/* for_each_net() takes the list's head for a misaligned struct net, which UBSAN reports. */
 	down_read(&net_rwsem);
-	for_each_net(net)
+	list_for_each(link, &net_namespace_list) {
+		net = list_entry(link, struct net, list);
 		if (net->net_cookie == identity->net_cookie)
 			found = maybe_get_net(net);
+	}
 	up_read(&net_rwsem);
 	return found ? found : get_net(&init_net);
 }
