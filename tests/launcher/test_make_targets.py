@@ -8,8 +8,9 @@ import pytest
 from halves import driver_in_use
 from launcher import TOP
 
-COPY = """cp -r Makefile Kbuild compat drivers include userspace /tmp/ && cd /tmp &&
-make -j2 KDIR=$(echo /lib/modules/*/build) && ls build build/provider"""
+COPY = """cp -r Makefile Kbuild compat drivers include userspace /tmp/ &&
+cd /tmp && make -j2 KDIR=$(echo /lib/modules/*/build) &&
+ls build build/provider"""
 
 # ibv_wr_send(), which -N selects, is something that stock's provider lacks.
 BUILD_AND_USE = """set -e

@@ -114,7 +114,7 @@ def test_proven_only_needs_none_of_them(node, index):
         assert "MEM_WINDOW" not in hca.run("ibv_devinfo -v").stdout
         carry_traffic(hca)
         upgrade = hca.run(["odd-regions", "upgraded"], check=False)
-        assert "not supported" in upgrade.stdout
+        assert "allow_writes(mr) gave 95 (EOPNOTSUPP)" in upgrade.stdout
 
 
 @contextmanager
