@@ -49,6 +49,8 @@ def command(argv: Sequence[str], *, base: str = "root",
         "LANG": "C.UTF-8",
         "TERM": os.environ.get("TERM", "dumb"),
         "CCACHE_DIR": "/cache",
+        # A miss then costs no run of the preprocessor on top of the compile.
+        "CCACHE_DEPEND": "1",
         "WERROR": "-Werror",
     }
     wrapper = [_host_tool("bwrap", "bubblewrap"), "--unshare-all",
