@@ -91,7 +91,7 @@ static void windows(void)
 
 	bind.bind_info.mr = new_mr(rig.pd, end->data, SLOT,
 				   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
-	need_flag(IBV_DEVICE_MEM_WINDOW, "memory windows");
+	need_flag(IBV_DEVICE_MEM_WINDOW, "type 1 MWs");
 	check_ok(ibv_bind_mw(end->qp, own(MW, must(ibv_alloc_mw(rig.pd, IBV_MW_TYPE_1))), &bind));
 	expect_ok(end->send_cq, 0);
 }
