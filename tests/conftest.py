@@ -86,7 +86,9 @@ def pytest_itemcollected(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     first_use = {None: 0}
+    # The debug kernel's guests go last, as it may still be being built.
     items.sort(key=lambda item: (
+        (config_of(item) or Config()).kernel == "debug",
         first_use.setdefault(config_of(item), len(first_use)),
         item.get_closest_marker("spoils") is not None))
 

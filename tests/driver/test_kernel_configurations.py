@@ -47,6 +47,14 @@ def shell(script, **inputs):
     return result.stdout
 
 
+def test_the_debug_kernel_has_its_checkers():
+    """On a new machine, this builds it while other guests are being tested."""
+    config = (builds.kernel("debug") / "headers/.config").read_text().split()
+    for checker in "KASAN UBSAN PROVE_LOCKING DEBUG_KMEMLEAK KUNIT".split():
+        assert f"CONFIG_{checker}=y" in config
+
+
+@pytest.mark.full
 def test_links_without_user_access():
     needs = shell(WITHOUT_USER_ACCESS, kernel=builds.kernel("distro")).split()
     assert "ib_register_device" in needs and "ib_umem_get" not in needs
