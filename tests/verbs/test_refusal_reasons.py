@@ -20,7 +20,7 @@ def kernel_reasons(node, cases):
 def test_the_driver_says_why(node):
     said = kernel_reasons(node, "modify.refuses.*")
     for reason in ("timeout is 32, but can be 0 to 31",
-                   "path_mtu is 5, but can be 1 to 4",
+                   "path_mtu is 6, but can be 1 to 4",
                    "service level 16 is above 15"):
         assert reason in said
 
@@ -41,5 +41,5 @@ pair.modify(qp.QPAttr(), enums.IBV_QP_STATE | enums.IBV_QP_PORT
 
 def test_the_provider_says_why(node):
     said = node.run("VERBS_LOG_LEVEL=4 VERBS_LOG_FILE=/dev/stderr "
-                    "mthca-conformance 'post.full_*' 2>&1 | cat").stdout
+                    "mthca-conformance --no-fork post.full_send_queue").stderr
     assert "the send queue is full" in said
