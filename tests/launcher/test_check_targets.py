@@ -12,7 +12,7 @@ from launcher import TOP
 PLANTED = {
     "lint": "@pytest.mark.quick\ndef test_quick(): pass",
     "verbs": "def test_usual(): pass\n"
-               "@pytest.mark.full\ndef test_long(): pass",
+             "@pytest.mark.full\ndef test_long(): pass",
     "brand_new": "def test_new(): pass"}
 
 

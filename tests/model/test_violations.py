@@ -254,7 +254,7 @@ def test_a_flood_of_one_violation_hides_no_other():
 
 def test_every_violation_is_tried_and_documented():
     source = "".join(path.read_text()
-                     for path in (TOP / "qemu/model").glob("*.c"))
+                     for path in (TOP / "qemu/model").rglob("*.c"))
     names = set(re.findall(r'ih_violation\([^;"]*, "([\w-]+)",', source))
     names |= set(re.findall(r'return "([a-z-]+)";', source))
     assert names == {name for name, *_ in MISTAKES.values()}

@@ -2,6 +2,7 @@
 """`make install` into a DESTDIR, the release tarball and the overlays."""
 
 import re
+import subprocess
 from shlex import quote
 
 import pytest

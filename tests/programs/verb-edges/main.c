@@ -98,9 +98,12 @@ static void run_case(char *line)
 int main(void)
 {
 	char line[1024];
+	int fd;
 
 	/* Stock's provider prints some errors on the standard output. */
-	answers = must(fdopen(dup(STDOUT_FILENO), "w"));
+	fd = dup(STDOUT_FILENO);
+	check(fd >= 0);
+	answers = must(fdopen(fd, "w"));
 	check(dup2(STDERR_FILENO, STDOUT_FILENO) >= 0);
 	setlinebuf(answers);
 	bench_open();
