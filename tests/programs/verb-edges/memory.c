@@ -224,9 +224,11 @@ static void qp_access(void)
 
 	prober.attr.qp_access_flags = arg("access");
 	prober.attr.max_dest_rd_atomic = arg("max_dest_rd_atomic");
-	connect_with(prober.qp, prober.attr);
-	report_status("status", 0);
-	report_remote_rights(&prober, &view);
+	errno = 0;
+	if (report_status("status", ibv_modify_qp(prober.qp, &prober.attr, IBV_QP_ACCESS_FLAGS))) {
+		connect_with(prober.qp, prober.attr);
+		report_remote_rights(&prober, &view);
+	}
 	check_ok(ibv_destroy_qp(prober.qp));
 }
 
