@@ -10,6 +10,8 @@ x86_64) board=(Q35 VTD PCIE_PORT PCIE_PCI_BRIDGE VIRTIO_BLK VIRTIO_SERIAL VIRTIO
 aarch64) board=(ARM_VIRT PCI_EXPRESS PCIE_PORT) ;;
 ppc64) board=(PSERIES PCI_EXPRESS PCIE_PORT) ;;
 esac
+kvm=()
+[ "$target" != x86_64 ] || kvm=(--enable-kvm)
 
 dpkg-source --no-check --no-copy -x /usr/src/qemu_*.dsc /out/qemu
 cd /out/qemu
@@ -27,7 +29,7 @@ printf 'CONFIG_%s=y\n' "${board[@]}" PCI_BRIDGE VIRTIO_PCI VIRTIO_NET INFINIHOST
 
 ./configure --target-list="$target-softmmu" "--with-devices-$target=mthca" \
 	--without-default-features --without-default-devices \
-	--enable-tcg --enable-virtfs --enable-attr --enable-plugins \
+	--enable-tcg "${kvm[@]}" --enable-virtfs --enable-attr --enable-plugins \
 	--enable-trace-backends=log --disable-debug-info --disable-werror \
 	--disable-download --disable-install-blobs
 ninja -C build "qemu-system-$target"
