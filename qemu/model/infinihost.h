@@ -210,7 +210,9 @@ struct IHState {
     MemoryRegion regs, uar, ddr;
 
     /* Properties */
-    uint64_t guid;
+    uint64_t guid, system_guid;
+    char *description, *link_speed;
+    uint8_t link_speeds;        /* as PortInfo has them */
     uint16_t vendor_id, device_id;
     uint64_t regs_size, uar_size, ddr_size;
     bool hide_ddr;

@@ -9,34 +9,13 @@
 #include "net/net.h"
 #include "qemu/queue.h"
 #include "qemu/timer.h"
-#include "layout/mad.h"
-#include "packet/packet.h"
+#include "management/management.h"
 
 #define IH_MAX_PORTS 2
-#define IH_LOG_GIDS 5
-#define IH_GIDS (1 << IH_LOG_GIDS)
-#define IH_LOG_PKEYS 6
-#define IH_PKEYS (1 << IH_LOG_PKEYS)
-#define IH_MTU_2048 4
-#define IH_WIDTH_1X_4X 3
 
 typedef struct IHState IHState;
 typedef struct IHVariant IHVariant;
 typedef struct IHQP IHQP;
-
-/* What a subnet manager sees of one port, attribute by attribute */
-typedef struct IHAgent {
-    uint8_t description[SMP_DATA_SIZE];
-    uint8_t node_info[SMP_DATA_SIZE];
-    uint8_t port_info[SMP_DATA_SIZE];
-    uint8_t guids[IH_GIDS * sizeof(uint64_t)];
-    uint8_t pkeys[IH_PKEYS * sizeof(uint16_t)];
-    uint8_t sl_to_vl[SMP_DATA_SIZE];
-    uint8_t arbitration[4 * SMP_DATA_SIZE];
-    uint8_t led[SMP_DATA_SIZE];
-    /* Where the last Set asked the link to go, for the port to act on */
-    IHPhysicalState link_request;
-} IHAgent;
 
 typedef struct IHLink {
     NICConf conf;
@@ -57,6 +36,7 @@ typedef struct IHLink {
 typedef struct IHPort {
     IHState *dev;
     unsigned number;
+    uint64_t guid;              /* a property; 0 follows the node's */
     bool reported_active;
     IHAgent agent;
     IHAgent partner;

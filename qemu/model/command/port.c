@@ -15,7 +15,6 @@ static IHPort *find_port(IHState *s, unsigned number)
 /* The firmware cannot send: a trap is a receive from LID 0 */
 static void raise_trap(IHPort *port, uint8_t *mad, unsigned type, unsigned trap)
 {
-    uint8_t *notice = mad + MAD_DATA;
     IHPacket p = {
         .vl = VL_MANAGEMENT,
         .dlid = ih_port_get(port, PORT_LID),
@@ -27,17 +26,7 @@ static void raise_trap(IHPort *port, uint8_t *mad, unsigned type, unsigned trap)
         .length = MAD_SIZE,
     };
 
-    ih_set(mad, MAD_BASE_VERSION, 1);
-    ih_set(mad, MAD_CLASS, CLASS_SM);
-    ih_set(mad, MAD_CLASS_VERSION, 1);
-    ih_set(mad, MAD_METHOD, METHOD_TRAP);
-    ih_set(mad, MAD_TRANSACTION, ++port->traps);
-    ih_set(mad, MAD_ATTRIBUTE, ATTR_NOTICE);
-    ih_set(notice, NOTICE_GENERIC, 1);
-    ih_set(notice, NOTICE_TYPE, type);
-    ih_set(notice, NOTICE_PRODUCER, NODE_TYPE_CA);
-    ih_set(notice, NOTICE_TRAP, trap);
-    ih_set(notice, NOTICE_ISSUER, p.dlid);
+    ih_sma_trap(&port->agent, mad, type, trap, ++port->traps);
     if (ih_port_get(port, PORT_STATE) != PORT_DOWN) {
         ih_special_receive(port, &p);
     }
@@ -222,6 +211,7 @@ IHStatus ih_mad_ifc(IHState *s, IHCommand *cmd)
     if (smp) {
         return answer_smp(port, cmd);
     }
-    ih_pma_answer(port, cmd->out);
+    port = find_port(s, ih_get(cmd->in + MAD_DATA, COUNTERS_PORT));
+    ih_pma_answer(cmd->out, port ? port->counters : NULL);
     return STATUS_OK;
 }

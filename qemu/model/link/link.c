@@ -6,31 +6,11 @@
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
 #include "link.h"
-
-/*
- * Besides packets, the two ends exchange signals, which stand in for link
- * training.  A signal begins with an LRH version that no packet has.
- */
-enum {
-    SIGNAL_MARK = IH_BITS(0, 31, 24),
-    SIGNAL_KIND = IH_BITS(0, 7, 0),
-    SIGNAL_PROBE_NUMBER = IH_WORD(4),
-    SIGNAL_SIZE = 8,
-    SIGNAL_MARK_VALUE = 0xff,
-};
-
-typedef enum Signal {
-    SIGNAL_POLLING = 1,
-    SIGNAL_TRAINED,
-    SIGNAL_DOWN,
-    SIGNAL_PROBE,
-    SIGNAL_ECHO,
-} Signal;
+#include "../packet/signal.h"
 
 /* A netdev does not tell its NIC when its socket connects or closes */
 #define WATCH_INTERVAL (500 * SCALE_MS)
-/* How long a peer may be silent and still count as merely short of CPU */
-#define PATIENCE (4 * NANOSECONDS_PER_SECOND)
+#define PATIENCE (IH_PATIENCE_SECONDS * NANOSECONDS_PER_SECOND)
 
 static NetClientState *client(const IHPort *port)
 {
@@ -70,14 +50,12 @@ static void send_frame(IHPort *port, const uint8_t *frame, size_t size)
     }
 }
 
-static void send_signal(IHPort *port, Signal kind, uint32_t probe)
+static void send_signal(IHPort *port, IHSignal kind, uint32_t value)
 {
-    uint8_t frame[SIGNAL_SIZE] = { 0 };
+    uint8_t frame[SIGNAL_SIZE];
 
     if (has_native_peer(port) && !port->link.stalled) {
-        ih_set(frame, SIGNAL_MARK, SIGNAL_MARK_VALUE);
-        ih_set(frame, SIGNAL_KIND, kind);
-        ih_set(frame, SIGNAL_PROBE_NUMBER, probe);
+        ih_signal_build(frame, kind, value);
         send_frame(port, frame, sizeof(frame));
     }
 }
@@ -103,7 +81,7 @@ static void watch(void *opaque)
     }
     check_stall(port);
     if (physical(port) == PHYSICAL_POLLING) {
-        send_signal(port, SIGNAL_POLLING, 0);
+        send_signal(port, SIGNAL_POLLING, ih_training_offer(&port->agent));
     } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
         qemu_purge_queued_packets(client(port));
         ih_port_set_physical(port, PHYSICAL_POLLING);
@@ -115,12 +93,16 @@ static void watch(void *opaque)
 void ih_link_train(IHPort *port)
 {
     if (physical(port) == PHYSICAL_LINK_UP) {
-        send_signal(port, SIGNAL_POLLING, 0);
+        send_signal(port, SIGNAL_POLLING, ih_training_offer(&port->agent));
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
     } else if (ih_partner_present(port) && port->link.plugged) {
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
     } else {
         ih_port_set_physical(port, PHYSICAL_POLLING);
+    }
+    if (ih_partner_present(port)) {
+        ih_training_settle(&port->agent, ih_training_offer(&port->partner));
+        ih_training_settle(&port->partner, ih_training_offer(&port->agent));
     }
     watch(port);
 }
@@ -202,12 +184,16 @@ static void take_probe(IHPort *port, uint32_t probe)
 
 static void take_signal(IHPort *port, const uint8_t *frame)
 {
+    uint32_t value = ih_get(frame, SIGNAL_VALUE);
+
     switch (ih_get(frame, SIGNAL_KIND)) {
     case SIGNAL_POLLING:
+        ih_training_settle(&port->agent, value);
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
-        send_signal(port, SIGNAL_TRAINED, 0);
+        send_signal(port, SIGNAL_TRAINED, ih_training_offer(&port->agent));
         break;
     case SIGNAL_TRAINED:
+        ih_training_settle(&port->agent, value);
         if (physical(port) == PHYSICAL_POLLING) {
             ih_port_set_physical(port, PHYSICAL_LINK_UP);
         }
@@ -216,10 +202,10 @@ static void take_signal(IHPort *port, const uint8_t *frame)
         ih_port_set_physical(port, PHYSICAL_POLLING);
         break;
     case SIGNAL_PROBE:
-        take_probe(port, ih_get(frame, SIGNAL_PROBE_NUMBER));
+        take_probe(port, value);
         break;
     case SIGNAL_ECHO:
-        port->link.probes_answered = ih_get(frame, SIGNAL_PROBE_NUMBER);
+        port->link.probes_answered = value;
         break;
     }
 }
@@ -299,8 +285,7 @@ static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
         return size;
     }
     port->link.silent_since = ih_now();
-    if (!roce && size >= SIGNAL_SIZE &&
-        ih_get(frame, SIGNAL_MARK) == SIGNAL_MARK_VALUE) {
+    if (!roce && ih_is_signal(frame, size)) {
         take_signal(port, frame);
     } else if (physical(port) == PHYSICAL_LINK_UP && ih_working(port->dev)) {
         (roce ? take_roce : take_native)(port, frame, size);

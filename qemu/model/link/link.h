@@ -6,7 +6,6 @@
 #ifndef HW_INFINIHOST_LINK_H
 #define HW_INFINIHOST_LINK_H
 
-#include "../management/management.h"
 #include "../queue/queue.h"
 
 static inline bool ih_link_is_roce(const IHPort *port)

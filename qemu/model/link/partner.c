@@ -12,12 +12,6 @@
  */
 #define PARTNER_GUID_BIT BIT_ULL(31)
 
-static const IHVariant partner_variant = {
-    .description = "QEMU InfiniHost link partner",
-    .ports = 1,
-    .vls = 8,
-};
-
 bool ih_partner_present(const IHPort *port)
 {
     return port->number == 1 &&
@@ -27,8 +21,21 @@ bool ih_partner_present(const IHPort *port)
 
 void ih_partner_init(IHPort *port)
 {
-    ih_sma_init(&port->partner, &partner_variant,
-                port->dev->guid ^ PARTNER_GUID_BIT, 1);
+    uint64_t guid = port->dev->guid ^ PARTNER_GUID_BIT;
+
+    ih_sma_init(&port->partner, &(IHIdentity) {
+        .description = "QEMU InfiniHost link partner",
+        .system_guid = guid + 3,
+        .node_guid = guid,
+        .port_guid = guid + 1,
+        .vendor = IH_MELLANOX_OUI,
+        .type = NODE_TYPE_CA,
+        .ports = 1,
+        .port = 1,
+        .vls = 8,
+        .widths = IH_WIDTH_1X_4X,
+        .speeds = port->dev->link_speeds,
+    });
     ih_set(port->partner.port_info, PORT_CAPABILITIES, 0);
     ih_set(port->partner.port_info, PORT_PHYSICAL, PHYSICAL_LINK_UP);
 }

@@ -6,13 +6,28 @@
 #include "qemu/osdep.h"
 #include "link.h"
 
+#define SYSTEM_GUID_OFFSET 3
+
 void ih_port_reset(IHPort *port)
 {
     IHState *s = port->dev;
 
     ih_link_disable(port);
-    ih_sma_init(&port->agent, s->variant, s->guid, port->number);
-    ih_set(port->agent.node_info, NODE_DEVICE, s->device_id);
+    ih_sma_init(&port->agent, &(IHIdentity) {
+        .description = s->description ?: s->variant->description,
+        .system_guid = s->system_guid ?: s->guid + SYSTEM_GUID_OFFSET,
+        .node_guid = s->guid,
+        .port_guid = port->guid ?: s->guid + port->number,
+        .vendor = IH_MELLANOX_OUI,
+        .device_id = s->device_id,
+        .type = NODE_TYPE_CA,
+        .revision = s->variant->revision,
+        .ports = s->variant->ports,
+        .port = port->number,
+        .vls = s->variant->vls,
+        .widths = IH_WIDTH_1X_4X,
+        .speeds = s->link_speeds,
+    });
     ih_partner_init(port);
     memset(port->counters, 0, sizeof(port->counters));
 }

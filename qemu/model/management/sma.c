@@ -4,48 +4,43 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/cutils.h"
 #include "management.h"
 
 #define DEFAULT_GID_PREFIX 0xfe80000000000000ULL
 #define REAL_CARD_CAPABILITIES 0x02500a68
-#define MELLANOX_OUI 0x0002c9
-#define SYSTEM_GUID_OFFSET 3
 
-enum { WIDTH_4X = 2, WIDTH_ALL = 255, SPEED_SDR = 1, SPEED_ALL = 15 };
+enum { WIDTH_ALL = 255, SPEED_ALL = 15 };
 enum { MKEY_HIDDEN = 1, MKEY_ENFORCED = 2 };
 
-static void init_node_info(uint8_t *info, const IHVariant *variant,
-                           uint64_t node_guid, unsigned port)
+static void init_node_info(uint8_t *info, const IHIdentity *identity)
 {
     ih_set(info, NODE_BASE_VERSION, 1);
     ih_set(info, NODE_CLASS_VERSION, 1);
-    ih_set(info, NODE_TYPE, NODE_TYPE_CA);
-    ih_set(info, NODE_PORTS, variant->ports);
-    ih_set(info, NODE_SYSTEM_GUID, node_guid + SYSTEM_GUID_OFFSET);
-    ih_set(info, NODE_GUID, node_guid);
-    ih_set(info, NODE_PORT_GUID, node_guid + port);
+    ih_set(info, NODE_TYPE, identity->type);
+    ih_set(info, NODE_PORTS, identity->ports);
+    ih_set(info, NODE_SYSTEM_GUID, identity->system_guid);
+    ih_set(info, NODE_GUID, identity->node_guid);
+    ih_set(info, NODE_PORT_GUID, identity->port_guid);
     ih_set(info, NODE_PARTITIONS, IH_PKEYS);
-    ih_set(info, NODE_DEVICE, variant->device_id);
-    ih_set(info, NODE_REVISION, variant->revision);
-    ih_set(info, NODE_LOCAL_PORT, port);
-    ih_set(info, NODE_VENDOR, MELLANOX_OUI);
+    ih_set(info, NODE_DEVICE, identity->device_id);
+    ih_set(info, NODE_REVISION, identity->revision);
+    ih_set(info, NODE_LOCAL_PORT, identity->port);
+    ih_set(info, NODE_VENDOR, identity->vendor);
 }
 
-static void init_port_info(uint8_t *info, const IHVariant *variant,
-                           unsigned port)
+static void init_port_info(uint8_t *info, const IHIdentity *identity)
 {
-    unsigned vl_code = ctz32(variant->vls) + 1;
+    unsigned vl_code = ctz32(identity->vls) + 1;
 
     ih_set(info, PORT_GID_PREFIX, DEFAULT_GID_PREFIX);
     ih_set(info, PORT_CAPABILITIES, REAL_CARD_CAPABILITIES);
-    ih_set(info, PORT_NUMBER, port);
-    ih_set(info, PORT_WIDTH_ENABLED, IH_WIDTH_1X_4X);
-    ih_set(info, PORT_WIDTH_SUPPORTED, IH_WIDTH_1X_4X);
+    ih_set(info, PORT_NUMBER, identity->port);
+    ih_set(info, PORT_WIDTH_ENABLED, identity->widths);
+    ih_set(info, PORT_WIDTH_SUPPORTED, identity->widths);
     ih_set(info, PORT_WIDTH_ACTIVE, WIDTH_4X);
-    ih_set(info, PORT_SPEED_SUPPORTED, SPEED_SDR);
+    ih_set(info, PORT_SPEED_SUPPORTED, identity->speeds);
     ih_set(info, PORT_SPEED_ACTIVE, SPEED_SDR);
-    ih_set(info, PORT_SPEED_ENABLED, SPEED_SDR);
+    ih_set(info, PORT_SPEED_ENABLED, identity->speeds);
     ih_set(info, PORT_STATE, PORT_DOWN);
     ih_set(info, PORT_PHYSICAL, PHYSICAL_DISABLED);
     ih_set(info, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
@@ -59,15 +54,14 @@ static void init_port_info(uint8_t *info, const IHVariant *variant,
     ih_set(info, PORT_RESPONSE_TIME, 16);
 }
 
-void ih_sma_init(IHAgent *agent, const IHVariant *variant, uint64_t node_guid,
-                 unsigned port)
+void ih_sma_init(IHAgent *agent, const IHIdentity *identity)
 {
     memset(agent, 0, sizeof(*agent));
-    strpadcpy((char *)agent->description, SMP_DATA_SIZE, variant->description,
-              '\0');
-    init_node_info(agent->node_info, variant, node_guid, port);
-    init_port_info(agent->port_info, variant, port);
-    stq_be_p(agent->guids, node_guid + port);
+    memcpy(agent->description, identity->description,
+           MIN(strlen(identity->description), SMP_DATA_SIZE));
+    init_node_info(agent->node_info, identity);
+    init_port_info(agent->port_info, identity);
+    stq_be_p(agent->guids, identity->port_guid);
     stw_be_p(agent->pkeys, PKEY_DEFAULT);
 }
 
@@ -105,6 +99,10 @@ static IHMadStatus set_port_info(IHAgent *agent, const uint8_t *in)
         PORT_VL_HIGH_LIMIT, PORT_INIT_TYPE_REPLY, PORT_MKEY_VIOLATIONS,
         PORT_PKEY_VIOLATIONS, PORT_QKEY_VIOLATIONS, PORT_SUBNET_TIMEOUT,
         PORT_ERROR_THRESHOLDS));
+    if (ih_get(agent->node_info, NODE_TYPE) == NODE_TYPE_SWITCH) {
+        ih_copy_fields(info, in, IH_FIELDS(
+            PORT_STALL_LIMITS, PORT_ENFORCE_INBOUND, PORT_ENFORCE_OUTBOUND));
+    }
     set_enabled(info, in, PORT_WIDTH_ENABLED, PORT_WIDTH_SUPPORTED, WIDTH_ALL);
     set_enabled(info, in, PORT_SPEED_ENABLED, PORT_SPEED_SUPPORTED, SPEED_ALL);
     set_enabled(info, in, PORT_OPERATIONAL_VLS, 0, 0);
@@ -221,4 +219,23 @@ void ih_sma_answer(IHAgent *agent, uint8_t *smp, bool check_key)
 {
     ih_set(smp, MAD_STATUS, process(agent, smp, check_key));
     ih_set(smp, MAD_METHOD, METHOD_GET_RESPONSE);
+}
+
+/* Fill in all of a trap but the details of its notice */
+void ih_sma_trap(const IHAgent *agent, uint8_t *mad, unsigned type,
+                 unsigned trap, uint64_t transaction)
+{
+    uint8_t *notice = mad + MAD_DATA;
+
+    ih_set(mad, MAD_BASE_VERSION, 1);
+    ih_set(mad, MAD_CLASS, CLASS_SM);
+    ih_set(mad, MAD_CLASS_VERSION, 1);
+    ih_set(mad, MAD_METHOD, METHOD_TRAP);
+    ih_set(mad, MAD_TRANSACTION, transaction);
+    ih_set(mad, MAD_ATTRIBUTE, ATTR_NOTICE);
+    ih_set(notice, NOTICE_GENERIC, 1);
+    ih_set(notice, NOTICE_TYPE, type);
+    ih_set(notice, NOTICE_PRODUCER, ih_get(agent->node_info, NODE_TYPE));
+    ih_set(notice, NOTICE_TRAP, trap);
+    ih_set(notice, NOTICE_ISSUER, ih_get(agent->port_info, PORT_LID));
 }

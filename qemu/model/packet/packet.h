@@ -139,4 +139,8 @@ size_t ih_roce_wrap(uint8_t frame[IH_MAX_FRAME], const uint8_t *packet,
 size_t ih_roce_unwrap(uint8_t packet[IH_MAX_PACKET], const uint8_t *frame,
                       size_t size);
 
+/* pcap.c; on failure they set errno */
+bool ih_pcap_begin(FILE *file);
+bool ih_pcap_add(FILE *file, unsigned port, const uint8_t *frame, size_t size);
+
 #endif

@@ -126,8 +126,22 @@ static void add_bars(IHState *s)
     }
 }
 
+static uint8_t link_speeds(const char *name)
+{
+    if (!name || !g_ascii_strcasecmp(name, "sdr")) {
+        return SPEED_SDR;
+    }
+    return g_ascii_strcasecmp(name, "ddr") ? 0 : SPEED_SDR | SPEED_DDR;
+}
+
 static const char *property_error(IHState *s)
 {
+    if (!s->link_speeds) {
+        return "link-speed must be sdr or ddr";
+    }
+    if (s->link_speeds & SPEED_DDR && !s->variant->express) {
+        return "an MT23108 has no link-speed but sdr";
+    }
     if (!is_power_of_2(s->regs_size) || s->regs_size < IH_REGS_SIZE) {
         return "bar0-size must be a power of two, at least 1 MiB";
     }
@@ -196,6 +210,7 @@ static void realize(PCIDevice *pci, Error **errp)
 
     s->variant = INFINIHOST_GET_CLASS(s)->variant;
     s->device_id = s->device_id ?: s->variant->device_id;
+    s->link_speeds = link_speeds(s->link_speed);
     if (!ih_personality_realize(s, errp)) {
         return;
     }
@@ -299,6 +314,11 @@ static void instance_finalize(Object *obj)
 
 static const Property properties[] = {
     DEFINE_PROP_UINT64("guid", IHState, guid, 0),
+    DEFINE_PROP_UINT64("system-guid", IHState, system_guid, 0),
+    DEFINE_PROP_UINT64("port1-guid", IHState, ports[0].guid, 0),
+    DEFINE_PROP_UINT64("port2-guid", IHState, ports[1].guid, 0),
+    DEFINE_PROP_STRING("description", IHState, description),
+    DEFINE_PROP_STRING("link-speed", IHState, link_speed),
     DEFINE_PROP_NETDEV("netdev1", IHState, ports[0].link.conf.peers),
     DEFINE_PROP_NETDEV("netdev2", IHState, ports[1].link.conf.peers),
     DEFINE_PROP_BOOL("partner", IHState, partner, false),

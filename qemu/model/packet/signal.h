@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * InfiniHost: what the two ends of a cable exchange besides packets
+ */
+
+#ifndef HW_INFINIHOST_SIGNAL_H
+#define HW_INFINIHOST_SIGNAL_H
+
+#include "../layout/field.h"
+
+/* A signal begins with an LRH version that no packet has */
+enum {
+    SIGNAL_MARK = IH_BITS(0, 31, 24),
+    SIGNAL_KIND = IH_BITS(0, 7, 0),
+    SIGNAL_VALUE = IH_WORD(4),
+    SIGNAL_SIZE = 8,
+    SIGNAL_MARK_VALUE = 0xff,
+};
+
+typedef enum IHSignal {
+    /* These stand in for link training; the value is the sender's offer */
+    SIGNAL_POLLING = 1,
+    SIGNAL_TRAINED,
+    SIGNAL_DOWN,
+    /* These tell loss from a slow host; the value numbers the probe */
+    SIGNAL_PROBE,
+    SIGNAL_ECHO,
+} IHSignal;
+
+/* How long a peer may be silent and still count as merely short of CPU */
+#define IH_PATIENCE_SECONDS 4
+
+static inline void ih_signal_build(uint8_t frame[SIGNAL_SIZE], IHSignal kind,
+                                   uint32_t value)
+{
+    memset(frame, 0, SIGNAL_SIZE);
+    ih_set(frame, SIGNAL_MARK, SIGNAL_MARK_VALUE);
+    ih_set(frame, SIGNAL_KIND, kind);
+    ih_set(frame, SIGNAL_VALUE, value);
+}
+
+static inline bool ih_is_signal(const uint8_t *frame, size_t size)
+{
+    return size >= SIGNAL_SIZE &&
+           ih_get(frame, SIGNAL_MARK) == SIGNAL_MARK_VALUE;
+}
+
+#endif
