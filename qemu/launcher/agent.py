@@ -1,20 +1,53 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The host's end of the guest agent.
-
-Each message is a line of JSON, with bytes as Latin-1 text.
-To the guest:    {job, argv, cwd[, terminal]}  {job, input}  {job, signal}
-From the guest:  {job, stream, data}  {job, fed}  {job, status}  {} (alive)
-"""
+"""The host's end of the guest agent, which is in qemu/agent/."""
 
 import itertools
-import json
+import os
 import socket
+import struct
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from enum import IntEnum
+from typing import NamedTuple
+
+HEADER = struct.Struct("<IIIi")     # kind, job, size of the data, value
+NO_TERMINAL = -1
+
+
+class Kind(IntEnum):
+    # To the guest
+    START = 0   # value: rows << 16 | columns; data: folder and arguments
+    INPUT = 1   # answered by FED; no data ends the input
+    SIGNAL = 2
+    TAKEN = 3   # answers STDOUT and STDERR; until then that job says no more
+    # From the guest
+    STDOUT = 4
+    STDERR = 5
+    FED = 6
+    STATUS = 7
+    ALIVE = 8
+
+
+class Message(NamedTuple):
+    kind: int
+    job: int
+    value: int = 0
+    data: bytes = b""
+
+    def __bytes__(self) -> bytes:
+        return HEADER.pack(self.kind, self.job, len(self.data),
+                           self.value) + self.data
+
+
+def messages(channel: socket.socket) -> Iterator[Message]:
+    with suppress(OSError, struct.error), channel.makefile("rb") as stream:
+        while True:
+            kind, job, size, value = HEADER.unpack(stream.read(HEADER.size))
+            yield Message(kind, job, value, stream.read(size))
+
 
 Sink = Callable[[str, bytes], None]
 
@@ -25,7 +58,6 @@ class Job:
 
     number: int
     argv: Sequence[str]
-    sink: Sink | None
     status: int = -1
     ended: threading.Event = field(default_factory=threading.Event)
     fed: threading.Event = field(default_factory=threading.Event)
@@ -45,54 +77,64 @@ class Agent:
     def __init__(self, channel: socket.socket) -> None:
         self.last_heard = time.monotonic()
         self.up = threading.Event()
+        self.gone = threading.Event()
         self._channel = channel
         self._sending = threading.Lock()
-        self._jobs: dict[int, Job] = {}
+        self._receivers: dict[int, Callable[[Message], None]] = {}
         self._numbers = itertools.count()
         threading.Thread(target=self._listen, daemon=True).start()
 
+    def new_job(self, receiver: Callable[[Message], None]) -> int:
+        number = next(self._numbers)
+        self._receivers[number] = receiver
+        return number
+
     def start(self, argv: Sequence[str], cwd: str, sink: Sink | None,
-              **extra: object) -> Job:
-        job = Job(next(self._numbers), argv, sink)
-        self._jobs[job.number] = job
-        self._send(job=job.number, argv=argv, cwd=cwd, **extra)
+              terminal: tuple[int, int] | None = None) -> Job:
+        job: Job = Job(self.new_job(
+            lambda message: self._receive(job, sink, message)), argv)
+        self.send(Message(
+            Kind.START, job.number,
+            terminal[0] % 2**15 << 16 | terminal[1] if terminal
+            else NO_TERMINAL,
+            b"".join(os.fsencode(word) + b"\0" for word in (cwd, *argv))))
         return job
 
     def feed(self, job: Job, data: bytes) -> None:
         """Wait until the job has taken `data`. No data ends its input."""
         job.fed.clear()
-        self._send(job=job.number, input=data.decode("latin-1"))
+        self.send(Message(Kind.INPUT, job.number, data=data))
         if data:
             job.fed.wait()
 
     def signal(self, job: Job, number: int) -> None:
-        self._send(job=job.number, signal=number)
+        self.send(Message(Kind.SIGNAL, job.number, number))
 
-    def _send(self, **message: object) -> None:
+    def send(self, message: Message) -> None:
         # Whoever waits for the job finds out why QEMU has gone.
         with self._sending, suppress(OSError):
-            self._channel.sendall(json.dumps(message).encode() + b"\n")
+            self._channel.sendall(bytes(message))
 
     def _listen(self) -> None:
-        with suppress(OSError), self._channel.makefile("rb") as lines:
-            for line in lines:
-                if line.endswith(b"\n"):
-                    self._receive(json.loads(line))
+        for message in messages(self._channel):
+            self.up.set()
+            # A reader that is slow to take our output is no hung guest.
+            self.last_heard = float("inf")
+            if message.kind != Kind.ALIVE:
+                self._receivers[message.job](message)
+            self.last_heard = time.monotonic()
+        self.gone.set()
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        self.up.set()
-        if message:
-            job = self._jobs[message["job"]]
-            if "status" in message:
-                job.status = message["status"]
-                job.ended.set()
-            elif "fed" in message:
-                job.fed.set()
-            elif job.sink:
-                # A reader that is slow to take our output is no hung guest.
-                self.last_heard = float("inf")
-                job.sink(message["stream"], message["data"].encode("latin-1"))
+    def _receive(self, job: Job, sink: Sink | None, message: Message) -> None:
+        if message.kind == Kind.STATUS:
+            job.status = message.value
+            job.ended.set()
+        elif message.kind == Kind.FED:
+            job.fed.set()
+        else:
+            stream = Kind(message.kind).name.lower()
+            if sink:
+                sink(stream, message.data)
             else:
-                job.output[message["stream"]] += \
-                    message["data"].encode("latin-1")
-        self.last_heard = time.monotonic()
+                job.output[stream] += message.data
+            self.send(Message(Kind.TAKEN, job.number))

@@ -120,10 +120,16 @@ def kernel(flavour: str) -> Path:
 
 
 @memoize
+def agent() -> Path:
+    return _entry("agent", "agent", ["qemu/agent"])
+
+
+@memoize
 def boot(flavour: str, system: str = "root") -> Path:
     on_disk = flavour != "debug" and kernel_root(flavour) == system
     return _entry(f"{flavour}-boot", "boot", ["qemu/image/guest"],
-                  {"kernel": kernel(flavour)}, root=kernel_root(flavour),
+                  {"kernel": kernel(flavour), "agent": agent()},
+                  root=kernel_root(flavour),
                   arguments=[] if on_disk else ["with-modules"])
 
 

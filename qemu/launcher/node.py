@@ -54,10 +54,11 @@ class Node:
         self._channel.close()
 
     def start(self, command: str | Sequence[str], *, sink: Sink | None = None,
-              stdin: bool = False, **extra: object) -> Job:
+              stdin: bool = False,
+              terminal: tuple[int, int] | None = None) -> Job:
         """Start a shell line or an argument list."""
         argv = ["bash", "-c", command] if isinstance(command, str) else command
-        job = self.agent.start(argv, self.cwd, sink, **extra)
+        job = self.agent.start(argv, self.cwd, sink, terminal)
         if not stdin:
             self.agent.feed(job, b"")
         return job

@@ -28,12 +28,14 @@ class Relay:
     """Joins a job to our streams, by whole lines if nodes share them."""
 
     def __init__(self, node: Node, argv: list[str], *, stdin: bool,
-                 by_line: bool = False, **extra: object) -> None:
+                 by_line: bool = False,
+                 terminal: tuple[int, int] | None = None) -> None:
         self.node = node
         self._by_line = by_line
         self._held = {"stdout": b"", "stderr": b""}
         self._errors: dict[str, BaseException] = {}
-        self.job: Job = node.start(argv, sink=self._take, stdin=stdin, **extra)
+        self.job: Job = node.start(argv, sink=self._take, stdin=stdin,
+                                   terminal=terminal)
         if stdin:
             threading.Thread(target=self._feed, daemon=True).start()
 

@@ -14,15 +14,12 @@ sys.path.append(str(QEMU))
 
 from launcher import builds, cluster, machine, sandbox, session  # noqa: E402
 
-AGENT = """import os, runpy, sys
-os.open = lambda port, _: int(port)
-runpy.run_path("/src/qemu/image/guest/guest-agent")"""
-
 
 def agent(config, node, work, sockets):
     return sandbox.command(
-        ["env", f"NODE={node}", "python3", "-c", AGENT, str(sockets["agent"])],
-        write={"/out": work})
+        ["env", f"NODE={node}", "bash", "-c",
+         f"exec /in/agent/guest-agent <&{sockets['agent']}"],
+        read={"/in/agent": builds.agent()}, write={"/out": work})
 
 
 builds.qemu = lambda: None

@@ -28,7 +28,8 @@ update-initramfs -u -k "$kernel"
 ccache -o max_size=200M \
 	-o sloppiness=file_stat_matches,file_stat_matches_ctime,include_file_ctime,include_file_mtime
 
-install -t /usr/local/sbin qemu/image/guest/{guest-agent,guest-init,rdma-up}
+make -C qemu/agent O=/usr/local/sbin
+install -t /usr/local/sbin qemu/image/guest/{guest-init,rdma-up}
 install /dev/stdin /usr/local/sbin/after-initramfs <<'END'
 #!/bin/sh
 # guest-init expects to find nothing mounted.

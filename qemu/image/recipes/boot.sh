@@ -8,7 +8,7 @@ set -euo pipefail
 release=$(ls /in/kernel/lib/modules)
 install -D "$(command -v busybox)" $initrd/bin/busybox
 install /src/qemu/image/guest/initrd-init $initrd/init
-install -D -t $payload/usr/local/sbin /src/qemu/image/guest/{guest-*,rdma-up}
+install -D -t $payload/usr/local/sbin /src/qemu/image/guest/{guest-*,rdma-up} /in/agent/guest-agent
 
 # Numbered in dependency order, and unpacked here where that is quick.
 mkdir $initrd/modules
