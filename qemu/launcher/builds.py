@@ -82,6 +82,14 @@ def qemu(target: str = "x86_64") -> Path:
 
 
 @memoize
+def fabric(*flags: str) -> Path:
+    shared = [f"qemu/model/{layer}"
+              for layer in ("layout", "management", "packet")]
+    return _entry("fabric", "fabric", ["qemu/fabric", *shared],
+                  {"qemu": qemu_base()}, arguments=flags, follows_root=False)
+
+
+@memoize
 def disk(system: str = "root") -> Path:
     return _entry(_named("disk", system, "root"), "disk",
                   uses={"root": sandbox.root(system)})

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An InfiniBand fabric: switches, passive adapters, and cables to guests
+ */
+
+#ifndef FABRIC_H
+#define FABRIC_H
+
+#include "management/management.h"
+#include "packet/signal.h"
+
+#define MAX_GUESTS 16
+#define GUEST_PORTS 2
+#define MAX_GUEST_PORTS (MAX_GUESTS * GUEST_PORTS)
+
+typedef struct Channel Channel;
+typedef struct Guest Guest;
+typedef struct Node Node;
+
+typedef struct Port {
+    Node *node;
+    unsigned number;
+    struct Port *peer;
+    bool unplugged;
+
+    /* What the topology says; a width or speed of 0 is left open */
+    unsigned line;
+    uint64_t guid;
+    uint16_t lid;
+    uint8_t width, speed;
+
+    /* A guest's port is in its QEMU, and has no agent here */
+    Guest *guest;
+    IHAgent agent;
+    uint8_t counters[COUNTERS_SIZE];
+} Port;
+
+typedef struct Switch {
+    uint8_t info[SMP_DATA_SIZE];
+    /* These grow as the subnet manager writes them */
+    GByteArray *linear, *multicast, *sl_to_vl;
+    uint64_t last_multicast;    /* the one that passed through most recently */
+    uint64_t traps;
+    guint trap_timer;           /* while the latest trap is not repressed */
+} Switch;
+
+struct Node {
+    char *id, *description;
+    unsigned line;
+    uint8_t type;
+    uint32_t vendor;
+    uint16_t device_id;
+    uint64_t guid, system_guid;
+    Switch *sw;
+    unsigned last_port;
+    Port ports[];               /* only a switch uses port 0 */
+};
+
+/* One port of a guest's card, as the other end of its cable sees it */
+struct Guest {
+    Port *port;
+    Channel *channel;
+    unsigned index;
+
+    /* Its own probes. The masks are of other Guests, by index */
+    uint32_t talked_to, awaited;
+    uint32_t newest_probe, served_probe;
+    uint32_t awaited_echo[MAX_GUEST_PORTS];
+
+    /* The probes that it has been sent */
+    uint32_t probes, echoes;
+    int64_t silent_since;
+};
+
+typedef struct Packet {
+    IHPacket ib;
+    /* As a guest sent it, or NULL if the fabric has made or changed it */
+    const uint8_t *frame;
+    size_t size;                /* without the VCRC */
+    unsigned hops;
+} Packet;
+
+static inline uint64_t port_get(const Port *port, IHField field)
+{
+    return ih_get(port->agent.port_info, field);
+}
+
+static inline Port *node_port(Node *node, unsigned number)
+{
+    return number <= node->last_port && (number || node->sw) ?
+           &node->ports[number] : NULL;
+}
+
+/* Where the LID and the agents are for what arrives at @port */
+static inline Port *end_port(Port *port)
+{
+    return port->node->type == NODE_TYPE_SWITCH ? &port->node->ports[0] : port;
+}
+
+/* topology.c; the nodes, in the file's order */
+GPtrArray *topology_read(FILE *file);
+G_NORETURN void G_GNUC_PRINTF(2, 3) topology_refuse(unsigned line,
+                                                    const char *format, ...);
+
+/* node.c */
+void node_power_on(Node *node);
+
+/* guest.c */
+void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
+                   unsigned count);
+
+/* link.c */
+bool link_is_up(const Port *port);
+void link_restart(Port *port);
+void link_take_signal(Port *port, IHSignal kind, uint32_t offer);
+
+/* probe.c */
+void probe_watch(Guest *guest);
+void probe_note_traffic(Guest *from, Guest *to);
+void probe_take(Guest *guest, uint32_t number);
+void probe_take_echo(Guest *guest, uint32_t number);
+
+/* forward.c */
+void forward_from_guest(Guest *guest, Packet *packet);
+void forward_out(Port *port, Packet *packet);
+void forward_from_node(Port *port, Packet *packet);
+
+/* mad.c */
+void mad_receive(Port *arrival, const IHPacket *p);
+void mad_report_link(Node *node);
+
+/* switch.c */
+void switch_init(Node *node);
+Port *switch_route(Node *node, uint16_t lid);
+bool switch_replicates(const Node *node, uint16_t lid, unsigned port);
+bool switch_answer(Node *node, uint8_t *smp);
+
+/* ethernet.c */
+void ethernet_attach(int socket);
+
+/* capture.c */
+void capture_open(int descriptor);
+void capture_add(const Port *port, const uint8_t *frame, size_t size);
+
+/* channel.c; @frame is NULL when the other end has gone */
+typedef void ChannelReceiver(void *opaque, const uint8_t *frame, size_t size);
+Channel *channel_new(int socket, ChannelReceiver *receive, void *opaque);
+bool channel_send(Channel *channel, const uint8_t *frame, size_t size);
+void channel_signal(Channel *channel, IHSignal kind, uint32_t value);
+
+#endif

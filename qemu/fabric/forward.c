@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Fabric: a packet's way over cables and through switches
+ */
+
+#include "qemu/osdep.h"
+#include "fabric.h"
+
+/*
+ * A packet goes its whole way in one call, so nothing waits in a switch.  One
+ * that has passed more switches than a directed route could is in a loop.
+ */
+#define MAX_HOPS (SMP_MAX_HOPS + 1)
+
+/* Numbers the packets from guests, and names the present one's sender */
+static uint64_t serial;
+static Guest *sender;
+
+static void arrive(Port *port, Packet *packet);
+
+static bool is_smp(const Packet *packet)
+{
+    return packet->ib.vl == VL_MANAGEMENT;
+}
+
+/* A limited member may not send as a full one, nor hear another limited one */
+static bool partition_admits(const Port *port, const Packet *packet,
+                             IHField direction)
+{
+    uint16_t pkey = packet->ib.pkey, partition = pkey & ~PKEY_FULL_MEMBER;
+    bool limited_will_do = !!(pkey & PKEY_FULL_MEMBER) ==
+                           (direction == PORT_ENFORCE_OUTBOUND);
+
+    if (is_smp(packet) || !port_get(port, direction)) {
+        return true;
+    }
+    for (unsigned i = 0; partition && i < IH_PKEYS; i++) {
+        uint16_t entry = lduw_be_p(port->agent.pkeys + i * sizeof(entry));
+
+        if (entry == (partition | PKEY_FULL_MEMBER) ||
+            (entry == partition && limited_will_do)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool give_to_guest(Guest *guest, const Packet *packet)
+{
+    uint8_t built[IH_MAX_PACKET], frame[IH_MAX_FRAME];
+    size_t size;
+
+    if (sender) {
+        probe_note_traffic(sender, guest);
+    }
+    if (packet->frame) {
+        return channel_send(guest->channel, packet->frame,
+                            packet->size + VCRC_SIZE);
+    }
+    size = ih_frame_seal(frame, built, ih_packet_build(&packet->ib, built));
+    capture_add(guest->port, frame, size);
+    return channel_send(guest->channel, frame, size);
+}
+
+/* Send through one of a node's ports to whatever the cable leads to */
+void forward_out(Port *port, Packet *packet)
+{
+    if (!partition_admits(port, packet, PORT_ENFORCE_OUTBOUND)) {
+        ih_count(port->counters, COUNTER_TRANSMIT_CONSTRAINTS, 1);
+        return;
+    }
+    if (!port->peer ||
+        port_get(port, PORT_STATE) <
+        (is_smp(packet) ? PORT_INIT : PORT_ACTIVE) ||
+        (port->peer->guest && !give_to_guest(port->peer->guest, packet))) {
+        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        return;
+    }
+    ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
+    ih_count(port->counters, COUNTER_TRANSMIT_WORDS, packet->size / 4);
+    if (!port->peer->guest) {
+        arrive(port->peer, packet);
+    }
+}
+
+/* Tables that form a loop would otherwise copy a packet without end */
+static void replicate(Port *arrival, const Packet *packet)
+{
+    Node *node = arrival->node;
+
+    if (node->sw->last_multicast == serial) {
+        return;
+    }
+    node->sw->last_multicast = serial;
+    for (unsigned i = 1; i <= node->last_port; i++) {
+        if (i != arrival->number &&
+            switch_replicates(node, packet->ib.dlid, i)) {
+            Packet copy = *packet;
+
+            forward_out(&node->ports[i], &copy);
+        }
+    }
+}
+
+static void relay(Port *arrival, Packet *packet)
+{
+    Port *exit = switch_route(arrival->node, packet->ib.dlid);
+
+    if (packet->hops++ == MAX_HOPS) {
+        ih_count(arrival->counters, COUNTER_RELAY_ERRORS, 1);
+    } else if (ih_lid_is_multicast(packet->ib.dlid) && !is_smp(packet)) {
+        replicate(arrival, packet);
+    } else if (!exit || exit == arrival) {
+        ih_count(arrival->counters, COUNTER_RELAY_ERRORS, 1);
+    } else if (exit->number) {
+        forward_out(exit, packet);
+    } else {
+        mad_receive(arrival, &packet->ib);
+    }
+}
+
+static bool owns_lid(const Port *port, uint16_t lid)
+{
+    unsigned lmc = port_get(port, PORT_LMC);
+
+    return lid && lid >> lmc == port_get(port, PORT_LID) >> lmc;
+}
+
+static void arrive(Port *port, Packet *packet)
+{
+    uint16_t dlid = packet->ib.dlid;
+
+    if (port_get(port, PORT_STATE) <
+        (is_smp(packet) ? PORT_INIT : PORT_ARMED)) {
+        return;
+    }
+    ih_count(port->counters, COUNTER_RECEIVE_PACKETS, 1);
+    ih_count(port->counters, COUNTER_RECEIVE_WORDS, packet->size / 4);
+    if (!partition_admits(port, packet, PORT_ENFORCE_INBOUND)) {
+        ih_count(port->counters, COUNTER_RECEIVE_CONSTRAINTS, 1);
+    } else if (is_smp(packet) && dlid == LID_PERMISSIVE) {
+        mad_receive(port, &packet->ib);
+    } else if (port->node->sw) {
+        relay(port, packet);
+    } else if (owns_lid(port, dlid)) {
+        mad_receive(port, &packet->ib);
+    }
+}
+
+void forward_from_guest(Guest *guest, Packet *packet)
+{
+    Port *peer = guest->port->peer;
+
+    if (peer->guest) {
+        give_to_guest(peer->guest, packet);
+        return;
+    }
+    serial++;
+    sender = guest;
+    arrive(peer, packet);
+    sender = NULL;
+}
+
+/* Send by its DLID what the agents behind @port have made */
+void forward_from_node(Port *port, Packet *packet)
+{
+    if (port->node->sw) {
+        relay(end_port(port), packet);
+    } else {
+        forward_out(port, packet);
+    }
+}

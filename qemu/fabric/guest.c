@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Fabric: the adapters whose ports are in QEMU
+ */
+
+#include "qemu/osdep.h"
+#include <err.h>
+#include "fabric.h"
+
+static Guest guests[MAX_GUEST_PORTS];
+
+static void take_signal(Guest *guest, IHSignal kind, uint32_t value)
+{
+    Port *peer = guest->port->peer;
+
+    if (peer->guest) {
+        channel_signal(peer->guest->channel, kind, value);
+    } else if (kind == SIGNAL_PROBE) {
+        probe_take(guest, value);
+    } else if (kind == SIGNAL_ECHO) {
+        probe_take_echo(guest, value);
+    } else {
+        link_take_signal(peer, kind, value);
+    }
+}
+
+static void take_frame(Guest *guest, const uint8_t *frame, size_t size)
+{
+    Packet packet = { .frame = frame, .size = ih_frame_check(frame, size) };
+
+    if (!packet.size || !ih_packet_parse(&packet.ib, frame, packet.size)) {
+        ih_count(guest->port->peer->counters, COUNTER_RECEIVE_ERRORS, 1);
+        return;
+    }
+    capture_add(guest->port, frame, packet.size + VCRC_SIZE);
+    forward_from_guest(guest, &packet);
+}
+
+static void receive(void *opaque, const uint8_t *frame, size_t size)
+{
+    Guest *guest = opaque;
+
+    guest->silent_since = g_get_monotonic_time();
+    if (guest->port->unplugged) {
+        return;
+    }
+    if (!frame) {
+        take_signal(guest, SIGNAL_DOWN, 0);
+    } else if (ih_is_signal(frame, size)) {
+        take_signal(guest, ih_get(frame, SIGNAL_KIND),
+                    ih_get(frame, SIGNAL_VALUE));
+    } else {
+        take_frame(guest, frame, size);
+    }
+}
+
+/* Returns the first port that has a cable */
+static Port *attach(Node *node, unsigned number, const int *sockets)
+{
+    Port *first = NULL;
+
+    for (unsigned i = node->last_port; i > 0; i--) {
+        Port *port = &node->ports[i];
+        unsigned index = number * GUEST_PORTS + i - 1;
+
+        if (!port->peer) {
+            continue;
+        }
+        if (i > GUEST_PORTS) {
+            topology_refuse(port->line, "\"%s\" is to be a guest, whose card "
+                            "has no port %u", node->id, i);
+        }
+        port->guest = &guests[index];
+        port->guest->index = index;
+        port->guest->port = port;
+        port->guest->channel = channel_new(sockets[i - 1], receive,
+                                           port->guest);
+        probe_watch(port->guest);
+        first = port;
+    }
+    if (!first) {
+        topology_refuse(node->line, "\"%s\" is to be a guest, but has no cable",
+                        node->id);
+    }
+    return first;
+}
+
+/* The set of ports that cables and switches lead to from @start */
+static GHashTable *subnet_of(Port *start)
+{
+    GHashTable *found = g_hash_table_new(NULL, NULL);
+    GQueue exits = G_QUEUE_INIT;
+
+    g_hash_table_add(found, start);
+    for (Port *port = start; port; port = g_queue_pop_head(&exits)) {
+        Port *peer = port->peer;
+
+        if (peer && g_hash_table_add(found, end_port(peer)) &&
+            peer->node->type == NODE_TYPE_SWITCH) {
+            for (unsigned i = 1; i <= peer->node->last_port; i++) {
+                g_queue_push_tail(&exits, &peer->node->ports[i]);
+            }
+        }
+    }
+    return found;
+}
+
+void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
+                   unsigned count)
+{
+    g_autoptr(GHashTable) managed = NULL;
+    unsigned number = 0;
+
+    for (unsigned i = 0; i < nodes->len && number < count; i++) {
+        Node *node = nodes->pdata[i];
+        Port *port;
+
+        if (node->type != NODE_TYPE_CA) {
+            continue;
+        }
+        port = attach(node, number, sockets[number]);
+        number++;
+        /* Otherwise it would wait in vain for its port to become active */
+        managed = managed ?: subnet_of(port);
+        if (!g_hash_table_contains(managed, port)) {
+            topology_refuse(port->line, "\"%s\" is to be a guest, but no path "
+                            "leads there from the subnet manager on the first "
+                            "adapter", node->id);
+        }
+    }
+    if (number < count) {
+        errx(EXIT_FAILURE, "it has %u adapter(s), too few for %u guest(s)",
+             number, count);
+    }
+}

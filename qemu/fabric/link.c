@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Fabric: links coming up and going down
+ */
+
+#include "qemu/osdep.h"
+#include "fabric.h"
+
+/* Of a guest's port, only the other end knows */
+bool link_is_up(const Port *port)
+{
+    return port_get(port->guest ? port->peer : port, PORT_PHYSICAL) ==
+           PHYSICAL_LINK_UP;
+}
+
+static bool is_disabled(const Port *port)
+{
+    return !port->guest && port_get(port, PORT_PHYSICAL) == PHYSICAL_DISABLED;
+}
+
+static void come_up(Port *port, uint32_t peer_offer)
+{
+    ih_training_settle(&port->agent, peer_offer);
+    ih_set(port->agent.port_info, PORT_PHYSICAL, PHYSICAL_LINK_UP);
+    ih_set(port->agent.port_info, PORT_STATE, PORT_INIT);
+    mad_report_link(port->node);
+}
+
+static void go_down(Port *port)
+{
+    if (port->guest) {
+        channel_signal(port->guest->channel, SIGNAL_DOWN, 0);
+    } else if (port_get(port, PORT_STATE) != PORT_DOWN) {
+        if (!is_disabled(port)) {
+            ih_set(port->agent.port_info, PORT_PHYSICAL, PHYSICAL_POLLING);
+        }
+        ih_set(port->agent.port_info, PORT_STATE, PORT_DOWN);
+        ih_count(port->counters, COUNTER_LINK_DOWNED, 1);
+        mad_report_link(port->node);
+    }
+}
+
+static void train(Port *port)
+{
+    Port *peer = port->peer;
+
+    if (port->guest) {
+        return;
+    }
+    if (peer->guest) {
+        channel_signal(peer->guest->channel, SIGNAL_POLLING,
+                       ih_training_offer(&port->agent));
+    } else {
+        come_up(port, ih_training_offer(&peer->agent));
+    }
+}
+
+/* Take the link down, and bring it up again if nothing forbids that now */
+void link_restart(Port *port)
+{
+    Port *peer = port->peer;
+
+    if (!peer) {
+        return;
+    }
+    go_down(port);
+    go_down(peer);
+    if (!port->unplugged && !is_disabled(port) && !is_disabled(peer)) {
+        train(port);
+        train(peer);
+    }
+}
+
+/* From the guest that @port faces */
+void link_take_signal(Port *port, IHSignal kind, uint32_t offer)
+{
+    if (is_disabled(port)) {
+        return;
+    }
+    if (kind == SIGNAL_POLLING) {
+        come_up(port, offer);
+        channel_signal(port->peer->guest->channel, SIGNAL_TRAINED,
+                       ih_training_offer(&port->agent));
+    } else if (kind == SIGNAL_TRAINED && !link_is_up(port)) {
+        come_up(port, offer);
+    } else if (kind == SIGNAL_DOWN) {
+        go_down(port);
+    }
+}
