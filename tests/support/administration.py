@@ -15,19 +15,20 @@ UNSUPPORTED = "not supported|Invalid argument"
 CLIENTS = ("ib_ipoib ib_srp ib_srpt ib_iser ib_isert nvme_rdma nvmet_rdma "
            "rpcrdma rds_rdma")
 
+# After going through the ports, a batch of rdma's asks for one past the last.
 DUMPS = """rdma -dd -b - <<END
 dev show $DEVICE
-link show $DEVICE/1
 resource show $DEVICE
-resource show qp link $DEVICE
 $(for kind in cq srq mr pd ctx; do echo resource show $kind dev $DEVICE; done)
+link show $DEVICE/1
+resource show qp link $DEVICE
 resource show cm_id
 END"""
 RAW_DUMPS = """rdma -f -r -j -b - <<END
 resource show qp link $DEVICE/1
 $(for kind in cq srq mr; do echo resource show $kind dev $DEVICE; done)
 END"""
-STATISTICS = """rdma -b - <<END
+STATISTICS = """rdma -f -b - <<END
 statistic show
 statistic qp show
 statistic qp mode
@@ -144,7 +145,10 @@ def namespace_ends(subject):
     subject.start_traffic()
 
 
-def rename(subject, name="a" * 63):
+def rename(subject, name="a" * 19):
+    """The kernel takes 63 characters, but libibumad only 19."""
+    subject.run(f"rdma dev set $DEVICE name {'b' * 63} && "
+                f"rdma dev set {'b' * 63} name $DEVICE")
     other = f"mthca{1 - subject.card.index}"
     subject.refuses(f"rdma dev set $DEVICE name {other}", "exists")
     subject.run(f"rdma dev set $DEVICE name {shlex.quote(name)}")
@@ -186,7 +190,7 @@ def counters(subject):
     assert "2/counters/port_xmit_data:" in subject.run(read).stdout
     subject.run(f"perfquery -t 20000 -C $DEVICE -P 1 --Reset_only "
                 f"--m_key 0x{mads.M_KEY.hex()} {mads.LID} 1")
-    subject.run(STATISTICS)
+    subject.refuses(STATISTICS, UNSUPPORTED)
     subject.meanwhile(STATISTICS)
     subject.meanwhile(read)
 
