@@ -61,20 +61,27 @@ static char *part(const Reader *r, const char *name)
     return g_match_info_fetch_named(r->match, name) ?: g_strdup("");
 }
 
+/* Patterns are literals, so each is compiled once */
+static GRegex *regex_of(const char *pattern)
+{
+    static GHashTable *compiled;
+
+    compiled = compiled ?: g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(compiled, pattern)) {
+        g_autofree char *caseless = g_strconcat("(?i)", pattern, NULL);
+
+        g_hash_table_insert(compiled, (void *)pattern,
+                            g_regex_new(caseless, G_REGEX_RAW, 0, NULL));
+    }
+    return g_hash_table_lookup(compiled, pattern);
+}
+
 /* The first group that @pattern finds in @text, or NULL */
 static char *find(const char *pattern, const char *text)
 {
-    static GHashTable *compiled;
     g_autoptr(GMatchInfo) match = NULL;
-    GRegex *regex;
 
-    compiled = compiled ?: g_hash_table_new(NULL, NULL);
-    regex = g_hash_table_lookup(compiled, pattern);
-    if (!regex) {
-        regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-        g_hash_table_insert(compiled, (void *)pattern, regex);
-    }
-    return g_regex_match(regex, text, 0, &match) ?
+    return g_regex_match(regex_of(pattern), text, 0, &match) ?
            g_match_info_fetch(match, 1) : NULL;
 }
 
@@ -251,10 +258,9 @@ static void refuse_directive(Reader *r)
                     "are not supported; write the fabric out in one file");
 }
 
-static struct {
+static const struct {
     const char *pattern;
     void (*read)(Reader *r);
-    GRegex *regex;
 } kinds[] = {
     { "^(?:|Non-Chassis Nodes|Chassis \\d.*|Hostname:.*)" COMMENT, NULL },
     { "^\\[\\s*(?<port>\\d+)\\s*\\]" EXTERNAL PORT_GUID("guid")
@@ -273,9 +279,7 @@ static void read_line(Reader *r, const char *line)
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
         g_autoptr(GMatchInfo) match = NULL;
 
-        kinds[i].regex = kinds[i].regex ?: g_regex_new(
-            kinds[i].pattern, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-        if (g_regex_match(kinds[i].regex, line, 0, &match)) {
+        if (g_regex_match(regex_of(kinds[i].pattern), line, 0, &match)) {
             r->match = match;
             if (kinds[i].read) {
                 kinds[i].read(r);
@@ -350,8 +354,8 @@ static void claim_guid(GHashTable *owners, uint64_t *guid, Node *node)
     Node *other = g_hash_table_lookup(owners, guid);
 
     if (other) {
-        topology_refuse(node->line, "the node of line %u has the GUID %#" PRIx64
-                        " already", other->line, *guid);
+        topology_refuse(node->line, "the node of line %u has the GUID 0x%"
+                        PRIx64 " already", other->line, *guid);
     }
     g_hash_table_insert(owners, guid, node);
 }
