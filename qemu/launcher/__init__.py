@@ -4,6 +4,8 @@
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
+# Whether this is the copy in an image that qemu/export has made
+EXPORTED = (TOP / "parts").is_dir()
 
 
 class Failure(Exception):

@@ -4,13 +4,14 @@
 A recipe of qemu/image/recipes/ fills /out, and finds earlier results in /in.
 """
 
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache as memoize
 from pathlib import Path
 
-from . import TOP, Failure, cache, sandbox
-from .config import Edit
+from . import TOP, Failure, cache, kernel_tree, sandbox
+from .config import KERNELS, Edit
 
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
 DRIVER = ["Kbuild", "compat", "drivers", "include"]
@@ -36,7 +37,7 @@ def _edited(edits: Sequence[Edit], scratch: Path) -> dict[str, Path]:
 def _entry(name: str, recipe: str, sources: Sequence[str] = (),
            uses: Mapping[str, Path] = {}, *, arguments: Sequence[str] = (),
            root: str = "root", follows_root: bool = True,
-           edits: Sequence[Edit] = ()) -> Path:
+           edits: Sequence[Edit] = (), facts: Sequence[str] = ()) -> Path:
     """Build `name` from `sources`, inside `root`.
 
     The slow builds do not follow the root, since adding a package to the
@@ -44,7 +45,7 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
     """
     script = f"qemu/image/recipes/{recipe}.sh"
     facts = [*(path.name for path in uses.values()), *arguments,
-             *map(repr, edits)]
+             *map(repr, edits), *facts]
     if follows_root:
         facts.append(sandbox.root(root).name)
         sources = [*sources, "qemu/image/recipes/payload.sh"]
@@ -81,6 +82,10 @@ def qemu(target: str = "x86_64") -> Path:
                                     write={"/out": base, "/in/result": out}))
 
 
+def qemu_python() -> Path:
+    return qemu_base() / "qemu/python"
+
+
 @memoize
 def fabric(*flags: str) -> Path:
     shared = [f"qemu/model/{layer}"
@@ -96,20 +101,41 @@ def disk(system: str = "root") -> Path:
 
 
 @memoize
+def layer(packages: tuple[str, ...], system: str = "root") -> Path:
+    """root/ is the root with these packages; layer.ext4 has what they add."""
+    recipe = "qemu/image/recipes/layer.sh"
+    root = sandbox.root(system)
+    return cache.entry(
+        "layer", cache.digest([recipe], [root.name, *packages]),
+        lambda out: [str(TOP / recipe), sandbox.bwrap(), str(root), str(out),
+                     *packages])
+
+
+@memoize
 def linux_source() -> Path:
     return _entry("linux-source", "linux-source", follows_root=False)
+
+
+def _label(flavour: str) -> str:
+    return "own" if os.path.isabs(flavour) else flavour
 
 
 def kernel_root(flavour: str) -> str:
     """The root that has the kernel's compiler."""
     if flavour in CROSS_KERNELS:
         return "cross"
-    return "root" if flavour in ("distro", "debug") else flavour
+    return "root" if _label(flavour) in (*KERNELS, "own") else flavour
 
 
 @memoize
 def kernel(flavour: str) -> Path:
     """A folder with headers/ and, if it can boot, vmlinuz and lib/modules/."""
+    if _label(flavour) == "own":
+        tree = Path(flavour)
+        return _entry(
+            "own-kernel", "own-kernel", follows_root=False,
+            uses={"tree": tree, "source": kernel_tree.source_of(tree)},
+            facts=kernel_tree.stamps(tree))
     if flavour == "debug":
         return _entry(
             "debug-kernel", "debug-kernel",
@@ -134,8 +160,9 @@ def agent() -> Path:
 
 @memoize
 def boot(flavour: str, system: str = "root") -> Path:
-    on_disk = flavour != "debug" and kernel_root(flavour) == system
-    return _entry(f"{flavour}-boot", "boot", ["qemu/image/guest"],
+    on_disk = (_label(flavour) not in ("debug", "own")
+               and kernel_root(flavour) == system)
+    return _entry(f"{_label(flavour)}-boot", "boot", ["qemu/image/guest"],
                   {"kernel": kernel(flavour), "agent": agent()},
                   root=kernel_root(flavour),
                   arguments=[] if on_disk else ["with-modules"])
@@ -145,8 +172,9 @@ def boot(flavour: str, system: str = "root") -> Path:
 def driver(flavour: str, edits: tuple[Edit, ...] = ()) -> Path:
     """The initrd's part, and for the debug kernel gcov's notes in gcov/."""
     sources = DRIVER + KUNIT if flavour == "debug" else DRIVER
-    return _entry(f"{flavour}-driver", "driver", sources,
+    return _entry(f"{_label(flavour)}-driver", "driver", sources,
                   {"kernel": kernel(flavour)}, root=kernel_root(flavour),
+                  arguments=["plain"] * (_label(flavour) == "own"),
                   edits=edits)
 
 

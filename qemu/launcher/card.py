@@ -42,8 +42,8 @@ def _cabling(card: str, peer: str, cables: list[str]) -> dict[str, str]:
         return {"partner": "on"}
     if peer == "rxe":
         return {"netdev1": cables[0], "roce": "on"}
-    ports = cables[:1] if card == "sinai" else cables
-    return {f"netdev{port}": cable for port, cable in enumerate(ports, 1)}
+    return {cable.replace("cable", "netdev"): cable for cable in cables
+            if (card, cable) != ("sinai", "cable2")}
 
 
 def _device(name: str, properties: dict[str, str]) -> list[str]:
@@ -75,16 +75,16 @@ def _card(config: Config, node: int, index: int,
     return parent + _device(DEVICES[card], {
         "id": f"card{index}", "guid": f"{guid:#x}",
         **({"bus": slot} if parent else {}),
-        **_cabling(card, config.card_of(1 - node), cables),
+        **_cabling(card, config.card_of(not node), cables),
         **_strictness(config), **options})
 
 
 def arguments(config: Config, node: int, cables: list[str]) -> list[str]:
-    """`cables` are the netdevs to the other node; card 0 gets them."""
+    """`cables` are the netdevs to other nodes; card 0 gets them."""
     if config.card_of(node) != "rxe":
         return [argument for index in range(config.cards) for argument in
                 _card(config, node, index, [] if index else cables)]
-    if not cables or config.card_of(1 - node) == "rxe":
+    if not cables or config.card_of(not node) == "rxe":
         return []
     return _device("virtio-net-pci", {
         "netdev": cables[0], "romfile": "", "host_mtu": "2200",

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""One node, or two cabled back to back, from boot to shutdown."""
+"""Guests and what joins them, from boot to shutdown."""
 
 import os
 import shutil
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import Failure, builds, cache, machine, streams
+from . import (EXPORTED, Failure, cache, fabric, kernel_tree, kvm, machine,
+               streams)
 from .config import Config
 from .node import Node
 
@@ -27,7 +28,8 @@ fi"""
 class Cluster(list[Node]):
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.cables = _cables(config.nodes)
+        self.fabric: fabric.Fabric | None = None
+        self.cables: list[dict[str, socket.socket]] = []
 
     def run(self, command: str | list[str], timeout: float = 300) -> list[str]:
         """Run a command on all nodes at once, and return what they print."""
@@ -38,16 +40,29 @@ class Cluster(list[Node]):
     def bring_up(self) -> None:
         self.run(["rdma-up", *self.config.module_options], timeout=600)
 
+    def watch(self) -> None:
+        for node in self:
+            node.watch()
+        if self.fabric:
+            self.fabric.check()
+
     def complaints(self) -> list[str]:
-        return [line for node in self for line in node.complaints()]
+        return [line for part in (*self, self.fabric) if part
+                for line in part.complaints()]
 
 
-def _cables(nodes: int) -> list[dict[str, socket.socket]]:
-    if nodes == 1:
-        return [{}]
-    pairs = {name: socket.socketpair() for name in machine.CABLES}
-    return [{name: pair[end] for name, pair in pairs.items()}
-            for end in range(2)]
+def _lay_cables(cluster: Cluster, work: Path, stack: ExitStack) -> None:
+    config = cluster.config
+    if fabric.needed(config):
+        cluster.fabric = fabric.Fabric(config, work)
+        stack.callback(cluster.fabric.stop)
+        cluster.cables = cluster.fabric.ends
+    elif config.nodes == 1 or config.only_node is not None:
+        cluster.cables = [{}] * config.nodes
+    else:
+        pairs = {name: socket.socketpair() for name in machine.CABLES}
+        cluster.cables = [{name: pair[end] for name, pair in pairs.items()}
+                          for end in range(2)]
 
 
 def _keep_logs(work: Path, logs: Path) -> None:
@@ -58,11 +73,18 @@ def _keep_logs(work: Path, logs: Path) -> None:
 
 def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     config = cluster.config
-    streams.say(f"booting {config.nodes} node(s) with {config.card}")
-    for number, cables in enumerate(
-            cluster.cables[:config.nodes - config.leave_peer]):
-        cluster.append(Node(config, number, work, cables, cluster))
+    numbers = (range(config.nodes - config.leave_peer)
+               if config.only_node is None else [config.only_node])
+    configs = [cluster.fabric.config_of(number) if cluster.fabric else config
+               for number in numbers]
+    streams.say(f"booting {len(numbers)} node(s) with {config.card}")
+    for number, own in zip(numbers, configs):
+        cluster.append(Node(own, number, work, cluster.cables[number],
+                            cluster.watch))
         stack.callback(cluster[-1].stop)
+        if config.gdb:
+            streams.say(f"node {number}, in gdb: target remote "
+                        f"{work}/gdb{number}")
     for node in cluster:
         node.wait_for(node.agent.up, float("inf"))
     if config.share:
@@ -76,13 +98,17 @@ def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
 @contextmanager
 def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
     """Leaving raises Failure if a kernel warned or the model complained."""
-    builds.qemu()
-    initrd = machine.initrd(config)
+    if not EXPORTED and os.path.isabs(config.kernel):
+        kernel_tree.check(config)
     cluster = Cluster(config)
     with ExitStack() as stack:
         work = Path(stack.enter_context(
             tempfile.TemporaryDirectory(prefix="mthca-ng-")))
-        (work / "initrd").write_bytes(initrd)
+        _lay_cables(cluster, work, stack)
+        if config.accel == "kvm":
+            kvm.check(config, work)
+        machine.parts(config)
+        (work / "initrd").write_bytes(machine.initrd(config))
         if logs:
             stack.callback(_keep_logs, work, logs)
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 CARDS = ("tavor", "arbel-compat", "arbel", "sinai", "rxe")
 HALVES = ("ng", "stock")
 KERNELS = ("distro", "debug")
+MOST_NODES = 16
 
 Edit = tuple[str, str, str]     # a source file, text in it, its replacement
 
@@ -16,14 +17,21 @@ class Config:
     card: str = "arbel"
     driver: str = "ng"
     provider: str = "ng"
-    kernel: str = "distro"                  # or a root that has a kernel
+    kernel: str = "distro"                  # or a root, or a tree's path
     system: str = "root"                    # the root that is the disk
     nodes: int = 1
+    switch: bool = False
+    topology: Path | None = None
+    capture: Path | None = None
+    only_node: int | None = None            # another launcher has the other
+    accel: str = "tcg"
+    gdb: bool = False
+    packages: tuple[str, ...] = ()
     cpus: int = 2
     memory: int = 2048                      # MiB
     share: Path | None = None
     cards: int = 1                          # in each node
-    peer_card: str | None = None            # node 1's, if it differs
+    peer_card: str | None = None            # of all but node 0, if it differs
     leave_peer: bool = False                # the caller starts node 1
     iommu: bool = False
     card_options: tuple[str, ...] = ()      # the model's NAME=VALUE

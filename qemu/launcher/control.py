@@ -7,11 +7,11 @@ import socket
 import sys
 from typing import Any
 
-from . import builds
+from . import builds, image
 
 
 def library(module: str) -> Any:
-    folder = str(builds.qemu_base() / "qemu/python")
+    folder = str(image.part(builds.qemu_python))
     if folder not in sys.path:
         sys.path.append(folder)
     return importlib.import_module(f"qemu.{module}")

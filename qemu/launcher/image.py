@@ -1,37 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""QEMU's arguments for an exported image, whose script has no launcher."""
+"""Where the parts of a guest come from: built, or in an exported image."""
 
+import hashlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from . import machine
-from .config import CARDS, Config
-
-# The two nodes may start in either order.
-CABLE_ENDS = ("server=on", "server=off,reconnect-ms=500")
+from . import EXPORTED, TOP, Failure
 
 
-def _arguments(config: Config, node: int) -> list[str]:
-    cables = list(machine.CABLES) if config.nodes > 1 else []
-    devices = machine.devices(config, node, cables)
-    argv = [
-        "-L", "qemu/firmware", *machine.board(config), "-serial", "mon:stdio",
-        "-kernel", "vmlinuz", "-initrd", "initrd",
-        "-append", machine.kernel_options(config, node, "@TSC_KHZ@"),
-        "-drive", f"file=root.ext4,{machine.DISK},snapshot=on", *devices]
-    for name in cables:
-        # QEMU would warn of a cable that no port takes.
-        if any(f"={name}" in device for device in devices):
-            argv += ["-netdev", f"stream,id={name},{CABLE_ENDS[node]},"
-                                f"addr.type=unix,addr.path={name}.socket"]
-    return argv
+def name_of(build: Callable[..., Path], *arguments: Any) -> str:
+    digest = hashlib.sha256(repr(arguments).encode()).hexdigest()
+    return f"{build.__name__}-{digest[:8]}"
 
 
-def write_arguments(image: Path) -> None:
-    """Write arguments/CARD/NODE, which has one argument on each line."""
-    for card in CARDS:
-        folder = image / "arguments" / card
-        folder.mkdir(parents=True)
-        for name, nodes, node in ("alone", 1, 0), ("0", 2, 0), ("1", 2, 1):
-            config = Config(card=card, nodes=nodes, kernel_options=("quiet",))
-            (folder / name).write_text(
-                "".join(f"{word}\n" for word in _arguments(config, node)))
+# What `part` has been asked for, which is what an export must carry
+used: dict[str, Path] = {}
+
+
+def part(build: Callable[..., Path], *arguments: Any) -> Path:
+    """The result of a function of builds.py. An image has no compilers."""
+    name = name_of(build, *arguments)
+    if not EXPORTED:
+        used[name] = build(*arguments)
+        return used[name]
+    if not (TOP / "parts" / name).exists():
+        raise Failure("this image was made without that kernel or that set "
+                      "of packages; give the same --kernel and --package "
+                      "options to qemu/export")
+    return TOP / "parts" / name

@@ -1,34 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A running guest: commands, QMP, and what its logs complain of."""
 
-import shlex
-import signal
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from . import Failure, control, machine
-from .agent import Agent, Job, Sink
+from .agent import Agent
 from .config import Config
+from .guest import Guest
 from .logs import Logs
 
 BOOT_SECONDS = 600
 SILENCE_SECONDS = 120
 
 
-class Node:
+class Node(Guest):
     def __init__(self, config: Config, number: int, work: Path,
                  cables: dict[str, socket.socket],
-                 cluster: Sequence["Node"]) -> None:
+                 watch_cluster: Callable[[], None]) -> None:
         self.number = number
         self.work = work    # QEMU's /out
-        self.cwd = "/root"
-        self.silence_seconds: float = SILENCE_SECONDS
-        self._cluster = cluster
+        # A debugger may stop a guest for as long as it likes.
+        self.silence_seconds = float("inf") if config.gdb else SILENCE_SECONDS
+        self._watch_cluster = watch_cluster
+        self._asking = threading.Lock()
         self._logs = Logs(work, number)
         self._monitor: Any = None
 
@@ -43,7 +43,7 @@ class Node:
                 pass_fds=list(sockets.values()), start_new_session=True)
         for end in theirs.values():
             end.close()
-        self.agent = Agent(self._channel)
+        super().__init__(Agent(self._channel), f"node {number}")
 
     def stop(self) -> None:
         self._qemu.kill()
@@ -53,43 +53,17 @@ class Node:
         self._qmp.close()
         self._channel.close()
 
-    def start(self, command: str | Sequence[str], *, sink: Sink | None = None,
-              stdin: bool = False,
-              terminal: tuple[int, int] | None = None) -> Job:
-        """Start a shell line or an argument list."""
-        argv = ["bash", "-c", command] if isinstance(command, str) else command
-        job = self.agent.start(argv, self.cwd, sink, terminal)
-        if not stdin:
-            self.agent.feed(job, b"")
-        return job
-
-    def wait(self, job: Job, timeout: float = 300, check: bool = True) -> Job:
-        what = f"`{shlex.join(job.argv)}`"
-        if not self.wait_for(job.ended, timeout):
-            self.agent.signal(job, signal.SIGKILL)
-            raise Failure(f"node {self.number}: {what} was still running "
-                          f"after {timeout:g} s\n{job.stdout}{job.stderr}")
-        if check and job.status:
-            raise Failure(f"node {self.number}: {what} exited with "
-                          f"{job.status}\n{job.stdout}{job.stderr}")
-        return job
-
-    def run(self, command: str | Sequence[str], timeout: float = 300,
-            check: bool = True) -> Job:
-        return self.wait(self.start(command), timeout, check)
-
     def wait_for(self, event: threading.Event, timeout: float) -> bool:
         """Wait, but raise as soon as the guest has died or hung."""
         deadline = time.monotonic() + timeout
         while not event.wait(0.1):
             exited = self._qemu.poll() is not None
             # This node may be waiting for another.
-            for node in self._cluster:
-                node._watch()
+            self._watch_cluster()
             if exited:
                 raise self._gone("QEMU has exited")
             limit = (self.silence_seconds if self.agent.up.is_set()
-                     else BOOT_SECONDS)
+                     else max(BOOT_SECONDS, self.silence_seconds))
             if time.monotonic() - self.agent.last_heard > limit:
                 raise self._gone("the guest hangs: it has not answered for "
                                  f"{limit:g} s")
@@ -98,9 +72,13 @@ class Node:
         return True
 
     def qmp(self, name: str, **arguments: object) -> Any:
-        if not self._monitor:
-            self._monitor = control.monitor(self._qmp)
-        return self._monitor.cmd(name, **arguments)
+        with self._asking:
+            if not self._monitor:
+                self._monitor = control.monitor(self._qmp)
+            try:
+                return self._monitor.cmd(name, **arguments)
+            except control.library("qmp").QMPError as error:
+                raise Failure(f"node {self.number}: {error}") from error
 
     def get(self, name: str, card: int = 0) -> Any:
         """Read a property of the model."""
@@ -114,7 +92,7 @@ class Node:
         return [f"node {self.number}: {complaint}"
                 for complaint in self._logs.complaints()]
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
         exited = self._qemu.poll() is not None
         self._logs.watch()
         if exited and self._logs.panicked:

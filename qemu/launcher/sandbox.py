@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache as memoize
 from pathlib import Path
 
-from . import TOP, Failure, cache
+from . import EXPORTED, TOP, Failure, cache
 
 
 def need(tool: str, advice: str) -> str:
@@ -22,6 +22,10 @@ def _host_tool(tool: str, package: str) -> str:
                       "or run `make host-tools`")
 
 
+def bwrap() -> str:
+    return _host_tool("bwrap", "bubblewrap")
+
+
 @memoize
 def root(name: str = "root") -> Path:
     recipe = "qemu/image/recipes/root.sh"
@@ -33,9 +37,10 @@ def root(name: str = "root") -> Path:
                      str(TOP / packages), str(out)])
 
 
-def command(argv: Sequence[str], *, base: str = "root",
+def command(argv: Sequence[str], *, base: str | Path = "root",
             read: Mapping[str, Path] = {},
-            write: Mapping[str, Path] = {}) -> list[str]:
+            write: Mapping[str, Path] = {}, cwd: str = "/src",
+            kvm: bool = False) -> list[str]:
     """Wrap argv so that it runs in the root, with the checkout at /src.
 
     `read` and `write` map mount points to host folders. Nothing started in
@@ -53,11 +58,12 @@ def command(argv: Sequence[str], *, base: str = "root",
         "CCACHE_DEPEND": "1",
         "WERROR": "-Werror",
     }
-    wrapper = [_host_tool("bwrap", "bubblewrap"), "--unshare-all",
+    wrapper = [bwrap(), "--unshare-all",
                "--uid", "0", "--gid", "0", "--die-with-parent", "--clearenv",
-               "--ro-bind", str(root(base)), "/", "--dev", "/dev",
+               "--ro-bind", str(root(base) if isinstance(base, str) else base),
+               "/", "--dev", "/dev",
                "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/in",
-               "--chdir", "/src"]
+               "--chdir", cwd, *["--dev-bind", "/dev/kvm", "/dev/kvm"] * kvm]
     for name, value in environment.items():
         wrapper += ["--setenv", name, value]
     for point, folder in {"/src": TOP, **read}.items():
@@ -65,3 +71,24 @@ def command(argv: Sequence[str], *, base: str = "root",
     for point, folder in {"/cache": ccache, **write}.items():
         wrapper += ["--bind", str(folder), point]
     return [*wrapper, "--", *argv]
+
+
+def of_guests(argv: Sequence[str], work: Path, read: Mapping[str, Path],
+              write: Mapping[str, Path], kvm: bool = False) -> list[str]:
+    """Wrap QEMU or the fabric, whose paths are relative to the mount points'
+    parent. An image must run where namespaces are forbidden, so it has links.
+    """
+    if not EXPORTED:
+        return command(
+            [f"/{argv[0]}", *argv[1:]], cwd="/", kvm=kvm,
+            read={f"/{point}": path for point, path in read.items()},
+            write={f"/{point}": path for point, path in write.items()})
+    (work / "in").mkdir(exist_ok=True)
+    for point, path in {**read, **write, "image": TOP}.items():
+        if "/" not in point.removeprefix("in/") and \
+                not (work / point).is_symlink():
+            (work / point).symlink_to(path)
+    carried = str(TOP / "runtime/run")
+    return [carried, str(TOP / "runtime/setpriv"), "--pdeathsig=KILL",
+            "/bin/sh", "-c", 'cd "$0" && TMPDIR=. exec "$@"', str(work),
+            carried, *argv]

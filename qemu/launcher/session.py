@@ -9,13 +9,13 @@ import termios
 import threading
 import time
 import tty
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
-from . import Failure, cli, streams
+from . import EXPORTED, Failure, cli, streams
 from .agent import Job
-from .cluster import Cluster
-from .node import Node
+from .guest import Guest
 
 # A node whose peer has failed may be waiting for it for ever.
 GRACE_SECONDS = 30
@@ -27,7 +27,7 @@ SURVIVE_OOPSES = ("sysctl -qew kernel.panic_on_oops=0 "
 class Relay:
     """Joins a job to our streams, by whole lines if nodes share them."""
 
-    def __init__(self, node: Node, argv: list[str], *, stdin: bool,
+    def __init__(self, node: Guest, argv: list[str], *, stdin: bool,
                  by_line: bool = False,
                  terminal: tuple[int, int] | None = None) -> None:
         self.node = node
@@ -103,7 +103,7 @@ def _wait(relays: list[Relay], timeout: float) -> int:
         if failed or (status and streams.stalled()):
             give_up = time.monotonic() + GRACE_SECONDS
         if time.monotonic() > give_up:
-            streams.say("the command failed on one node; stopping the other")
+            streams.say("the command failed on one node; stopping the rest")
             return status
         if time.monotonic() > cli.deadline:
             raise _timed_out(timeout)
@@ -125,23 +125,24 @@ def _complete(relays: list[Relay], timeout: float) -> int:
     return status
 
 
-def command(cluster: Cluster, argv: list[str], timeout: float) -> int:
-    """Run argv on every node. Node 0 gets our input, if that is piped."""
+def command(nodes: Sequence[Guest], argv: list[str], timeout: float) -> int:
+    """Run argv on every node. The first gets our input, if that is piped."""
     return _complete([
-        Relay(node, argv, stdin=node.number == 0 and not os.isatty(0),
-              by_line=len(cluster) > 1) for node in cluster], timeout)
+        Relay(node, argv, stdin=node is nodes[0] and not os.isatty(0),
+              by_line=len(nodes) > 1) for node in nodes], timeout)
 
 
-def shell(cluster: Cluster, timeout: float) -> int:
-    """Run a shell on node 0."""
+def shell(node: Guest, timeout: float) -> int:
     if not os.isatty(0):
-        return _complete([Relay(cluster[0], ["bash"], stdin=True)], timeout)
-    cluster.run(SURVIVE_OOPSES)
-    argv = [f"TERM={os.environ.get('TERM', 'dumb')}", "bash"]
+        # Scripts that drive an image wait for a prompt.
+        argv = ["bash", *["-i"] * EXPORTED]
+        return _complete([Relay(node, argv, stdin=True)], timeout)
+    argv = [f"TERM={os.environ.get('TERM', 'dumb')}", "sh", "-c",
+            f"{SURVIVE_OOPSES}; exec bash"]
     settings = termios.tcgetattr(0)
     try:
         tty.setraw(0, termios.TCSANOW)
-        return _complete([Relay(cluster[0], argv, stdin=True,
+        return _complete([Relay(node, argv, stdin=True,
                                 terminal=termios.tcgetwinsize(0))], timeout)
     finally:
         with suppress(termios.error):   # The terminal may have hung up.

@@ -2,19 +2,17 @@
 """qemu/run as its users meet it, and the cache below it."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from fabric import eventually
-from launcher import TOP, Failure, builds, cache, image, machine, sandbox
-from launcher.config import CARDS, Config
+from launcher import TOP, Failure, builds, cache, sandbox
+from processes import descendants, is_running
 
 RUN = TOP / "qemu/run"
 
@@ -73,7 +71,7 @@ def running_in(folder):
 
 @pytest.mark.parametrize("argv,cause", [
     (["--card", "hermon"], "invalid choice: 'hermon'"),
-    (["--nodes", "3"], "3 is not between 1 and 2"),
+    (["--nodes", "17"], "17 is not between 1 and 16"),
     (["--cpus", "many"], "'many'"),
     (["--share", "/no/such folder"], "'/no/such folder' is not a folder"),
     (["--card-option", "fast"], "'fast' is not one NAME=VALUE"),
@@ -212,15 +210,17 @@ def test_stuck_task_ends_the_run():
     assert "INFO: task touch" in result.stderr
 
 
-def test_no_qemu_outlives_a_killed_launcher(tmp_path):
+def test_nothing_outlives_a_killed_launcher(tmp_path):
     launcher = subprocess.Popen(
-        [RUN, "--card", "rxe", "--share", tmp_path, "--", "sleep", "600"],
+        [RUN, "--switch", "--share", tmp_path, "--", "sleep", "600"],
         stdin=subprocess.DEVNULL, env={**os.environ, "TMPDIR": str(tmp_path)})
     eventually(lambda: any(line.startswith("/in/qemu/")
                            for line in running_in(tmp_path)))
+    family = descendants(launcher.pid)
+    assert "fabric" in family.values()
     launcher.kill()
     launcher.wait()
-    eventually(lambda: not running_in(tmp_path))
+    eventually(lambda: not any(map(is_running, family)))
 
 
 @pytest.mark.full
@@ -263,65 +263,3 @@ def test_hung_guest(node):
     node.qmp("stop")
     with pytest.raises(Failure, match="node 0: the guest hangs"):
         node.run("true")
-
-
-@pytest.fixture
-def launch_script(tmp_path):
-    """Runs an image's script, whose QEMU only prints its arguments."""
-    shutil.copy(TOP / "qemu/image/launch", tmp_path)
-    image.write_arguments(tmp_path)
-    loader = tmp_path / "qemu/lib/ld-linux-x86-64.so.2"
-    loader.parent.mkdir(parents=True)
-    loader.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
-    loader.chmod(0o755)
-    return lambda *argv: subprocess.run([tmp_path / "launch", *argv],
-                                        capture_output=True, text=True)
-
-
-@pytest.mark.parametrize("name", CARDS)
-def test_image_has_the_launchers_machine(launch_script, name):
-    for argv, count, node in ((), 1, 0), (("--node", "1"), 2, 1):
-        config = Config(card=name, nodes=count)
-        words = launch_script("--card", name.upper(), *argv).stdout
-        assert machine.KERNEL_OPTIONS in words
-        assert re.search(r" tsc_early_khz=\d+ ", words)
-        cables = list(machine.CABLES) * (count - 1)
-        for part in (machine.board(config),
-                     machine.devices(config, node, cables)):
-            assert "\n".join(part) in words
-
-
-@pytest.mark.parametrize("argv, cause", [
-    (["--card", "hermon"], "unknown card 'hermon'"),
-    (["--node", "2"], "must be 0 or 1, not '2'"),
-    (["--node"], "--node needs a value")])
-def test_image_refuses_a_bad_option(launch_script, argv, cause):
-    result = launch_script(*argv)
-    assert result.returncode == 2 and cause in result.stderr
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("name, places", [
-    ("arbel", [[]]), ("rxe", [[]]),
-    ("sinai", [["--node", "0"], ["--node", "1"]])],
-    ids=["arbel", "rxe", "two-hosts"])
-def test_exported_image(tmp_path, name, places):
-    folder = tmp_path / "an image"
-    subprocess.run([TOP / "qemu/export", folder], check=True)
-    with ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder)
-        hosts = []
-        for place in places:
-            hosts.append(stack.enter_context(subprocess.Popen(
-                [folder / "launch", "--card", name, *place], env={}, bufsize=0,
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT)))
-            stack.callback(hosts[-1].kill)
-        for host in hosts:
-            seen = b""
-            while not seen.endswith(b"# ") and (byte := host.stdout.read(1)):
-                seen += byte
-            assert b"netdev" not in seen and b"violation" not in seen
-        seen = hosts[-1].communicate(
-            b"ibv_devinfo; ping -c 1 $PEER; exit\n", timeout=120)[0]
-    assert b"PORT_ACTIVE" in seen and b"1 received" in seen

@@ -55,14 +55,15 @@ def test_checkpatch_kernel():
 
 def test_checkpatch_userspace():
     sources = files("*.[ch]", ":!drivers", ":!compat", ":!include",
-                    ":!kunit", ":!qemu/model")
+                    ":!kunit", ":!qemu/model", ":!qemu/fabric")
     lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *sources],
          builds.checkpatch())
 
 
 def test_checkpatch_model():
     lint(["/in/tools/scripts/checkpatch.pl", "--no-tree", "--terse", "--file",
-          *files("qemu/model/*.[ch]")], builds.qemu_base() / "qemu")
+          *files("qemu/model/*.[ch]", "qemu/fabric/*.[ch]")],
+         builds.qemu_base() / "qemu")
 
 
 @pytest.mark.quick
@@ -79,7 +80,8 @@ def test_sparse_and_extra_warnings():
     for makefile in files("userspace/*/Makefile", "qemu/*/Makefile",
                           "tests/*/Makefile")])
 def test_clang_tidy(part):
-    lint(["make", "-C", part, "O=/tmp/build", "-j2", "tidy"])
+    lint(["make", "-C", part, "O=/tmp/build", "QEMU=/in/tools/qemu", "-j2",
+          "tidy"], builds.qemu_base())
 
 
 @pytest.mark.quick

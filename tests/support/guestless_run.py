@@ -22,7 +22,7 @@ def agent(config, node, work, sockets):
         read={"/in/agent": builds.agent()}, write={"/out": work})
 
 
-builds.qemu = lambda: None
+machine.parts = lambda config: {}
 machine.initrd = lambda config: b""
 machine.command = agent
 cluster.Cluster.bring_up = lambda nodes: None

@@ -10,14 +10,28 @@ install -D "$(command -v busybox)" $initrd/bin/busybox
 install /src/qemu/image/guest/initrd-init $initrd/init
 install -D -t $payload/usr/local/sbin /src/qemu/image/guest/{guest-*,rdma-up} /in/agent/guest-agent
 
-# Numbered in dependency order, and unpacked here where that is quick.
-mkdir $initrd/modules
-modprobe -d /in/kernel -S "$release" --show-depends -a \
-	virtio_pci virtio_blk virtio_console virtio_net crc32c ext4 |
-	awk '$1 == "insmod" && !seen[$2]++ { printf "%02d %s\n", n++, $2 }' |
-	while read -r number module; do
-		xz -dcf "$module" >"$initrd/modules/$number.ko"
-	done
+# Usage: unpack_modules FOLDER MODULE...
+# They are numbered in dependency order. Unpacking one, and checking its
+# signature and its BTF, would take an emulated CPU longer than linking it.
+unpack_modules()
+{
+	local folder=$initrd/$1 name number module
+
+	mkdir "$folder"
+	for name in "${@:2}"; do
+		modprobe -q -d /in/kernel -S "$release" --show-depends "$name" || true
+	done | awk '$1 == "insmod" && !seen[$2]++ { printf "%02d %s\n", n++, $2 }' |
+		while read -r number module; do
+			xz -dcf "$module" >"$folder/$number.ko"
+			strip --strip-debug --remove-section=.BTF "$folder/$number.ko"
+		done
+}
+unpack_modules modules virtio_pci virtio_blk virtio_console virtio_net crc32c ext4
+unpack_modules layer-modules overlay
+
+# Guests all have one disk, and so one host key, which is root's key too.
+install -D -m 644 qemu/image/guest/ssh_config $payload/etc/ssh/ssh_config.d/guests.conf
+install -D -m 644 qemu/image/guest/sshd_config $payload/etc/ssh/sshd_config.d/guests.conf
 
 if [ "${1-}" = with-modules ]; then
 	copy_modules $payload/usr/lib/modules -r

@@ -9,6 +9,7 @@ cp -r /in/userland/{bin,lib} $initrd
 ln -s lib $initrd/lib64
 install qemu/image/guest/cross-init $initrd/init
 
+# shellcheck disable=SC2119
 build_modules
 find /tmp/build -name '*.ko' -exec cp -t $initrd {} +
 

@@ -8,18 +8,21 @@ payload=$initrd/payload
 mkdir -p $payload
 
 # Build our module against /in/kernel, in /tmp/build. If the kernel has KUnit built
-# in, the suites go where `make overlay-kernel` puts them, and into the module.
+# in, the suites go where `make overlay-kernel` puts them, and into the module. With the
+# argument `plain`, for a user's kernel, they do not, and warnings are not fatal.
 build_modules()
 {
-	local kunit=
+	local kunit='' strict=(W=1 KCFLAGS='-Werror -g0')
 
 	rsync -r --exclude={'.*',/build,/qemu,'*.o','*.ko'} /src/ /tmp/build
-	if grep -qx CONFIG_KUNIT=y /in/kernel/headers/.config; then
+	if [ "${1-}" = plain ]; then
+		strict=()
+	elif grep -qx CONFIG_KUNIT=y /in/kernel/headers/.config; then
 		rsync kunit/* userspace/tests/unit/golden.h /tmp/build/drivers/infiniband/hw/mthca/tests/
 		kunit=y
 	fi
 	# GCOV_PROFILE acts only on a kernel that has gcov.
-	make -C /in/kernel/headers M=/tmp/build -j"$(nproc)" W=1 KCFLAGS='-Werror -g0' \
+	make -C /in/kernel/headers M=/tmp/build -j"$(nproc)" "${strict[@]}" \
 		CONFIG_DEBUG_INFO_BTF_MODULES= GCOV_PROFILE=y CONFIG_INFINIBAND_MTHCA_KUNIT_TEST=$kunit
 }
 
@@ -32,7 +35,10 @@ copy_modules()
 	rm -rf "$1"/*/kernel/{sound,drivers/{gpu,media,iio,usb,net/{ethernet,wireless}}}
 }
 
+# Each byte of the initrd is held three times over while a guest runs.
 pack_initrd()
 {
+	find $payload -type f \( -executable -o -name '*.so' \) -print0 |
+		xargs -0rn1 objcopy --compress-debug-sections 2>/dev/null || true
 	(cd $initrd && find . | cpio --quiet -o -H newc -R 0:0 >/out/initrd.cpio)
 }

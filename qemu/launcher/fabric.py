@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The process that is a cluster's switches and cables: qemu/fabric/."""
+
+import os
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from . import Failure, builds, image, machine, sandbox
+from .config import Config
+
+ADAPTER, SWITCH = 1, 2
+DDR = 2
+STOP_SECONDS = 5
+
+
+@dataclass
+class Cable:
+    """One end of it."""
+
+    line: int
+    guid: int
+    speed: int
+    plugged: bool
+    state: int          # PortInfo's; 0 between two guests
+    far_guid: int       # the node's
+    far_port: int
+
+
+@dataclass
+class Member:
+    """A switch, an adapter or a router."""
+
+    index: int
+    type: int
+    guid: int
+    system_guid: int
+    id: str
+    description: str
+    cables: dict[int, Cable] = field(default_factory=dict)
+
+
+def needed(config: Config) -> bool:
+    return bool(config.nodes > 2 or config.switch or config.topology
+                or config.capture)
+
+
+def _default_topology(config: Config) -> str:
+    if config.nodes > 2 or config.switch:
+        return 'devid=0xb924\nSwitch 24 "switch0"\n' + "".join(
+            f'Ca 2 "node{node}" # "node{node} mthca0"\n'
+            f'[1] "switch0"[{node + 1}]\n' for node in range(config.nodes))
+    if config.nodes == 1:
+        return 'Ca 2 "node0"\n[1] "partner"[1]\nCa 1 "partner"\n'
+    return 'Ca 2 "node0"\n[1] "node1"[1]\n[2] "node1"[2]\nCa 2 "node1"\n'
+
+
+def _members(lines: list[str]) -> list[Member]:
+    members: list[Member] = []
+    for line in lines:
+        if line.startswith("node "):
+            _, kind, guid, system, names = line.split(" ", 4)
+            name, _, description = names.partition('"')
+            members.append(Member(len(members), int(kind), int(guid, 16),
+                                  int(system, 16), name, description))
+        else:
+            _, port, at, guid, speed, plugged, state, far, far_port = \
+                line.split()
+            members[-1].cables[int(port)] = Cable(
+                int(at), int(guid, 16), int(speed), plugged == "1", int(state),
+                int(far, 16), int(far_port))
+    return members
+
+
+class Fabric:
+    def __init__(self, config: Config, work: Path, *flags: str) -> None:
+        """`flags` are for the compiler."""
+        self._config = config
+        self._log = work / "fabric.log"
+        self._reported = 0
+        self._asking = threading.Lock()
+        self.ends: list[dict[str, socket.socket]] = []
+        with ExitStack() as stack:
+            self._start(work, image.part(builds.fabric, *flags), stack)
+        try:
+            self.guests = [member for member in _members(self._answer())
+                           if member.type == ADAPTER][:config.nodes]
+        except Failure as failure:
+            raise Failure(f"{config.topology or 'the fabric'}: {failure}")
+        for ends, guest in zip(self.ends, self.guests):
+            for port, name in enumerate(machine.CABLES[1:], 1):
+                if port not in guest.cables:
+                    ends.pop(name).close()
+
+    def _start(self, work: Path, build: Path, stack: ExitStack) -> None:
+        config = self._config
+        topology = config.topology or work / "topology"
+        if not config.topology:
+            topology.write_text(_default_topology(config))
+        theirs = [os.open(topology, os.O_RDONLY), -1]
+        if config.capture:
+            # It is emptied only once the topology is known to be good.
+            theirs[1] = os.open(config.capture, os.O_WRONLY | os.O_CREAT,
+                                0o666)
+        for _ in range(config.nodes):
+            pairs = {name: socket.socketpair() for name in machine.CABLES}
+            self.ends.append({name: pair[0] for name, pair in pairs.items()})
+            theirs += [pair[1].detach() for pair in pairs.values()]
+        passed = [number for number in theirs if number >= 0]
+        for number in passed:
+            stack.callback(os.close, number)
+        self.process = subprocess.Popen(
+            sandbox.of_guests(["in/fabric/fabric", *map(str, theirs)], work,
+                              {"in/fabric": build}, {}),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=stack.enter_context(open(self._log, "w")), pass_fds=passed,
+            start_new_session=True)
+
+    def stop(self) -> None:
+        """Gently, so that the capture ends with a whole packet."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.communicate(timeout=STOP_SECONDS)
+        self.process.kill()
+        self.process.wait()
+
+    def config_of(self, node: int) -> Config:
+        """With the card standing in for that adapter of the topology."""
+        config, guest = self._config, self.guests[node]
+        if config.card_of(node) == "sinai" and 1 not in guest.cables:
+            raise Failure(f"{config.topology}: line {guest.cables[2].line}: "
+                          f'"{guest.id}" is to be a guest, and a sinai card '
+                          "has no port 2")
+        options = [f"guid={guest.guid:#x}", *(
+            f"port{port}-guid={cable.guid:#x}"
+            for port, cable in guest.cables.items())]
+        if config.card_of(node) != "tavor" and any(
+                cable.speed == DDR for cable in guest.cables.values()):
+            options.append("link-speed=ddr")
+        options = [*options, f"system-guid={guest.system_guid:#x}"] \
+            if config.topology else []
+        if config.topology or guest.description != guest.id:
+            options.append(f"description={guest.description}")
+        return replace(config, card_options=(
+            *(f"card0.{option}" for option in options), *config.card_options))
+
+    def members(self) -> list[Member]:
+        return _members(self._ask("list"))
+
+    def plug(self, member: Member, port: int, plugged: bool) -> None:
+        if port not in member.cables:
+            raise Failure(f'"{member.id}" has no cable at port {port}')
+        self._ask(f"plug {member.index} {port} {plugged:d}")
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            raise Failure(f"the fabric has ended: {self._news()}")
+
+    def complaints(self) -> list[str]:
+        return self._news().splitlines()
+
+    def _news(self) -> str:
+        text = self._log.read_text(errors="replace")
+        news, self._reported = text[self._reported:], len(text)
+        return news.removeprefix("fabric: ").strip()
+
+    def _ask(self, request: str) -> list[str]:
+        assert self.process.stdin
+        with self._asking:
+            os.write(self.process.stdin.fileno(), f"{request}\n".encode())
+            return self._answer()
+
+    def _answer(self) -> list[str]:
+        assert self.process.stdout
+        lines: list[str] = []
+        for line in self.process.stdout:
+            if line == b"\n":
+                return lines
+            lines.append(os.fsdecode(line[:-1]))
+        self.process.wait()
+        raise Failure(self._news())

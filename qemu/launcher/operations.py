@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What qemu/ctl can ask of a running cluster. Each returns what to print."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from . import Failure
+from .cluster import Cluster
+from .fabric import SWITCH, Member
+from .node import Node
+
+PATIENCE_SECONDS = 10
+NAMES_SHOWN = 8
+DOWN = 1
+TRUTH = dict.fromkeys(("on", "yes", "true"), True) | \
+    dict.fromkeys(("off", "no", "false"), False)
+SHOW_PORTS = """cd /sys/class/infiniband || exit
+for port in */ports/*; do
+    read -r _ state <$port/state && read -r lid <$port/lid &&
+        read -r rate <$port/rate &&
+        echo "${port%%/*} port ${port##*/}: $state, LID $((lid)), $rate"
+done"""
+
+
+def _guest(cluster: Cluster, name: str) -> Node | None:
+    return next((node for node in cluster if name.strip().lower() in
+                 (str(node.number), f"node{node.number}")), None)
+
+
+def guest(cluster: Cluster, name: str) -> Node:
+    if node := _guest(cluster, name):
+        return node
+    raise Failure(f"there is no guest {name!r}; the guests are "
+                  + ", ".join(f"node{node.number}" for node in cluster))
+
+
+def _member(cluster: Cluster, name: str) -> Member:
+    """By its name in the topology, its GUID or its description."""
+    assert cluster.fabric
+    if node := _guest(cluster, name):
+        return cluster.fabric.guests[node.number]
+    members, wanted = cluster.fabric.members(), name.strip().lower()
+    found = [member for member in members if member.id == name] or [
+        member for member in members if wanted in (
+            member.id.lower(), member.description.lower(),
+            f"{member.guid:#x}", f"{member.guid:#018x}")]
+    if len(found) == 1:
+        return found[0]
+    raise Failure(f"{len(found) or 'no'} nodes are named {name!r}; try "
+                  + ", ".join(repr(member.id) for member in
+                              (found or members)[:NAMES_SHOWN]))
+
+
+def _guest_status(cluster: Cluster) -> list[str]:
+    lines = []
+    for node, job in [(node, node.start(SHOW_PORTS)) for node in cluster]:
+        ports = (job.stdout.splitlines() or ["has no RDMA device"]
+                 if job.ended.wait(PATIENCE_SECONDS) else ["does not answer"])
+        lines += [f"node{node.number} {port}" for port in ports]
+    return lines
+
+
+def status(cluster: Cluster) -> str:
+    lines = _guest_status(cluster)
+    for member in cluster.fabric.members() if cluster.fabric else []:
+        if member.type == SWITCH:
+            lines.append(", ".join([
+                f"{member.id}: switch with {len(member.cables)} cable(s)",
+                *(f"port {port} " + ("down" if cable.plugged else "pulled")
+                  for port, cable in member.cables.items()
+                  if cable.state == DOWN)]))
+    return "\n".join(lines)
+
+
+def link(cluster: Cluster, name: str, port: int, up: bool) -> str:
+    if cluster.fabric:
+        cluster.fabric.plug(_member(cluster, name), port, up)
+        return ""
+    node, config = guest(cluster, name), cluster.config
+    if config.card == "rxe" or port > (
+            1 if config.card == "sinai" else config.nodes):
+        raise Failure(f"node{node.number} has no cable at port {port}")
+    # Either end may have been the one to pull it.
+    for end in cluster:
+        end.set(f"link{port}-up", up)
+    return ""
+
+
+def _property(node: Node, text: str) -> tuple[int, str, str]:
+    """Its card, its name and its type."""
+    match = re.fullmatch(r"(?:card(\d{1,9})\.)?(.*)", text.strip().lower(),
+                         re.DOTALL)
+    assert match
+    card = int(match[1] or 0)
+    for known in node.qmp("qom-list", path=f"card{card}"):
+        if known["name"] == match[2]:
+            return card, known["name"], known["type"]
+    raise Failure(f"the model has no property {match[2]!r}")
+
+
+def get(cluster: Cluster, name: str, text: str) -> str:
+    node = guest(cluster, name)
+    card, setting, _ = _property(node, text)
+    value = node.get(setting, card)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def set_(cluster: Cluster, name: str, text: str, typed: str) -> str:
+    node = guest(cluster, name)
+    card, setting, kind = _property(node, text)
+    value: Any = typed.strip()
+    try:
+        if kind == "bool":
+            value = TRUTH[value.lower()]
+        elif "int" in kind:
+            value = int(value, 0)
+    except (KeyError, ValueError):
+        raise Failure(f"{setting} takes "
+                      + ("on or off" if kind == "bool" else "a whole number")
+                      + f", not {typed!r}")
+    node.set(setting, value, card)
+    return ""
+
+
+BY_NAME: dict[str, Callable[..., str]] = {
+    "status": status, "link": link, "get": get, "set": set_}

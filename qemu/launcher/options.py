@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What users type, turned into values or into a message."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from .config import KERNELS
+
+LONGEST_NAME = 64
+LONGEST_APPEND = 1024
+
+
+def word(text: str) -> str:
+    return text.strip().lower()
+
+
+def between(low: int, high: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(
+                f"{text.strip()} is not between {low} and {high}")
+        return int(text)
+    return number
+
+
+def folder(text: str) -> Path:
+    if not text or not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text).resolve()
+
+
+def setting(text: str) -> str:
+    if "=" not in text or "," in text:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one NAME=VALUE")
+    return text.strip()
+
+
+def kernel(text: str) -> str:
+    if word(text) in KERNELS:
+        return word(text)
+    if not text or not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not {', '.join(KERNELS)} or a folder")
+    return str(folder(text))
+
+
+def cluster_name(text: str) -> str:
+    name = text.strip()
+    if not (name.isprintable() and 0 < len(name.encode()) <= LONGEST_NAME):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not 1 to {LONGEST_NAME} bytes of printable text")
+    return name
+
+
+def _packages(text: str) -> list[str]:
+    names = word(text).replace(",", " ").split()
+    for name in names or [text]:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
+            raise argparse.ArgumentTypeError(
+                f"{name!r} is not the name of a Debian package")
+    return names
+
+
+class _Packages(argparse.Action):
+    """Sorted, so that one set of packages has one layer."""
+
+    def __call__(self, parser: argparse.ArgumentParser,
+                 namespace: argparse.Namespace, values: object,
+                 option: str | None = None) -> None:
+        assert isinstance(values, list)
+        namespace.packages = tuple(sorted({*namespace.packages, *values}))
+
+
+def add_package(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--package", dest="packages", type=_packages,
+                        action=_Packages, default=(), metavar="NAME",
+                        help="add a Debian package; may be repeated")
+
+
+def add_kernel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", type=kernel, default="distro",
+                        metavar="{" + ",".join(KERNELS) + ",DIR}",
+                        help="DIR is a built kernel tree; default: distro")

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The image that `make image` writes, run with nothing of the host's."""
+
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from fabric import eventually
+from launcher import TOP
+from processes import descendants, is_running
+
+full = pytest.mark.full
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export") / "an image, $HOME"
+    subprocess.run([TOP / "qemu/export", folder], check=True)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def call(*argv):
+    return subprocess.run(argv, env={}, input="", text=True, cwd="/",
+                          capture_output=True, timeout=600)
+
+
+@pytest.mark.parametrize("argv, status, cause", [
+    (["--card", "hermon"], 2, "invalid choice: 'hermon'"),
+    (["--node", "2"], 2, "2 is not between 0 and 1"),
+    (["--node"], 2, "expected one argument"),
+    (["--package", "hello"], 125, "made without that kernel or that set")])
+def test_a_bad_option(image, argv, status, cause):
+    result = call(image / "launch", *argv)
+    assert result.returncode == status and cause in result.stderr
+
+
+def test_it_has_the_launchers_options(image, tmp_path):
+    (tmp_path / "test").write_text("ibswitches && exec sleep inf")
+    with subprocess.Popen(
+            [image / "launch", "--switch", "--card", "SINAI", "--share",
+             tmp_path, "--name", tmp_path.name, "--", "sh", "test"], env={},
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as launcher:
+        try:
+            assert b'"switch0"' in launcher.stdout.readline()
+            assert call(image / "ctl", "--name", tmp_path.name, "get", "0",
+                        "type").stdout == "mt25204\n"
+            family = descendants(launcher.pid)
+        finally:
+            launcher.kill()
+    assert len(family) == 2
+    eventually(lambda: not any(map(is_running, family)))
+
+
+@full
+@pytest.mark.parametrize("name, places", [
+    ("arbel", [[]]), ("rxe", [[]]),
+    ("sinai", [["--node", "1"], ["--node", "0"]])],
+    ids=["arbel", "rxe", "two-hosts"])
+def test_a_shell_on_each_host(image, name, places):
+    with ExitStack() as stack:
+        hosts = []
+        for place in places:
+            hosts.append(stack.enter_context(subprocess.Popen(
+                [image / "launch", "--card", name, *place], env={}, bufsize=0,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT)))
+            stack.callback(hosts[-1].kill)
+        for host in hosts:
+            seen = b""
+            while not seen.endswith(b"# ") and (byte := host.stdout.read(1)):
+                seen += byte
+            assert b"netdev" not in seen and b"violation" not in seen
+        seen = hosts[-1].communicate(
+            b"ibv_devinfo; ping -c 1 $PEER; exit\n", timeout=120)[0]
+    assert b"PORT_ACTIVE" in seen and b"1 received" in seen
