@@ -30,7 +30,7 @@ Trying and testing, with no card:
   check-all           Run every test, or those of AREA=NAME (see qemu/check --areas)
   lint                Run the linters
   coverage            List the lines that no test runs
-  bench               Compare the driver and the provider with stock's
+  bench               Compare the driver and the provider with stock's; time clusters
   image               Write a guest that boots anywhere to build/image
   host-tools          Install the few packages that these need
   help                Show this list
@@ -90,7 +90,8 @@ lint: host-tools
 	$(PYTEST) tests/lint/test_lint.py
 
 bench: host-tools
-	@qemu/enter userspace/bench/run; provider=$$?; qemu/benchmark && exit $$provider
+	@qemu/enter userspace/bench/run; provider=$$?; qemu/benchmark; driver=$$?; \
+	qemu/benchmark-cluster && exit $$((provider || driver))
 
 image: host-tools
 	@qemu/export build/image
