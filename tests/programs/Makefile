@@ -26,7 +26,7 @@ $(O)/mad-pipe: LDLIBS := -libumad
 $(O)/trace-workload: $(wildcard $(TOOLS)/common/*.c) \
 	$(addprefix $(TOOLS)/conformance/,end.c rig.c work.c)
 $(O)/trace-workload: LDLIBS := -libverbs -libmad
-$(O)/mpi-window: LDLIBS := -lmpich
+$(O)/mpi-collectives $(O)/mpi-window: LDLIBS := -lmpich
 $(O)/armci-window: LDLIBS := -larmci-mpich -lmpich -lm
 
 $(O)/%: %.c

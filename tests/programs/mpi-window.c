@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* One-sided MPI through both kinds of window, on any number of ranks. */
+/* One-sided MPI through both kinds of window, on up to 48 ranks. */
 
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Large enough that the port counters stand out from management traffic. */
 #define WORDS 32768
 #define COUNTER WORDS
 #define BYTES ((WORDS + 1) * sizeof(long))
-#define ADDITIONS 10
+/* By all ranks together; each has a bit in a long. */
+#define ADDITIONS 48
 
 static int rank, ranks;
 static long buffer[WORDS];
@@ -57,17 +59,17 @@ static void check_put_and_get(MPI_Win window, const long *base)
 
 static void check_fetch_and_op(MPI_Win window)
 {
-	long one = 1, old, seen = 0, all_seen, total = (long)ranks * ADDITIONS;
+	long one = 1, old, seen = 0, all_seen, each = MIN(10, ADDITIONS / ranks);
 
 	MPI_Win_lock_all(0, window);
-	for (int i = 0; i < ADDITIONS; i++) {
+	for (int i = 0; i < each; i++) {
 		MPI_Fetch_and_op(&one, &old, MPI_LONG, 0, COUNTER, MPI_SUM, window);
 		MPI_Win_flush(0, window);
 		seen |= 1L << old;
 	}
 	MPI_Win_unlock_all(window);
 	MPI_Allreduce(&seen, &all_seen, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
-	require(all_seen == (1L << total) - 1, "fetch-and-op");
+	require(all_seen == (1L << each * ranks) - 1, "fetch-and-op");
 }
 
 static void check(const char *kind, MPI_Win window, long *base)

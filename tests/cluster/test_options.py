@@ -1,0 +1,204 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""qemu/run's options for clusters and qemu/ctl, as their users meet them."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from fabric import eventually
+from launcher import TOP, Failure, builds, remote, sandbox
+
+RUN, CTL = TOP / "qemu/run", TOP / "qemu/ctl"
+NAME = f"a test's cluster {os.getpid()}"
+TOPOLOGY = """Switch\t8 "S-0000000000000a00"\t\t# "Edge, first" base port 0\r
+[3]\t"H-0000000000000b00"[2](b0f)\t\t# "db HCA-1" lid 4 4xHDR\r
+[4]\t"H-0000000000000c00"[1](c00)\t\t# "web, too" lid 5 4xSDR\r
+Ca\t2 "H-0000000000000b00"\t\t# "db HCA-1"\r
+Ca\t2 "H-0000000000000c00"\t\t# "web, too"\r
+"""
+
+
+def call(*argv, **options):
+    return subprocess.run(argv, capture_output=True, text=True, timeout=3000,
+                          **{"input": "", **options})
+
+
+def ctl(*argv, status=0, **options):
+    result = call(CTL, "--name", NAME, *argv, **options)
+    assert result.returncode == status, result.stderr
+    return result.stderr if status else result.stdout
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    """One cluster with every option, started from another folder."""
+    folder = tmp_path_factory.mktemp("a project")
+    (folder / "my fabric").write_text(TOPOLOGY)
+    with open(folder / "messages", "w") as messages, subprocess.Popen(
+            [RUN, "--name", NAME, "--nodes", "2", "--cpus", "1", "--gdb",
+             "--topology", "my fabric", "--capture", "all, of it.pcap",
+             "--package", "Hello", "--append", "colour=red quiet",
+             "--share", ".", "--", "sleep", "inf"], cwd=folder,
+            stdin=subprocess.DEVNULL, stderr=messages) as launcher:
+        try:
+            eventually(lambda: NAME in remote.names())
+            ctl("status")
+            yield SimpleNamespace(folder=folder, launcher=launcher)
+        finally:
+            launcher.terminate()
+
+
+def test_status_shows_the_topologys_ports(running):
+    assert re.sub(r"LID \d+, ", "", ctl("status")).splitlines() == [
+        "node0 mthca0 port 1: DOWN, 10 Gb/sec (4X SDR)",
+        "node0 mthca0 port 2: ACTIVE, 20 Gb/sec (4X DDR)",
+        "node1 mthca0 port 1: ACTIVE, 10 Gb/sec (4X SDR)",
+        "node1 mthca0 port 2: DOWN, 10 Gb/sec (4X SDR)",
+        "S-0000000000000a00: switch with 2 cable(s)"]
+    dump = ctl("exec", "1", "--", "ibnetdiscover")
+    assert re.search(r'b00"\[2\]\(b0f\)\s+# "db HCA-1" lid \d+ 4xDDR', dump)
+    assert re.search(r'c00"\[1\]\(c00\)\s+# "web, too" lid \d+ 4xSDR', dump)
+
+
+def test_exec_and_shell(running):
+    word = "it's $(two)  wörds"
+    assert ctl("exec", "Node1\n", "--", "sh", "-c", 'echo $NODE "$1" $(cat) '
+               "$(ls my*) >&2; exit 3", "sh", word, input="piped",
+               status=3) == f"1 {word} piped my fabric\n"
+    assert ctl("shell", "0", input="hostname\n") == "node0\n"
+
+
+def test_a_stalled_exec_holds_up_no_other_and_ends_with_its_client(running):
+    with subprocess.Popen([CTL, "exec", "--name", NAME, "0", "--", "yes"],
+                          stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE) as stalled:
+        assert stalled.stdout.read(2) == b"y\n"
+        assert ctl("exec", "0", "--", "pgrep", "-c", "yes") == "1\n"
+        stalled.kill()
+    eventually(lambda: not ctl("exec", "0", "--", "sh", "-c",
+                               "pgrep yes || true"))
+
+
+def test_link(running):
+    ctl("link", "edge, FIRST", "4", "Down")
+    eventually(lambda: "node1 mthca0 port 1: DOWN" in ctl("status"))
+    assert "2 cable(s), port 4 pulled" in ctl("status")
+    ctl("link", "node1", "1", "up")
+    eventually(lambda: "node1 mthca0 port 1: ACTIVE" in ctl("status"))
+
+
+def test_set_and_get(running):
+    for words, name, shown in ((["drop-percent", "7"], "drop-percent", "7"),
+                               (["card0.Drop-Percent=0"], "drop-percent", "0"),
+                               (["mute-intx", "ON"], "mute-intx", "true")):
+        ctl("set", "1", *words)
+        assert ctl("get", "1", name) == f"{shown}\n"
+
+
+@pytest.mark.parametrize("argv, cause", [
+    (["exec", "2", "--", "true"], "no guest '2'; the guests are node0, node1"),
+    (["link", "core", "1", "down"], "no nodes are named 'core'; try 'S-"),
+    (["link", "0xa00", "5", "down"], "has no cable at port 5"),
+    (["get", "0", "colour"], "no property 'colour'"),
+    (["set", "0", "mute-intx", "maybe"], "takes on or off, not 'maybe'"),
+    (["set", "0", "guid", "1"], "after it was realized")])
+def test_a_wrong_request(running, argv, cause):
+    assert cause in ctl(*argv, status=125)
+
+
+def test_names(running):
+    assert "is running already" in call(RUN, "--name", NAME).stderr
+    assert NAME in call(CTL, "--name", "no such", "status").stderr
+
+
+def test_package_and_append(running):
+    assert ctl("exec", "1", "--", "sh", "-c", "hello; grep -o 'colour.*' "
+               "/proc/cmdline") == "Hello, world!\ncolour=red quiet\n"
+    assert call(TOP / "qemu/enter", "--package", "hello", "--share", ".",
+                "sh", "-c", "hello >greeting", cwd=running.folder
+                ).returncode == 0
+    assert (running.folder / "greeting").read_text() == "Hello, world!\n"
+    assert not (sandbox.root() / "usr/bin/hello").exists()
+    layer = builds.layer(("hello",), "root") / "layer.ext4"
+    assert layer.stat().st_blocks * 512 < 200 << 20
+
+
+def test_gdb(running):
+    [work] = re.findall(r"node 1, in gdb: target remote (.*)/gdb1",
+                        (running.folder / "messages").read_text())
+    output = subprocess.check_output(sandbox.command(
+        ["gdb", "-batch", "-ex", "target remote /out/gdb1", "-ex", "p/x $cr3",
+         "-ex", "detach"], write={"/out": work}), text=True)
+    assert re.search(r"\$1 = 0x[0-9a-f]+000\n", output)
+
+
+def test_the_end_leaves_only_the_capture(running):
+    ctl("exec", "1", "--", "perfquery", "1", "2")
+    running.launcher.send_signal(signal.SIGTERM)
+    assert running.launcher.wait() == 128 + signal.SIGTERM
+    assert NAME not in remote.names()
+    rows = {tuple(line.split("\t")) for line in subprocess.check_output(
+        sandbox.command(
+            ["tshark", "-r", "/in/project/all, of it.pcap", "-T", "fields",
+             "-e", "infiniband.mad.mgmtclass", "-e", "infiniband.mad.method",
+             "-e", "_ws.malformed"], read={"/in/project": running.folder}),
+        text=True).splitlines()}
+    # Node 1's request, node 0's answer and the switch's trap
+    assert {("0x04", "0x01", ""), ("0x04", "0x81", ""),
+            ("0x01", "0x05", "")} <= rows
+    assert not [row for row in rows if row[2]]
+
+
+@pytest.mark.host
+def test_only_the_clusters_owner_is_answered(monkeypatch):
+    with remote.listen(f"{NAME} alone") as listener:
+        remote.serve(listener, None)
+        monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.connect(listener.getsockname())
+            assert b"another user's" in stranger.recv(100)
+            assert not stranger.recv(100)
+        with pytest.raises(Failure, match="belongs to another user"):
+            remote.ask(f"{NAME} alone", "status")
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("argv, status, cause", [
+    (["--topology", "no such file"], 125, "No such file or directory"),
+    (["--capture", "/no/such folder/x"], 125, "No such file or directory"),
+    (["--switch", "--topology", "x"], 2, "not allowed with"),
+    (["--card", "rxe", "--capture", "x"], 2, "need InfiniBand"),
+    (["--package", "a;b"], 2, "'a;b' is not the name of a Debian package"),
+    (["--package", "no-such-package"], 125, "Unable to locate package"),
+    (["--kernel", "no such"], 2, "is not distro, debug or a folder"),
+    (["--append", "x" * 2000], 2, "at most 1024 bytes")])
+def test_a_wrong_option(tmp_path, argv, status, cause):
+    result = call(RUN, *argv, "--", "true", cwd=tmp_path)
+    assert result.returncode == status and cause in result.stderr
+
+
+def test_kvm_runs_a_guest_or_says_why_not():
+    result = call(RUN, "--accel", "kvm", "--", "dmesg")
+    if result.returncode:
+        assert re.search("/dev/kvm.*; leave out --accel kvm", result.stderr)
+        assert "booting" not in result.stderr
+    else:
+        assert "Hypervisor detected: KVM" in result.stdout
+
+
+def test_the_manuals_example_of_a_project(tmp_path):
+    [example] = re.findall(r"```sh\n(\"\$MTHCA_NG.*?)```", (
+        TOP / "Documentation/cluster.md").read_text(), re.DOTALL)
+    shutil.copy(TOP / "Documentation/examples/ring.c", tmp_path)
+    result = call("sh", "-ec", example, cwd=tmp_path,
+                  env={**os.environ, "MTHCA_NG": str(TOP)})
+    assert result.returncode == 0, result.stderr
+    assert sorted(result.stdout.splitlines()) == [
+        f"rank {rank} on node{rank} received 1 MiB from rank {(rank - 1) % 3}"
+        for rank in range(3)]

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Topology files as people have them, wrong ones, and seeded damage."""
+
+import random
+import re
+import time
+
+import pytest
+
+from bare_fabric import bare_fabric
+from bench.fat_tree import fat_tree
+from launcher import Failure
+
+pytestmark = pytest.mark.host
+
+DUMP = """#
+# Topology file: generated on Mon Jan  5 10:00:00 2026
+#
+
+Chassis 1 (guid 0x8f10400401e2c)
+Hostname: core
+
+# Spine Nodes
+vendid=0x8f1
+devid=0x5a06
+sysimgguid=0x8f10400401e2c\t\t# Chassis 1
+switchguid=0xa1(a1)\t# ISR9096 Spine 1 Chip 1
+Switch\t41 "S-00000000000000a1"\t\t# "MF0;a "b" #1" enhanced port 0 lid 6 lmc 0
+[1][ext 7]\t"H-00000000000000b0"[2](b0) \t\t# "db 1xSDR HCA-1" lid 4 4xEDR
+[2]\t"H-00000000000000c0"[1](c1) \t\t# "web" lid 5 2xNDR s=4 w=16 v=4
+[3]\t"R-00000000000000d0"[1](d1) \t\t# "router" lid 7 4xFDR10
+[4]\t"H-00000000000000e0"[1](e1) \t\t# "old" lid 8 1xSDR
+
+Non-Chassis Nodes
+
+rtguid=0xd0
+Rt\t1 "R-00000000000000d0"\t\t# "router"
+[1](d1) \t"S-00000000000000a1"[3]\t\t# lid 7 lmc 0 "MF0" lid 6 4xFDR10
+
+sysimgguid=0xb3
+caguid=0xb0
+Ca\t2 "H-00000000000000b0"\t\t# "db 1xSDR HCA-1"
+[2](b0) \t"S-00000000000000a1"[1][ext 7]\t\t# lid 4 lmc 0 "MF0" lid 6 4xEDR
+
+caguid=0xc0
+Ca\t1 "H-00000000000000c0"\t\t# "web" (scp)
+[1](c1) \t"S-00000000000000a1"[2]\t\t# lid 5 lmc 0 "MF0" lid 6 2xNDR
+
+Ca\t1 "H-00000000000000e0"\t\t# "old"
+"""
+IBSIM = """Switch\t8 "Switch1"
+[1]\t"Hca1"[1] s=2
+[2] "Hca2" w=12
+
+Hca 2 "Hca1"
+[1] "Switch1" [1]
+Hca 2 "Hca2"
+"""
+HOST = 'Ca 2 "a"\n[1] "s"[1]\n'
+SWITCH = 'Switch 4 "s"\n'
+
+
+@pytest.mark.parametrize("saved", [
+    lambda text: text, lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    lambda text: text.replace("\t", "   ").rstrip(),
+    lambda text: re.sub("(?m)^(Ca|Switch)", lambda m: " " + m[0].lower(), text)
+], ids=["as-printed", "windows", "pasted", "retyped"])
+def test_a_dump(tmp_path, saved):
+    with bare_fabric(tmp_path, saved(DUMP), guests=2) as fabric:
+        assert [(member.type, member.guid, member.description, {
+            port: (end.guid, end.far_guid, end.far_port, end.speed)
+            for port, end in member.cables.items()})
+            for member in fabric.members()] == [
+            (2, 0xa1, 'MF0;a "b" #1', {
+                1: (0xa1, 0xb0, 2, 2), 2: (0xa1, 0xc0, 1, 2),
+                3: (0xa1, 0xd0, 1, 2), 4: (0xa1, 0xe0, 1, 1)}),
+            (3, 0xd0, "router", {1: (0xd1, 0xa1, 3, 2)}),
+            (1, 0xb0, "db 1xSDR HCA-1", {2: (0xb0, 0xa1, 1, 2)}),
+            (1, 0xc0, "web", {1: (0xc1, 0xa1, 2, 2)}),
+            (1, 0xe0, "old", {1: (0xe1, 0xa1, 4, 1)})]
+        assert [list(ends) for ends in fabric.ends] == [
+            ["side", "cable2"], ["side", "cable1"]]
+        assert "card0.system-guid=0xb3" in fabric.config_of(0).card_options
+
+
+def test_ibsims_dialect(tmp_path):
+    with bare_fabric(tmp_path, IBSIM, guests=2) as fabric:
+        assert [(guest.id, guest.cables[1].far_port, guest.cables[1].speed)
+                for guest in fabric.guests] == [("Hca1", 1, 2), ("Hca2", 2, 0)]
+
+
+@pytest.mark.parametrize("text, message", [
+    ("", "it has 0 adapter(s), too few for 2 guest(s)"),
+    (HOST + SWITCH, "it has 1 adapter(s)"),
+    (HOST, 'line 2: there is no node "s"'),
+    ('\n[1] "s"[1]', "line 2: a port comes before any node"),
+    (HOST + "Swich 4", "line 3: this is no node, port or setting: Swich 4"),
+    (HOST + HOST, 'line 3: line 1 has a node "a" already'),
+    (HOST + '[1] "s"[2]', "line 3: line 2 has this port already"),
+    (HOST + '[3] "s"[2]', "line 3: the port is 3, not a number from 1 to 2"),
+    (HOST + '[2] "s"[5]\n' + SWITCH, 'line 3: "s" has no port 5'),
+    (HOST + '[2] "s"[1]\n' + SWITCH, "line 3: this cable contradicts line 2"),
+    (SWITCH + '[1] "s"[1]', "line 2: a cable leads from this port to itself"),
+    ('Switch 255 "s"', "line 1: the number of ports is 255"),
+    ("caguid=0x" + "1" * 17, "line 1: caguid is 0x1111"),
+    ("colour=red", "line 1: there is no setting colour"),
+    ('include "more"', "line 1: ibsim's include"),
+    ('caguid=8\nCa 1 "a"\ncaguid=8\nCa 1 "b"',
+     "line 4: the node of line 2 has the GUID 0x8 already"),
+    (HOST + SWITCH + 'Ca 1 "b"', 'line 4: "b" is to be a guest, but has no'),
+    ('Ca 4 "a"\n[3] "s"[1]\n' + SWITCH, 'line 2: "a" is to be a guest, whose'),
+    (HOST + SWITCH + 'Ca 1 "b"\n[1] "t"[1]\nSwitch 4 "t"',
+     'line 5: "b" is to be a guest, but no path leads there'),
+    (HOST.encode("utf-16"), "line 1: this is binary data, or text in UTF-16"),
+    ("#" * 2000, "line 1: a line has at most 1024 bytes"),
+    ("".join(f'Ca 1 "{n}"\n' for n in range(20001)),
+     "line 20001: a fabric has at most 20000 nodes and 200000 ports"),
+], ids=lambda value: re.sub(r"\W+", "-", str(value)[:28]))
+def test_a_wrong_file(tmp_path, text, message):
+    capture = tmp_path / "kept.pcap"
+    capture.write_text("earlier")
+    with pytest.raises(Failure) as failure, \
+            bare_fabric(tmp_path, text, guests=2, capture=capture):
+        pass
+    assert f"{tmp_path}/a topology: {message}" in str(failure.value)
+    assert capture.read_text() == "earlier"
+
+
+def test_a_fabric_near_the_limit(tmp_path):
+    started = time.monotonic()
+    with bare_fabric(tmp_path, fat_tree(200, 96, 20), flags=()) as fabric:
+        assert len(fabric.members()) == 19420
+    assert time.monotonic() - started < 120
+
+
+def damaged(chance):
+    data = bytearray(chance.choice([DUMP, IBSIM]).encode())
+    for _ in range(chance.randint(1, 2)):
+        at, source = (chance.randrange(len(data)) for _ in range(2))
+        data[at:at + chance.choice([0, 1, 1, 30])] = chance.choice([
+            b"", b"0", b"9" * 25, b'"', b"[", b"\n", chance.randbytes(1),
+            data[source:source + 60]])
+    return bytes(data)
+
+
+@pytest.mark.parametrize("files", [
+    150, pytest.param(3000, marks=pytest.mark.full)])
+def test_seeded_damage(tmp_path, files):
+    chance, refused = random.Random(files), 0
+    for _ in range(files):
+        try:
+            with bare_fabric(tmp_path, damaged(chance)):
+                pass
+        except Failure as failure:
+            assert re.fullmatch(r".*a topology: (line \d+:|it has) [^\n]+",
+                                str(failure)), failure
+            refused += 1
+    assert files / 10 < refused < files * 9 / 10
