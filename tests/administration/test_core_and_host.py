@@ -202,8 +202,12 @@ def test_a_card_whose_bus_does_not_recover_is_shown_as_failed(hca):
     hca.set("pci-link-up", False)
     hca.node.qmp("human-monitor-command", **{
         "command-line": f"pcie_aer_inject_error slot{hca.index} DLP"})
-    log.wait("device recovery failed")
+    # The PCI core waits only for a PCIe card; it leaves others to the driver.
+    waited_for = hca.index == 0
+    log.wait("device recovery failed" if waited_for else
+             "cannot reset the chip: -ENODEV")
     assert hca.health() == "error"
     assert "PCI error" in hca.devlink("diagnose")
     refusal = hca.run(f"devlink health recover {hca.reporter}", check=False)
-    assert "until its PCI bus has recovered" in refusal.stderr
+    assert ("until its PCI bus has recovered" if waited_for else
+            "No such device") in refusal.stderr

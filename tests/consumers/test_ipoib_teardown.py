@@ -50,5 +50,7 @@ def test_unloading_with_a_connection(guests, modules, driver, module, leaks):
                      "do sleep 0.2; done")
         nodes[1].run("rmmod ib_ipoib")
         complaints = "\n".join(nodes.complaints())
-        assert ("ib_destroy_cq" in complaints) == leaks, complaints
+        # That is where a CQ that is still in use cannot be destroyed.
+        assert ("ipoib_transport_dev_cleanup" in complaints) == leaks, \
+            complaints
         assert leaks or not complaints
