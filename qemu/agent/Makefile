@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Static, so that one build serves every guest and starts without a loader.
+# Static, so that it starts quickly, and runs on a disk of another release or word size.
 
 FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror
 

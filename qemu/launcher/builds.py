@@ -154,8 +154,9 @@ def kernel(flavour: str) -> Path:
 
 
 @memoize
-def agent() -> Path:
-    return _entry("agent", "agent", ["qemu/agent"])
+def agent(root: str = "root") -> Path:
+    return _entry(_named("agent", root, "root"), "agent", ["qemu/agent"],
+                  root=root)
 
 
 @memoize
@@ -163,7 +164,8 @@ def boot(flavour: str, system: str = "root") -> Path:
     on_disk = (_label(flavour) not in ("debug", "own")
                and kernel_root(flavour) == system)
     return _entry(f"{_label(flavour)}-boot", "boot", ["qemu/image/guest"],
-                  {"kernel": kernel(flavour), "agent": agent()},
+                  {"kernel": kernel(flavour),
+                   "agent": agent(kernel_root(flavour))},
                   root=kernel_root(flavour),
                   arguments=[] if on_disk else ["with-modules"])
 
