@@ -43,13 +43,17 @@ class Member:
     cables: dict[int, Cable] = field(default_factory=dict)
 
 
+def _has_switch(config: Config) -> bool:
+    return config.nodes > 2 or config.switch
+
+
 def needed(config: Config) -> bool:
-    return bool(config.nodes > 2 or config.switch or config.topology
-                or config.capture)
+    return bool(_has_switch(config) or config.topology or config.capture)
 
 
 def _default_topology(config: Config) -> str:
-    if config.nodes > 2 or config.switch:
+    """Its adapters get the GUIDs that card.py gives the cards."""
+    if _has_switch(config):
         return 'devid=0xb924\nSwitch 24 "switch0"\n' + "".join(
             f'Ca 2 "node{node}" # "node{node} mthca0"\n'
             f'[1] "switch0"[{node + 1}]\n' for node in range(config.nodes))
@@ -133,16 +137,17 @@ class Fabric:
             raise Failure(f"{config.topology}: line {guest.cables[2].line}: "
                           f'"{guest.id}" is to be a guest, and a sinai card '
                           "has no port 2")
-        options = [f"guid={guest.guid:#x}", *(
-            f"port{port}-guid={cable.guid:#x}"
-            for port, cable in guest.cables.items())]
+        options = []
+        if config.topology:
+            options += [f"guid={guest.guid:#x}",
+                        f"system-guid={guest.system_guid:#x}",
+                        *(f"port{port}-guid={cable.guid:#x}"
+                          for port, cable in guest.cables.items())]
+        if config.topology or _has_switch(config):
+            options.append(f"description={guest.description}")
         if config.card_of(node) != "tavor" and any(
                 cable.speed == DDR for cable in guest.cables.values()):
             options.append("link-speed=ddr")
-        options = [*options, f"system-guid={guest.system_guid:#x}"] \
-            if config.topology else []
-        if config.topology or guest.description != guest.id:
-            options.append(f"description={guest.description}")
         return replace(config, card_options=(
             *(f"card0.{option}" for option in options), *config.card_options))
 

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Finding out whether KVM runs a guest. Under a hypervisor, it may only open.
-"""
+"""Whether KVM runs a guest. Under a hypervisor it may open and do no more."""
 
 import os
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 from . import Failure, builds, image, machine, sandbox
 from .config import Config
 
-TRIAL_SECONDS = 8
+TRIAL_SECONDS = 5
 ADVICE = "leave out --accel kvm"
 
 

@@ -109,7 +109,7 @@ def command(config: Config, node: int, work: Path,
         "-serial", f"file:out/console{node}.log",
         "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
         "-mon", "qmp,mode=control"]
-    write = {"out": work, "var/tmp": work}
+    write = {}
     if config.boot_from:
         write["in/disk"] = config.boot_from
     if config.iommu:

@@ -75,18 +75,20 @@ def command(argv: Sequence[str], *, base: str | Path = "root",
 
 def of_guests(argv: Sequence[str], work: Path, read: Mapping[str, Path],
               write: Mapping[str, Path], kvm: bool = False) -> list[str]:
-    """Wrap QEMU or the fabric, whose paths are relative to the mount points'
-    parent. An image must run where namespaces are forbidden, so it has links.
+    """Wrap QEMU or the fabric. It finds `work` at out, and each other folder
+    at its relative mount point. An image must run where namespaces are
+    forbidden, so there those are links.
     """
+    write = {"out": work, **write}
     if not EXPORTED:
         return command(
             [f"/{argv[0]}", *argv[1:]], cwd="/", kvm=kvm,
             read={f"/{point}": path for point, path in read.items()},
-            write={f"/{point}": path for point, path in write.items()})
+            write={f"/{point}": path
+                   for point, path in {"var/tmp": work, **write}.items()})
     (work / "in").mkdir(exist_ok=True)
     for point, path in {**read, **write, "image": TOP}.items():
-        if "/" not in point.removeprefix("in/") and \
-                not (work / point).is_symlink():
+        if not (work / point).is_symlink():
             (work / point).symlink_to(path)
     carried = str(TOP / "runtime/run")
     return [carried, str(TOP / "runtime/setpriv"), "--pdeathsig=KILL",
