@@ -65,3 +65,4 @@ def test_the_example_for_guests():
     output = subprocess.check_output(example, shell=True, cwd=TOP, text=True,
                                      stdin=subprocess.DEVNULL)
     assert sorted(output.splitlines()) == RING
+    assert (TOP / "build/ring.pcap").stat().st_size > 2 * 2**20
