@@ -8,6 +8,7 @@ from launcher import TOP
 
 def check(report):
     """Every suite in kunit/ has run, and passed with no case skipped."""
+    print(report)
     declared = {name for source in (TOP / "kunit").glob("*.c") for name in
                 re.findall(r"kunit_suite \w+ = {\s+\.name = \"(.*)\"",
                            source.read_text())}
