@@ -210,7 +210,8 @@ def test_the_newest_kernel_needs_no_adapters():
         grep -x '   mthca' Documentation/infiniband/index.rst
         test -s Documentation/infiniband/mthca.rst
         grep -rE 'compat_|MTHCA_HAVE|EXPORT_SYMBOL' {driver} && exit 1
-        echo 'LINUXINCLUDE := -I/tmp/linux/include/uapi $(LINUXINCLUDE)' \\
+        install -D -t /tmp/abi/rdma include/uapi/rdma/mthca-abi.h
+        echo 'LINUXINCLUDE := -I/tmp/abi $(LINUXINCLUDE)' \\
             >>{driver}/Makefile
         make -s -C /in/kernel/headers M=$PWD/{driver} -j$(nproc) W=1 \\
             KCFLAGS='-Werror -g0' CONFIG_DEBUG_INFO_BTF_MODULES=
