@@ -17,9 +17,10 @@ from mads import DIRECTED, GET, LID, PERMISSIVE, for_umad, mad
 from raw import BOTH_MODES_DEBUG, SHORT_QUEUES, SMALL_TABLES, each_card
 
 # A second CPU, long queues and kmemleak each make this kernel much slower.
-pytestmark = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(kernel_options=(
-    *SHORT_QUEUES, "maxcpus=1", "ib_ipoib.recv_queue_size=16",
-    "ib_ipoib.send_queue_size=16")))
+LIGHT = (*SHORT_QUEUES, "maxcpus=1", "ib_ipoib.recv_queue_size=16",
+         "ib_ipoib.send_queue_size=16")
+pytestmark = pytest.mark.guests(
+    **BOTH_MODES_DEBUG | dict(kernel_options=LIGHT))
 LOAD = f"""if [ ! -e /sys/module/ib_mthca/initstate ]; then
     [ ! -e /sys/kernel/debug/kmemleak ] || echo off >/sys/kernel/debug/kmemleak
     modprobe ib_umad && modprobe ib_mthca {SMALL_TABLES}
@@ -202,11 +203,18 @@ def test_many_things_at_once(node, index):
     [actions.namespace_ends],
     [actions.cgroup_at_each_limit, actions.cpu_comes_and_goes],
     [actions.removal_from_the_bus],
-    [actions.clients_at_work],
 ], ids=lambda steps: "+".join(step.__name__ for step in steps))
 @each_card
 def test_the_rest(node, index, steps):
     sweep(node, index, *steps)
+
+
+@pytest.mark.full
+@pytest.mark.guests(kernel_options=(*LIGHT, "dma_debug=off"))
+@each_card
+def test_clients_at_work(node, index):
+    """rping has several regions in one page, which DMA debugging forbids."""
+    sweep(node, index, actions.clients_at_work)
 
 
 @pytest.mark.full
