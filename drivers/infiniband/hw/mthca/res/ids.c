@@ -17,7 +17,8 @@ void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask,
 	ids->size = size;
 	ids->tag_mask = number_mask & ~(size - 1);
 	ids->forbidden = forbidden;
-	xa_init(&ids->next_tags);
+	/* To lockdep this lock and the IDA's are one, and IPoIB takes that under its own. */
+	xa_init_flags(&ids->next_tags, XA_FLAGS_LOCK_IRQ);
 	ids->lowest = 0;
 	atomic_set(&ids->wraps, 0);
 }
@@ -56,7 +57,7 @@ static int mthca_id_take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_
 	if (!next)
 		WRITE_ONCE(ids->lowest,
 			   atomic_inc_return(&ids->wraps) % WRAPS_PER_ROUND ? index + 1 : 0);
-	return xa_err(xa_store(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
+	return xa_err(xa_store_irq(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
 }
 
 static int mthca_id_alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
