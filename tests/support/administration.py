@@ -50,6 +50,8 @@ JOIN_CGROUP = f"echo $$ >{CGROUP}/cgroup.procs &&"
 
 SUBNET_MANAGER = """set -e
 gid=$(tr -d : </sys/class/infiniband/$DEVICE/ports/1/gids/0)
+# Otherwise it would keep the port's LID for the other card.
+export OSM_CACHE_DIR=$(mktemp -d)
 exec opensm --guid 0x${gid:16} --timeout 2000"""
 SERVE = f"""set -e
 cd /sys/bus/pci/devices/$ADDRESS/net
