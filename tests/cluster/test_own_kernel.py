@@ -22,6 +22,7 @@ cp -rL /usr/src/linux-headers-$release/. /out
 mkdir -p /out/arch/x86/boot
 cp -rL /usr/src/linux-headers-*-common /out/source
 rm -r /out/source/scripts && mv /out/scripts /out/source
+mkdir /out/scripts && mv /out/arch/x86/module.lds /out/scripts
 cp /boot/vmlinuz-$release /out/arch/x86/boot/bzImage
 cp /lib/modules/$release/modules.builtin{,.modinfo} /out
 echo $release >/out/include/config/kernel.release
