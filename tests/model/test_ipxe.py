@@ -11,7 +11,7 @@ from launcher import machine
 SCRIPT = f"""#!ipxe
 :retry
 dhcp net1 || goto retry
-ping --count 2 ${{next-server}}
+ping --count 5 ${{next-server}}
 kernel http://${{next-server}}/vmlinuz console=ttyS0 loglevel=5 panic=-1
 initrd tftp://{SERVER}/initrd
 boot
@@ -45,7 +45,8 @@ def test_ipxe_boots_linux_over_infiniband(nodes, card, tmp_path):
     (tmp_path / "port").write_bytes((0x3f8).to_bytes(2, "little"))
     with ConsoleGuest(
             nodes, "x86_64",
-            [*machine.board(nodes.config), "-kernel", "/boot/ipxe.lkrn",
+            [*machine.board(nodes.config),
+             "-kernel", "/usr/lib/ipxe/ipxe.lkrn",
              "-initrd", "/in/ipxe/script", "-fw_cfg",
              "name=etc/sercon-port,file=/in/ipxe/port"],
             {"/in/ipxe": tmp_path},
@@ -54,5 +55,6 @@ def test_ipxe_boots_linux_over_infiniband(nodes, card, tmp_path):
         nodes.bring_up()
         nodes[0].run(SERVE)
         console = guest.wait()
-    assert console.count(f"bytes from {SERVER}") == 2
+    # The first ping may time out while the path is looked up.
+    assert console.count(f"bytes from {SERVER}") >= 3
     assert "Linux is up" in console
