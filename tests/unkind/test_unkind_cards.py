@@ -78,5 +78,8 @@ def without(what, card, unkindness, cases, name, old, new=""):
             "send.h", "mthca_wq_update_record(sq, to->posted);")])
 def test_a_missing_precaution_is_found(node, unkindness, cases):
     node.set("unkind", unkindness)
-    assert conformance.run(node, cases).failures
+    # A case fails by waiting in vain, which at the usual minute adds up.
+    failures = conformance.run(node, f"--wait 3 {cases}").failures
+    assert failures
+    print(*failures.items(), sep="\n")
     node.complaints()
