@@ -28,13 +28,18 @@ int mthca_cmd_hw2sw_mpt(struct mthca_fw *fw, u32 index)
 	return mthca_cmd_run(fw, &cmd);
 }
 
+/*
+ * Firmware is faster with an even count, so an empty entry may be added. A run has an
+ * even length, so that entry is still inside it.
+ */
 int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *request, u32 count)
 {
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_WRITE_MTT,
-		.modifier = count,
+		.modifier = ALIGN(count, 2),
 		.in = request,
-		.in_size = sizeof(*request),
+		.in_size = offsetof(struct mthca_write_mtt, entry) +
+			   count * sizeof(*request->entry),
 	};
 
 	return mthca_cmd_run(fw, &cmd);

@@ -153,10 +153,11 @@ static void mthca_memfree_describe_hca(const struct mthca_hca *hca, struct mthca
 	init->uarc = cpu_to_be64(uarc->base);
 }
 
-static int mthca_memfree_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries,
+static int mthca_memfree_write_mtt(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch,
 				   u32 count)
 {
-	mthca_table_write(&hca->tables[MTHCA_TABLE_MTT], first * sizeof(*entries), entries, count);
+	mthca_table_write(&hca->tables[MTHCA_TABLE_MTT], first * sizeof(*batch->entry),
+			  batch->entry, count);
 	return 0;
 }
 

@@ -72,8 +72,7 @@ void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 	writer->first = (u64)mtt->segment << hca->segment_shift;
 	writer->count = 0;
 	writer->room = mtt->entries;
-	writer->batch = kmalloc_array(min_t(u32, mtt->entries, MTHCA_WRITE_MTT_MAX),
-				      sizeof(*writer->batch), GFP_KERNEL);
+	writer->batch = kmalloc(sizeof(*writer->batch), GFP_KERNEL);
 	writer->err = writer->batch ? 0 : -ENOMEM;
 }
 
@@ -84,7 +83,7 @@ void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page)
 	if (writer->err || WARN_ON_ONCE(!writer->room))
 		return;
 
-	writer->batch[writer->count++] = cpu_to_be64(page | MTHCA_MTT_PRESENT);
+	writer->batch->entry[writer->count++] = cpu_to_be64(page | MTHCA_MTT_PRESENT);
 	if (--writer->room && writer->count < MTHCA_WRITE_MTT_MAX)
 		return;
 

@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 struct mthca_hca;
+struct mthca_write_mtt;
 
 struct mthca_mtt {
 	u32 segment;
@@ -32,7 +33,7 @@ struct mthca_region {
 
 struct mthca_mtt_writer {
 	struct mthca_hca *hca;
-	__be64 *batch;
+	struct mthca_write_mtt *batch;
 	u64 first;
 	u32 count;
 	u32 room;

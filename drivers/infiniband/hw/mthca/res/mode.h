@@ -3,6 +3,7 @@
 #ifndef MTHCA_RES_MODE_H
 #define MTHCA_RES_MODE_H
 
+#include "hw/cmd.h"
 #include "hw/context.h"
 #include "hw/init.h"
 
@@ -23,7 +24,9 @@ struct mthca_mode {
 	int (*attach_tables)(struct mthca_hca *hca);
 	void (*detach_tables)(struct mthca_hca *hca);
 	void (*describe_hca)(const struct mthca_hca *hca, struct mthca_init_hca *init);
-	int (*write_mtt)(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count);
+	/* Never allocates: if a command is needed, batch becomes its request. */
+	int (*write_mtt)(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch,
+			 u32 count);
 
 	void (*describe_eq)(const struct mthca_hca *hca, struct mthca_eqc *eqc);
 	void (*publish_eq)(struct mthca_eq *eq);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Tavor mode: the tables are in DDR on the card, and EQs have a doorbell. */
-#include <linux/slab.h>
-
 #include "res/doorbell.h"
 #include "res/hca.h"
 
@@ -117,28 +115,19 @@ static void mthca_tavor_describe_hca(const struct mthca_hca *hca, struct mthca_i
 					      MTHCA_HCA_LOG_SEGMENT);
 }
 
-static int mthca_tavor_write_mtt(struct mthca_hca *hca, u64 first, const __be64 *entries, u32 count)
+static int mthca_tavor_write_mtt(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch,
+				 u32 count)
 {
-	struct mthca_write_mtt *request;
-	int err;
+	u64 offset = first * sizeof(*batch->entry);
 
 	if (hca->tavor.ddr_mtts) {
-		__iowrite64_copy(hca->tavor.ddr_mtts + first * sizeof(*entries), entries, count);
+		__iowrite64_copy(hca->tavor.ddr_mtts + offset, batch->entry, count);
 		return 0;
 	}
 
-	request = kzalloc(sizeof(*request), GFP_KERNEL);
-	if (!request)
-		return -ENOMEM;
-	request->addr = cpu_to_be64(hca->tables[MTHCA_TABLE_MTT].base + first * sizeof(*entries));
-	memcpy(request->entry, entries, count * sizeof(*entries));
-	/*
-	 * Firmware is faster with an even count. A run has an even length, so the
-	 * extra entry is still inside it.
-	 */
-	err = mthca_cmd_write_mtt(&hca->fw, request, ALIGN(count, 2));
-	kfree(request);
-	return err;
+	batch->addr = cpu_to_be64(hca->tables[MTHCA_TABLE_MTT].base + offset);
+	batch->reserved = 0;
+	return mthca_cmd_write_mtt(&hca->fw, batch, count);
 }
 
 static void mthca_tavor_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
