@@ -56,7 +56,7 @@ def test_barriers(arch):
 
 
 @pytest.mark.parametrize("arch, path, edit, rule", [
-    ("arm64", "verbs/send.c", "s/dma_wmb/barrier/", "WQE before link"),
+    ("arm64", "verbs/send.h", "s/dma_wmb/barrier/", "WQE before link"),
     ("ppc64", "verbs/post.h", "s/dma_wmb/barrier/", "WQEs before record"),
     ("arm64", "res/doorbell.h", "s/writeq(/__raw_&/",
      "record before doorbell"),
