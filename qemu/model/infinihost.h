@@ -162,9 +162,10 @@ typedef struct IHFaults {
     uint64_t page_limit, icm_limit;
     uint8_t mute_msix_from;
     uint32_t fail_command;
+    const struct IHCommandInfo *hold_command;
     uint64_t poison_bytes;
     uint8_t fail_status;
-    bool fail_cqe;
+    bool fail_cqe, fail_nop_wqes;
     bool mute_msix, mute_intx;
     bool corrupt_writes;
     bool off_bus, unseated;
@@ -238,7 +239,7 @@ struct IHState {
     GHashTable *icm;
     GHashTable *regions, *cqs, *srqs, *qps, *groups;
 
-    GQueue late_commands;
+    GQueue late_commands, held_commands;
     QEMUTimer *command_timer, *hcr_timer;
     QTAILQ_HEAD(, IHQP) flushing;
     QEMUTimer *flush_timer;

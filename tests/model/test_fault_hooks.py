@@ -3,10 +3,13 @@
 
 import pytest
 
-from bare_card import (BUFFER, COMMAND_EQN, DDR, EQN, MESSAGE, MTT, OUTBOX,
-                       REGION, REGS, SEND, BareCard)
+from bare_card import (BUFFER, COMMAND_EQN, CQ_RING, DDR, EQN, MESSAGE, MTT,
+                       OUTBOX, QPN, REGION, REGS, SEND, BareCard)
 
 ERROR_BUFFER = REGS + 0x82a50
+NOP, SEND_ERROR = 0x00, 0xff
+LOCAL_OPERATION, FLUSHED = 0x02, 0x05
+RTS, ERR = 3, 6
 
 
 @pytest.fixture
@@ -72,6 +75,67 @@ def test_reset_drops_a_command_that_was_not_taken(card):
     assert card.get("firmware-busy-ms") == 0
 
 
+def test_polled_command_is_held_until_released(card):
+    card.set("hold-command", "hw2sw_Mpt")
+    assert card.get("hold-command") == "HW2SW_MPT"
+    card.submit("HW2SW_MPT", 0, REGION, 1)
+    card.wait(100_000)
+    assert (card.status(), card.get("regions")) == (None, 1)
+    assert card.get("held-commands") == 1
+    card.set("hold-command", "")
+    assert (card.status(), card.get("regions")) == (0, 0)
+    assert (card.get("hold-command"), card.get("held-commands")) == ("", 0)
+
+
+@pytest.mark.parametrize("release", ["", "SYNC_TPT"])
+def test_held_commands_are_overtaken_and_keep_their_order(card, release):
+    card.open_command_eq(vector=2)
+    card.set("hold-command", "NOP")
+    card.submit("NOP", token=1)
+    card.submit("NOP", token=2)
+    card.submit("QUERY_FW", out=OUTBOX, token=3)
+    card.set("hold-command", "nop")
+    with pytest.raises(ValueError, match="no command named 'NAP'"):
+        card.set("hold-command", "NAP")
+    assert (card.tokens(), card.get("held-commands")) == ([3], 2)
+    card.set("hold-command", release)
+    assert (card.tokens(), card.get("held-commands")) == ([3, 1, 2], 0)
+
+
+@pytest.mark.parametrize("memfree", [False, True])
+def test_key_works_while_its_removal_is_held(memfree):
+    with BareCard(memfree, ["hold-command=HW2SW_MPT"]) as card:
+        card.open()
+        card.activate_port()
+        card.connect()
+        card.submit("HW2SW_MPT", 0, REGION, 1)
+        card.store(BUFFER, 0x600d)
+        card.post_first_receive()
+        card.post_first_send(SEND, card.data())
+        assert card.load(BUFFER + 4096) == 0x600d
+        assert (card.get("held-commands"), card.violations()) == (1, [])
+
+
+def test_reset_drops_a_held_command(card):
+    card.set("hold-command", "QUERY_FW")
+    card.submit("QUERY_FW", out=OUTBOX)
+    reset(card)
+    assert card.get("held-commands") == 0
+    assert card.get("hold-command") == "QUERY_FW"
+    card.set("hold-command", "")
+    assert card.load(OUTBOX) == 0
+
+
+def test_held_commands_are_in_flight():
+    with BareCard(memfree=False, options=["hold-command=NOP"]) as card:
+        card.command("QUERY_FW", out=OUTBOX)
+        limit = 1 << (card.load(OUTBOX + 0xc) & 0xff)
+        for token in range(limit + 1):
+            card.submit("NOP", token=token)
+        assert card.get("held-commands") == limit
+        assert card.violations() == ["hcr"]
+
+
 def test_command_interrupt_is_lost_until_the_eq_is_armed(card):
     card.open_command_eq(vector=2)
     card.set("lose-command-interrupts", 1)
@@ -117,6 +181,30 @@ def test_large_icm_is_refused():
         assert card.violations() == []
 
 
+@pytest.mark.parametrize("memfree", [False, True])
+@pytest.mark.parametrize("fail, opcode, state, outcome", [
+    (False, NOP, RTS, (NOP, 0, RTS)),
+    (True, NOP, RTS, (SEND_ERROR, LOCAL_OPERATION, ERR)),
+    (True, NOP, ERR, (SEND_ERROR, FLUSHED, ERR)),
+    (True, SEND, RTS, (SEND, 0, RTS))])
+def test_only_an_executed_nop_fails(memfree, fail, opcode, state, outcome):
+    with BareCard(memfree) as card:
+        card.open()
+        card.activate_port()
+        card.connect()
+        card.set("fail-nop-wqes", fail)
+        if state == ERR:
+            card.command("TO_ERR", 0, QPN)
+        if opcode == SEND:
+            card.post_first_receive()
+        card.post_first_send(opcode)
+        card.wait(100)
+        cqe = card.read(CQ_RING + 32 * (card.cq_producer() - 1), 32)
+        card.command("TO_RST", 0, QPN, 2, OUTBOX)
+        assert (cqe[0x1c], cqe[0x10], card.load(OUTBOX + 8) >> 28) == outcome
+        assert card.violations() == []
+
+
 def test_catastrophe_lasts_until_reset(card):
     card.set("catastrophic-error", 5)
     card.command("NOP")
@@ -157,7 +245,8 @@ def test_injected_events_overflow_the_eq(card):
 
 @pytest.mark.parametrize("name, value", [
     ("drop-percent", 101), ("bend-answers", "3:1:0"), ("inject-event", "1:2"),
-    ("fail-cq", 0x999), ("seated", False), ("capture", "/missing/link.pcap")])
+    ("fail-cq", 0x999), ("seated", False), ("capture", "/missing/link.pcap"),
+    ("hold-command", "MAP_ICM"), ("held-commands", 0)])
 def test_bad_setting_is_refused(card, name, value):
     with pytest.raises(ValueError, match=f"{name}|{value}"):
         card.set(name, value)

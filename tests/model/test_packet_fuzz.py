@@ -35,7 +35,7 @@ def test_parser_survives_malformed_packets():
 
 def hostile_frame(rng, card, transport):
     """Good CRCs and near-right numbers, so that it gets deep into the QP."""
-    opcode = rng.randrange(22)
+    opcode = rng.randrange(25)
     target = struct.pack(">QI", BUFFER + rng.choice([0, 0, 4, 1 << 20]),
                          card.key)
     length = rng.choice([0, 8, 256, 256, 300])

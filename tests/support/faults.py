@@ -56,6 +56,16 @@ class Card:
     def set(self, name, value):
         self.node.set(name, value, self.index)
 
+    def hold(self, name):
+        """Commands of this name neither act nor complete until release()."""
+        self.set("hold-command", name)
+
+    def release(self):
+        self.set("hold-command", "")
+
+    def held(self):
+        return self.get("held-commands")
+
     def bind(self, check=True):
         return self.run(f"echo {self.address} >{DRIVER}/bind", check=check)
 

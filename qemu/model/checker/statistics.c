@@ -44,6 +44,9 @@ void ih_statistics_init(IHState *s)
     add_count(s, "migrations", &stats->migrations);
     add_count(s, "checksums", &stats->checksums);
     add_count(s, "mtt-entries", &stats->mtt_entries);
+    object_property_add_uint32_ptr(OBJECT(s), "held-commands",
+                                   &s->held_commands.length,
+                                   OBJ_PROP_FLAG_READ);
     add_size(s, "icm-pages", s->icm);
     add_size(s, "regions", s->regions);
     add_size(s, "cqs", s->cqs);

@@ -53,10 +53,13 @@ bool ih_personality_realize(IHState *s, Error **errp);
 
 /* table.c */
 const IHCommandInfo *ih_command_find(const IHState *s, unsigned opcode);
+const IHCommandInfo *ih_command_named(const IHVariant *variant,
+                                      const char *name);
 
 /* dispatch.c */
 void ih_command_submit(IHState *s, const uint8_t *words);
 void ih_command_timer(void *opaque);
+void ih_command_hold(IHState *s, const IHCommandInfo *info);
 
 /* request.c */
 bool ih_command_read(IHCommand *cmd, size_t size);

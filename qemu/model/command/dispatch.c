@@ -99,6 +99,7 @@ static void run(IHState *s, IHCommand *cmd)
 void ih_command_timer(void *opaque)
 {
     IHState *s = opaque;
+    const IHCommandInfo *hold = s->faults.hold_command;
     IHCommand *cmd;
 
     while ((cmd = g_queue_peek_head(&s->late_commands))) {
@@ -106,9 +107,29 @@ void ih_command_timer(void *opaque)
             timer_mod(s->command_timer, cmd->due);
             break;
         }
-        run(s, g_queue_pop_head(&s->late_commands));
+        g_queue_pop_head(&s->late_commands);
+        if (hold && hold->opcode == cmd->opcode) {
+            g_queue_push_tail(&s->held_commands, cmd);
+        } else {
+            run(s, cmd);
+        }
     }
     ih_schedule(s);
+}
+
+/* Hold the commands that @info describes, or none, and let all others go */
+void ih_command_hold(IHState *s, const IHCommandInfo *info)
+{
+    IHCommand *cmd;
+
+    s->faults.hold_command = info;
+    if (g_queue_is_empty(&s->held_commands)) {
+        return;
+    }
+    while ((cmd = g_queue_pop_tail(&s->held_commands))) {
+        g_queue_push_head(&s->late_commands, cmd);
+    }
+    ih_command_timer(s);
 }
 
 static IHCommand *decode(IHState *s, const uint8_t *words)
@@ -142,12 +163,14 @@ static gint order(gconstpointer older, gconstpointer newer, gpointer s)
 /* Unless something delays it, the command is complete on return */
 void ih_command_submit(IHState *s, const uint8_t *words)
 {
+    unsigned in_flight = s->late_commands.length + s->held_commands.length;
+
     s->stats.commands++;
     ih_told_command(s, words);
     if (s->faults.silent_resets) {
         return;
     }
-    if (s->late_commands.length >= BIT(ih_firmware(s, FW_LOG_MAX_COMMANDS))) {
+    if (in_flight >= BIT(ih_firmware(s, FW_LOG_MAX_COMMANDS))) {
         ih_violation(s, RULE_ALWAYS, "hcr", "too many commands in flight");
         return;
     }

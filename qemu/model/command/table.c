@@ -87,12 +87,28 @@ static const IHCommandInfo commands[] = {
     OPEN(MGID_HASH, ih_mgid_hash, CMD_OUT, .in_size = GID_SIZE),
 };
 
+static bool exists_on(const IHVariant *variant, const IHCommandInfo *info)
+{
+    return !(info->flags & (variant->memfree ? CMD_TAVOR : CMD_MEMFREE));
+}
+
 const IHCommandInfo *ih_command_find(const IHState *s, unsigned opcode)
 {
-    IHCommandFlags other_mode = ih_memfree(s) ? CMD_TAVOR : CMD_MEMFREE;
-
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (commands[i].opcode == opcode && !(commands[i].flags & other_mode)) {
+        if (commands[i].opcode == opcode &&
+            exists_on(s->variant, &commands[i])) {
+            return &commands[i];
+        }
+    }
+    return NULL;
+}
+
+const IHCommandInfo *ih_command_named(const IHVariant *variant,
+                                      const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (!g_ascii_strcasecmp(commands[i].name, name) &&
+            exists_on(variant, &commands[i])) {
             return &commands[i];
         }
     }

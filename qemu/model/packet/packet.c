@@ -37,6 +37,9 @@ enum {
     AETH_MSN = IH_BITS(0, 23, 0),
     AETH_SIZE = 4,
 
+    IETH_KEY = IH_WORD(0),
+    IETH_SIZE = 4,
+
     IMMEDIATE_SIZE = 4,
 };
 
@@ -51,6 +54,7 @@ enum {
     AETH = 1 << 6,
     ORIGINAL = 1 << 7,
     DETH = 1 << 8,
+    IETH = 1 << 9,
 };
 
 /* Indexed by BTH_OPERATION */
@@ -79,6 +83,9 @@ static const struct {
     { IB_ATOMIC_ACK, ONLY | AETH | ORIGINAL },
     { IB_COMPARE_SWAP, ONLY | ATOMIC_ETH },
     { IB_FETCH_ADD, ONLY | ATOMIC_ETH },
+    { },                        /* RD's resync */
+    { IB_SEND_INVALIDATE, LAST | IETH | PAYLOAD },
+    { IB_SEND_INVALIDATE, ONLY | IETH | PAYLOAD },
 };
 
 static unsigned find_opcode(const IHPacket *p)
@@ -111,6 +118,7 @@ static size_t extensions_size(unsigned parts)
            (parts & ATOMIC_ETH ? ATOMIC_ETH_SIZE : 0) +
            (parts & AETH ? AETH_SIZE : 0) +
            (parts & ORIGINAL ? ATOMIC_SIZE : 0) +
+           (parts & IETH ? IETH_SIZE : 0) +
            (parts & IMMEDIATE ? IMMEDIATE_SIZE : 0);
 }
 
@@ -140,6 +148,9 @@ static void build_extensions(const IHPacket *p, unsigned parts, uint8_t *at)
     }
     if (parts & ORIGINAL) {
         stq_be_p(at + AETH_SIZE, p->original);
+    }
+    if (parts & IETH) {
+        ih_set(at, IETH_KEY, p->rkey);
     }
     if (parts & IMMEDIATE) {
         stl_be_p(at, p->immediate);
@@ -172,6 +183,9 @@ static void parse_extensions(IHPacket *p, unsigned parts, const uint8_t *at)
     }
     if (parts & ORIGINAL) {
         p->original = ldq_be_p(at + AETH_SIZE);
+    }
+    if (parts & IETH) {
+        p->rkey = ih_get(at, IETH_KEY);
     }
     if (parts & IMMEDIATE) {
         p->immediate = ldl_be_p(at);
@@ -226,7 +240,7 @@ size_t ih_packet_build(const IHPacket *p, uint8_t buf[IH_MAX_PACKET])
 
 static bool opcode_exists(unsigned transport, unsigned index)
 {
-    if (index >= ARRAY_SIZE(opcodes)) {
+    if (index >= ARRAY_SIZE(opcodes) || !opcodes[index].operation) {
         return false;
     }
     switch (transport) {

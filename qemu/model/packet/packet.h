@@ -57,6 +57,7 @@ typedef enum IHOperation {
     IB_READ,
     IB_COMPARE_SWAP,
     IB_FETCH_ADD,
+    IB_SEND_INVALIDATE,         /* the last packet of such a send */
     IB_READ_RESPONSE,
     IB_ACK,
     IB_ATOMIC_ACK,

@@ -63,6 +63,27 @@ static void inject_event(Object *obj, const char *text, Error **errp)
     ih_eq_push(INFINIHOST(obj), n[0], eqe);
 }
 
+static char *get_hold(Object *obj, Error **errp)
+{
+    const IHCommandInfo *info = INFINIHOST(obj)->faults.hold_command;
+
+    return g_strdup(info ? info->name : "");
+}
+
+static void set_hold(Object *obj, const char *name, Error **errp)
+{
+    /* From the class, since a card option is set before realize */
+    const IHVariant *variant = INFINIHOST_GET_CLASS(obj)->variant;
+    const IHCommandInfo *info = ih_command_named(variant, name);
+
+    if (*name && !info) {
+        error_setg(errp, "hold-command: an %s has no command named '%s'",
+                   variant->type, name);
+        return;
+    }
+    ih_command_hold(INFINIHOST(obj), info);
+}
+
 /* Queues stop, but commands are still answered */
 static void inject_catastrophe(Object *obj, Visitor *v, const char *name,
                                void *opaque, Error **errp)
@@ -157,6 +178,7 @@ void ih_faults_init(IHState *s)
     add(s, "mute-msix", "bool", visit_flag, &f->mute_msix);
     add(s, "mute-intx", "bool", visit_flag, &f->mute_intx);
     add(s, "fail-next-cqe", "bool", visit_flag, &f->fail_cqe);
+    add(s, "fail-nop-wqes", "bool", visit_flag, &f->fail_nop_wqes);
     add(s, "corrupt-writes", "bool", visit_flag, &f->corrupt_writes);
     add(s, "mtt-page-limit", "size", visit_size, &f->page_limit);
     add(s, "icm-limit", "size", visit_size, &f->icm_limit);
@@ -171,6 +193,7 @@ void ih_faults_init(IHState *s)
     object_property_add_uint32_ptr(obj, "fail-command", &f->fail_command, rw);
     object_property_add_uint8_ptr(obj, "fail-status", &f->fail_status, rw);
     object_property_add_uint64_ptr(obj, "poison-bytes", &f->poison_bytes, rw);
+    object_property_add_str(obj, "hold-command", get_hold, set_hold);
     object_property_add_str(obj, "bend-answers", NULL, set_answers);
     object_property_add_str(obj, "inject-event", NULL, inject_event);
     object_property_add(obj, "catastrophic-error", "uint8", NULL,

@@ -21,6 +21,7 @@ void ih_reset_hold(Object *obj, ResetType type)
     ih_hca_discard(s);
     g_hash_table_remove_all(s->icm);
     g_queue_clear_full(&s->late_commands, g_free);
+    g_queue_clear_full(&s->held_commands, g_free);
     timer_del(s->hcr_timer);
     memset(&s->chip, 0, sizeof(s->chip));
     pci_irq_deassert(PCI_DEVICE(s));

@@ -29,14 +29,16 @@ static void choose_opcode(IHPacket *p)
     static const IHOperation highest[] = {
         [IB_RC] = IB_ATOMIC_ACK, [IB_UC] = IB_WRITE, [IB_UD] = IB_SEND,
     };
-    bool has_payload, segmented;
+    bool invalidates, has_payload, segmented;
 
     p->transport = transports[below(ARRAY_SIZE(transports))];
     p->operation = 1 + below(highest[p->transport]);
-    has_payload = p->operation <= IB_WRITE || p->operation == IB_READ_RESPONSE;
+    invalidates = p->operation == IB_SEND_INVALIDATE;
+    has_payload = p->operation <= IB_WRITE || invalidates ||
+                  p->operation == IB_READ_RESPONSE;
     segmented = has_payload && p->transport != IB_UD;
     p->first = !segmented || below(2);
-    p->last = !segmented || below(2);
+    p->last = !segmented || invalidates || below(2);
     p->has_immediate = p->last && p->operation <= IB_WRITE && below(2);
     p->length = has_payload ? below(below(16) ? 40 : IH_MAX_MTU + 1) : 0;
 }

@@ -62,9 +62,12 @@ static IHSyndrome bind_window(IHQP *qp, const uint8_t *wqe)
 /* Everything but RC and UC messages is done in one step */
 static IHSyndrome execute_whole(IHQP *qp, const IHSendWqe *wqe)
 {
-    if (!wqe->operation) {
-        return wqe->opcode == WQE_OP_BIND ? bind_window(qp, wqe->bytes) :
-                                            SYNDROME_NONE;
+    if (wqe->opcode == WQE_OP_NOP) {
+        return qp->dev->faults.fail_nop_wqes ? SYNDROME_LOCAL_OPERATION :
+                                               SYNDROME_NONE;
+    }
+    if (wqe->opcode == WQE_OP_BIND) {
+        return bind_window(qp, wqe->bytes);
     }
     return qp->transport == TRANSPORT_UD ? ih_datagram_send(qp, wqe) :
                                            ih_raw_send(qp, wqe);

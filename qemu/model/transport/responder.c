@@ -211,7 +211,8 @@ static IHOutcome execute(IHQP *qp, const IHPacket *p)
     if (p->operation <= IB_WRITE) {
         return ih_inbound_place(qp, p);
     }
-    if (qp->responder.operation || !has_free_slot(qp)) {
+    if (p->operation == IB_SEND_INVALIDATE || qp->responder.operation ||
+        !has_free_slot(qp)) {
         return OUTCOME_INVALID;
     }
     return p->operation == IB_READ ? execute_read(qp, p, false) :
@@ -268,6 +269,10 @@ static void take_duplicate(IHQP *qp, const IHPacket *p)
         if (p->ack_request) {
             acknowledge(qp, AETH_ACK, ACK_NO_CREDITS, p->psn);
         }
+        return;
+    }
+    if (p->operation == IB_SEND_INVALIDATE) {
+        /* None has ever been carried out, so there is no answer to repeat */
         return;
     }
     drop_responses_from(qp, p->psn);
