@@ -15,5 +15,11 @@ endif
 # Whether the kernel was configured with its own driver does not matter.
 export CONFIG_INFINIBAND_MTHCA := m
 
+# No kernel's configuration has this option yet. Set it to n to leave the feature out.
+export CONFIG_INFINIBAND_MTHCA_FAST_REG ?= y
+ifeq ($(CONFIG_INFINIBAND_MTHCA_FAST_REG),y)
+subdir-ccflags-y += -DCONFIG_INFINIBAND_MTHCA_FAST_REG=1
+endif
+
 obj-m += drivers/infiniband/hw/mthca/
 $(obj)/drivers/infiniband/hw/mthca: $(obj)/compat_probed.h

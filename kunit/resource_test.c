@@ -36,6 +36,38 @@ static void an_index_returns_with_a_new_number(struct kunit *test)
 	mthca_ids_cleanup(&ids);
 }
 
+static void pairs_are_aligned_and_pass_on_their_tags(struct kunit *test)
+{
+	u32 single, pair, last, even, odd;
+	struct mthca_ids ids;
+
+	mthca_ids_init(&ids, 2, 8, 0xff, MTHCA_NO_NUMBER);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &single, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc_pair(&ids, &pair), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc_pair(&ids, &last), 0);
+	KUNIT_EXPECT_EQ(test, pair, 4);
+	KUNIT_EXPECT_EQ(test, last, 6);
+	/* Index 3 is free, but has no partner. */
+	KUNIT_EXPECT_EQ(test, mthca_id_alloc_pair(&ids, &even), -ENOMEM);
+	mthca_id_free(&ids, single);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc_pair(&ids, &single), 0);
+	KUNIT_EXPECT_EQ(test, single, 0x0a);
+
+	pair = mthca_id_retag(&ids, mthca_id_retag(&ids, pair));
+	KUNIT_EXPECT_EQ(test, pair, 0x14);
+	mthca_id_free_pair(&ids, pair);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &even, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &odd, GFP_KERNEL), 0);
+	KUNIT_EXPECT_EQ(test, even, 0x1c);
+	KUNIT_EXPECT_EQ(test, odd, 0x1d);
+
+	mthca_id_free(&ids, even);
+	mthca_id_free(&ids, odd);
+	mthca_id_free_pair(&ids, single);
+	mthca_id_free_pair(&ids, last);
+	mthca_ids_cleanup(&ids);
+}
+
 /* As for QPs: 24 bits, of which the index takes 16. */
 static void expect_fresh_numbers(struct kunit *test, u32 at_once, u32 rounds)
 {
@@ -264,6 +296,7 @@ static void an_absurd_auxiliary_area_is_refused(struct kunit *test)
 
 static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(an_index_returns_with_a_new_number),
+	KUNIT_CASE(pairs_are_aligned_and_pass_on_their_tags),
 	KUNIT_CASE(numbers_are_fresh_whatever_the_batch),
 	KUNIT_CASE(runs_are_aligned_and_never_overlap),
 	KUNIT_CASE(processes_leave_the_kernel_some_runs),

@@ -66,6 +66,9 @@ static int query_device(struct ibv_context *ibctx,
 	if (err)
 		return err;
 
+	/* With fast_reg=1 the kernel says what its own consumers can do. */
+	attr->orig_attr.device_cap_flags &= ~IBV_DEVICE_MEM_MGT_EXTENSIONS;
+
 	(void)snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver),
 		       "%llu.%llu.%llu", FIELD_GET(FW_MAJOR, resp.base.fw_ver),
 		       FIELD_GET(FW_MINOR, resp.base.fw_ver),

@@ -14,7 +14,7 @@
  *
  * - This folder has the PCI driver. &struct mthca_card lives from probe to removal.
  * - verbs/ has what the RDMA core calls. &struct mthca_dev lives from one reset
- *   of the chip to the next.
+ *   of the chip to the next. Its folder fast_reg/ is optional.
  * - res/ manages the card's tables, memory and event queues, in &struct mthca_hca.
  * - fw/ runs firmware commands, in &struct mthca_fw.
  * - hw/ has only the card's layouts. Its comments name pages of the hardware
@@ -38,7 +38,7 @@
  *
  * 7. &mthca_card.dev_lock; &mthca_eq.lock, under which consumers' handlers run
  * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
- * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock
+ * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock
  *
  * Event handlers take no references: see mthca_unpublish(). Posting and polling
  * share no lock, and meet only at &mthca_wq.posted and &mthca_wq.retired.

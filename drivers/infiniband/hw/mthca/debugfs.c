@@ -49,6 +49,7 @@ static int mthca_card_show(struct seq_file *file, void *unused)
 		   mthca_comp_vectors(hca) - 1);
 	seq_printf(file, "large-mtt %s, using %llu KiB\n", mthca_verdict(hca, MTHCA_LARGE_MTT),
 		   hca->tables[MTHCA_TABLE_MTT].size / SZ_1K);
+	seq_printf(file, "nop-wqe %s\n", mthca_verdict(hca, MTHCA_NOP_WQE));
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(mthca_card);

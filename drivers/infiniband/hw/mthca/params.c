@@ -62,6 +62,11 @@ module_param_named(msi_x, mthca_params.msi_x, int, 0444);
 MODULE_PARM_DESC(msi_x, "Non-zero: prefer MSI-X to INTx");
 #endif
 
+#ifdef CONFIG_INFINIBAND_MTHCA_FAST_REG
+module_param_named(fast_reg, mthca_params.fast_reg, int, 0444);
+MODULE_PARM_DESC(fast_reg, "Non-zero: imitate fast registration, for NVMe, NFS, iSER, SRP and RDS");
+#endif
+
 #ifdef CONFIG_INFINIBAND_MTHCA_DEBUG
 module_param_named(debug_level, mthca_params.debug_level, int, 0644);
 MODULE_PARM_DESC(debug_level, "Above zero: log debug messages");

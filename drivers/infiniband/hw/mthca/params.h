@@ -26,6 +26,7 @@ struct mthca_params {
 	int tune_pci;
 	int large_pages;
 	int proven_only;
+	int fast_reg;
 	/* These can change at any time. */
 	int fw_cmd_doorbell;
 	int catas_reset_disable;

@@ -5,6 +5,7 @@
 #include "res/irq.h"
 #include "res/selftest.h"
 #include "verbs/event.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/special.h"
 
 #define RESTART_ATTEMPTS	3
@@ -111,6 +112,7 @@ static const struct mthca_stage {
 	{ "set up interrupts", mthca_start_events, mthca_stop_events },
 	{ "run the self-tests", mthca_run_self_tests, NULL },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
+	{ "set up fast registration", mthca_start_fast_reg, mthca_stop_fast_reg },
 	{ "register the device", mthca_register_device, mthca_unregister_device },
 };
 
@@ -205,6 +207,7 @@ static void mthca_report_failed_stage(struct mthca_card *card, const char *task,
 		[MTHCA_LARGE_MTT] = "a larger MTT than num_mtt's default",
 		[MTHCA_LARGE_PAGES] = "large pages",
 		[MTHCA_EXTRA_VECTORS] = "extra completion vectors",
+		[MTHCA_NOP_WQE] = "NOP WQEs",
 	};
 	unsigned long suspect = card->dev->hca.on_trial;
 

@@ -21,6 +21,7 @@ void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask,
 	xa_init_flags(&ids->next_tags, XA_FLAGS_LOCK_IRQ);
 	ids->lowest = 0;
 	atomic_set(&ids->wraps, 0);
+	ids->next_pair = 0;
 }
 
 void mthca_ids_cleanup(struct mthca_ids *ids)
@@ -101,6 +102,72 @@ int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
 void mthca_id_free(struct mthca_ids *ids, u32 number)
 {
 	ida_free(&ids->used, mthca_id_index(ids, number));
+}
+
+/* The same index, with the next tag */
+u32 mthca_id_retag(const struct mthca_ids *ids, u32 number)
+{
+	do
+		number = ((number + ids->size) & ids->tag_mask) | mthca_id_index(ids, number);
+	while (number == ids->forbidden);
+	return number;
+}
+
+static int mthca_id_take_pair(struct mthca_ids *ids, u32 from)
+{
+	int index;
+
+	while ((index = mthca_id_take_index(ids, from, ids->size, GFP_KERNEL)) >= 0) {
+		if (index % 2 == 0 &&
+		    mthca_id_take_index(ids, index + 1, index + 2, GFP_KERNEL) >= 0)
+			break;
+		ida_free(&ids->used, index);
+		from = round_down(index, 2) + 2;
+	}
+	return index;
+}
+
+/**
+ * mthca_id_alloc_pair() - allocate an even index and the one after it
+ * @ids: the allocator
+ * @number: set to the even index and its tag
+ *
+ * The search goes round the table, so that it does not pass the same single
+ * free indexes each time.
+ *
+ * Context: Process context.
+ * Return: 0 or -ENOMEM.
+ */
+int mthca_id_alloc_pair(struct mthca_ids *ids, u32 *number)
+{
+	int index = mthca_id_take_pair(ids, max(READ_ONCE(ids->next_pair), ids->first));
+	u32 odd;
+
+	if (index == -ENOSPC)
+		index = mthca_id_take_pair(ids, ids->first);
+	if (index < 0)
+		return -ENOMEM;
+	WRITE_ONCE(ids->next_pair, index + 2);
+
+	if (!mthca_id_take_tag(ids, index + 1, &odd, GFP_KERNEL) &&
+	    !mthca_id_take_tag(ids, index, number, GFP_KERNEL))
+		return 0;
+	mthca_id_free(ids, index + 1);
+	mthca_id_free(ids, index);
+	return -ENOMEM;
+}
+
+/* @number has the last tag that was used, and the next owners go on after that. */
+void mthca_id_free_pair(struct mthca_ids *ids, u32 number)
+{
+	void *tag = xa_mk_value(mthca_id_retag(ids, number) / ids->size);
+	u32 index, even = mthca_id_index(ids, number);
+
+	for (index = even; index < even + 2; index++) {
+		/* The entry exists, so this cannot fail. */
+		xa_store_irq(&ids->next_tags, index, tag, GFP_NOWAIT);
+		mthca_id_free(ids, index);
+	}
 }
 
 int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)

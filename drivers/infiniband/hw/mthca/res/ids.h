@@ -20,6 +20,7 @@ struct mthca_ids {
 	struct xarray next_tags;	/* by index */
 	u32 lowest;			/* where the search for a free index starts */
 	atomic_t wraps;
+	u32 next_pair;			/* where the search for a free pair starts */
 };
 
 #define MTHCA_NO_NUMBER		U32_MAX
@@ -32,6 +33,9 @@ void mthca_ids_cleanup(struct mthca_ids *ids);
 int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp);
 int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user);
 void mthca_id_free(struct mthca_ids *ids, u32 number);
+u32 mthca_id_retag(const struct mthca_ids *ids, u32 number);
+int mthca_id_alloc_pair(struct mthca_ids *ids, u32 *number);
+void mthca_id_free_pair(struct mthca_ids *ids, u32 number);
 
 static inline u32 mthca_id_index(const struct mthca_ids *ids, u32 number)
 {

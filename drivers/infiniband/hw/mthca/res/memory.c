@@ -153,9 +153,33 @@ int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt)
 	return err;
 }
 
-static void mthca_free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
+/* Allocates a key and the ICM behind its entry, and gives the card nothing. */
+int mthca_mpt_reserve(struct mthca_hca *hca, struct mthca_mpt *mpt, bool user)
 {
-	mthca_id_free(&hca->keys, mthca_key_index(hca, mpt->key));
+	int err;
+
+	err = mthca_id_alloc_for(&hca->keys, &mpt->table_key, user);
+	if (err) {
+		dev_dbg(hca->fw.dev, "no free memory key; see num_mpt\n");
+		return err;
+	}
+	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))
+		mpt->table_key |= MTHCA_KEY_SINAI_COPY;
+	mpt->key = rol32(mpt->table_key, hca->mode->key_rotation);
+	mpt->enabled = false;
+
+	err = mthca_table_get(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
+	if (err)
+		mthca_id_free(&hca->keys, mthca_key_index(hca, mpt->key));
+	return err;
+}
+
+void mthca_mpt_release(struct mthca_hca *hca, const struct mthca_mpt *mpt)
+{
+	u32 index = mthca_key_index(hca, mpt->key);
+
+	mthca_table_put(hca, MTHCA_TABLE_MPT, index, 1);
+	mthca_id_free(&hca->keys, index);
 }
 
 /**
@@ -170,27 +194,13 @@ static void mthca_free_key(struct mthca_hca *hca, const struct mthca_mpt *mpt)
 int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		     const struct mthca_region *region)
 {
-	int err;
+	int err = mthca_mpt_reserve(hca, mpt, region->user);
 
-	err = mthca_id_alloc_for(&hca->keys, &mpt->table_key, region->user);
-	if (err) {
-		dev_dbg(hca->fw.dev, "no free memory key; see num_mpt\n");
+	if (err)
 		return err;
-	}
-	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))
-		mpt->table_key |= MTHCA_KEY_SINAI_COPY;
-	mpt->key = rol32(mpt->table_key, hca->mode->key_rotation);
-
-	err = mthca_table_get(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
-	if (err) {
-		mthca_free_key(hca, mpt);
-		return err;
-	}
-
-	mpt->enabled = false;
 	err = mthca_mpt_enable(hca, mpt, region);
 	if (err)
-		mthca_mpt_destroy(hca, mpt);
+		mthca_mpt_release(hca, mpt);
 	return err;
 }
 
@@ -199,11 +209,9 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
 	int err = mthca_mpt_disable(hca, mpt);
 
-	if (err)
-		return err;
-	mthca_table_put(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);
-	mthca_free_key(hca, mpt);
-	return 0;
+	if (!err)
+		mthca_mpt_release(hca, mpt);
+	return err;
 }
 
 /**

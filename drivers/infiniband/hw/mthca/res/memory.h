@@ -50,6 +50,8 @@ u32 mthca_key_index(const struct mthca_hca *hca, u32 key);
 int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		     const struct mthca_region *region);
 int mthca_mpt_disable(struct mthca_hca *hca, struct mthca_mpt *mpt);
+int mthca_mpt_reserve(struct mthca_hca *hca, struct mthca_mpt *mpt, bool user);
+void mthca_mpt_release(struct mthca_hca *hca, const struct mthca_mpt *mpt);
 int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		     const struct mthca_region *region);
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt);

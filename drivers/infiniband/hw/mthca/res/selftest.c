@@ -168,8 +168,8 @@ static int mthca_test_extra_vectors(struct mthca_hca *hca)
 }
 
 /* Returns the test's result. If the card dies meanwhile, on_trial names the ability to blame. */
-static int mthca_try_ability(struct mthca_hca *hca, enum mthca_ability ability,
-			     int (*test)(struct mthca_hca *hca))
+int mthca_try_ability(struct mthca_hca *hca, enum mthca_ability ability,
+		      int (*test)(struct mthca_hca *hca))
 {
 	int err;
 

@@ -92,6 +92,12 @@ static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 	attr->hw_ver = be32_to_cpu(dev->node.revision);
 	attr->device_cap_flags = mthca_capability_flags(dev->hca.limits.caps);
 	mthca_report_limits(&dev->hca, attr);
+
+	/* Programs cannot use it, so it is only in the copy that kernel consumers read. */
+	if (dev->fast_reg && attr == &ibdev->attrs) {
+		attr->device_cap_flags |= IB_DEVICE_MEM_MGT_EXTENSIONS;
+		attr->max_fast_reg_page_list_len = MTHCA_WRITE_MTT_MAX;
+	}
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
@@ -126,6 +127,8 @@ static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type ty
 		return;
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reported, true);
+	if (type == IB_EVENT_QP_REQ_ERR)
+		mthca_gate_explain_bad_request(qp);
 	if (type == IB_EVENT_PATH_MIG && qp->settings.alt_port) {
 		WRITE_ONCE(qp->port, qp->settings.alt_port);
 		WRITE_ONCE(qp->settings.rate, qp->settings.alt_rate);

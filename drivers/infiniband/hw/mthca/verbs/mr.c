@@ -8,7 +8,7 @@
 #include "verbs/device.h"
 #include "verbs/mr.h"
 
-static u32 mthca_mpt_flags(const struct mthca_hca *hca, int access)
+u32 mthca_mpt_flags(const struct mthca_hca *hca, int access)
 {
 	u32 flags = MTHCA_MPT_REGION | MTHCA_MPT_LOCAL_READ;
 

@@ -21,6 +21,7 @@ struct mthca_mr {
 	int access;
 	unsigned int queues;
 	bool claimable;			/* a queue may claim it */
+	bool fast;			/* it is part of a struct mthca_fast_mr */
 };
 
 struct mthca_mw {
@@ -31,6 +32,7 @@ struct mthca_mw {
 #define to_mthca_mr(ptr)	container_of(ptr, struct mthca_mr, ibmr)
 #define to_mthca_mw(ptr)	container_of(ptr, struct mthca_mw, ibmw)
 
+u32 mthca_mpt_flags(const struct mthca_hca *hca, int access);
 struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				int access, struct ib_dmah *dmah, struct ib_udata *udata);

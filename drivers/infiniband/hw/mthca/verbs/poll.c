@@ -4,6 +4,7 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"
 #include "verbs/srq.h"
@@ -60,7 +61,8 @@ static __always_inline bool mthca_wq_retire(struct mthca_wq *wq, struct mthca_wq
 	return true;
 }
 
-static __always_inline void mthca_decode_send(const struct mthca_cqe *cqe, struct ib_wc *wc)
+static __always_inline void mthca_decode_send(const struct mthca_qp *qp,
+					      const struct mthca_cqe *cqe, struct ib_wc *wc)
 {
 	wc->wc_flags = 0;
 	wc->byte_len = 0;
@@ -86,6 +88,9 @@ static __always_inline void mthca_decode_send(const struct mthca_cqe *cqe, struc
 		break;
 	case MTHCA_WQE_SEND_IMM:
 		wc->wc_flags = IB_WC_WITH_IMM;
+		break;
+	case MTHCA_WQE_NOP:
+		wc->opcode = mthca_gate_wc_opcode(qp, be32_to_cpu(cqe->wqe));
 	}
 }
 
@@ -233,7 +238,7 @@ static __always_inline bool mthca_complete_wqe(struct mthca_cq *cq, const struct
 	wc->status = IB_WC_SUCCESS;
 	wc->vendor_err = 0;
 	if (cqe->queue & MTHCA_CQE_IS_SEND) {
-		mthca_decode_send(cqe, wc);
+		mthca_decode_send(qp, cqe, wc);
 		return mthca_complete_on_wq(&qp->sq, be32_to_cpu(cqe->wqe), wc);
 	}
 

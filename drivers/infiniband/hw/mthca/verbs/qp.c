@@ -7,6 +7,7 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/modes.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"
@@ -118,11 +119,12 @@ static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 
 	err = mthca_wq_init(hca, qp, &qp->rq, qp->ibqp.recv_cq, MTHCA_RECORD_RQ);
 	if (err)
 		goto err_cleanup_sq;
-	if (qp->service == MTHCA_SERVICE_MLX) {
+	if (qp->service == MTHCA_SERVICE_MLX)
 		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
-		if (err)
-			goto err_cleanup_rq;
-	}
+	else
+		err = mthca_gate_create(qp);
+	if (err)
+		goto err_cleanup_rq;
 
 	dev->mode->link_qp(qp);
 	return 0;
@@ -178,6 +180,7 @@ static void mthca_qp_free_bufs(struct mthca_hca *hca, struct mthca_qp *qp)
 		mthca_record_free(&qp->owner->uar, &qp->sq.record);
 	} else {
 		mthca_buf_free(hca, &qp->headers);
+		kvfree(qp->gate);
 		mthca_wq_cleanup(hca, qp, &qp->rq, qp->ibqp.recv_cq);
 		mthca_wq_cleanup(hca, qp, &qp->sq, qp->ibqp.send_cq);
 	}
@@ -301,6 +304,7 @@ int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 	lockdep_assert_held(&qp->lock);
 	if (qp->state == IB_QPS_RESET)
 		return 0;
+	mthca_gate_wait_open(qp);
 	err = mthca_cmd_2rst(&dev->hca.fw, qp->qpn, destroying);
 	if (err && destroying)
 		mthca_fw_kill(&dev->hca.fw, "firmware would not release QP %#x", qp->qpn);

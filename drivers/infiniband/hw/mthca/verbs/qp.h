@@ -35,6 +35,7 @@ struct mthca_qp {
 	struct list_head memberships;
 	struct mthca_ucontext *owner;
 	u32 max_inline;
+	struct mthca_gate *gate;	/* only with fast registration */
 
 	/* Special QPs build their own packet headers. */
 	struct mthca_buf headers;
