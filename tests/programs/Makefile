@@ -11,7 +11,8 @@ FLAGS := -D_GNU_SOURCE -I$(TOOLS) $(MPI:-I%=-isystem %) \
 SOURCES := $(wildcard *.c)
 RAW_SOURCES := $(wildcard raw-uverbs/*.c)
 EDGE_SOURCES := $(wildcard verb-edges/*.c)
-PROGRAMS := $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs $(O)/verb-edges
+IO_SOURCES := $(wildcard checked-io/*.c)
+PROGRAMS := $(SOURCES:%.c=$(O)/%) $(O)/raw-uverbs $(O)/verb-edges $(O)/checked-io
 RAW_FLAGS := $(FLAGS) -Wno-unused-parameter
 
 all: $(PROGRAMS)
@@ -41,11 +42,15 @@ $(O)/verb-edges: $(EDGE_SOURCES) verb-edges/edges.h $(wildcard $(TOOLS)/common/*
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) -libverbs
 
+$(O)/checked-io: $(IO_SOURCES) checked-io/rds.h $(addprefix $(TOOLS)/common/,check.c pattern.c)
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^)
+
 install: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
 
 tidy:
-	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) $(EDGE_SOURCES) -- $(FLAGS)
+	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) $(EDGE_SOURCES) $(IO_SOURCES) -- $(FLAGS)
 	clang-tidy --quiet --warnings-as-errors='*' $(RAW_SOURCES) -- $(RAW_FLAGS)
 
 .PHONY: all install tidy
