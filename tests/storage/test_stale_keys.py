@@ -1,0 +1,221 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A key is dead once its invalidation completes, and works before it is sent.
+
+The model holds a firmware command for as long as a test wants, which makes
+the driver's window that wide. module/steps.c has the steps.
+"""
+
+from contextlib import contextmanager
+
+import pytest
+
+import leaks
+from fabric import eventually
+from faults import Card
+from launcher import builds, cache, sandbox
+from storage import FAST_PAIR, restart_fabric, send_file
+
+SOURCE = "tests/storage/module"
+BUILD = f"""cp -r {SOURCE} /tmp/module
+make -s -C /in/kernel/headers M=/tmp/module W=1 C=1 CF=-Wsparse-error \\
+    KCFLAGS='-Werror -g0' CONFIG_DEBUG_INFO_BTF_MODULES=
+cp /tmp/module/stale-keys.ko /out"""
+FAST_REG = "drivers/infiniband/hw/mthca/verbs/fast_reg"
+
+STRICT = FAST_PAIR | dict(kernel="debug", iommu=True,
+                          kernel_options=("kmemleak=off",))
+HIDDEN_DDR = dict(card="tavor", peer_card="arbel-compat",
+                  card_options=("hide-ddr=on",))
+SETTINGS = {
+    ("mem-free", "tavor-mode"): FAST_PAIR,
+    ("strict-arbel", "strict-tavor"): STRICT,
+    ("strict-sinai", "strict-arbel-compat"):
+        STRICT | dict(card="sinai", peer_card="arbel-compat"),
+    ("strict-hidden-tavor", "strict-hidden-arbel-compat"): STRICT | HIDDEN_DDR,
+}
+
+each_card = pytest.mark.parametrize("number", [
+    pytest.param(number, id=name, marks=[
+        pytest.mark.guests(**setting),
+        *[pytest.mark.full] * (setting is not FAST_PAIR)])
+    for names, setting in SETTINGS.items()
+    for number, name in enumerate(names)])
+
+
+def module(flavour):
+    kernel = builds.kernel(flavour)
+    return cache.entry(
+        f"{flavour}-stale-keys", cache.digest([SOURCE], [kernel.name, BUILD]),
+        lambda out: sandbox.command(
+            ["bash", "-ec", BUILD], read={"/in/kernel": kernel},
+            write={"/out": out})) / "stale-keys.ko"
+
+
+class Rig:
+    def __init__(self, node, flavour):
+        self.node, self.card = node, Card(node)
+        if node.run("test -d /sys/module/stale_keys", check=False).status:
+            send_file(node, module(flavour), "/tmp/stale-keys.ko")
+            node.run("insmod /tmp/stale-keys.ko")
+
+    def start(self, *steps):
+        return self.node.start(f"""for step in {" ".join(steps)}; do
+            echo $step >/sys/kernel/debug/stale-keys ||
+                {{ dmesg | grep stale-keys:.*true | tail -n 3; exit 1; }}
+            done""")
+
+    def finish(self, job):
+        self.node.wait(job, timeout=900, check=False)
+        assert not job.status, job.stdout + job.stderr
+
+    def run(self, *steps):
+        self.finish(self.start(*steps))
+
+    @contextmanager
+    def holding(self, command):
+        self.card.hold(command)
+        try:
+            yield
+            assert self.card.held() == 1
+        finally:
+            self.card.release()
+
+
+@contextmanager
+def opened(nodes, number, pause=()):
+    rig = Rig(nodes[number], nodes.config.kernel)
+    # Using the key also puts it into the card's cache.
+    rig.run("rig_open", "register_region", *pause, "works")
+    yield rig
+    rig.run("rig_close")
+
+
+def invalidation_waits(rig):
+    with rig.holding("HW2SW_MPT"):
+        rig.run("post_invalidation", "nothing_completes", "works")
+    rig.run("invalidation_completes", "is_dead", "send_arrives")
+
+
+def registration_holds_the_send(rig):
+    with rig.holding("SW2HW_MPT"):
+        rig.run("post_registration", "nothing_completes")
+    rig.run("send_arrives", "works")
+
+
+def flush_waits(rig):
+    with rig.holding("HW2SW_MPT"):
+        rig.run("post_invalidation_in_error", "nothing_completes", "works")
+    rig.run("invalidation_is_flushed", "is_dead")
+
+
+def call_waits(rig, step):
+    with rig.holding("HW2SW_MPT"):
+        job = rig.start("post_silent_invalidation", step)
+        eventually(lambda: rig.card.held() or job.ended.is_set())
+        assert not rig.node.wait_for(job.ended, 1), f"{step} did not wait"
+        rig.run("works")
+    rig.finish(job)
+    rig.run("is_dead")
+
+
+def drain_waits(rig):
+    call_waits(rig, "drain")
+
+
+def destroy_waits(rig):
+    call_waits(rig, "destroy_qp")
+
+
+def deregistration_waits(rig):
+    call_waits(rig, "deregister")
+
+
+def long_writes_stop(rig):
+    rig.run("invalidate_under_writes", "is_dead")
+
+
+def bounds_and_rights(rig):
+    rig.run("bounds_are_exact", "rights_change")
+
+
+def refusals_change_nothing(rig):
+    rig.run("bad_requests_are_refused", "nothing_completes", "works")
+
+
+def full_queue_keeps_its_order(rig):
+    with rig.holding("HW2SW_MPT"):
+        rig.run("fill_queue")
+    rig.run("queue_empties_in_order")
+
+
+def changes_share_a_round(rig):
+    with rig.holding("HW2SW_MPT"):
+        rig.run("post_silent_invalidation", "nothing_completes",
+                "change_100_times")
+        before = rig.card.get("commands")
+    rig.run("send_arrives", "works")
+    # Two would do, but the subnet manager's queries count as well.
+    assert rig.card.get("commands") - before < 20
+
+
+SCENARIOS = (invalidation_waits, registration_holds_the_send, flush_waits,
+             drain_waits, destroy_waits, deregistration_waits,
+             long_writes_stop, bounds_and_rights, refusals_change_nothing,
+             full_queue_keeps_its_order, changes_share_a_round)
+
+
+@each_card
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_keys(nodes, number, scenario):
+    with opened(nodes, number) as rig:
+        scenario(rig)
+
+
+@pytest.mark.full
+@each_card
+@pytest.mark.parametrize("consumer", ["srp", "nvme", "rds"])
+def test_reuse(nodes, number, consumer):
+    with opened(nodes, number) as rig:
+        rig.run(f"reuse_as_{consumer}")
+
+
+@pytest.mark.full
+@each_card
+def test_a_dead_card_flushes_only_after_its_dma(nodes, number):
+    card = Card(nodes[number])
+    with card.restarting("catastrophic error"):
+        with card.kept_dead(), opened(nodes, number) as rig:
+            with rig.holding("HW2SW_MPT"):
+                rig.run("post_invalidation", "nothing_completes")
+                job = rig.start("invalidation_is_flushed", "dma_is_off")
+                card.die()
+                rig.finish(job)
+        card.devlink("recover")
+    restart_fabric(nodes)
+    if nodes.config.kernel == "debug":
+        leaks.assert_checkers_silent(nodes[number], kmemleak=False)
+
+
+def planted(name, edit, *scenarios):
+    guests = pytest.mark.guests(**FAST_PAIR, driver_edits=(edit,))
+    return pytest.param(scenarios, id=name, marks=guests)
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+@pytest.mark.parametrize("scenarios", [
+    planted("gate-opens-early",
+            (f"{FAST_REG}/gate.c", "wqe->round > gate->ended", "false"),
+            invalidation_waits, registration_holds_the_send, flush_waits,
+            drain_waits),
+    planted("invalidation-is-skipped",
+            (f"{FAST_REG}/region.c", "*round = mthca_invalidate(fast, fmr);",
+             "*round = 0;"),
+            invalidation_waits, flush_waits, long_writes_stop)])
+def test_planted_fault_is_found(nodes, scenarios):
+    for number in 0, 1:
+        for scenario in scenarios:
+            # A faulty driver may report the first registration too early.
+            with opened(nodes, number, pause=["nothing_completes"]) as rig:
+                with pytest.raises(AssertionError, match="not true|not wait"):
+                    scenario(rig)
