@@ -91,7 +91,8 @@ lint: host-tools
 
 bench: host-tools
 	@qemu/enter userspace/bench/run; provider=$$?; qemu/benchmark; driver=$$?; \
-	qemu/benchmark-cluster && exit $$((provider || driver))
+	qemu/benchmark-storage; storage=$$?; \
+	qemu/benchmark-cluster && exit $$((provider || driver || storage))
 
 image: host-tools
 	@qemu/export build/image
