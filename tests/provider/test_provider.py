@@ -24,7 +24,7 @@ SPARC = {
 }
 COPY = f"""
 mkdir /tmp/src
-cp -r --parents include userspace {DRIVER}/hw /tmp/src
+cp -r --parents include userspace {GATES} {DRIVER}/hw /tmp/src
 cd /tmp/src
 """
 
