@@ -2,7 +2,7 @@
 """Stock's and our costs per call, as a table and a plot."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 MODES = ("mem-free", "Tavor")
@@ -26,15 +26,17 @@ class Pair:
         return self.stock.instructions / self.ours.instructions
 
     def meets(self, goal: float) -> bool:
-        return (self.ratio >= goal and self.ours.mmio <= self.stock.mmio
-                and self.ours.locked <= self.stock.locked)
+        """A locked instruction may only take the place of a bus write."""
+        stock, ours = self.stock, self.ours
+        return (self.ratio >= goal and ours.mmio <= stock.mmio
+                and ours.locked + ours.mmio <= stock.locked + stock.mmio)
 
     def cells(self) -> list[str]:
         stock, ours = self.stock, self.ours
         return [f"{stock.instructions:.0f}/{ours.instructions:.0f}",
-                f"{self.ratio:.2f}", f"{stock.mmio:g}/{ours.mmio:g}",
-                f"{stock.locked:g}/{ours.locked:g}",
-                f"{stock.fences:g}/{ours.fences:g}"]
+                f"{self.ratio:.2f}", f"{stock.mmio:.3g}/{ours.mmio:.3g}",
+                f"{stock.locked:.3g}/{ours.locked:.3g}",
+                f"{stock.fences:.3g}/{ours.fences:.3g}"]
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
@@ -45,6 +47,29 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
         f"| {name:{widths[0]}} |" + "".join(
             f" {cell:>{width}} |" for cell, width in zip(cells, widths[1:]))
         + "\n" for name, *cells in [rows[0], rule, *rows[1:]])
+
+
+def plot(unit: str, bars: Mapping[str, Sequence[float]]) -> str:
+    """A gnuplot script that prints SVG. A case has a goal, and two ratios."""
+    data = "\n".join(f'"{case}" {goal or "NaN"} {memfree:.2f} {tavor:.2f}'
+                     for case, (goal, memfree, tavor) in bars.items())
+    return f"""
+$data << END
+{data}
+END
+set terminal svg size 960,480 font "sans,12" background "white"
+set ylabel "Times fewer {unit} than stock"
+set style fill solid
+set boxwidth 0.35
+set key above
+set xtics rotate by 45 right scale 0
+set xrange [-0.7:{len(bars) - 0.3}]
+set yrange [0:]
+set grid ytics
+plot $data using ($0-0.175):3 with boxes lc "#1f77b4" title "mem-free", \\
+     $data using ($0+0.175):4 with boxes lc "#ff9f40" title "Tavor mode", \\
+     $data using 0:2:xtic(1) with points pt 9 lc "black" title "goal"
+"""
 
 
 @dataclass
@@ -79,25 +104,6 @@ class Comparison:
         return markdown(rows)
 
     def plot(self) -> str:
-        """A gnuplot script that prints SVG."""
-        data = "\n".join(
-            f'"{case}" {self.goal_of(case) or "NaN"} '
-            + " ".join(f"{modes[mode].ratio:.2f}" for mode in MODES)
-            for case, modes in self.cases.items())
-        return f"""
-$data << END
-{data}
-END
-set terminal svg size 960,480 font "sans,12" background "white"
-set ylabel "Times fewer instructions than stock"
-set style fill solid
-set boxwidth 0.35
-set key above
-set xtics rotate by 45 right scale 0
-set xrange [-0.7:{len(self.cases) - 0.3}]
-set yrange [0:]
-set grid ytics
-plot $data using ($0-0.175):3 with boxes lc "#1f77b4" title "mem-free", \\
-     $data using ($0+0.175):4 with boxes lc "#ff9f40" title "Tavor mode", \\
-     $data using 0:2:xtic(1) with points pt 9 lc "black" title "goal"
-"""
+        return plot("instructions", {
+            case: (self.goal_of(case), *(modes[mode].ratio for mode in MODES))
+            for case, modes in self.cases.items()})

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * usage: datapath tavor|memfree QPS ROUNDS
+ * usage: datapath count|time tavor|memfree QPS ROUNDS
  *
- * Drives whichever provider it is linked with. Every round posts to the next QP
- * in turn, has the fake card complete that, and polls; each case meters one step.
+ * Drives whichever provider it is linked with. Every round posts 16 requests, singly
+ * or as a list, has the fake card complete them, and polls. Each case measures one step.
  */
 #include <string.h>
 
@@ -11,12 +11,14 @@
 
 #include "fake.h"
 #include "meter.h"
+#include "timer.h"
+#include "turn.h"
 
 #define MAX_QPS 8
 #define MAX_LIST 16
 #define DEPTH 32
-#define CQ_ENTRIES 63
 #define PAYLOAD 16
+#define LONG_PAYLOAD 400
 #define MAX_SGES 16
 #define FENCED_INLINE (IBV_SEND_FENCE | IBV_SEND_INLINE)
 
@@ -32,6 +34,7 @@ static const struct bench_case {
 	enum ibv_wr_opcode opcode;
 	unsigned int flags;
 	int extra_sges;
+	bool is_long;
 } cases[] = {
 	{ "send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND },
 	{ "RDMA write", POST, SQ, 1, IBV_QPT_RC, IBV_WR_RDMA_WRITE },
@@ -45,6 +48,7 @@ static const struct bench_case {
 	{ "SRQ receive", POST, SRQ, 1, IBV_QPT_RC },
 	{ "inline send", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE },
 	{ "inline write", POST, SQ, 1, IBV_QPT_RC, IBV_WR_RDMA_WRITE, IBV_SEND_INLINE },
+	{ "inline, 400 bytes", POST, SQ, 1, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE, 0, true },
 	{ "UD send", POST, SQ, 1, IBV_QPT_UD, IBV_WR_SEND },
 	{ "16 sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND },
 	{ "16 RDMA writes", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_WRITE },
@@ -89,20 +93,22 @@ static struct ibv_srq *srq;
 static struct ibv_qp *qps[MAX_QPS];
 static uint32_t posted[MAX_QPS];
 static int qp_count;
+static int (*measure)(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int calls);
 
 static void create_queues(const struct bench_case *bench)
 {
 	uint32_t sges = bench->extra_sges > 1 ? MAX_SGES : 2;
+	uint32_t payload = bench->is_long ? LONG_PAYLOAD : PAYLOAD;
 	struct ibv_srq_init_attr srq_attr = { .attr = { DEPTH - 1, sges } };
 	struct ibv_qp_attr ready = { .qp_state = IBV_QPS_RTS };
 
-	cq = ibv_create_cq(context, CQ_ENTRIES, NULL, NULL, 0);
+	cq = ibv_create_cq(context, 2 * DEPTH * qp_count, NULL, NULL, 0);
 	srq = bench->queue == SRQ ? ibv_create_srq(pd, &srq_attr) : NULL;
 	CHECK(cq && (srq || bench->queue != SRQ));
 
 	for (int i = 0; i < qp_count; i++) {
 		struct ibv_qp_init_attr attr = {
-			NULL, cq, cq, srq, { DEPTH, DEPTH, sges, sges, PAYLOAD }, bench->type,
+			NULL, cq, cq, srq, { DEPTH, DEPTH, sges, sges, payload }, bench->type,
 		};
 
 		qps[i] = ibv_create_qp(pd, &attr);
@@ -119,16 +125,25 @@ static void destroy_queues(void)
 	CHECK(!ibv_destroy_cq(cq));
 }
 
-#define CALL(metered, verb, a, b, c)                                           \
-	((metered) ? meter_call((uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c), \
-				(verb_fn)context->ops.verb) :                  \
-		     context->ops.verb(a, b, c))
-
-static void post(const struct bench_case *bench, struct ibv_qp *qp, int count)
+static int just_call(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int calls)
 {
-	static uint8_t payload[PAYLOAD];
-	uint32_t length = bench->extra_sges || bench->opcode > IBV_WR_RDMA_READ ?
-			  PAYLOAD / 2 : PAYLOAD;
+	int sum = 0;
+
+	while (calls--)
+		sum += ((int (*)(uintptr_t, uintptr_t, uintptr_t))verb)(a, b, c);
+	return sum;
+}
+
+#define CALL(measured, calls, verb, a, b, c)                                   \
+	(((measured) ? measure : just_call)((uintptr_t)(a), (uintptr_t)(b),    \
+					    (uintptr_t)(c),                    \
+					    (verb_fn)context->ops.verb, calls))
+
+static void post(const struct bench_case *bench, struct ibv_qp *qp, int count, int calls)
+{
+	static uint8_t payload[LONG_PAYLOAD];
+	uint32_t length = bench->extra_sges || bench->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ?
+			  PAYLOAD / 2 : bench->is_long ? LONG_PAYLOAD : PAYLOAD;
 	struct ibv_sge sges[MAX_SGES];
 	struct ibv_send_wr sends[MAX_LIST], *bad_send;
 	struct ibv_recv_wr recvs[MAX_LIST], *bad_recv;
@@ -150,20 +165,20 @@ static void post(const struct bench_case *bench, struct ibv_qp *qp, int count)
 	}
 
 	if (bench->queue == SQ)
-		CHECK(!CALL(metered, post_send, qp, sends, &bad_send));
+		CHECK(!CALL(metered, calls, post_send, qp, sends, &bad_send));
 	else if (bench->queue == RQ)
-		CHECK(!CALL(metered, post_recv, qp, recvs, &bad_recv));
+		CHECK(!CALL(metered, calls, post_recv, qp, recvs, &bad_recv));
 	else
-		CHECK(!CALL(metered, post_srq_recv, srq, recvs, &bad_recv));
+		CHECK(!CALL(metered, calls, post_srq_recv, srq, recvs, &bad_recv));
 }
 
 /* An SRQ whose WQEs complete in order is a ring, shared by all the QPs. */
-static void post_and_complete(const struct bench_case *bench, int index, int count)
+static void post_and_complete(const struct bench_case *bench, int index, int count, int calls)
 {
 	uint32_t *total = &posted[srq ? 0 : index];
 
-	post(bench, qps[index], count);
-	while (count--) {
+	post(bench, qps[index], count, calls);
+	for (int i = 0; i < count * calls; i++) {
 		if (bench->queue == SQ)
 			fake_complete_send(qps[index], (*total)++, 0x0a);
 		else
@@ -174,52 +189,70 @@ static void post_and_complete(const struct bench_case *bench, int index, int cou
 
 static void run_round(const struct bench_case *bench, int round)
 {
+	int list = bench->list, calls = MAX_LIST / list;
 	struct ibv_wc wcs[MAX_LIST];
 
 	if (bench->metered == POST)
-		post_and_complete(bench, round % qp_count, bench->list);
+		post_and_complete(bench, round % qp_count, list, calls);
 	else
-		for (int i = 0; i < bench->list; i++)
-			post_and_complete(bench, (round + i) % qp_count, 1);
+		for (int i = 0; i < MAX_LIST; i++)
+			post_and_complete(bench, (round + i) % qp_count, 1, 1);
 
-	CHECK(CALL(bench->metered == POLL, poll_cq, cq, bench->list, wcs) == bench->list);
-	for (int i = 0; i < bench->list; i++)
+	CHECK(CALL(bench->metered == POLL, calls, poll_cq, cq, list, wcs) == MAX_LIST);
+	for (int i = 0; i < list; i++)
 		CHECK(wcs[i].wr_id == 1 && wcs[i].status == IBV_WC_SUCCESS);
 
-	CHECK(!CALL(bench->metered == IDLE, poll_cq, cq, 1, wcs));
+	CHECK(!CALL(bench->metered == IDLE, calls, poll_cq, cq, 1, wcs));
 	if (bench->metered == ARM)
-		CHECK(!meter_call((uintptr_t)cq, 0, 0, (verb_fn)context->ops.req_notify_cq));
+		CHECK(!CALL(true, calls, req_notify_cq, cq, 0, 0));
+}
+
+static void count_case(const struct bench_case *bench, int rounds)
+{
+	/* The first call pays for lazy binding. */
+	run_round(bench, 0);
+	meter_discard();
+	for (int round = 1; round <= rounds; round++)
+		run_round(bench, round);
+	meter_report(bench->name);
+}
+
+static void time_case(const struct bench_case *bench, int rounds)
+{
+	for (int round = 0; round < rounds; round++)
+		run_round(bench, round);
+	timer_report(bench->name);
 }
 
 int main(int argc, char **argv)
 {
 	struct ibv_ah_attr ah_attr = { .dlid = 1, .port_num = 1 };
+	bool timing;
 	int rounds;
 
-	CHECK(argc == 4);
-	qp_count = (int)strtol(argv[2], NULL, 10);
-	rounds = (int)strtol(argv[3], NULL, 10);
+	CHECK(argc == 5);
+	timing = !strcmp(argv[1], "time");
+	qp_count = (int)strtol(argv[3], NULL, 10);
+	rounds = (int)strtol(argv[4], NULL, 10);
 	CHECK(qp_count > 0 && qp_count <= MAX_QPS && rounds > 0);
 
-	fake_reset(!strcmp(argv[1], "memfree"));
+	fake_reset(!strcmp(argv[2], "memfree"));
 	context = fake_open();
 	CHECK(context);
 	pd = ibv_alloc_pd(context);
 	CHECK(pd);
 	ah = ibv_create_ah(pd, &ah_attr);
 	CHECK(ah);
-	meter_start();
 
+	measure = timing ? timer_call : meter_call;
+	if (!timing)
+		meter_start();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		create_queues(&cases[i]);
-
-		/* The first call pays for lazy binding. */
-		run_round(&cases[i], 0);
-		meter_discard();
-		for (int round = 1; round <= rounds; round++)
-			run_round(&cases[i], round);
-		meter_report(cases[i].name);
+		(timing ? time_case : count_case)(&cases[i], rounds);
 		destroy_queues();
 	}
+	if (timing)
+		time_turns(pd, rounds);
 	return 0;
 }

@@ -9,7 +9,8 @@
 typedef void (*verb_fn)(void);
 
 void meter_start(void);
-int meter_call(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb);
+/* Makes @calls in a row, and returns the sum of their results. */
+int meter_call(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int calls);
 void meter_discard(void);
 void meter_report(const char *label);
 
