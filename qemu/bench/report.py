@@ -68,9 +68,10 @@ def _object_rows(stock: Figures, ours: Figures) -> Iterator[Row]:
         return figures.costs[kind][count].instructions / count
 
     for kind in KINDS:
-        yield Row(f"Instructions per {kind}, at {few:,}", "",
-                  f"{cost(stock, kind, few):.0f}",
-                  f"{cost(ours, kind, few):.0f}")
+        theirs, mine = cost(stock, kind, few), cost(ours, kind, few)
+        yield Row(f"Instructions per {kind}, at {few:,}",
+                  "no more" * (kind == "QP"), f"{theirs:.0f}", f"{mine:.0f}",
+                  kind != "QP" or mine <= theirs)
         growth = [cost(figures, kind, many) / cost(figures, kind, few)
                   for figures in (stock, ours)]
         yield Row(f"Per {kind} at {many:,}, against that",

@@ -19,6 +19,15 @@ static uint64_t resource_type(const struct mthca_buf *buf)
 	return (uint64_t)RDMA_DRIVER_MTHCA << 32 | buf->kind;
 }
 
+/*
+ * Mapping and unmapping would be a sixth of the cost of a QP. The others need it:
+ * the card writes to a CQ, and may read a doorbell page after we have freed it.
+ */
+static bool is_on_heap(const struct mthca_buf *buf)
+{
+	return buf->kind == MTHCA_BUF_QP || buf->kind == MTHCA_BUF_SRQ;
+}
+
 static void *get_pages(struct mthca_buf *buf, struct mthca_pd *domain)
 {
 	void *addr = IBV_ALLOCATOR_USE_DEFAULT;
@@ -36,6 +45,11 @@ static void *get_pages(struct mthca_buf *buf, struct mthca_pd *domain)
 		return memset(addr, 0, buf->size);
 	}
 
+	if (is_on_heap(buf)) {
+		addr = aligned_alloc(mthca_page_size(), buf->size);
+		return addr ? memset(addr, 0, buf->size) : NULL;
+	}
+
 	addr = mmap(NULL, buf->size, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return addr == MAP_FAILED ? NULL : addr;
@@ -48,6 +62,8 @@ static void put_pages(struct mthca_buf *buf)
 	if (domain)
 		domain->parent.free(&domain->ibv, domain->parent.pd_context,
 				    buf->addr, resource_type(buf));
+	else if (is_on_heap(buf))
+		free(buf->addr);
 	else
 		munmap(buf->addr, buf->size);
 	*buf = (struct mthca_buf){};
