@@ -165,7 +165,7 @@ def test_layouts(shell):
 
 def barrier_gate(arch, sources):
     objects = " ".join(f"/tmp/unit/provider/{name}.o"
-                       for name in [*sources, "wq"])
+                       for name in sorted({*sources, "wq"}))
     compiler = f"{TRIPLETS[arch]}-gcc"
     return (f"{UNIT} POISON= CC={compiler} {objects}\n"
             f"{compiler} -shared -o /tmp/provider.so {objects}\n"
@@ -175,7 +175,8 @@ def barrier_gate(arch, sources):
 @full
 @pytest.mark.parametrize("arch", TRIPLETS)
 def test_barriers(shell, arch):
-    sources = ["cq", "notify", "poll", "recv", "send", "send_ex"]
+    sources = ["bind", "cq", "notify", "poll", "poll_ex", "recv",
+               "send", "send_ex"]
     assert ": 0 places" not in shell(barrier_gate(arch, sources), cross=True)
 
 
@@ -188,16 +189,18 @@ def test_barriers(shell, arch):
     ("arm64", "notify.c", "mthca_cq_arm_memfree", "notify", "before doorbell"),
     ("ppc64", "datapath.h", "mthca_doorbell", "notify", "the next CPU's"),
     ("arm64", "poll.c", "poll_first", "poll", "the rest of the CQE"),
+    ("ppc64", "poll.c", "poll_more", "poll", "the rest of the CQE"),
+    ("arm64", "poll_ex.c", "step", "poll_ex poll", "the rest of the CQE"),
     ("ppc64", "cq.c", "count_pending", "cq", "moving the CQE"),
-    ("arm64", "datapath.h", "mthca_handback_barrier", "cq", "consumer update"),
+    ("arm64", "cq.h", "mthca_cq_hand_back", "cq", "consumer update"),
 ])
 def test_a_dropped_barrier_is_found(failure, arch, path, function, source,
                                     rule):
     edit = (rf"/^\(\w.* \)\?{function}(/,/^}}/"
-            r"s/udma_\w*();\|mmio_flush_writes();/{}/")
+            r"s/udma_\w*();\|mthca_read_barrier();\|mmio_flush_writes();/{}/")
     assert f"{rule}: no barrier" in failure(
         planted(f"userspace/provider/{path}", edit)
-        + barrier_gate(arch, [source]), cross=True)
+        + barrier_gate(arch, source.split()), cross=True)
 
 
 @full
@@ -234,9 +237,9 @@ def test_a_missing_byte_swap_is_found(failure):
 
 @full
 def test_a_misaligned_load_is_found(failure):
-    edit = (r"s/^\t\tmemcpy(mthca_inline_payload(data), /"
-            r"\t\t(void)*(const volatile uint64_t *)buffer_of(sge);\n&/")
+    edit = (r"s/^\tmemcpy(to, from, size);/"
+            r"\t(void)*(const volatile uint64_t *)from;\n&/")
     assert "(mem-free): Bus error" in failure(
-        planted("userspace/provider/send.c", edit)
+        planted("userspace/provider/send.h", edit)
         + f"{QUICK} check TESTS=send_inline_from_any_address LDFLAGS=-static "
         + SPARC["sparc64"], cross=True)

@@ -2,11 +2,13 @@
 # For use as providers/mthca in an rdma-core tree; see Documentation/provider.md.
 rdma_provider(mthca
   ah.c
+  bind.c
   buf.c
   cq.c
   device.c
   mr.c
   notify.c
+  operation.c
   pd.c
   poll.c
   poll_ex.c

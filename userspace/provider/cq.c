@@ -247,7 +247,7 @@ static uint32_t count_pending(struct mthca_cq *cq)
 	       mthca_cqe_is_ready(pending_entry(cq, count)))
 		count++;
 
-	udma_from_device_barrier();
+	mthca_read_barrier();
 	return count;
 }
 
@@ -317,7 +317,7 @@ int mthca_cq_resize(struct ibv_cq *ibcq, int cqe)
 	if (!order)
 		return mthca_error(EINVAL);
 
-	mthca_lock(&cq->lock, cq->variant);
+	mthca_cq_lock(cq, cq->variant);
 	if (order != cq->order)
 		err = resize_locked(cq, order);
 	mthca_cq_unlock(cq, cq->variant);
@@ -341,10 +341,11 @@ static void reclaim_srq_slot(struct mthca_cq *cq, struct mthca_qp *qp,
 /* Removes the CQEs of a QP that the card has let go of (cq.md section 9). */
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
-	uint32_t removed = 0;
+	uint32_t removed = 0, pending;
 
-	mthca_lock(&cq->lock, cq->variant);
-	for (uint32_t i = count_pending(cq); i--;) {
+	mthca_cq_lock(cq, cq->variant);
+	pending = count_pending(cq);
+	for (uint32_t i = pending; i--;) {
 		struct mthca_cqe *cqe = pending_entry(cq, i);
 
 		if (be32toh(cqe->qpn) == qp->verbs.qp.qp_num) {
@@ -357,7 +358,5 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 
 	for (uint32_t i = 0; i < removed; i++)
 		mthca_cq_consume(cq, mthca_cq_next(cq));
-	if (removed)
-		mthca_cq_report(cq, removed, cq->variant);
-	mthca_cq_unlock(cq, cq->variant);
+	mthca_cq_finish(cq, (int)removed, cq->variant);
 }

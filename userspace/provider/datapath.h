@@ -22,8 +22,8 @@
 #include "hw/wqe.h"
 
 /*
- * A queue's variant is fixed when it is created. Bodies take it as a constant
- * argument, so each copy of them holds no test for it.
+ * A queue's variant is fixed when it is created. The route for the common
+ * request has a copy for each mode and kind of queue, with no test for those.
  */
 enum mthca_variant {
 	MTHCA_MEMFREE = 1 << 0,
@@ -36,19 +36,17 @@ enum mthca_variant {
  * For the less common half of a split routine. Inlined, it would make the
  * common half save registers that only it needs.
  */
-#define __out_of_line __attribute__((__noinline__))
+#define MTHCA_OUT_OF_LINE __attribute__((noinline))
 
 #define MTHCA_SEQUENCE(...) __VA_ARGS__
 
-/* Expands to emit(name, variant) for each mode, with and without the lock. */
-#define MTHCA_VARIANTS(emit, name, base) MTHCA_SEQUENCE(                       \
-	emit(name##_tavor, (base) | MTHCA_LOCKED)                              \
-	emit(name##_tavor_unlocked, (base))                                    \
-	emit(name##_memfree, (base) | MTHCA_MEMFREE | MTHCA_LOCKED)            \
-	emit(name##_memfree_unlocked, (base) | MTHCA_MEMFREE))
+/* Expands to emit(name, mode, variant) for each mode. */
+#define MTHCA_MODES(emit, name, base) MTHCA_SEQUENCE(                          \
+	emit(name, _tavor, (base))                                             \
+	emit(name, _memfree, (base) | MTHCA_MEMFREE))
 
-#define MTHCA_BY_VARIANT(name, variant)                                        \
-	[variant] = (name),
+#define MTHCA_BY_VARIANT(name, mode, variant)                                  \
+	[variant] = name##mode,
 
 #if defined(__i386__) || defined(__x86_64__)
 #define MTHCA_HOST_IS_X86 1
@@ -58,61 +56,69 @@ enum mthca_variant {
 #define mthca_spin_hint() do { } while (0)
 #endif
 
+static inline unsigned int mthca_count(const atomic_uint *counter)
+{
+	return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+#define MTHCA_LOCK_HELD 1U
+
+static inline bool mthca_try_hold(atomic_uint *word)
+{
+	/* In this form, gcc makes it one bit-test-and-set. */
+	if (atomic_fetch_or_explicit(word, MTHCA_LOCK_HELD, memory_order_acquire) &
+	    MTHCA_LOCK_HELD)
+		return false;
+	return true;
+}
+
+static inline void mthca_hold(atomic_uint *word)
+{
+	if (likely(mthca_try_hold(word)))
+		return;
+
+	while ((mthca_count(word) & MTHCA_LOCK_HELD) || !mthca_try_hold(word))
+		mthca_spin_hint();
+}
+
 /*
  * Not pthread_spinlock_t: its two calls, and the registers saved around them,
  * would add a third to the cost of a post.
  */
 struct mthca_lock {
-	atomic_uint word;
-#define MTHCA_LOCK_HELD 1U
+	atomic_uint held;
 };
 
-static __always_inline bool mthca_try_lock(struct mthca_lock *lock,
-					   unsigned int variant)
+static inline bool mthca_try_lock(struct mthca_lock *lock, unsigned int variant)
 {
-	if (!(variant & MTHCA_LOCKED))
-		return true;
-
-	/* In this form, gcc makes it one bit-test-and-set. */
-	if (atomic_fetch_or_explicit(&lock->word, MTHCA_LOCK_HELD,
-				     memory_order_acquire) & MTHCA_LOCK_HELD)
-		return false;
-	return true;
+	return unlikely(!(variant & MTHCA_LOCKED)) || mthca_try_hold(&lock->held);
 }
 
-static __always_inline void mthca_lock(struct mthca_lock *lock,
-				       unsigned int variant)
+static inline void mthca_lock(struct mthca_lock *lock, unsigned int variant)
 {
-	if (likely(mthca_try_lock(lock, variant)))
-		return;
-
-	while ((atomic_load_explicit(&lock->word, memory_order_relaxed) &
-		MTHCA_LOCK_HELD) || !mthca_try_lock(lock, variant))
-		mthca_spin_hint();
+	if (likely(variant & MTHCA_LOCKED))
+		mthca_hold(&lock->held);
 }
 
-static __always_inline void mthca_unlock(struct mthca_lock *lock,
-					 unsigned int variant)
+/* For a queue that takes no lock, the store is cheaper than a test would be. */
+static inline void mthca_unlock(struct mthca_lock *lock)
 {
-	if (variant & MTHCA_LOCKED)
-		atomic_store_explicit(&lock->word, 0, memory_order_release);
+	atomic_store_explicit(&lock->held, 0, memory_order_release);
 }
 
-/* Orders earlier loads from a queue, as well as stores, before later stores. */
-static __always_inline void mthca_handback_barrier(void)
+/* Orders earlier loads from a queue before later loads and stores. */
+static inline void mthca_read_barrier(void)
 {
-	if (!MTHCA_HOST_IS_X86)
-		udma_from_device_barrier();
-	udma_to_device_barrier();
+	udma_from_device_barrier();
 }
 
 /* Two words as one number, the first in the upper half. */
-static __always_inline uint64_t mthca_words(uint32_t word0, uint32_t word1)
+static inline uint64_t mthca_words(uint32_t word0, uint32_t word1)
 {
 	return (uint64_t)word0 << 32 | word1;
 }
 
-static __always_inline void mthca_doorbell(void *reg, uint64_t words)
+static inline ALWAYS_INLINE void mthca_doorbell(void *reg, uint64_t words)
 {
 	mmio_write64_be(reg, htobe64(words));
 
@@ -125,7 +131,7 @@ static __always_inline void mthca_doorbell(void *reg, uint64_t words)
 }
 
 /* One store, which the compiler may not split, of a word the card may read. */
-static __always_inline void mthca_publish(__be32 *word, uint32_t value)
+static inline void mthca_publish(__be32 *word, uint32_t value)
 {
 	atomic_store_explicit((_Atomic(uint32_t) *)word,
 			      (__force uint32_t)htobe32(value),
@@ -133,7 +139,7 @@ static __always_inline void mthca_publish(__be32 *word, uint32_t value)
 }
 
 /* The matching load, for a word that another thread may be publishing. */
-static __always_inline __be32 mthca_peek(const __be32 *word)
+static inline __be32 mthca_peek(const __be32 *word)
 {
 	return (__force __be32)atomic_load_explicit((const _Atomic(uint32_t) *)word,
 						    memory_order_acquire);

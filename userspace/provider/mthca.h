@@ -108,8 +108,7 @@ struct mthca_slot {
 		uint32_t ordinal;	/* posted: the queue's count, with this */
 		struct {		/* built by ibv_wr_*(), not yet posted */
 			uint8_t opcode;
-			uint8_t units;
-			bool fence;
+			uint8_t size;	/* as in struct mthca_link */
 		} draft;
 	};
 };
@@ -144,11 +143,13 @@ struct mthca_wq {
 	struct ibv_context *context;
 };
 
+struct mthca_cq;
+
 typedef int mthca_send_fn(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 			  struct ibv_send_wr **bad_wr);
 typedef int mthca_recv_fn(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 			  struct ibv_recv_wr **bad_wr);
-typedef int mthca_poll_fn(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
+typedef int mthca_poll_fn(struct mthca_cq *cq, int max, struct ibv_wc *wc);
 
 struct mthca_srq {
 	struct verbs_srq verbs;
@@ -162,13 +163,21 @@ struct mthca_srq {
 /* The requests built since ibv_wr_start(). */
 struct mthca_draft {
 	struct mthca_slot *slot;	/* the latest */
-	struct mthca_slot *next;
 	void *data;			/* where its data goes */
 	uint32_t count;
-	unsigned int allowed;		/* setters that it may still get */
-	unsigned int required;		/* and those that it must */
 	int err;
+	unsigned int setters;		/* those that it may and must still get */
 };
+
+/* What an ibv_wr_opcode means on one QP. */
+struct mthca_operation {
+	uint32_t bad_flags;		/* all, if the QP lacks the opcode */
+	uint8_t hw_opcode;
+	uint8_t parts;			/* a set of enum mthca_wqe_part */
+	uint8_t data_offset;		/* in the WQE */
+};
+
+#define MTHCA_OPERATIONS (IBV_WR_ATOMIC_FETCH_AND_ADD + 1)
 
 struct mthca_qp {
 	struct verbs_qp verbs;
@@ -176,8 +185,7 @@ struct mthca_qp {
 	mthca_recv_fn *post_recv;
 	struct mthca_wq sq;
 	struct mthca_wq rq;
-	uint32_t opcodes;		/* a bit for each valid ibv_wr_opcode */
-	uint32_t send_flags;		/* the valid ibv_send_flags */
+	struct mthca_operation operations[MTHCA_OPERATIONS];
 	uint32_t max_inline;
 	bool may_send;
 	bool dying;			/* under the QP table's mutex */
@@ -186,25 +194,31 @@ struct mthca_qp {
 	struct mthca_buf buf;
 };
 
+/* A lock that also counts its uses, for readers that do not take it. */
+struct mthca_cq_lock {
+	atomic_uint sequence;		/* odd while it is held */
+};
+
 struct mthca_cq {
 	struct verbs_cq verbs;
 	mthca_poll_fn *poll;
-	struct mthca_lock lock;
-	atomic_uint consumed;			/* mem-free: as in the record */
+	struct mthca_cq_lock lock;
+	unsigned int variant;
 	struct mthca_cqe *_Atomic next;		/* also read without the lock */
 	struct mthca_cqe *ring;
 	struct mthca_cqe *ring_end;
 	struct mthca_qp **qps;			/* the context's table */
 	uint32_t qp_mask;
-	uint32_t number;
-	void *doorbell;
+	atomic_uint consumed;			/* mem-free: as in the record */
 	struct mthca_record consumer_record;
-	struct mthca_record arm_record;
+	void *doorbell;
+	uint32_t number;
 	atomic_uint arm_sequence;
-	unsigned int variant;
+	struct mthca_record arm_record;
 
-	uint32_t unreported;		/* consumed, but the card is not told */
-	struct ibv_wc current;		/* of ibv_start_poll() */
+	int unreported;			/* consumed by the poll in progress */
+	unsigned int current_variant;	/* of the current CQE's send queue */
+	struct mthca_cqe current;	/* of ibv_start_poll() */
 
 	struct mthca_pd *domain;	/* the parent domain, if any */
 	unsigned int order;
@@ -350,10 +364,9 @@ int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
 void mthca_cq_count_event(struct ibv_cq *ibcq);
 
 /* poll.c */
-mthca_poll_fn mthca_cq_poll;
+int mthca_cq_poll(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
 mthca_poll_fn *mthca_poll_routine(unsigned int variant);
 int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc);
-void mthca_cq_finish(struct mthca_cq *cq);
 
 /* poll_ex.c */
 void mthca_cq_init_ex(struct mthca_cq *cq);
@@ -376,9 +389,17 @@ int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
 		     int mask);
 int mthca_srq_destroy(struct ibv_srq *ibsrq);
 
+/* operation.c */
+uint32_t mthca_opcodes_of(enum ibv_qp_type type);
+void mthca_qp_init_operations(struct mthca_qp *qp);
+int mthca_check_operation(const struct mthca_qp *qp, unsigned int opcode,
+			  unsigned int send_flags, const char **why);
+
 /* send.c */
 mthca_send_fn mthca_qp_post_send, mthca_refuse_send;
 mthca_send_fn *mthca_send_routine(unsigned int variant);
+
+/* bind.c */
 int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 		  struct ibv_mw_bind *bind);
 

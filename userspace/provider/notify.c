@@ -2,11 +2,10 @@
 /* Asking for completion events (cq.md section 6). */
 #include <config.h>
 
-#include "mthca.h"
+#include "cq.h"
 
-int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
+static inline ALWAYS_INLINE int ring_arm(struct mthca_cq *cq, int solicited_only)
 {
-	struct mthca_cq *cq = mthca_cq_of(ibcq);
 	uint32_t cmd = solicited_only ? MTHCA_CQ_TAVOR_ARM_SOLICITED :
 					MTHCA_CQ_TAVOR_ARM_NEXT;
 
@@ -16,9 +15,17 @@ int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 	return 0;
 }
 
+int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
+
+	return ring_arm(cq, solicited_only);
+}
+
 /* The card must never see the new request with the old count. */
-static __always_inline void write_arm_record(struct mthca_db_record *record,
-					     uint32_t consumed, uint32_t tag)
+static inline ALWAYS_INLINE void
+write_arm_record(struct mthca_db_record *record, uint32_t consumed,
+		 uint32_t tag)
 {
 #if SIZEOF_LONG == 8
 	atomic_store_explicit((_Atomic(uint64_t) *)record,
@@ -36,10 +43,8 @@ int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 	uint32_t cmd = solicited_only ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
 					MTHCA_CQ_MEMFREE_ARM_NEXT;
-	uint32_t sequence = atomic_load_explicit(&cq->arm_sequence,
-						 memory_order_relaxed);
-	uint32_t consumed = atomic_load_explicit(&cq->consumed,
-						 memory_order_relaxed);
+	uint32_t sequence = mthca_count(&cq->arm_sequence);
+	uint32_t consumed = mthca_count(&cq->consumed);
 
 	write_arm_record(cq->arm_record.words, consumed,
 			 FIELD_PREP(MTHCA_RECORD_NUMBER, cq->number) |
@@ -59,7 +64,6 @@ void mthca_cq_count_event(struct ibv_cq *ibcq)
 {
 	atomic_uint *sequence = &mthca_cq_of(ibcq)->arm_sequence;
 
-	atomic_store_explicit(sequence,
-			      atomic_load_explicit(sequence, memory_order_relaxed) + 1,
+	atomic_store_explicit(sequence, mthca_count(sequence) + 1,
 			      memory_order_relaxed);
 }

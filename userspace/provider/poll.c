@@ -1,26 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Turning CQEs into work completions (cq.md sections 2 to 5). */
+/* ibv_poll_cq(), and failed completions for both interfaces (cq.md sections 3 to 5). */
 #include <config.h>
 
-#include "cq.h"
-#include "wq.h"
+#include "decode.h"
 
-#define SEND_OPCODES (MTHCA_LINK_OPCODE + 1)
-#define GOOD_CHECKSUM 0xff
-#define RECV_BIT(opcode) (UINT32_C(1) << ((opcode) & MTHCA_CQE_RECV_OPCODE))
-
-static const struct {
-	enum ibv_wc_opcode opcode;
-	unsigned int flags;
-} send_outcomes[SEND_OPCODES] = {
-	[MTHCA_WQE_WRITE] = { IBV_WC_RDMA_WRITE, 0 },
-	[MTHCA_WQE_WRITE_IMM] = { IBV_WC_RDMA_WRITE, IBV_WC_WITH_IMM },
-	[MTHCA_WQE_SEND] = { IBV_WC_SEND, 0 },
-	[MTHCA_WQE_SEND_IMM] = { IBV_WC_SEND, IBV_WC_WITH_IMM },
-	[MTHCA_WQE_READ] = { IBV_WC_RDMA_READ, 0 },
-	[MTHCA_WQE_CMP_SWAP] = { IBV_WC_COMP_SWAP, 0 },
-	[MTHCA_WQE_FETCH_ADD] = { IBV_WC_FETCH_ADD, 0 },
-	[MTHCA_WQE_BIND] = { IBV_WC_BIND_MW, 0 },
+const struct mthca_outcome mthca_send_outcomes[SEND_OPCODES] = {
+	[MTHCA_WQE_WRITE] = { .opcode = IBV_WC_RDMA_WRITE },
+	[MTHCA_WQE_WRITE_IMM] = { .opcode = IBV_WC_RDMA_WRITE, .flags = IBV_WC_WITH_IMM },
+	[MTHCA_WQE_SEND] = { .opcode = IBV_WC_SEND },
+	[MTHCA_WQE_SEND_IMM] = { .opcode = IBV_WC_SEND, .flags = IBV_WC_WITH_IMM },
+	[MTHCA_WQE_READ] = { .opcode = IBV_WC_RDMA_READ },
+	[MTHCA_WQE_CMP_SWAP] = { .opcode = IBV_WC_COMP_SWAP, .is_atomic = true },
+	[MTHCA_WQE_FETCH_ADD] = { .opcode = IBV_WC_FETCH_ADD, .is_atomic = true },
+	[MTHCA_WQE_BIND] = { .opcode = IBV_WC_BIND_MW },
 };
 
 /* The syndromes that are missing here become IBV_WC_GENERAL_ERR. */
@@ -45,144 +37,9 @@ static const uint8_t statuses[] = {
 	[MTHCA_SYND_INV_EEC_STATE] = IBV_WC_INV_EEC_STATE_ERR,
 };
 
-static __always_inline struct mthca_qp *find_qp(const struct mthca_cq *cq,
-						const struct mthca_cqe *cqe)
-{
-	uint32_t qpn = be32toh(cqe->qpn);
-	struct mthca_qp *qp = cq->qps[qpn & cq->qp_mask];
-
-	return likely(qp && qp->verbs.qp.qp_num == qpn) ? qp : NULL;
-}
-
-static __always_inline bool
-decode_send(struct mthca_qp *qp, const struct mthca_cqe *cqe, struct ibv_wc *wc)
-{
-	size_t opcode = cqe->opcode;
-	struct mthca_slot *slot;
-
-	/* One test sets aside atomics, binds and both kinds of error. */
-	if (unlikely(opcode > MTHCA_WQE_READ)) {
-		if (opcode >= SEND_OPCODES)
-			return false;
-		/* The card leaves the count of an atomic undefined. */
-		if (opcode == MTHCA_WQE_CMP_SWAP || opcode == MTHCA_WQE_FETCH_ADD)
-			wc->byte_len = MTHCA_ATOMIC_BYTES;
-	}
-	if (!mthca_wq_find(&qp->sq, be32toh(cqe->wqe) - qp->sq.base, &slot))
-		return false;
-
-	wc->status = IBV_WC_SUCCESS;
-	wc->opcode = send_outcomes[opcode].opcode;
-	wc->vendor_err = 0;
-	wc->wc_flags = send_outcomes[opcode].flags;
-	wc->wr_id = slot->wr_id;
-	mthca_wq_retire(&qp->sq, slot);
-	return true;
-}
-
-/* For a field within one byte, which is cheaper to load than to extract. */
-static __always_inline unsigned int small_field(const __be32 *word, uint32_t mask)
-{
-	unsigned int lowest = __builtin_ctz(mask);
-	const uint8_t *bytes = (const uint8_t *)word;
-
-	return (bytes[sizeof(*word) - 1 - lowest / 8] >> (lowest % 8)) & (mask >> lowest);
-}
-
-static __always_inline bool checksum_is_good(const struct mthca_cqe *cqe)
-{
-	return small_field(&cqe->source, MTHCA_CQE_IP_OK) &&
-	       small_field(&cqe->csum_hi, MTHCA_CQE_CSUM_HI) == GOOD_CHECKSUM &&
-	       small_field(&cqe->source_qp, MTHCA_CQE_CSUM_LO) == GOOD_CHECKSUM;
-}
-
-static __always_inline void decode_sender(const struct mthca_cqe *cqe,
-					  struct ibv_wc *wc, unsigned int flags,
-					  unsigned int variant)
-{
-	wc->src_qp = FIELD_GET(MTHCA_CQE_SOURCE_QPN, be32toh(cqe->source_qp));
-	wc->slid = FIELD_GET(MTHCA_CQE_SLID, be32toh(cqe->source));
-	wc->sl = small_field(&cqe->source, MTHCA_CQE_SL);
-	wc->dlid_path_bits = small_field(&cqe->source, MTHCA_CQE_PATH_BITS);
-	wc->wc_flags = flags | small_field(&cqe->source, MTHCA_CQE_GRH) * IBV_WC_GRH;
-	if ((variant & MTHCA_MEMFREE) && unlikely(checksum_is_good(cqe)))
-		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
-}
-
-/* Both kinds of receive queue start at 0. A QP with an SRQ has an empty RQ. */
-static __always_inline bool retire_recv(struct mthca_qp *qp,
-					const struct mthca_cqe *cqe,
-					struct ibv_wc *wc, unsigned int variant)
-{
-	uint32_t offset = be32toh(cqe->wqe);
-	struct mthca_slot *slot;
-	struct mthca_srq *srq;
-
-	if (likely(mthca_wq_find(&qp->rq, offset, &slot))) {
-		wc->wr_id = slot->wr_id;
-		mthca_wq_retire(&qp->rq, slot);
-		return true;
-	}
-	if (unlikely(!qp->verbs.qp.srq))
-		return false;
-
-	srq = mthca_srq_of(qp->verbs.qp.srq);
-	if (!mthca_wq_find(&srq->wq, offset, &slot))
-		return false;
-	wc->wr_id = slot->wr_id;
-	mthca_srq_retire(srq, slot, variant);
-	return true;
-}
-
-static __always_inline bool
-decode_message(struct mthca_qp *qp, const struct mthca_cqe *cqe,
-	       struct ibv_wc *wc, enum ibv_wc_opcode opcode, unsigned int flags,
-	       unsigned int variant)
-{
-	wc->status = IBV_WC_SUCCESS;
-	wc->opcode = opcode;
-	wc->vendor_err = 0;
-	wc->pkey_index = 0;
-	wc->slid = 0;
-	if (qp->verbs.qp.qp_type == IBV_QPT_UD) {
-		decode_sender(cqe, wc, flags, variant);
-	} else {
-		wc->src_qp = 0;
-		wc->wc_flags = flags;
-		wc->sl = 0;
-		wc->dlid_path_bits = 0;
-	}
-	return retire_recv(qp, cqe, wc, variant);
-}
-
-static __always_inline bool decode_recv(struct mthca_qp *qp,
-					const struct mthca_cqe *cqe,
-					struct ibv_wc *wc, unsigned int variant)
-{
-	const uint32_t writes = RECV_BIT(MTHCA_RECV_WRITE_LAST_IMM) |
-				RECV_BIT(MTHCA_RECV_WRITE_ONLY_IMM);
-	const uint32_t with_imm = RECV_BIT(MTHCA_RECV_SEND_LAST_IMM) |
-				  RECV_BIT(MTHCA_RECV_SEND_ONLY_IMM) | writes;
-	const uint32_t errors = RECV_BIT(MTHCA_CQE_RECV_ERROR) |
-				RECV_BIT(MTHCA_CQE_SEND_ERROR);
-	unsigned int opcode = cqe->opcode;
-
-	if (likely(!(RECV_BIT(opcode) & (with_imm | errors))))
-		return decode_message(qp, cqe, wc, IBV_WC_RECV, 0, variant);
-	if (unlikely(!(RECV_BIT(opcode) & with_imm)))
-		return false;
-
-	wc->imm_data = cqe->imm;
-	return decode_message(qp, cqe, wc,
-			      RECV_BIT(opcode) & writes ? IBV_WC_RECV_RDMA_WITH_IMM :
-							  IBV_WC_RECV,
-			      IBV_WC_WITH_IMM, variant);
-}
-
 /* False, with no queue changed, unless the CQE is a well-formed success. */
-static __always_inline bool
-decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
-	       struct ibv_wc *wc, unsigned int variant)
+static inline ALWAYS_INLINE bool
+decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe, struct ibv_wc *wc)
 {
 	struct mthca_qp *qp = find_qp(cq, cqe);
 
@@ -191,9 +48,21 @@ decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe,
 
 	wc->qp_num = qp->verbs.qp.qp_num;
 	wc->byte_len = be32toh(cqe->byte_count);
-	if (likely(cqe->queue & MTHCA_CQE_IS_SEND))
-		return decode_send(qp, cqe, wc);
-	return decode_recv(qp, cqe, wc, variant);
+	if (likely(cqe->queue & MTHCA_CQE_IS_SEND)) {
+		size_t opcode = cqe->opcode;
+
+		if (unlikely(!retire_send(qp, cqe, &wc->wr_id)))
+			return false;
+		wc->status = IBV_WC_SUCCESS;
+		wc->vendor_err = 0;
+		describe_send(opcode, wc);
+		return true;
+	}
+
+	wc->status = IBV_WC_SUCCESS;
+	wc->vendor_err = 0;
+	describe_recv(cq, cqe, wc, qp->sq.variant & MTHCA_DATAGRAM);
+	return retire_recv(cq, qp, cqe, &wc->wr_id);
 }
 
 /*
@@ -264,10 +133,9 @@ static bool decode_failure(struct mthca_cq *cq, struct mthca_cqe *cqe,
 	*wc = (struct ibv_wc){
 		.wr_id = slot->wr_id,
 		.status = status_of(FIELD_GET(MTHCA_CQE_SYNDROME, error)),
-		.opcode = wq == &qp->sq ? IBV_WC_SEND : IBV_WC_RECV,
-		.vendor_err = FIELD_GET(MTHCA_CQE_VENDOR_ERR, error),
 		.qp_num = qp->verbs.qp.qp_num,
 	};
+	describe_failure(cqe, wc);
 
 	if (srq) {
 		mthca_srq_retire(srq, slot, cq->variant);
@@ -289,9 +157,8 @@ static int try_take(struct mthca_cq *cq, struct ibv_wc *wc)
 	if (!mthca_cqe_is_ready(cqe))
 		return ENOENT;
 
-	udma_from_device_barrier();
-	if (!decode_success(cq, cqe, wc, cq->variant) &&
-	    !decode_failure(cq, cqe, wc, &kept))
+	mthca_read_barrier();
+	if (!decode_success(cq, cqe, wc) && !decode_failure(cq, cqe, wc, &kept))
 		return EIO;
 
 	if (!kept) {
@@ -312,7 +179,7 @@ static void discard(struct mthca_cq *cq)
 	cq->unreported++;
 }
 
-/* Takes any one completion from a locked CQ; mthca_cq_finish() must follow. */
+/* Takes any one completion from a locked CQ, and counts it in cq->unreported. */
 int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc)
 {
 	int err = try_take(cq, wc);
@@ -322,20 +189,12 @@ int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc)
 	return err;
 }
 
-void mthca_cq_finish(struct mthca_cq *cq)
-{
-	if (cq->unreported)
-		mthca_cq_report(cq, cq->unreported, cq->variant);
-	cq->unreported = 0;
-	mthca_cq_unlock(cq, cq->variant);
-}
-
 /*
  * Takes over at the first CQE that is not a success, with @done entries filled
  * before @wc. So as not to lose those, a malformed one gets a call of its own.
  */
-static __out_of_line int poll_rest(struct mthca_cq *cq, int max,
-				   struct ibv_wc *wc, int done)
+static MTHCA_OUT_OF_LINE int poll_rest(struct mthca_cq *cq, int max,
+				       struct ibv_wc *wc, int done)
 {
 	int err = 0;
 
@@ -348,83 +207,91 @@ static __out_of_line int poll_rest(struct mthca_cq *cq, int max,
 		wc++;
 	}
 
-	mthca_cq_finish(cq);
+	mthca_cq_finish(cq, cq->unreported, cq->variant);
 	return !done && err == EIO ? -EIO : done;
 }
 
-static __out_of_line int poll_contended(struct mthca_cq *cq, int max,
-					struct ibv_wc *wc)
+static MTHCA_OUT_OF_LINE int poll_contended(struct mthca_cq *cq, int max,
+					    struct ibv_wc *wc)
 {
-	mthca_lock(&cq->lock, cq->variant);
+	mthca_cq_lock(cq, cq->variant);
 	return poll_rest(cq, max, wc, 0);
 }
 
-static __always_inline int poll_done(struct mthca_cq *cq, int done,
-				     unsigned int variant)
+/* Where the ready CQEs from @cqe on end: at most @most, and none past the ring's end. */
+static inline struct mthca_cqe *end_of_run(const struct mthca_cq *cq,
+					   struct mthca_cqe *cqe, size_t most)
 {
-	mthca_cq_report(cq, done, variant);
-	mthca_cq_unlock(cq, variant);
-	return done;
+	const struct mthca_cqe *last = cqe + min_t(size_t, most, cq->ring_end - cqe);
+
+	do
+		cqe++;
+	while (cqe != last && mthca_cqe_is_ready(cqe));
+	return cqe;
 }
 
-/* Goes on from poll_first() when a second CQE is ready and wanted. */
-static __always_inline int poll_more(struct mthca_cq *cq, int max,
-				     struct ibv_wc *wc, unsigned int variant)
+/* Goes on from poll_first(), with one barrier for each run of CQEs. */
+static MTHCA_OUT_OF_LINE int poll_more(struct mthca_cq *cq, int max,
+				       struct ibv_wc *wcs)
 {
-	struct mthca_cqe *cqe = mthca_cq_next(cq);
-	int done = 1;
+	struct mthca_cqe *cqe = mthca_cq_next(cq), *end;
+	struct ibv_wc *wc = wcs + 1;
 
 	do {
-		udma_from_device_barrier();
-		if (unlikely(!decode_success(cq, cqe, ++wc, variant)))
-			return poll_rest(cq, max, wc, done);
-		cqe = mthca_cq_consume(cq, cqe);
-	} while (likely(++done != max) && likely(mthca_cqe_is_ready(cqe)));
+		end = end_of_run(cq, cqe, wcs + max - wc);
+		mthca_read_barrier();
+		do {
+			if (unlikely(!decode_success(cq, cqe, wc))) {
+				mthca_cq_set_next(cq, cqe);
+				return poll_rest(cq, max, wc, (int)(wc - wcs));
+			}
+			mthca_cqe_give_back(cqe);
+			wc++;
+		} while (++cqe != end);
+		cqe = mthca_cq_move_to(cq, cqe);
+	} while (wc != wcs + max && mthca_cqe_is_ready(cqe));
 
-	return poll_done(cq, done, variant);
+	return mthca_cq_finish(cq, (int)(wc - wcs), cq->variant);
 }
 
-static __always_inline int poll_first(struct ibv_cq *ibcq, int max,
-				      struct ibv_wc *wc, mthca_poll_fn *more,
-				      unsigned int variant)
+/* The common case, one success. All else is a jump, so it saves few registers. */
+static inline ALWAYS_INLINE int poll_first(struct mthca_cq *cq, int max,
+					   struct ibv_wc *wc, unsigned int variant)
 {
-	struct mthca_cq *cq = mthca_cq_of(ibcq);
 	struct mthca_cqe *cqe;
 
-	if (unlikely(!mthca_try_lock(&cq->lock, variant)))
+	if (unlikely(!mthca_cq_try_lock(cq, variant)))
 		return poll_contended(cq, max, wc);
 
 	cqe = mthca_cq_next(cq);
 	if (unlikely(max <= 0) || unlikely(!mthca_cqe_is_ready(cqe)))
 		return poll_rest(cq, max, wc, 0);
 
-	udma_from_device_barrier();
-	if (unlikely(!decode_success(cq, cqe, wc, variant)))
+	mthca_read_barrier();
+	if (unlikely(!decode_success(cq, cqe, wc)))
 		return poll_rest(cq, max, wc, 0);
 
 	cqe = mthca_cq_consume(cq, cqe);
 	if (max != 1 && mthca_cqe_is_ready(cqe))
-		return more(ibcq, max, wc);
-	return poll_done(cq, 1, variant);
+		return poll_more(cq, max, wc);
+
+	return mthca_cq_finish(cq, 1, variant);
 }
 
-#define DEFINE_POLL(name, variant)                                             \
-	static __out_of_line int name##_more(struct ibv_cq *ibcq, int max,     \
-					     struct ibv_wc *wc)                \
+#define DEFINE_POLL(name, mode, variant)                                       \
+	static int name##mode(struct mthca_cq *cq, int max, struct ibv_wc *wc) \
 	{                                                                      \
-		return poll_more(mthca_cq_of(ibcq), max, wc, variant);         \
-	}                                                                      \
-	static int name(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)       \
-	{                                                                      \
-		return poll_first(ibcq, max, wc, name##_more, variant);        \
+		return poll_first(cq, max, wc, variant);                       \
 	}
 
-MTHCA_VARIANTS(DEFINE_POLL, poll, 0)
+MTHCA_MODES(DEFINE_POLL, poll_unlocked, 0)
+MTHCA_MODES(DEFINE_POLL, poll, MTHCA_LOCKED)
 
 mthca_poll_fn *mthca_poll_routine(unsigned int variant)
 {
 	static mthca_poll_fn *const routines[] = {
-		MTHCA_VARIANTS(MTHCA_BY_VARIANT, poll, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, poll_unlocked, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, poll, MTHCA_LOCKED)
 	};
 
 	return routines[variant];
@@ -434,5 +301,5 @@ int mthca_cq_poll(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 
-	return mthca_cq_is_idle(cq) ? 0 : cq->poll(ibcq, max, wc);
+	return mthca_cq_is_idle(cq) ? 0 : cq->poll(cq, max, wc);
 }

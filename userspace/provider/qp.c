@@ -3,34 +3,8 @@
 #include <config.h>
 
 #include "abi.h"
+#include "cq.h"
 #include "wq.h"
-
-#define UD_OPCODES (BIT(IBV_WR_SEND) | BIT(IBV_WR_SEND_WITH_IMM))
-#define UC_OPCODES (UD_OPCODES | BIT(IBV_WR_RDMA_WRITE) |                      \
-		    BIT(IBV_WR_RDMA_WRITE_WITH_IMM))
-#define RC_OPCODES (UC_OPCODES | BIT(IBV_WR_RDMA_READ) |                       \
-		    BIT(IBV_WR_ATOMIC_CMP_AND_SWP) |                           \
-		    BIT(IBV_WR_ATOMIC_FETCH_AND_ADD))
-
-#define SAME_BIT(op) (BIT(IBV_WR_##op) == IBV_QP_EX_WITH_##op)
-
-static_assert(SAME_BIT(RDMA_WRITE) && SAME_BIT(ATOMIC_FETCH_AND_ADD),
-	      "send_ops_flags has a bit for each opcode");
-
-/* None for a transport that the card lacks. */
-static uint32_t opcodes_of(enum ibv_qp_type type)
-{
-	switch (type) {
-	case IBV_QPT_RC:
-		return RC_OPCODES;
-	case IBV_QPT_UC:
-		return UC_OPCODES;
-	case IBV_QPT_UD:
-		return UD_OPCODES;
-	default:
-		return 0;
-	}
-}
 
 /* The bytes of a send WQE that come before its data. */
 static uint32_t send_overhead(enum ibv_qp_type type)
@@ -80,7 +54,7 @@ static int check_request(struct mthca_context *ctx,
 {
 	struct ibv_context *ibctx = &ctx->verbs.context;
 
-	if (!opcodes_of(attr->qp_type))
+	if (!mthca_opcodes_of(attr->qp_type))
 		return mthca_refuse(ibctx, EOPNOTSUPP,
 				    "QP type %d is not RC, UC or UD",
 				    attr->qp_type);
@@ -246,14 +220,8 @@ static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
 static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
 {
 	struct ibv_qp *ibqp = &qp->verbs.qp;
-	struct mthca_context *ctx = mthca_context_of(ibqp->context);
 
-	qp->opcodes = opcodes_of(ibqp->qp_type);
-	qp->send_flags = IBV_SEND_FENCE | IBV_SEND_SIGNALED |
-			 IBV_SEND_SOLICITED | IBV_SEND_INLINE;
-	if (ibqp->qp_type == IBV_QPT_UD &&
-	    (ctx->limits.device_cap_flags & IBV_DEVICE_UD_IP_CSUM))
-		qp->send_flags |= IBV_SEND_IP_CSUM;
+	mthca_qp_init_operations(qp);
 	qp->max_inline = cap->max_inline_data;
 
 	mthca_wq_start(&qp->sq, ibqp->qp_num, cap->max_send_sge);
@@ -302,7 +270,7 @@ static int check_extensions(struct ibv_context *ibctx,
 		return mthca_refuse(ibctx, EOPNOTSUPP,
 				    "the card has no create_flags");
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
-	    !check_comp_mask(attr->send_ops_flags, opcodes_of(attr->qp_type)))
+	    !check_comp_mask(attr->send_ops_flags, mthca_opcodes_of(attr->qp_type)))
 		return mthca_refuse(ibctx, EOPNOTSUPP,
 				    "send_ops_flags has an operation that this QP type lacks");
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd ||

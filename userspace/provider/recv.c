@@ -5,52 +5,36 @@
 #include "wq.h"
 
 /* Only a Tavor-mode RQ states sizes; the others end a list with a mark. */
-static __always_inline bool marks_end(unsigned int variant)
+static inline ALWAYS_INLINE bool marks_end(unsigned int variant)
 {
 	return variant & (MTHCA_MEMFREE | MTHCA_SHARED);
 }
 
-static __always_inline bool is_plain(const struct ibv_recv_wr *wr)
+/* Returns the size of the WQE, or 0 if the request is invalid. */
+static inline ALWAYS_INLINE uint32_t
+write_wqe(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
+	  const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
 {
-	return likely(wr->num_sge == 1) &&
-	       likely(mthca_sge_is_plain(wr->sg_list));
-}
+	struct mthca_wqe_data *end = (void *)(wqe + 1);
 
-/* The two writers return the size of the WQE. Every slot holds two entries. */
-static __always_inline uint32_t write_plain(struct mthca_wqe_header *wqe,
-					    const struct ibv_recv_wr *wr,
-					    unsigned int variant)
-{
-	struct mthca_wqe_data *list = (void *)(wqe + 1);
+	if (likely(plain)) {
+		mthca_put_pointer(end++, wr->sg_list);
+	} else {
+		end = mthca_put_sges(wq, end, wr->sg_list, (unsigned int)wr->num_sge);
+		if (unlikely(!end))
+			return 0;
+	}
 
-	mthca_put_pointer(list, wr->sg_list);
-	if (marks_end(variant))
-		list[1] = mthca_list_end;
-	return 2;
-}
-
-/* Returns 0 if the request is invalid. */
-static __always_inline uint32_t
-write_any(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
-	  const struct ibv_recv_wr *wr, unsigned int variant)
-{
-	struct mthca_wqe_data *end = mthca_put_sges(wq, (void *)(wqe + 1), wr->sg_list,
-						    (unsigned int)wr->num_sge);
-	uint32_t units;
-
-	if (unlikely(!end))
-		return 0;
-
-	units = mthca_units(wqe, end);
-	if (marks_end(variant) && units <= wq->max_sge)
+	/* Every slot has room for two entries. */
+	if (marks_end(variant) && (plain || mthca_units(wqe, end) <= wq->max_sge))
 		*end = mthca_list_end;
-	return units;
+	return mthca_units(wqe, end);
 }
 
 /* Tavor mode: ends the chain at @wqe and joins it to @prev, in that order. */
-static __always_inline void chain(struct mthca_wqe_header *prev,
-				  struct mthca_wqe_header *wqe, uint32_t units,
-				  unsigned int variant)
+static inline ALWAYS_INLINE void chain(struct mthca_wqe_header *prev,
+				       struct mthca_wqe_header *wqe,
+				       uint32_t units, unsigned int variant)
 {
 	bool shared = variant & MTHCA_SHARED;
 
@@ -59,15 +43,14 @@ static __always_inline void chain(struct mthca_wqe_header *prev,
 		      MTHCA_LINK_DOORBELL | (shared ? 0 : units));
 }
 
-/* Writes the head slot and steps past it. Returns as the writers do. */
-static __always_inline uint32_t
+/* Writes the head slot and steps past it. Returns as write_wqe() does. */
+static inline ALWAYS_INLINE uint32_t
 recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
 	    const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
 {
 	struct mthca_cursor was = *at;
 	struct mthca_wqe_header *wqe = was.head->wqe;
-	uint32_t units = likely(plain) ? write_plain(wqe, wr, variant) :
-					 write_any(wq, wqe, wr, variant);
+	uint32_t units = write_wqe(wq, wqe, wr, plain, variant);
 
 	if (unlikely(!units))
 		return 0;
@@ -85,9 +68,9 @@ recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
 }
 
 /* Hands the card what was posted since @from. Its first WQE has @units. */
-static __always_inline void announce(struct mthca_wq *wq,
-				     const struct mthca_cursor *from,
-				     uint32_t units, unsigned int variant)
+static inline ALWAYS_INLINE void announce(struct mthca_wq *wq,
+					  const struct mthca_cursor *from,
+					  uint32_t units, unsigned int variant)
 {
 	uint32_t posted = wq->at.posted;
 
@@ -104,8 +87,8 @@ static __always_inline void announce(struct mthca_wq *wq,
 					      posted - from->posted)));
 }
 
-static __out_of_line int refuse(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-				struct ibv_recv_wr **bad_wr, int err)
+static MTHCA_OUT_OF_LINE int refuse(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+				    struct ibv_recv_wr **bad_wr, int err)
 {
 	struct verbs_context *ctx = verbs_get_ctx(wq->context);
 
@@ -119,106 +102,103 @@ static __out_of_line int refuse(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 }
 
 /* Posts what one doorbell can carry, and moves *@next past it. */
-static __always_inline int
+static inline ALWAYS_INLINE int
 post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next, unsigned int variant)
 {
-	uint32_t room = mthca_wq_room(wq), units, stop;
+	uint32_t room = mthca_wq_room(wq), first = 0, units;
 	struct mthca_cursor from = wq->at, at = from;
 	struct ibv_recv_wr *wr = *next;
-	int err = 0;
 
-	if (!room)
+	if (unlikely(!room))
 		return ENOMEM;
 	if (!(variant & MTHCA_MEMFREE))
 		room = min_t(uint32_t, room, MTHCA_RECV_MAX_BATCH);
 
-	stop = at.posted + room;
-	units = recv_append(wq, &at, wr, is_plain(wr), variant);
-	if (!units)
-		return EINVAL;
-
-	while (likely((wr = wr->next) && at.posted != stop)) {
-		if (!recv_append(wq, &at, wr, is_plain(wr), variant)) {
-			err = EINVAL;
+	do {
+		units = recv_append(wq, &at, wr, false, variant);
+		if (unlikely(!units))
 			break;
-		}
-	}
+		first = first ?: units;
+		wr = wr->next;
+	} while (wr && likely(at.posted != from.posted + room));
 
+	if (unlikely(at.posted == from.posted))
+		return EINVAL;
 	wq->at = at;
-	announce(wq, &from, units, variant);
+	announce(wq, &from, first, variant);
 	*next = wr;
-	return err;
+	return 0;
 }
 
-static __always_inline int
-post_list(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-	  struct ibv_recv_wr **bad_wr, unsigned int variant)
+/* The general route, for any list of any requests. */
+static inline ALWAYS_INLINE int post_any(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+					 struct ibv_recv_wr **bad_wr, unsigned int variant)
 {
 	int err = 0;
 
-	mthca_lock(&wq->lock, variant);
+	mthca_lock(&wq->lock, wq->variant);
 	while (wr && !err)
 		err = post_batch(wq, &wr, variant);
-	mthca_unlock(&wq->lock, variant);
+	mthca_unlock(&wq->lock);
 
 	return unlikely(err) ? refuse(wq, wr, bad_wr, err) : 0;
 }
 
-/* Leaves it to @list to wait for the lock. */
-static __always_inline int post_one(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-				    struct ibv_recv_wr **bad_wr,
-				    mthca_recv_fn *list, bool plain,
-				    unsigned int variant)
+#define DEFINE_ANY(name, mode, variant)                                        \
+	static MTHCA_OUT_OF_LINE int name##mode(struct mthca_wq *wq,           \
+						struct ibv_recv_wr *wr,        \
+						struct ibv_recv_wr **bad_wr)   \
+	{                                                                      \
+		return post_any(wq, wr, bad_wr, variant);                      \
+	}
+
+MTHCA_MODES(DEFINE_ANY, any_rq, 0)
+MTHCA_MODES(DEFINE_ANY, any_srq, MTHCA_SHARED)
+
+static mthca_recv_fn *const general_routes[] = {
+	MTHCA_MODES(MTHCA_BY_VARIANT, any_rq, 0)
+	MTHCA_MODES(MTHCA_BY_VARIANT, any_srq, MTHCA_SHARED)
+};
+
+/* For a lone request of one buffer. It leaves it to those to wait or refuse. */
+static inline ALWAYS_INLINE int post_common(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+					    struct ibv_recv_wr **bad_wr,
+					    unsigned int variant)
 {
 	struct mthca_cursor from;
 	uint32_t units;
 
-	if (unlikely(!mthca_try_lock(&wq->lock, variant)))
-		return list(wq, wr, bad_wr);
-	if (!mthca_wq_reserve(wq, variant))
-		return refuse(wq, wr, bad_wr, ENOMEM);
+	if (unlikely(!wr || wr->next) || unlikely(wr->num_sge != 1) ||
+	    unlikely(!mthca_sge_is_plain(wr->sg_list)) ||
+	    unlikely(!mthca_try_lock(&wq->lock, wq->variant)) ||
+	    !mthca_wq_reserve(wq))
+		return general_routes[variant](wq, wr, bad_wr);
 
 	from = wq->at;
-	units = recv_append(wq, &wq->at, wr, plain, variant);
-	if (units)
-		announce(wq, &from, units, variant);
-	mthca_unlock(&wq->lock, variant);
-	return units ? 0 : refuse(wq, wr, bad_wr, EINVAL);
+	units = recv_append(wq, &wq->at, wr, true, variant);
+	announce(wq, &from, units, variant);
+	mthca_unlock(&wq->lock);
+	return 0;
 }
 
-#define DEFINE_RECV(name, variant)                                             \
-	static __out_of_line int name##_list(struct mthca_wq *wq,              \
-					     struct ibv_recv_wr *wr,           \
-					     struct ibv_recv_wr **bad_wr)      \
+#define DEFINE_RECV(name, mode, variant)                                       \
+	static int name##mode(struct mthca_wq *wq, struct ibv_recv_wr *wr,     \
+			      struct ibv_recv_wr **bad_wr)                     \
 	{                                                                      \
-		return post_list(wq, wr, bad_wr, variant);                     \
-	}                                                                      \
-	static __out_of_line int name##_any(struct mthca_wq *wq,               \
-					    struct ibv_recv_wr *wr,            \
-					    struct ibv_recv_wr **bad_wr)       \
-	{                                                                      \
-		return post_one(wq, wr, bad_wr, name##_list, false, variant);  \
-	}                                                                      \
-	static int name(struct mthca_wq *wq, struct ibv_recv_wr *wr,           \
-			struct ibv_recv_wr **bad_wr)                           \
-	{                                                                      \
-		return unlikely(!wr || wr->next) ?                             \
-			name##_list(wq, wr, bad_wr) : is_plain(wr) ?           \
-			post_one(wq, wr, bad_wr, name##_list, true, variant) : \
-			name##_any(wq, wr, bad_wr);                            \
+		return post_common(wq, wr, bad_wr, variant);                   \
 	}
 
-MTHCA_VARIANTS(DEFINE_RECV, recv_rq, 0)
-MTHCA_VARIANTS(DEFINE_RECV, recv_srq, MTHCA_SHARED)
+MTHCA_MODES(DEFINE_RECV, recv_rq, 0)
+MTHCA_MODES(DEFINE_RECV, recv_srq, MTHCA_SHARED)
 
 mthca_recv_fn *mthca_recv_routine(unsigned int variant)
 {
 	static mthca_recv_fn *const routines[] = {
-		MTHCA_VARIANTS(MTHCA_BY_VARIANT, recv_rq, 0)
-		MTHCA_VARIANTS(MTHCA_BY_VARIANT, recv_srq, MTHCA_SHARED)
+		MTHCA_MODES(MTHCA_BY_VARIANT, recv_rq, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, recv_srq, MTHCA_SHARED)
 	};
 
-	return routines[variant];
+	return routines[variant & ~MTHCA_LOCKED];
 }
 
 int mthca_refuse_recv(struct mthca_wq *wq, struct ibv_recv_wr *wr,

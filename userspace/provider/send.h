@@ -11,26 +11,33 @@
 /* What the WQE before it, and perhaps a doorbell, must say about a WQE. */
 struct mthca_link {
 	uint32_t opcode;
-	uint32_t units;
-	bool fence;
+	uint32_t size;		/* units, and MTHCA_LINK_FENCE */
 };
 
-/* 0, or why a request may not have these flags. */
-static __always_inline int mthca_check_flags(const struct mthca_qp *qp,
-					     unsigned int send_flags)
+static inline uint32_t mthca_fence_bit(unsigned int send_flags)
 {
-	unsigned int refused = send_flags & ~qp->send_flags;
+	return send_flags & IBV_SEND_FENCE ? MTHCA_LINK_FENCE : 0;
+}
 
-	if (likely(!refused))
-		return 0;
-	return refused == IBV_SEND_IP_CSUM &&
-	       (qp->sq.variant & MTHCA_DATAGRAM) ? EOPNOTSUPP : EINVAL;
+/* What a WQE may have besides its header, its data and a datagram's address. */
+enum mthca_wqe_part {
+	MTHCA_PART_IMM = 1 << 0,
+	MTHCA_PART_REMOTE = 1 << 1,
+	MTHCA_PART_ATOMIC = 1 << 2,	/* a remote address, and the operands */
+};
+
+/* Any operation may be fenced, so adding that flag also tests for the opcode. */
+static inline bool mthca_qp_takes(const struct mthca_qp *qp, size_t opcode,
+				  unsigned int send_flags)
+{
+	return likely(opcode < MTHCA_OPERATIONS) &&
+	       likely(!((send_flags | IBV_SEND_FENCE) & qp->operations[opcode].bad_flags));
 }
 
 /* Each writer returns the end of what it wrote. This one leaves the link. */
-static __always_inline void *mthca_put_header(struct mthca_wqe_header *wqe,
-					      unsigned int send_flags,
-					      __be32 imm)
+static inline ALWAYS_INLINE void *mthca_put_header(struct mthca_wqe_header *wqe,
+						   unsigned int send_flags,
+						   __be32 imm)
 {
 	static const __be32 hw_flags[] = {
 		[0] = MTHCA_SEND_FLAGS(0),
@@ -41,14 +48,12 @@ static __always_inline void *mthca_put_header(struct mthca_wqe_header *wqe,
 	};
 
 	wqe->flags = hw_flags[send_flags & MTHCA_PLAIN_FLAGS];
-	if (unlikely(send_flags & IBV_SEND_IP_CSUM))
-		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
 	wqe->imm = imm;
 	return wqe + 1;
 }
 
-static __always_inline void *mthca_put_remote(struct mthca_wqe_remote *seg,
-					      uint64_t addr, uint32_t rkey)
+static inline void *mthca_put_remote(struct mthca_wqe_remote *seg,
+				     uint64_t addr, uint32_t rkey)
 {
 	seg->addr = htobe64(addr);
 	seg->rkey = htobe32(rkey);
@@ -56,19 +61,24 @@ static __always_inline void *mthca_put_remote(struct mthca_wqe_remote *seg,
 	return seg + 1;
 }
 
-static __always_inline void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
-					      uint64_t swap_add,
-					      uint64_t compare)
+static inline void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
+				     uint64_t swap_add, uint64_t compare)
 {
 	seg->swap_add = htobe64(swap_add);
 	seg->compare = htobe64(compare);
 	return seg + 1;
 }
 
+static inline void mthca_ask_for_checksums(struct mthca_wqe_header *wqe,
+					   unsigned int send_flags)
+{
+	if (unlikely(send_flags & IBV_SEND_IP_CSUM))
+		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
+}
+
 /* The segment is in the same place in every WQE: its reserved words stay 0. */
-static __always_inline void *mthca_put_ud(struct mthca_wqe_ud *seg,
-					  struct ibv_ah *ibah, uint32_t qpn,
-					  uint32_t qkey)
+static inline void *mthca_put_ud(struct mthca_wqe_ud *seg, struct ibv_ah *ibah,
+				 uint32_t qpn, uint32_t qkey)
 {
 	seg->av = mthca_ah_of(ibah)->av;
 	seg->dest_qpn = htobe32(FIELD_PREP(MTHCA_UD_DEST_QPN, qpn));
@@ -76,42 +86,66 @@ static __always_inline void *mthca_put_ud(struct mthca_wqe_ud *seg,
 	return seg + 1;
 }
 
-static __always_inline void *mthca_inline_payload(struct mthca_wqe_inline *seg)
+static inline void *mthca_inline_payload(struct mthca_wqe_inline *seg)
 {
 	return seg + 1;
 }
 
-/* Completes an inline segment that is not empty, and returns its units. */
-static __always_inline uint32_t mthca_put_inline(struct mthca_wqe_inline *seg,
-						 uint32_t length)
+/* Copies @length bytes, from @size to twice that, as a head and a tail that overlap. */
+static inline void mthca_copy_ends(void *to, const void *from, size_t length, size_t size)
 {
-	seg->length = htobe32(MTHCA_INLINE | length);
-	return (uint32_t)(sizeof(*seg) + length + MTHCA_WQE_UNIT - 1) / MTHCA_WQE_UNIT;
+	memcpy(to, from, size);
+	memcpy(to + length - size, from + length - size, size);
 }
 
-/* The same for one that may be, and is then left out. Returns its end. */
-static __always_inline void *mthca_end_inline(void *seg, uint32_t length)
+/*
+ * Returns the end of the copy. Inline data is short, and a call of memcpy() would
+ * cost every request of a list the registers that it clobbers.
+ */
+static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from,
+						    size_t length)
 {
-	size_t units = length ? mthca_put_inline(seg, length) : 0;
+	for (; unlikely(length > 32); length -= 32, from += 32, to += 32)
+		memcpy(to, from, 32);
 
-	return seg + units * MTHCA_WQE_UNIT;
+	if (length >= 16)
+		mthca_copy_ends(to, from, length, 16);
+	else if (length >= 8)
+		mthca_copy_ends(to, from, length, 8);
+	else if (length >= 4)
+		mthca_copy_ends(to, from, length, 4);
+	else if (length >= 2)
+		mthca_copy_ends(to, from, length, 2);
+	else if (length)
+		memcpy(to, from, 1);
+	return to + length;
+}
+
+/* Completes an inline segment, or leaves an empty one out. Returns its end. */
+static inline void *mthca_end_inline(struct mthca_wqe_inline *seg, uint32_t length)
+{
+	if (unlikely(!length))
+		return seg;
+
+	seg->length = htobe32(MTHCA_INLINE | length);
+	return (void *)seg + align(sizeof(*seg) + length, MTHCA_WQE_UNIT);
 }
 
 /* How many WQEs the next batch may have. */
-static __always_inline uint32_t mthca_batch_limit(uint32_t wanted,
-						  unsigned int variant)
+static inline ALWAYS_INLINE uint32_t mthca_batch_limit(uint32_t wanted,
+						       unsigned int variant)
 {
 	return variant & MTHCA_MEMFREE ?
 		min_t(uint32_t, wanted, MTHCA_SEND_MAX_BATCH) : wanted;
 }
 
 /* Links in the head slot, whose WQE is written, and steps past it. */
-static __always_inline void
+static inline ALWAYS_INLINE void
 mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
 		bool starts_batch, unsigned int variant)
 {
 	struct mthca_wqe_header *prev = at->last, *wqe = at->head->wqe;
-	uint32_t size = link.units | (link.fence ? MTHCA_LINK_FENCE : 0);
+	uint32_t size = link.size;
 
 	/* First, because the only WQE of a queue is its own predecessor. */
 	if (!(variant & MTHCA_MEMFREE)) {
@@ -129,15 +163,15 @@ mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
 	mthca_publish(&prev->link_size, size);
 }
 
-/* Hands a batch to the card. @first describes its first WQE. */
-static __always_inline void
+/* Hands the card what was appended since @from. @first describes its first WQE. */
+static inline ALWAYS_INLINE void
 mthca_sq_announce(struct mthca_wq *sq, const struct mthca_cursor *from,
 		  const struct mthca_cursor *to, struct mthca_link first,
 		  unsigned int variant)
 {
 	uint32_t word0 = first.opcode;
 
-	if (first.fence)
+	if (first.size & MTHCA_LINK_FENCE)
 		word0 |= MTHCA_SEND_W0_FENCE;
 
 	sq->at = *to;
@@ -151,7 +185,19 @@ mthca_sq_announce(struct mthca_wq *sq, const struct mthca_cursor *from,
 	}
 
 	udma_to_device_barrier();
-	mthca_doorbell(sq->doorbell, sq->number | mthca_words(word0, first.units));
+	mthca_doorbell(sq->doorbell,
+		       sq->number | mthca_words(word0, first.size & MTHCA_LINK_UNITS));
+}
+
+/* Posts the head slot, whose WQE is written, and unlocks the queue. */
+static inline ALWAYS_INLINE void
+mthca_sq_post_head(struct mthca_wq *sq, struct mthca_link link, unsigned int variant)
+{
+	struct mthca_cursor from = sq->at, at = from;
+
+	mthca_sq_append(&at, link, true, variant);
+	mthca_sq_announce(sq, &from, &at, link, variant);
+	mthca_unlock(&sq->lock);
 }
 
 #endif

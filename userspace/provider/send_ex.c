@@ -8,11 +8,13 @@
 #include "send.h"
 
 enum setter {
-	SET_ADDRESS = 1 << 0,
-	SET_POINTERS = 1 << 1,
-	SET_INLINE = 1 << 2,
-	SET_RESULT = 1 << 3,	/* the one pointer of an atomic */
+	SET_POINTERS = 1 << 0,
+	SET_INLINE = 1 << 1,
+	SET_RESULT = 1 << 2,	/* the one pointer of an atomic */
+	SET_ADDRESS = 1 << 3,
+	SET_ANY = SET_POINTERS | SET_INLINE,
 	SET_DATA = SET_POINTERS | SET_INLINE | SET_RESULT,
+	SET_REQUIRED = SET_RESULT | SET_ADDRESS,
 };
 
 static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
@@ -21,203 +23,222 @@ static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
 }
 
 /* Dooms the whole draft. The first error is the one reported. */
-static void *spoil(struct mthca_draft *draft, int err, const char *why)
+static MTHCA_OUT_OF_LINE void spoil(struct mthca_qp *qp, int err, const char *why)
 {
-	struct mthca_qp *qp = container_of(draft, struct mthca_qp, draft);
+	if (!qp->draft.err)
+		qp->draft.err = mthca_refuse(qp->sq.context, err, "%s", why);
+	qp->draft.setters = 0;
+}
 
-	if (!draft->err)
-		draft->err = mthca_refuse(qp->sq.context, err, "%s", why);
-	draft->allowed = 0;
+/* Which setter is called decides whether the data is inline. */
+static inline unsigned int flags_of(const struct mthca_qp *qp)
+{
+	return qp->verbs.qp_ex.wr_flags & ~IBV_SEND_INLINE;
+}
+
+/* Makes @slot the latest request, which waits for those setters. */
+static inline ALWAYS_INLINE void *
+take_slot(struct mthca_qp *qp, struct mthca_slot *slot, struct mthca_operation operation,
+	  unsigned int flags, __be32 imm, unsigned int setters)
+{
+	struct mthca_wqe_header *wqe = slot->wqe;
+	struct mthca_draft *draft = &qp->draft;
+
+	draft->count++;
+	draft->setters = setters;
+	draft->slot = slot;
+	slot->wr_id = qp->verbs.qp_ex.wr_id;
+	slot->draft.opcode = operation.hw_opcode;
+	slot->draft.size = operation.data_offset / MTHCA_WQE_UNIT | mthca_fence_bit(flags);
+	draft->data = (void *)wqe + operation.data_offset;
+	return mthca_put_header(wqe, flags, imm);
+}
+
+static MTHCA_OUT_OF_LINE void *refuse_builder(struct mthca_qp *qp, enum ibv_wr_opcode opcode)
+{
+	const char *why = NULL;
+	int err = mthca_check_operation(qp, opcode, flags_of(qp), &why);
+
+	if (err)
+		spoil(qp, err, why);
+	else if (qp->draft.setters & SET_REQUIRED)
+		spoil(qp, EINVAL, "the last request lacks a setter");
+	else
+		spoil(qp, ENOMEM, "the send queue is full");
 	return NULL;
 }
 
-/* Starts a WQE and returns the end of its header, or NULL. */
-static __always_inline void *begin(struct mthca_qp *qp,
-				   enum ibv_wr_opcode opcode,
-				   enum mthca_wqe_opcode hw_opcode, __be32 imm)
+/* The general route. Starts a WQE, and returns the end of its header, or NULL. */
+static MTHCA_OUT_OF_LINE void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
+				     __be32 imm, unsigned int setters)
 {
-	unsigned int flags = qp->verbs.qp_ex.wr_flags;
 	struct mthca_draft *draft = &qp->draft;
-	int err = mthca_check_flags(qp, flags);
+	unsigned int flags = flags_of(qp);
 	struct mthca_slot *slot;
+	void *seg;
 
-	if (unlikely(err))
-		return spoil(draft, err, "this QP lacks one of wr_flags");
-	if (unlikely(draft->required))
-		return spoil(draft, EINVAL, "the last request lacks a setter");
-	if (unlikely(!(qp->opcodes & BIT(opcode))))
-		return spoil(draft, EINVAL, "this type of QP has no such opcode");
-	if (unlikely(draft->count == mthca_wq_room(&qp->sq)))
-		return spoil(draft, ENOMEM, "the send queue is full");
+	if (!mthca_qp_takes(qp, opcode, flags) || unlikely(draft->setters & SET_REQUIRED) ||
+	    unlikely(draft->count == mthca_wq_room(&qp->sq)))
+		return refuse_builder(qp, opcode);
 
-	slot = draft->next;
-	slot->wr_id = qp->verbs.qp_ex.wr_id;
-	slot->draft.opcode = hw_opcode;
-	slot->draft.fence = flags & IBV_SEND_FENCE;
-	draft->slot = slot;
-	draft->next = slot->next;
-	draft->count++;
-	return mthca_put_header(slot->wqe, flags, imm);
+	slot = draft->count ? draft->slot->next : qp->sq.at.head;
+	seg = take_slot(qp, slot, qp->operations[opcode], flags, imm, setters);
+	mthca_ask_for_checksums(slot->wqe, flags);
+	return seg;
 }
 
-/* Records that the WQE now reaches to @end. */
-static __always_inline void extend(struct mthca_draft *draft, void *end)
+/* Whether a send would be the first request, and have no unusual flag. */
+static inline bool is_common(struct mthca_qp *qp)
 {
-	draft->data = end;
-	draft->slot->draft.units = mthca_units(draft->slot->wqe, end);
+	return likely(!qp->draft.count) && likely(!(flags_of(qp) & ~MTHCA_PLAIN_FLAGS)) &&
+	       likely(mthca_wq_room(&qp->sq));
 }
 
-static __always_inline void await(struct mthca_draft *draft, void *data,
-				  unsigned int allowed, unsigned int required)
+static MTHCA_OUT_OF_LINE void build_rdma(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
+					 __be32 imm, enum ibv_wr_opcode opcode,
+					 unsigned int setters)
 {
-	extend(draft, data);
-	draft->allowed = allowed | required;
-	draft->required = required;
-}
+	void *seg = begin(qp, opcode, imm, setters);
 
-static __always_inline void build_send(struct mthca_qp *qp, void *seg)
-{
-	if (!seg)
-		return;
-
-	if (qp->sq.variant & MTHCA_DATAGRAM)
-		await(&qp->draft, seg + sizeof(struct mthca_wqe_ud),
-		      SET_POINTERS | SET_INLINE, SET_ADDRESS);
-	else
-		await(&qp->draft, seg, SET_POINTERS | SET_INLINE, 0);
-}
-
-static __always_inline void build_rdma(struct mthca_qp *qp, void *seg,
-				       uint32_t rkey, uint64_t addr,
-				       unsigned int allowed)
-{
 	if (seg)
-		await(&qp->draft, mthca_put_remote(seg, addr, rkey), allowed, 0);
+		mthca_put_remote(seg, addr, rkey);
 }
 
-static __always_inline void build_atomic(struct mthca_qp *qp, void *seg,
-					 uint32_t rkey, uint64_t addr,
-					 uint64_t swap_add, uint64_t compare)
+static void build_atomic(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
+			 uint64_t swap_add, uint64_t compare, enum ibv_wr_opcode opcode)
 {
-	if (!seg)
-		return;
+	void *seg = begin(qp, opcode, 0, SET_RESULT);
 
-	seg = mthca_put_remote(seg, addr, rkey);
-	await(&qp->draft, mthca_put_atomic(seg, swap_add, compare), 0, SET_RESULT);
+	if (seg)
+		mthca_put_atomic(mthca_put_remote(seg, addr, rkey), swap_add, compare);
 }
 
 static void wr_send(struct ibv_qp_ex *ibqp)
 {
+	const struct mthca_operation send = {
+		.hw_opcode = MTHCA_WQE_SEND,
+		.data_offset = sizeof(struct mthca_wqe_header),
+	};
 	struct mthca_qp *qp = qp_of(ibqp);
 
-	build_send(qp, begin(qp, IBV_WR_SEND, MTHCA_WQE_SEND, 0));
+	if (is_common(qp))
+		take_slot(qp, qp->sq.at.head, send, ibqp->wr_flags & MTHCA_PLAIN_FLAGS, 0, SET_ANY);
+	else
+		begin(qp, IBV_WR_SEND, 0, SET_ANY);
 }
 
 static void wr_send_imm(struct ibv_qp_ex *ibqp, __be32 imm)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
+	begin(qp_of(ibqp), IBV_WR_SEND_WITH_IMM, imm, SET_ANY);
+}
 
-	build_send(qp, begin(qp, IBV_WR_SEND_WITH_IMM, MTHCA_WQE_SEND_IMM, imm));
+static void wr_datagram(struct ibv_qp_ex *ibqp)
+{
+	begin(qp_of(ibqp), IBV_WR_SEND, 0, SET_ANY | SET_ADDRESS);
+}
+
+static void wr_datagram_imm(struct ibv_qp_ex *ibqp, __be32 imm)
+{
+	begin(qp_of(ibqp), IBV_WR_SEND_WITH_IMM, imm, SET_ANY | SET_ADDRESS);
 }
 
 static void wr_write(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
-	void *seg = begin(qp, IBV_WR_RDMA_WRITE, MTHCA_WQE_WRITE, 0);
-
-	build_rdma(qp, seg, rkey, addr, SET_POINTERS | SET_INLINE);
+	build_rdma(qp_of(ibqp), rkey, addr, 0, IBV_WR_RDMA_WRITE, SET_ANY);
 }
 
 static void wr_write_imm(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
 			 __be32 imm)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
-	void *seg = begin(qp, IBV_WR_RDMA_WRITE_WITH_IMM, MTHCA_WQE_WRITE_IMM, imm);
-
-	build_rdma(qp, seg, rkey, addr, SET_POINTERS | SET_INLINE);
+	build_rdma(qp_of(ibqp), rkey, addr, imm, IBV_WR_RDMA_WRITE_WITH_IMM, SET_ANY);
 }
 
 static void wr_read(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
-	void *seg = begin(qp, IBV_WR_RDMA_READ, MTHCA_WQE_READ, 0);
-
-	build_rdma(qp, seg, rkey, addr, SET_POINTERS);
+	build_rdma(qp_of(ibqp), rkey, addr, 0, IBV_WR_RDMA_READ, SET_POINTERS);
 }
 
 static void wr_cmp_swap(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
 			uint64_t compare, uint64_t swap)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
-	void *seg = begin(qp, IBV_WR_ATOMIC_CMP_AND_SWP, MTHCA_WQE_CMP_SWAP, 0);
-
-	build_atomic(qp, seg, rkey, addr, swap, compare);
+	build_atomic(qp_of(ibqp), rkey, addr, swap, compare, IBV_WR_ATOMIC_CMP_AND_SWP);
 }
 
 static void wr_fetch_add(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
 			 uint64_t add)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
-	void *seg = begin(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, MTHCA_WQE_FETCH_ADD, 0);
-
-	build_atomic(qp, seg, rkey, addr, add, 0);
+	build_atomic(qp_of(ibqp), rkey, addr, add, 0, IBV_WR_ATOMIC_FETCH_AND_ADD);
 }
 
-/* Lets a @valid setter go ahead, and rules out those that it @settles. */
-static __always_inline bool admit(struct mthca_draft *draft, bool valid,
-				  unsigned int settles)
+static MTHCA_OUT_OF_LINE void refuse_setter(struct mthca_qp *qp)
 {
-	if (unlikely(!valid)) {
-		spoil(draft, EINVAL,
-		      "a setter does not suit its request, or exceeds the QP's capacities");
-		return false;
-	}
+	spoil(qp, EINVAL, "a setter does not suit its request, or exceeds the QP's capacities");
+}
 
-	draft->allowed &= ~settles;
-	draft->required &= ~settles;
-	return true;
+/* Records that the latest WQE has its data, which reaches to @end. */
+static inline void end_data(struct mthca_draft *draft, const void *end)
+{
+	draft->slot->draft.size += (size_t)(end - draft->data) / MTHCA_WQE_UNIT;
+	draft->setters &= ~SET_DATA;
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah,
 			   uint32_t qpn, uint32_t qkey)
 {
-	struct mthca_draft *draft = &qp_of(ibqp)->draft;
+	struct mthca_qp *qp = qp_of(ibqp);
 
-	if (admit(draft, ah && (draft->allowed & SET_ADDRESS), SET_ADDRESS))
-		mthca_put_ud((void *)(draft->slot->wqe + 1), ah, qpn, qkey);
-}
+	if (unlikely(!ah || !(qp->draft.setters & SET_ADDRESS))) {
+		refuse_setter(qp);
+		return;
+	}
 
-static __always_inline void set_pointers(struct mthca_qp *qp, size_t count,
-					 const struct ibv_sge *sge)
-{
-	struct mthca_draft *draft = &qp->draft;
-	void *end = NULL;
-
-	if (likely(draft->allowed & SET_POINTERS) ||
-	    ((draft->allowed & SET_RESULT) && count == 1 &&
-	     sge->length == MTHCA_ATOMIC_BYTES))
-		end = mthca_put_sges(&qp->sq, draft->data, sge, count);
-
-	if (admit(draft, end, SET_DATA))
-		extend(draft, end);
+	mthca_put_ud((void *)(qp->draft.slot->wqe + 1), ah, qpn, qkey);
+	qp->draft.setters &= ~SET_ADDRESS;
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count,
 			    const struct ibv_sge *sge)
 {
-	set_pointers(qp_of(ibqp), count, sge);
+	struct mthca_qp *qp = qp_of(ibqp);
+	struct mthca_draft *draft = &qp->draft;
+	void *end = NULL;
+
+	if (likely(draft->setters & SET_POINTERS) ||
+	    ((draft->setters & SET_RESULT) && count == 1 &&
+	     sge->length == MTHCA_ATOMIC_BYTES))
+		end = mthca_put_sges(&qp->sq, draft->data, sge, count);
+
+	if (likely(end))
+		end_data(draft, end);
+	else
+		refuse_setter(qp);
+}
+
+static MTHCA_OUT_OF_LINE void set_any_sge(struct ibv_qp_ex *ibqp, uint32_t lkey,
+					  uint64_t addr, uint32_t length)
+{
+	struct ibv_sge sge = { .addr = addr, .length = length, .lkey = lkey };
+
+	wr_set_sge_list(ibqp, 1, &sge);
 }
 
 static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr,
 		       uint32_t length)
 {
 	struct ibv_sge sge = { .addr = addr, .length = length, .lkey = lkey };
+	struct mthca_draft *draft = &qp_of(ibqp)->draft;
+	struct mthca_wqe_data *data = draft->data;
 
-	set_pointers(qp_of(ibqp), 1, &sge);
+	if (unlikely(!(draft->setters & SET_POINTERS) || !mthca_sge_is_plain(&sge))) {
+		set_any_sge(ibqp, lkey, addr, length);
+		return;
+	}
+
+	end_data(draft, data + 1);
+	mthca_put_pointer(data, &sge);
 }
 
-static __always_inline bool fits_inline(size_t room, size_t count,
-					const struct ibv_data_buf *bufs)
+static bool fits_inline(size_t room, size_t count, const struct ibv_data_buf *bufs)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (bufs[i].length > room)
@@ -227,23 +248,23 @@ static __always_inline bool fits_inline(size_t room, size_t count,
 	return true;
 }
 
-static __always_inline void set_inline(struct mthca_qp *qp, size_t count,
-				       const struct ibv_data_buf *bufs)
+static inline ALWAYS_INLINE void set_inline(struct mthca_qp *qp, size_t count,
+					    const struct ibv_data_buf *bufs)
 {
 	struct mthca_draft *draft = &qp->draft;
-	uint32_t length = 0;
+	void *payload, *end;
 
-	if (!admit(draft, (draft->allowed & SET_INLINE) &&
-		   fits_inline(qp->max_inline, count, bufs), SET_DATA))
+	if (unlikely(!(draft->setters & SET_INLINE) ||
+		     !fits_inline(qp->max_inline, count, bufs))) {
+		refuse_setter(qp);
 		return;
-
-	for (size_t i = 0; i < count; i++) {
-		if (bufs[i].length)
-			memcpy(mthca_inline_payload(draft->data) + length,
-			       bufs[i].addr, bufs[i].length);
-		length += bufs[i].length;
 	}
-	extend(draft, mthca_end_inline(draft->data, length));
+
+	payload = mthca_inline_payload(draft->data);
+	end = payload;
+	for (size_t i = 0; i < count; i++)
+		end = mthca_copy_inline(end, bufs[i].addr, bufs[i].length);
+	end_data(draft, mthca_end_inline(draft->data, end - payload));
 }
 
 static void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,
@@ -259,75 +280,99 @@ static void wr_set_inline(struct ibv_qp_ex *ibqp, void *addr, size_t length)
 	set_inline(qp_of(ibqp), 1, &buf);
 }
 
-static void wr_start(struct ibv_qp_ex *ibqp)
+/* Also the start for a queue that has no lock. */
+static void wr_start_owned(struct ibv_qp_ex *ibqp)
 {
-	struct mthca_qp *qp = qp_of(ibqp);
+	struct mthca_draft *draft = &qp_of(ibqp)->draft;
 
-	mthca_lock(&qp->sq.lock, qp->sq.variant);
-	qp->draft = (struct mthca_draft){ .next = qp->sq.at.head };
+	draft->count = 0;
+	draft->err = 0;
+	draft->setters = 0;
+}
+
+static void wr_start_locked(struct ibv_qp_ex *ibqp)
+{
+	mthca_lock(&qp_of(ibqp)->sq.lock, MTHCA_LOCKED);
+	wr_start_owned(ibqp);
 }
 
 static void wr_abort(struct ibv_qp_ex *ibqp)
 {
 	struct mthca_wq *sq = &qp_of(ibqp)->sq;
 
-	mthca_unlock(&sq->lock, sq->variant);
+	mthca_unlock(&sq->lock);
 }
 
-static __always_inline struct mthca_link link_of(const struct mthca_slot *slot)
+static inline struct mthca_link link_of(const struct mthca_slot *slot)
 {
-	return (struct mthca_link){
-		slot->draft.opcode, slot->draft.units, slot->draft.fence,
-	};
+	return (struct mthca_link){ slot->draft.opcode, slot->draft.size };
 }
 
-static __always_inline int complete(struct mthca_qp *qp, unsigned int variant)
+static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 {
+	struct mthca_wq *sq = &qp->sq;
 	uint32_t left = qp->draft.count;
+	unsigned int variant = sq->variant;
 	int err = qp->draft.err;
 
-	if (unlikely(!err && (qp->draft.required || !qp->may_send)))
-		err = mthca_refuse(qp->sq.context, EINVAL, "%s",
+	if (unlikely(!err && ((qp->draft.setters & SET_REQUIRED) || !qp->may_send)))
+		err = mthca_refuse(sq->context, EINVAL, "%s",
 				   qp->may_send ? "the last request lacks a setter" :
 						  "the QP has not reached RTS");
 
 	while (left && likely(!err)) {
 		uint32_t count = mthca_batch_limit(left, variant);
-		struct mthca_cursor from = qp->sq.at, at = from;
+		struct mthca_cursor from = sq->at, at = from;
 		struct mthca_link first = link_of(at.head);
 
 		left -= count;
 		mthca_sq_append(&at, first, true, variant);
 		while (--count)
 			mthca_sq_append(&at, link_of(at.head), false, variant);
-		mthca_sq_announce(&qp->sq, &from, &at, first, variant);
+		mthca_sq_announce(sq, &from, &at, first, variant);
 	}
 
-	mthca_unlock(&qp->sq.lock, variant);
+	mthca_unlock(&sq->lock);
 	return err;
 }
 
-#define DEFINE_COMPLETE(name, variant)                                         \
-	static int wr_##name(struct ibv_qp_ex *ibqp)                           \
+static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int variant)
+{
+	struct mthca_link link = link_of(qp->sq.at.head);
+	const struct mthca_draft *draft = &qp->draft;
+
+	if (unlikely(draft->count != 1) || unlikely(draft->setters & SET_REQUIRED) ||
+	    unlikely(draft->err) || unlikely(!qp->may_send) ||
+	    unlikely(link.size & ~MTHCA_LINK_UNITS))
+		return complete_any(qp);
+
+	link.size &= MTHCA_LINK_UNITS;
+	mthca_sq_post_head(&qp->sq, link, variant);
+	return 0;
+}
+
+#define DEFINE_COMPLETE(name, mode, variant)                                   \
+	static int wr_##name##mode(struct ibv_qp_ex *ibqp)                     \
 	{                                                                      \
 		return complete(qp_of(ibqp), variant);                         \
 	}
 
-MTHCA_VARIANTS(DEFINE_COMPLETE, complete, 0)
+MTHCA_MODES(DEFINE_COMPLETE, complete, 0)
 
 void mthca_qp_init_ex(struct mthca_qp *qp)
 {
 	static int (*const completers[])(struct ibv_qp_ex *) = {
-		MTHCA_VARIANTS(MTHCA_BY_VARIANT, wr_complete, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete, 0)
 	};
+	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
 	struct ibv_qp_ex *ex = &qp->verbs.qp_ex;
 
 	qp->verbs.comp_mask |= VERBS_QP_EX;
-	ex->wr_start = wr_start;
-	ex->wr_complete = completers[qp->sq.variant & ~MTHCA_DATAGRAM];
+	ex->wr_start = qp->sq.variant & MTHCA_LOCKED ? wr_start_locked : wr_start_owned;
+	ex->wr_complete = completers[qp->sq.variant & MTHCA_MEMFREE];
 	ex->wr_abort = wr_abort;
-	ex->wr_send = wr_send;
-	ex->wr_send_imm = wr_send_imm;
+	ex->wr_send = datagram ? wr_datagram : wr_send;
+	ex->wr_send_imm = datagram ? wr_datagram_imm : wr_send_imm;
 	ex->wr_rdma_write = wr_write;
 	ex->wr_rdma_write_imm = wr_write_imm;
 	ex->wr_rdma_read = wr_read;

@@ -106,7 +106,7 @@ void mthca_wq_rewind(struct mthca_wq *wq)
 	wq->at.last = wq->slots[wq->slot_count ? wq->slot_count - 1 : 0].wqe;
 	if (wq->record.words)
 		mthca_wq_update_record(wq, 0);
-	mthca_unlock(&wq->lock, wq->variant);
+	mthca_unlock(&wq->lock);
 }
 
 void mthca_wq_free(struct mthca_wq *wq, struct mthca_context *ctx)

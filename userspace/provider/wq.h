@@ -10,12 +10,6 @@
 /* The longest scatter/gather entry. The card takes its length as 0. */
 #define MTHCA_MAX_SGE_LENGTH (UINT32_C(1) << 31)
 
-#if __BYTE_ORDER == __LITTLE_ENDIAN
-#define MTHCA_HOST_IS_LE 1
-#else
-#define MTHCA_HOST_IS_LE 0
-#endif
-
 extern const struct mthca_wqe_data mthca_list_end __attribute__((__visibility__("hidden")));
 
 void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
@@ -36,18 +30,17 @@ static inline uint32_t mthca_wq_end(const struct mthca_wq *wq)
 	return wq->base + (wq->slot_count << wq->log_stride);
 }
 
-static __always_inline uint32_t mthca_wq_room(struct mthca_wq *wq)
+static inline uint32_t mthca_wq_room(struct mthca_wq *wq)
 {
 	return atomic_load_explicit(&wq->retired, memory_order_acquire) +
 	       wq->capacity - wq->at.posted;
 }
 
 /* False if the offset, which comes from a CQE, lies outside the queue. */
-static __always_inline bool mthca_wq_find(const struct mthca_wq *wq,
-					  uint32_t offset,
-					  struct mthca_slot **slot)
+static inline bool mthca_wq_find(const struct mthca_wq *wq, uint32_t offset,
+				 struct mthca_slot **slot)
 {
-	uint32_t index = offset >> wq->log_stride;
+	size_t index = (size_t)offset >> wq->log_stride;
 
 	if (unlikely(index >= wq->slot_count))
 		return false;
@@ -57,28 +50,27 @@ static __always_inline bool mthca_wq_find(const struct mthca_wq *wq,
 }
 
 /* Whether the locked queue has room for a WQE. If not, it is unlocked. */
-static __always_inline bool mthca_wq_reserve(struct mthca_wq *wq,
-					     unsigned int variant)
+static inline bool mthca_wq_reserve(struct mthca_wq *wq)
 {
 	if (likely(mthca_wq_room(wq)))
 		return true;
 
-	mthca_unlock(&wq->lock, variant);
+	mthca_unlock(&wq->lock);
 	return false;
 }
 
 /* Frees this slot of an SQ or RQ, and the unsignalled ones before it. */
-static __always_inline void mthca_wq_retire(struct mthca_wq *wq,
-					    const struct mthca_slot *slot)
+static inline void mthca_wq_retire(struct mthca_wq *wq,
+				   const struct mthca_slot *slot)
 {
 	atomic_store_explicit(&wq->retired, slot->ordinal,
 			      memory_order_release);
 }
 
 /* Puts a slot at the end of the free list; @variant is that of the CQ. */
-static __always_inline void mthca_srq_retire(struct mthca_srq *srq,
-					     struct mthca_slot *slot,
-					     unsigned int variant)
+static inline ALWAYS_INLINE void mthca_srq_retire(struct mthca_srq *srq,
+						  struct mthca_slot *slot,
+						  unsigned int variant)
 {
 	unsigned int locking = variant | srq->wq.variant;
 	uint32_t retired;
@@ -91,35 +83,20 @@ static __always_inline void mthca_srq_retire(struct mthca_srq *srq,
 	retired = atomic_load_explicit(&srq->wq.retired, memory_order_relaxed);
 	atomic_store_explicit(&srq->wq.retired, retired + 1,
 			      memory_order_release);
-	mthca_unlock(&srq->tail_lock, locking);
-}
-
-/* An entry's length and key, which are neighbours, in one load. */
-static __always_inline uint64_t mthca_length_and_key(const struct ibv_sge *sge)
-{
-	uint64_t pair;
-
-	memcpy(&pair, (const void *)sge + offsetof(struct ibv_sge, length),
-	       sizeof(pair));
-	return pair;
+	mthca_unlock(&srq->tail_lock);
 }
 
 /* Whether the card takes this entry's length as it stands. */
-static __always_inline bool mthca_sge_is_plain(const struct ibv_sge *sge)
+static inline bool mthca_sge_is_plain(const struct ibv_sge *sge)
 {
-	uint64_t pair = mthca_length_and_key(sge);
-
-	return (int32_t)(MTHCA_HOST_IS_LE ? pair : pair >> 32) > 0;
+	return sge->length && sge->length < MTHCA_MAX_SGE_LENGTH;
 }
 
-static __always_inline void mthca_put_pointer(struct mthca_wqe_data *data,
-					      const struct ibv_sge *sge)
+static inline void mthca_put_pointer(struct mthca_wqe_data *data,
+				     const struct ibv_sge *sge)
 {
-	uint64_t pair = mthca_length_and_key(sge);
-
-	if (MTHCA_HOST_IS_LE)
-		pair = htobe64(pair << 32 | pair >> 32);
-	memcpy(data, &pair, sizeof(pair));
+	data->length = htobe32(sge->length);
+	data->lkey = htobe32(sge->lkey);
 	data->addr = htobe64(sge->addr);
 }
 
@@ -128,10 +105,14 @@ static __always_inline void mthca_put_pointer(struct mthca_wqe_data *data,
  * there are too many or one is too long. A pass of its own to find that out
  * would cost half as much again, and the card does not read a free slot.
  */
-static __always_inline struct mthca_wqe_data *
+static inline ALWAYS_INLINE struct mthca_wqe_data *
 mthca_put_sges(const struct mthca_wq *wq, struct mthca_wqe_data *data,
 	       const struct ibv_sge *sge, size_t count)
 {
+	if (count == 1 && likely(mthca_sge_is_plain(sge))) {
+		mthca_put_pointer(data, sge);
+		return data + 1;
+	}
 	if (unlikely(count > wq->max_sge))
 		return NULL;
 
@@ -148,15 +129,15 @@ mthca_put_sges(const struct mthca_wq *wq, struct mthca_wqe_data *data,
 	return data;
 }
 
-static __always_inline uint32_t mthca_units(const struct mthca_wqe_header *wqe,
-					    const void *end)
+static inline uint32_t mthca_units(const struct mthca_wqe_header *wqe,
+				   const void *end)
 {
 	return (size_t)((const char *)end - (const char *)wqe) / MTHCA_WQE_UNIT;
 }
 
 /* Mem-free: the record is how the card learns how many WQEs there are. */
-static __always_inline void mthca_wq_update_record(struct mthca_wq *wq,
-						   uint32_t posted)
+static inline ALWAYS_INLINE void mthca_wq_update_record(struct mthca_wq *wq,
+							uint32_t posted)
 {
 	udma_to_device_barrier();
 	mthca_publish(&wq->record.words->counter,

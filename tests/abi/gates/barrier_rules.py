@@ -26,10 +26,14 @@ class Half:
     barriers: dict[str, dict[str, str]]
 
 
-SEND = r"send_(connected|datagram)_{0}\w*|wr_complete_{0}\w*|mthca_mw_bind"
-RECV = r"recv_s?rq_{0}\w*"
-POLL = r"poll_(tavor|memfree)\w*"
+SEND = (r"send_(connected|datagram)_{0}|send_(lone|list).*|wr_complete_{0}|"
+        r"complete_any|mthca_mw_bind")
+RECV = r"(recv|any)_s?rq_{0}"
+POLL = r"poll_(unlocked_)?(tavor|memfree)|poll_more"
 BOTH = "(tavor|memfree)"
+HAND_BACK = (r"(mthca_publish|mmio_write64_be).*"
+             r"(mthca_cq_hand_back)")
+HANDERS = POLL + r"|end_poll_\w+|mthca_cq_sweep"
 PROVIDER_RULES = [
     Rule("WQE before link", "store", r"prev->link_size, size", "write",
          False, SEND.format(BOTH)),
@@ -48,16 +52,15 @@ PROVIDER_RULES = [
     Rule("doorbell before the next CPU's", "store", r"mmio_write64_be",
          "mmio", True, SEND.format(BOTH) + "|" + RECV.format("tavor")),
     Rule("owner before the rest of the CQE", "load",
-         r"be32toh\(cqe->qpn\).*decode_success", "read", False, POLL),
+         r"be32toh\(cqe->qpn\).*decode_success|cq->current = \*cqe", "read",
+         False, POLL + "|start_owned|next_poll"),
     Rule("owner before moving the CQE", "load",
          r"count_pending (while|mthca_cqe_is_ready)", "read", True,
          r"count_pending.*"),
-    Rule("CQE stores before consumer update", "store",
-         r"(mthca_publish|mmio_write64_be).*mthca_cq_report", "write", False,
-         POLL + "|mthca_cq_sweep|mthca_cq_finish"),
-    Rule("CQE loads before consumer update", "store",
-         r"(mthca_publish|mmio_write64_be).*mthca_cq_report", "read", False,
-         POLL + "|mthca_cq_sweep|mthca_cq_finish"),
+    Rule("CQE stores before consumer update", "store", HAND_BACK, "write",
+         False, HANDERS),
+    Rule("CQE loads before consumer update", "store", HAND_BACK, "read", False,
+         HANDERS),
 ]
 
 POST = r"mthca_{0}_post_({1})"

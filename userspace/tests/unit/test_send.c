@@ -149,6 +149,28 @@ TEST(send_inline_from_any_address)
 	EXPECT_WQE(wr, 0x0a, 1, golden_send_empty);
 }
 
+TEST(send_inline_of_each_length)
+{
+	uint8_t bytes[200];
+	struct ibv_sge sge = { .addr = (uintptr_t)bytes };
+	struct ibv_send_wr wr;
+
+	use_qp(IBV_QPT_RC, 1, 14);
+	wr = golden_wr(IBV_WR_SEND);
+	wr.send_flags |= IBV_SEND_INLINE;
+	wr.sg_list = &sge;
+	for (sge.length = 1; sge.length < sizeof(bytes); sge.length++) {
+		uint8_t *payload = fake_wqe(t.sq, 0) + 20;
+
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = (i + sge.length) | 1;
+		CHECK(!post_send(&wr));
+		CHECK(same_bytes(payload, bytes, sge.length) && !payload[sge.length]);
+		fake_complete_send(t.qp, 0, OP_SEND);
+		expect_wc(0, IBV_WC_SUCCESS);
+	}
+}
+
 TEST(send_inline_to_the_limit)
 {
 	static const uint8_t data[29];

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Which send requests a QP takes, and what their WQEs hold (wqe.md section 2). */
+#include <config.h>
+
+#include "send.h"
+
+#define UD_OPCODES (BIT(IBV_WR_SEND) | BIT(IBV_WR_SEND_WITH_IMM))
+#define UC_OPCODES (UD_OPCODES | BIT(IBV_WR_RDMA_WRITE) |                      \
+		    BIT(IBV_WR_RDMA_WRITE_WITH_IMM))
+#define RC_OPCODES (UC_OPCODES | BIT(IBV_WR_RDMA_READ) |                       \
+		    BIT(IBV_WR_ATOMIC_CMP_AND_SWP) |                           \
+		    BIT(IBV_WR_ATOMIC_FETCH_AND_ADD))
+
+#define SAME_BIT(op) (BIT(IBV_WR_##op) == IBV_QP_EX_WITH_##op)
+
+static_assert(SAME_BIT(RDMA_WRITE) && SAME_BIT(ATOMIC_FETCH_AND_ADD),
+	      "send_ops_flags has a bit for each opcode");
+
+/* None for a transport that the card lacks. */
+uint32_t mthca_opcodes_of(enum ibv_qp_type type)
+{
+	switch (type) {
+	case IBV_QPT_RC:
+		return RC_OPCODES;
+	case IBV_QPT_UC:
+		return UC_OPCODES;
+	case IBV_QPT_UD:
+		return UD_OPCODES;
+	default:
+		return 0;
+	}
+}
+
+static const struct {
+	uint8_t hw_opcode;
+	uint8_t parts;
+	bool may_be_inline;
+} kinds[MTHCA_OPERATIONS] = {
+	[IBV_WR_RDMA_WRITE] = { MTHCA_WQE_WRITE, MTHCA_PART_REMOTE, true },
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = { MTHCA_WQE_WRITE_IMM,
+					 MTHCA_PART_REMOTE | MTHCA_PART_IMM, true },
+	[IBV_WR_SEND] = { MTHCA_WQE_SEND, 0, true },
+	[IBV_WR_SEND_WITH_IMM] = { MTHCA_WQE_SEND_IMM, MTHCA_PART_IMM, true },
+	[IBV_WR_RDMA_READ] = { MTHCA_WQE_READ, MTHCA_PART_REMOTE, false },
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = { MTHCA_WQE_CMP_SWAP, MTHCA_PART_ATOMIC, false },
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { MTHCA_WQE_FETCH_ADD, MTHCA_PART_ATOMIC, false },
+};
+
+static unsigned int data_offset(unsigned int parts, bool datagram)
+{
+	unsigned int offset = sizeof(struct mthca_wqe_header);
+
+	if (datagram)
+		offset += sizeof(struct mthca_wqe_ud);
+	if (parts & (MTHCA_PART_REMOTE | MTHCA_PART_ATOMIC))
+		offset += sizeof(struct mthca_wqe_remote);
+	if (parts & MTHCA_PART_ATOMIC)
+		offset += sizeof(struct mthca_wqe_atomic);
+	return offset;
+}
+
+void mthca_qp_init_operations(struct mthca_qp *qp)
+{
+	const struct ibv_device_attr *limits = &mthca_context_of(qp->sq.context)->limits;
+	uint32_t opcodes = mthca_opcodes_of(qp->verbs.qp.qp_type);
+	unsigned int flags = MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE;
+	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
+
+	if (datagram && (limits->device_cap_flags & IBV_DEVICE_UD_IP_CSUM))
+		flags |= IBV_SEND_IP_CSUM;
+
+	for (unsigned int i = 0; i < MTHCA_OPERATIONS; i++) {
+		unsigned int valid = flags | (kinds[i].may_be_inline ? IBV_SEND_INLINE : 0);
+
+		qp->operations[i] = (struct mthca_operation){
+			.bad_flags = opcodes & BIT(i) ? ~valid : ~0U,
+			.hw_opcode = kinds[i].hw_opcode,
+			.parts = kinds[i].parts,
+			.data_offset = data_offset(kinds[i].parts, datagram),
+		};
+	}
+}
+
+/* IBV_WR_FLUSH, which rdma-core 44 does not name */
+#define WR_FLUSH 14
+
+static int opcode_error(unsigned int opcode)
+{
+	switch (opcode) {
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_BIND_MW:
+	case IBV_WR_SEND_WITH_INV:
+	case IBV_WR_TSO:
+	case WR_FLUSH:
+	case IBV_WR_ATOMIC_WRITE:
+		return EOPNOTSUPP;
+	default:
+		return EINVAL;
+	}
+}
+
+/* 0, or the error for a request that mthca_qp_takes() refuses, and its reason. */
+int mthca_check_operation(const struct mthca_qp *qp, unsigned int opcode,
+			  unsigned int send_flags, const char **why)
+{
+	unsigned int refused;
+
+	if (!mthca_qp_takes(qp, opcode, 0)) {
+		*why = "this type of QP has no such opcode";
+		return opcode_error(opcode);
+	}
+
+	refused = send_flags & qp->operations[opcode].bad_flags;
+	if (!refused)
+		return 0;
+	*why = refused == IBV_SEND_INLINE ? "only sends and writes can be inline" :
+					    "this QP lacks one of its flags";
+	return refused == IBV_SEND_IP_CSUM && (qp->sq.variant & MTHCA_DATAGRAM) ?
+		EOPNOTSUPP : EINVAL;
+}
