@@ -106,10 +106,19 @@ static inline void mthca_unlock(struct mthca_lock *lock)
 	atomic_store_explicit(&lock->held, 0, memory_order_release);
 }
 
-/* Orders earlier loads from a queue before later loads and stores. */
+/*
+ * Orders earlier loads from a queue before later loads and stores. Queues are in
+ * ordinary, cached memory, and there x86 lets nothing overtake a load, whether a
+ * CPU or a device wrote the data. So only the compiler must be held back, as in
+ * the kernel's dma_rmb(). udma_from_device_barrier() would be an lfence, which
+ * costs more than the rest of a poll.
+ */
 static inline void mthca_read_barrier(void)
 {
-	udma_from_device_barrier();
+	if (MTHCA_HOST_IS_X86)
+		atomic_signal_fence(memory_order_seq_cst);
+	else
+		udma_from_device_barrier();
 }
 
 /* Two words as one number, the first in the upper half. */
