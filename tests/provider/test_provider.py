@@ -175,7 +175,7 @@ def barrier_gate(arch, sources):
 @full
 @pytest.mark.parametrize("arch", TRIPLETS)
 def test_barriers(shell, arch):
-    sources = ["bind", "cq", "notify", "poll", "poll_ex", "recv",
+    sources = ["backlog", "bind", "cq", "notify", "poll", "poll_ex", "recv",
                "send", "send_ex"]
     assert ": 0 places" not in shell(barrier_gate(arch, sources), cross=True)
 
@@ -193,6 +193,7 @@ def test_barriers(shell, arch):
     ("arm64", "poll_ex.c", "step", "poll_ex poll", "the rest of the CQE"),
     ("ppc64", "cq.c", "count_pending", "cq", "moving the CQE"),
     ("arm64", "cq.h", "mthca_cq_hand_back", "cq", "consumer update"),
+    ("ppc64", "backlog.c", "mthca_backlog_tell", "backlog", "consumer update"),
 ])
 def test_a_dropped_barrier_is_found(failure, arch, path, function, source,
                                     rule):
@@ -226,6 +227,19 @@ def test_a_dropped_initialiser_is_found(failure):
     output = failure(f"{script}{QUICK} -k check memcheck "
                      "TESTS=resize_that_fails_changes_nothing")
     assert "!= FAKE_POISON" in output and "Uninitialised byte" in output
+
+
+@full
+@pytest.mark.parametrize("path, call, test", [
+    ("qp.c", "mthca_backlog_make_room", "the_card_always_has_room"),
+    ("cq.c", "mthca_backlog_tell", "the_card_always_has_room"),
+    ("poll.c", "mthca_backlog_make_room", "a_long_poll_leaves_the_card_room"),
+    ("notify.c", "mthca_backlog_give_up",
+     "arming_tells_first_and_ends_the_backlog")])
+def test_a_backlog_that_stays_is_found(failure, path, call, test):
+    assert f"FAIL {test}" in failure(
+        planted(f"userspace/provider/{path}", f"/{call}(/d")
+        + f"{QUICK} check TESTS={test}")
 
 
 @full

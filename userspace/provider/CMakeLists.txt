@@ -2,6 +2,7 @@
 # For use as providers/mthca in an rdma-core tree; see Documentation/provider.md.
 rdma_provider(mthca
   ah.c
+  backlog.c
   bind.c
   buf.c
   cq.c

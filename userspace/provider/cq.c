@@ -64,6 +64,7 @@ static int prepare_ring(struct mthca_cq *cq, struct mthca_context *ctx,
 
 static void switch_ring(struct mthca_cq *cq, unsigned int order, uint32_t index)
 {
+	mthca_backlog_add_spare(cq, (int64_t)mask_of(order) - mask_of(cq->order));
 	cq->order = order;
 	cq->ring = cq->rings[order]->addr;
 	cq->ring_end = cq->ring + mask_of(order) + 1;
@@ -295,6 +296,8 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 	if (err)
 		return err;
 
+	/* The card must count the pending entries as we do. */
+	mthca_backlog_tell(cq);
 	cmd.lkey = cq->rings[order]->mr.ibv_mr.lkey;
 	err = ibv_cmd_resize_cq(ibcq, (int)mask_of(order), &cmd.ibv_cmd,
 				sizeof(cmd), &resp, sizeof(resp));
@@ -345,6 +348,7 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 
 	mthca_cq_lock(cq, cq->variant);
 	pending = count_pending(cq);
+	mthca_backlog_make_room(cq, pending);
 	for (uint32_t i = pending; i--;) {
 		struct mthca_cqe *cqe = pending_entry(cq, i);
 

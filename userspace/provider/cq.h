@@ -100,6 +100,25 @@ static inline bool mthca_cq_is_idle(struct mthca_cq *cq)
 	return likely(mthca_count(&cq->lock.sequence) == (before & ~MTHCA_LOCK_HELD));
 }
 
+static inline uint32_t mthca_backlog_size(const struct mthca_cq *cq)
+{
+	return mthca_count(&cq->backlog.added) - mthca_count(&cq->backlog.told);
+}
+
+/* Whether the backlog may stay while a poll takes @coming entries. */
+static inline bool mthca_backlog_has_room(const struct mthca_cq *cq, uint32_t coming)
+{
+	uint32_t size = mthca_backlog_size(cq);
+
+	return !size || size + coming <= mthca_count(&cq->backlog.limit);
+}
+
+static inline void mthca_backlog_make_room(struct mthca_cq *cq, uint32_t coming)
+{
+	if (unlikely(!mthca_backlog_has_room(cq, coming)))
+		mthca_backlog_tell(cq);
+}
+
 static inline ALWAYS_INLINE void mthca_cq_ring_consumed(struct mthca_cq *cq,
 							uint32_t count)
 {
@@ -108,10 +127,15 @@ static inline ALWAYS_INLINE void mthca_cq_ring_consumed(struct mthca_cq *cq,
 	mthca_doorbell(cq->doorbell, mthca_words(cmd | cq->number, count - 1));
 }
 
-/* Lets the card reuse @count entries that have been given back. */
-static inline ALWAYS_INLINE void
+/*
+ * Lets the card reuse @count entries that have been given back, now or later.
+ * Returns whether mthca_backlog_tell() must follow, before the CQ is unlocked.
+ */
+static inline ALWAYS_INLINE bool
 mthca_cq_hand_back(struct mthca_cq *cq, uint32_t count, unsigned int variant)
 {
+	struct mthca_backlog *backlog = &cq->backlog;
+
 	if (variant & MTHCA_MEMFREE) {
 		count += mthca_count(&cq->consumed);
 		atomic_store_explicit(&cq->consumed, count, memory_order_relaxed);
@@ -119,18 +143,29 @@ mthca_cq_hand_back(struct mthca_cq *cq, uint32_t count, unsigned int variant)
 
 	mthca_read_barrier();
 	udma_to_device_barrier();
-	if (variant & MTHCA_MEMFREE)
+	if (variant & MTHCA_MEMFREE) {
 		mthca_publish(&cq->consumer_record.words->counter, count);
-	else
+		return false;
+	}
+	if (!mthca_count(&backlog->limit)) {
 		mthca_cq_ring_consumed(cq, count);
+		return false;
+	}
+
+	count += mthca_count(&backlog->added);
+	atomic_store_explicit(&backlog->added, count, memory_order_relaxed);
+	/* Another thread may have lowered the limit, and not seen these. */
+	atomic_signal_fence(memory_order_seq_cst);
+	return unlikely(count - mthca_count(&backlog->told) >=
+			mthca_count(&backlog->limit));
 }
 
 /* Unlocks the CQ after @count entries were consumed, and returns that number. */
 static inline ALWAYS_INLINE int mthca_cq_finish(struct mthca_cq *cq, int count,
 						unsigned int variant)
 {
-	if (likely(count))
-		mthca_cq_hand_back(cq, count, variant);
+	if (likely(count) && mthca_cq_hand_back(cq, count, variant))
+		return mthca_backlog_tell_and_unlock(cq, count);
 
 	mthca_cq_unlock(cq, variant);
 	return count;

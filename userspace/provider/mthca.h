@@ -199,6 +199,16 @@ struct mthca_cq_lock {
 	atomic_uint sequence;		/* odd while it is held */
 };
 
+/* Tavor mode: what the card has yet to be told; see backlog.c. */
+struct mthca_backlog {
+	atomic_uint limit;		/* 0 if the card is told at once */
+	atomic_uint added;		/* only pollers change this */
+	atomic_uint told;
+	struct mthca_lock lock;		/* for changing all the others */
+	int64_t spare;			/* entries that no queue can fill */
+	bool given_up;
+};
+
 struct mthca_cq {
 	struct verbs_cq verbs;
 	mthca_poll_fn *poll;
@@ -211,6 +221,7 @@ struct mthca_cq {
 	uint32_t qp_mask;
 	atomic_uint consumed;			/* mem-free: as in the record */
 	struct mthca_record consumer_record;
+	struct mthca_backlog backlog;
 	void *doorbell;
 	uint32_t number;
 	atomic_uint arm_sequence;
@@ -362,6 +373,12 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only);
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
 void mthca_cq_count_event(struct ibv_cq *ibcq);
+
+/* backlog.c */
+void mthca_backlog_tell(struct mthca_cq *cq);
+int mthca_backlog_tell_and_unlock(struct mthca_cq *cq, int result);
+void mthca_backlog_add_spare(struct mthca_cq *cq, int64_t entries);
+void mthca_backlog_give_up(struct mthca_cq *cq);
 
 /* poll.c */
 int mthca_cq_poll(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);

@@ -15,10 +15,19 @@ static inline ALWAYS_INLINE int ring_arm(struct mthca_cq *cq, int solicited_only
 	return 0;
 }
 
+static MTHCA_OUT_OF_LINE int arm_after_backlog(struct mthca_cq *cq,
+					       int solicited_only)
+{
+	mthca_backlog_give_up(cq);
+	return ring_arm(cq, solicited_only);
+}
+
 int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 
+	if (unlikely(mthca_backlog_size(cq)))
+		return arm_after_backlog(cq, solicited_only);
 	return ring_arm(cq, solicited_only);
 }
 

@@ -157,6 +157,7 @@ static int try_take(struct mthca_cq *cq, struct ibv_wc *wc)
 	if (!mthca_cqe_is_ready(cqe))
 		return ENOENT;
 
+	mthca_backlog_make_room(cq, cq->unreported + 1);
 	mthca_read_barrier();
 	if (!decode_success(cq, cqe, wc) && !decode_failure(cq, cqe, wc, &kept))
 		return EIO;
@@ -237,6 +238,7 @@ static MTHCA_OUT_OF_LINE int poll_more(struct mthca_cq *cq, int max,
 	struct mthca_cqe *cqe = mthca_cq_next(cq), *end;
 	struct ibv_wc *wc = wcs + 1;
 
+	mthca_backlog_make_room(cq, max);
 	do {
 		end = end_of_run(cq, cqe, wcs + max - wc);
 		mthca_read_barrier();

@@ -42,6 +42,8 @@ static inline ALWAYS_INLINE int step(struct mthca_cq *cq, bool first)
 	if (unlikely(!qp))
 		return step_to_any(cq, first);
 	cq->current_variant = qp->sq.variant;
+	if (!first && unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1)))
+		return step_to_any(cq, first);
 	if (unlikely(!(cqe->queue & MTHCA_CQE_IS_SEND ? retire_send(qp, cqe, &ibcq->wr_id) :
 							retire_recv(cq, qp, cqe, &ibcq->wr_id))))
 		return step_to_any(cq, first);

@@ -217,6 +217,16 @@ static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
 				   mthca_refuse_recv;
 }
 
+/* Each WQE may come to need a CQE. @sign is -1 to set those aside, 1 to free them. */
+static void count_cqes(struct mthca_qp *qp, int64_t sign)
+{
+	struct ibv_qp *ibqp = &qp->verbs.qp;
+	const struct mthca_wq *rq = ibqp->srq ? &mthca_srq_of(ibqp->srq)->wq : &qp->rq;
+
+	mthca_backlog_add_spare(mthca_cq_of(ibqp->send_cq), sign * qp->sq.capacity);
+	mthca_backlog_add_spare(mthca_cq_of(ibqp->recv_cq), sign * rq->capacity);
+}
+
 static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
 {
 	struct ibv_qp *ibqp = &qp->verbs.qp;
@@ -227,6 +237,7 @@ static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
 	mthca_wq_start(&qp->sq, ibqp->qp_num, cap->max_send_sge);
 	mthca_wq_start(&qp->rq, ibqp->qp_num, cap->max_recv_sge);
 	follow_state(qp, IBV_QPS_RESET);
+	count_cqes(qp, -1);
 }
 
 struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
@@ -336,6 +347,13 @@ int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	if (!(mask & IBV_QP_STATE))
 		return 0;
 
+	/*
+	 * Not in ibv_create_qp(): by now a poll that raced with that has either
+	 * seen the lower limit or made its entries visible.
+	 */
+	mthca_backlog_make_room(mthca_cq_of(ibqp->send_cq), 1);
+	mthca_backlog_make_room(mthca_cq_of(ibqp->recv_cq), 1);
+
 	follow_state(qp, attr->qp_state);
 	if (attr->qp_state == IBV_QPS_RESET) {
 		sweep_cqs(qp);
@@ -359,6 +377,7 @@ int mthca_qp_destroy(struct ibv_qp *ibqp)
 	}
 
 	sweep_cqs(qp);
+	count_cqes(qp, 1);
 	mthca_qp_table_remove(table, qp);
 	qp_free(qp, mthca_pd_of(ibqp->pd));
 	return 0;

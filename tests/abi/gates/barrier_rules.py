@@ -32,8 +32,8 @@ RECV = r"(recv|any)_s?rq_{0}"
 POLL = r"poll_(unlocked_)?(tavor|memfree)|poll_more"
 BOTH = "(tavor|memfree)"
 HAND_BACK = (r"(mthca_publish|mmio_write64_be).*"
-             r"(mthca_cq_hand_back)")
-HANDERS = POLL + r"|end_poll_\w+|mthca_cq_sweep"
+             r"(mthca_cq_hand_back|mthca_backlog_tell)")
+HANDERS = POLL + r"|end_poll_\w+|mthca_cq_sweep|mthca_backlog_tell"
 PROVIDER_RULES = [
     Rule("WQE before link", "store", r"prev->link_size, size", "write",
          False, SEND.format(BOTH)),

@@ -6,9 +6,11 @@
 
 TEST(poll_golden_send)
 {
-	const struct fake_object *cq = fake_object(t.cq->handle);
+	const struct fake_object *cq;
 	struct ibv_wc wc;
 
+	use_cq(15);
+	cq = fake_object(t.cq->handle);
 	use_qp(IBV_QPT_RC, 8, 1);
 	expect_empty();
 	CHECK(!post_sends(1, 0x1122334455667788));
@@ -145,6 +147,7 @@ TEST(poll_loses_nothing_to_a_malformed_cqe)
 /* Batches of 3, 1, 2 and 1; the CQE covers two doorbells after the first. */
 TEST(poll_expands_a_send_flush)
 {
+	use_cq(15);
 	use_qp(IBV_QPT_RC, 8, 1);
 	CHECK(!post_sends(3, 0) && !post_sends(1, 3));
 	CHECK(!post_sends(2, 4) && !post_sends(1, 6));

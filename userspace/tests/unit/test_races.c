@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Which calls take a lock, and what the empty poll, which takes none, makes of
- * other threads. Calls are single-stepped with x86's trap flag, so that "another
- * thread" can run between any two instructions. Valgrind has no such flag.
+ * other threads. Calls are single-stepped, so that "another thread" can run between
+ * any two instructions.
  */
-#include <signal.h>
+#include "stepping.h"
 
-#include "test.h"
+#ifdef CAN_STEP
 
-#if defined(__x86_64__) && !defined(FAKE_MEMCHECK)
-
-#define TRAP_FLAG 0x100
 #define LOCK_PREFIX 0xf0
 #define RING 8
 
@@ -42,19 +39,9 @@ static void on_step(int signal, siginfo_t *info, void *context)
 	steps++;
 }
 
-/* Out of line, as the flags pass through the stack. */
-static __attribute__((__noinline__)) void set_stepping(bool on)
-{
-	uint64_t flags = __builtin_ia32_readeflags_u64();
-
-	__builtin_ia32_writeeflags_u64(on ? flags | TRAP_FLAG : flags & ~TRAP_FLAG);
-}
-
 static void start_stepping(void)
 {
-	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
-
-	CHECK(!sigaction(SIGTRAP, &action, NULL));
+	on_each_step(on_step);
 	steps = 0;
 	locked_instructions = 0;
 	set_stepping(true);

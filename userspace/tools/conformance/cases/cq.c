@@ -59,6 +59,22 @@ static void fills_exactly(void)
 	expect_no_event(IBV_EVENT_CQ_ERR);
 }
 
+/* A provider may be slow to tell the card of polls, but only while no queue needs the room. */
+static void fills_after_a_qp_joins(void)
+{
+	struct ibv_cq *cq = new_cq(2 * DEFAULT_DEPTH);
+	struct end *first = new_pair_of((struct shape){}, (struct shape){ .recv_cq = cq });
+	struct end *second;
+
+	exchange(first);
+	exchange(first);
+	second = new_pair_of((struct shape){ .depth = cq->cqe },
+			     (struct shape){ .depth = cq->cqe, .recv_cq = cq });
+	deliver(second, 0, cq->cqe);
+	expect_run(cq, 0, cq->cqe, IBV_WC_SUCCESS);
+	expect_no_event(IBV_EVENT_CQ_ERR);
+}
+
 static void batches(void)
 {
 	struct end *end = new_pair((struct shape){});
@@ -149,6 +165,7 @@ const struct test_case cq_cases[] = {
 	{ CASE(bad_vectors) },
 	{ CASE(in_use) },
 	{ CASE(fills_exactly) },
+	{ CASE(fills_after_a_qp_joins) },
 	{ CASE(batches) },
 	{ CASE(shared), RC | UD },
 	{ CASE(many) },
