@@ -74,6 +74,7 @@ static const struct bench_case {
 	{ "16 atomics", POST, SQ, 16, IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD },
 	{ "16 writes, immediate", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_WRITE_WITH_IMM },
 	{ "16 inline, immediate", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND_WITH_IMM, IBV_SEND_INLINE },
+	{ "16 inline, 400 bytes", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_INLINE, 0, true },
 	{ "16 fenced sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND, IBV_SEND_FENCE },
 	{ "16 fenced inline", POST, SQ, 16, IBV_QPT_RC, IBV_WR_RDMA_WRITE_WITH_IMM, FENCED_INLINE },
 	{ "16 2-entry sends", POST, SQ, 16, IBV_QPT_RC, IBV_WR_SEND, 0, 1 },

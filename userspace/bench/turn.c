@@ -14,7 +14,7 @@
 #define OPCODE_SEND 0x0a
 #define OPCODE_RECEIVED 0x04
 /* Emptying the caches takes far longer than a turn. */
-#define COLD_ROUNDS 100
+#define COLD_ROUNDS 15
 
 enum { SEND_ID = 1, RECV_ID = 2 };
 
