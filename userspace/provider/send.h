@@ -99,16 +99,21 @@ static inline void mthca_copy_ends(void *to, const void *from, size_t length, si
 }
 
 /*
- * Returns the end of the copy. Inline data is short, and a call of memcpy() would
+ * Returns the end of the copy. memcpy() is faster for long data, but a call would
  * cost every request of a list the registers that it clobbers.
  */
 static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from,
-						    size_t length)
+						    size_t length, bool in_list)
 {
-	for (; unlikely(length > 32); length -= 32, from += 32, to += 32)
-		memcpy(to, from, 32);
+	if (!in_list && unlikely(length > 64))
+		return mempcpy(to, from, length);
 
-	if (length >= 16)
+	for (; unlikely(length > 64); length -= 64, from += 64, to += 64)
+		memcpy(to, from, 64);
+
+	if (unlikely(length > 32))
+		mthca_copy_ends(to, from, length, 32);
+	else if (length >= 16)
 		mthca_copy_ends(to, from, length, 16);
 	else if (length >= 8)
 		mthca_copy_ends(to, from, length, 8);

@@ -153,21 +153,27 @@ TEST(send_inline_of_each_length)
 {
 	uint8_t bytes[200];
 	struct ibv_sge sge = { .addr = (uintptr_t)bytes };
-	struct ibv_send_wr wr;
+	struct ibv_send_wr first, second;
+	uint32_t posted = 0;
 
-	use_qp(IBV_QPT_RC, 1, 14);
-	wr = golden_wr(IBV_WR_SEND);
-	wr.send_flags |= IBV_SEND_INLINE;
-	wr.sg_list = &sge;
+	use_qp(IBV_QPT_RC, 4, 14);
+	first = golden_wr(IBV_WR_SEND);
+	first.send_flags |= IBV_SEND_INLINE;
+	first.sg_list = &sge;
+	second = first;
+	first.next = &second;
 	for (sge.length = 1; sge.length < sizeof(bytes); sge.length++) {
-		uint8_t *payload = fake_wqe(t.sq, 0) + 20;
-
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] = (i + sge.length) | 1;
-		CHECK(!post_send(&wr));
-		CHECK(same_bytes(payload, bytes, sge.length) && !payload[sge.length]);
-		fake_complete_send(t.qp, 0, OP_SEND);
-		expect_wc(0, IBV_WC_SUCCESS);
+		/* A list and a lone request are copied in different ways. */
+		CHECK(!post_send(&first) && !post_send(&second));
+		for (int i = 0; i < 3; i++) {
+			uint8_t *payload = fake_wqe(t.sq, posted % 4) + 20;
+
+			CHECK(same_bytes(payload, bytes, sge.length) && !payload[sge.length]);
+			fake_complete_send(t.qp, posted++, OP_SEND);
+			expect_wc(0, IBV_WC_SUCCESS);
+		}
 	}
 }
 
