@@ -243,6 +243,13 @@ def test_a_backlog_that_stays_is_found(failure, path, call, test):
 
 
 @full
+def test_an_srq_without_its_lock_is_found(failure):
+    assert "FAIL an_srq_is_locked_only_between_cqs" in failure(
+        planted("userspace/provider/srq.c", "/srq->only_cq = NULL/d")
+        + f"{QUICK} check TESTS=an_srq_is_locked_only_between_cqs")
+
+
+@full
 def test_a_missing_byte_swap_is_found(failure):
     assert "FAIL send_each_opcode" in failure(
         planted("userspace/provider/send.h", "s/htobe32(rkey)/rkey/")

@@ -338,7 +338,7 @@ static void reclaim_srq_slot(struct mthca_cq *cq, struct mthca_qp *qp,
 
 	srq = mthca_srq_of(qp->verbs.qp.srq);
 	if (mthca_wq_find(&srq->wq, be32toh(cqe->wqe), &slot))
-		mthca_srq_retire(srq, slot, cq->variant);
+		mthca_srq_retire(srq, slot, cq);
 }
 
 /* Removes the CQEs of a QP that the card has let go of (cq.md section 9). */

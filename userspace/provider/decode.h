@@ -72,7 +72,7 @@ retire_recv(const struct mthca_cq *cq, struct mthca_qp *qp,
 	if (!mthca_wq_find(&srq->wq, offset, &slot))
 		return false;
 	*wr_id = slot->wr_id;
-	mthca_srq_retire(srq, slot, cq->variant);
+	mthca_srq_retire(srq, slot, cq);
 	return true;
 }
 

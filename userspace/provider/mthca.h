@@ -157,6 +157,9 @@ struct mthca_srq {
 	struct mthca_wq wq;
 	struct mthca_lock tail_lock;	/* between the pollers of several CQs */
 	struct mthca_slot *tail;	/* last free slot; it cannot be posted */
+	struct mthca_cq *only_cq;	/* if set, its lock guards the tail */
+	struct mthca_lock qps_lock;	/* for changing only_cq and qp_count */
+	unsigned int qp_count;
 	struct mthca_buf buf;
 };
 
@@ -405,6 +408,8 @@ int mthca_srq_query(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr);
 int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr,
 		     int mask);
 int mthca_srq_destroy(struct ibv_srq *ibsrq);
+void mthca_srq_add_qp(struct mthca_srq *srq, struct mthca_cq *recv_cq);
+void mthca_srq_remove_qp(struct mthca_srq *srq);
 
 /* operation.c */
 uint32_t mthca_opcodes_of(enum ibv_qp_type type);

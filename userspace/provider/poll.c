@@ -138,7 +138,7 @@ static bool decode_failure(struct mthca_cq *cq, struct mthca_cqe *cqe,
 	describe_failure(cqe, wc);
 
 	if (srq) {
-		mthca_srq_retire(srq, slot, cq->variant);
+		mthca_srq_retire(srq, slot, cq);
 		return true;
 	}
 

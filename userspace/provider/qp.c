@@ -238,6 +238,8 @@ static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
 	mthca_wq_start(&qp->rq, ibqp->qp_num, cap->max_recv_sge);
 	follow_state(qp, IBV_QPS_RESET);
 	count_cqes(qp, -1);
+	if (ibqp->srq)
+		mthca_srq_add_qp(mthca_srq_of(ibqp->srq), mthca_cq_of(ibqp->recv_cq));
 }
 
 struct ibv_qp *mthca_qp_create(struct ibv_pd *ibpd,
@@ -378,6 +380,8 @@ int mthca_qp_destroy(struct ibv_qp *ibqp)
 
 	sweep_cqs(qp);
 	count_cqes(qp, 1);
+	if (ibqp->srq)
+		mthca_srq_remove_qp(mthca_srq_of(ibqp->srq));
 	mthca_qp_table_remove(table, qp);
 	qp_free(qp, mthca_pd_of(ibqp->pd));
 	return 0;

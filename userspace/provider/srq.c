@@ -3,6 +3,7 @@
 #include <config.h>
 
 #include "abi.h"
+#include "cq.h"
 #include "wq.h"
 
 static void srq_free(struct mthca_srq *srq, struct mthca_pd *pd)
@@ -146,4 +147,32 @@ int mthca_srq_destroy(struct ibv_srq *ibsrq)
 	if (!err)
 		srq_free(mthca_srq_of(ibsrq), mthca_pd_of(ibsrq->pd));
 	return err;
+}
+
+/*
+ * Usually all of an SRQ's QPs share one CQ, and then a poll needs no second lock.
+ * An extended CQ cannot serve: this very thread may hold it, in ibv_start_poll().
+ */
+void mthca_srq_add_qp(struct mthca_srq *srq, struct mthca_cq *recv_cq)
+{
+	struct mthca_cq *only;
+
+	mthca_lock(&srq->qps_lock, MTHCA_LOCKED);
+	only = srq->only_cq;
+	if (!srq->qp_count++) {
+		srq->only_cq = recv_cq->verbs.cq_ex.start_poll ? NULL : recv_cq;
+	} else if (only && only != recv_cq) {
+		mthca_cq_lock(only, MTHCA_LOCKED);
+		srq->only_cq = NULL;
+		mthca_cq_unlock(only, MTHCA_LOCKED);
+	}
+	mthca_unlock(&srq->qps_lock);
+}
+
+/* Call this once the QP's completions are gone. */
+void mthca_srq_remove_qp(struct mthca_srq *srq)
+{
+	mthca_lock(&srq->qps_lock, MTHCA_LOCKED);
+	srq->qp_count--;
+	mthca_unlock(&srq->qps_lock);
 }

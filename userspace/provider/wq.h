@@ -67,21 +67,17 @@ static inline void mthca_wq_retire(struct mthca_wq *wq,
 			      memory_order_release);
 }
 
-/* Puts a slot at the end of the free list; @variant is that of the CQ. */
+/* Puts a slot at the end of the free list. The caller has locked @cq. */
 static inline ALWAYS_INLINE void mthca_srq_retire(struct mthca_srq *srq,
 						  struct mthca_slot *slot,
-						  unsigned int variant)
+						  const struct mthca_cq *cq)
 {
-	unsigned int locking = variant | srq->wq.variant;
-	uint32_t retired;
-
-	mthca_lock(&srq->tail_lock, locking);
+	mthca_lock(&srq->tail_lock, srq->only_cq == cq ? 0 : cq->variant | srq->wq.variant);
 	srq->tail->next = slot;
 	mthca_publish(&srq->tail->wqe->link_addr,
 		      slot->addr | MTHCA_LINK_RECV_ONE);
 	srq->tail = slot;
-	retired = atomic_load_explicit(&srq->wq.retired, memory_order_relaxed);
-	atomic_store_explicit(&srq->wq.retired, retired + 1,
+	atomic_store_explicit(&srq->wq.retired, mthca_count(&srq->wq.retired) + 1,
 			      memory_order_release);
 	mthca_unlock(&srq->tail_lock);
 }

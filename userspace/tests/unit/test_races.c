@@ -232,4 +232,85 @@ TEST(thread_domains_take_no_lock)
 	CHECK(!ibv_dealloc_pd(domain) && !ibv_dealloc_td(parent.td));
 }
 
+static void use_bare_srq(void)
+{
+	t.srq = ibv_create_srq(t.pd, &(struct ibv_srq_init_attr){ .attr = { 3, 1, 0 } });
+	CHECK(t.srq);
+}
+
+static struct ibv_qp *qp_on_srq(struct ibv_cq *cq)
+{
+	struct ibv_qp_init_attr attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.srq = t.srq,
+		.cap.max_send_wr = 1,
+		.qp_type = IBV_QPT_RC,
+	};
+	struct ibv_qp *qp = ibv_create_qp(t.pd, &attr);
+
+	CHECK(qp);
+	return qp;
+}
+
+static void complete_on_srq(struct ibv_qp *qp)
+{
+	struct ibv_recv_wr recv = { .wr_id = completed }, *bad;
+
+	CHECK(!ibv_post_srq_recv(t.srq, &recv, &bad));
+	fake_complete_recv(qp, completed++, OP_RECEIVED);
+}
+
+static int locks_to_poll(struct ibv_qp *qp)
+{
+	struct ibv_wc wc;
+
+	complete_on_srq(qp);
+	start_stepping();
+	CHECK(ibv_poll_cq(qp->recv_cq, 1, &wc) == 1);
+	set_stepping(false);
+	CHECK(wc.wr_id == completed - 1);
+	return locked_instructions;
+}
+
+TEST(an_srq_is_locked_only_between_cqs)
+{
+	struct ibv_cq *other = ibv_create_cq(t.context, RING, NULL, NULL, 0);
+	struct ibv_qp *qps[3];
+
+	use_bare_srq();
+	qps[0] = qp_on_srq(t.cq);
+	qps[1] = qp_on_srq(t.cq);
+	CHECK(locks_to_poll(qps[0]) == 1 && locks_to_poll(qps[1]) == 1);
+
+	CHECK(!ibv_destroy_qp(qps[1]));
+	qps[1] = qp_on_srq(other);
+	qps[2] = qp_on_srq(t.cq);
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		CHECK(locks_to_poll(qps[i]) == 2 && !ibv_destroy_qp(qps[i]));
+
+	qps[0] = qp_on_srq(other);
+	CHECK(locks_to_poll(qps[0]) == 1);
+	CHECK(!ibv_destroy_qp(qps[0]) && !ibv_destroy_cq(other));
+	qps[0] = qp_on_srq(t.cq);
+	CHECK(locks_to_poll(qps[0]) == 1 && !ibv_destroy_qp(qps[0]));
+}
+
+TEST(an_srq_gains_a_cq_during_a_poll)
+{
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(t.context,
+						&(struct ibv_cq_init_attr_ex){ .cqe = RING });
+	struct ibv_qp *first, *second;
+
+	use_bare_srq();
+	first = qp_on_srq(ibv_cq_ex_to_cq(cq));
+	complete_on_srq(first);
+	CHECK(!ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}));
+	second = qp_on_srq(t.cq);
+	CHECK(locks_to_poll(second) == 2);
+	ibv_end_poll(cq);
+	CHECK(!ibv_destroy_qp(first) && !ibv_destroy_qp(second));
+	CHECK(!ibv_destroy_cq(ibv_cq_ex_to_cq(cq)));
+}
+
 #endif
