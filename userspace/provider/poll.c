@@ -219,41 +219,41 @@ static MTHCA_OUT_OF_LINE int poll_contended(struct mthca_cq *cq, int max,
 	return poll_rest(cq, max, wc, 0);
 }
 
-/* Where the ready CQEs from @cqe on end: at most @most, and none past the ring's end. */
-static inline struct mthca_cqe *end_of_run(const struct mthca_cq *cq,
-					   struct mthca_cqe *cqe, size_t most)
+/*
+ * How many CQEs one barrier should serve: those that are ready from @cqe on, up to
+ * @most and the ring's end. On x86, looking ahead would cost more than the barriers.
+ */
+static inline size_t run_length(const struct mthca_cq *cq, const struct mthca_cqe *cqe,
+				size_t most)
 {
-	const struct mthca_cqe *last = cqe + min_t(size_t, most, cq->ring_end - cqe);
+	size_t length = 1;
 
-	do
-		cqe++;
-	while (cqe != last && mthca_cqe_is_ready(cqe));
-	return cqe;
+	most = MTHCA_HOST_IS_X86 ? 1 : min_t(size_t, most, cq->ring_end - cqe);
+	while (length != most && mthca_cqe_is_ready(cqe + length))
+		length++;
+	return length;
 }
 
-/* Goes on from poll_first(), with one barrier for each run of CQEs. */
+/* Goes on from poll_first(), which has filled @wc and seen that another CQE is ready. */
 static MTHCA_OUT_OF_LINE int poll_more(struct mthca_cq *cq, int max,
-				       struct ibv_wc *wcs)
+				       struct ibv_wc *wc)
 {
-	struct mthca_cqe *cqe = mthca_cq_next(cq), *end;
-	struct ibv_wc *wc = wcs + 1;
+	struct mthca_cqe *cqe = mthca_cq_next(cq);
+	size_t run = 0;
+	int done = 1;
 
 	mthca_backlog_make_room(cq, max);
 	do {
-		end = end_of_run(cq, cqe, wcs + max - wc);
-		mthca_read_barrier();
-		do {
-			if (unlikely(!decode_success(cq, cqe, wc))) {
-				mthca_cq_set_next(cq, cqe);
-				return poll_rest(cq, max, wc, (int)(wc - wcs));
-			}
-			mthca_cqe_give_back(cqe);
-			wc++;
-		} while (++cqe != end);
-		cqe = mthca_cq_move_to(cq, cqe);
-	} while (wc != wcs + max && mthca_cqe_is_ready(cqe));
+		if (!run) {
+			run = run_length(cq, cqe, max - done);
+			mthca_read_barrier();
+		}
+		if (unlikely(!decode_success(cq, cqe, ++wc)))
+			return poll_rest(cq, max, wc, done);
+		cqe = mthca_cq_consume(cq, cqe);
+	} while (++done != max && (--run || mthca_cqe_is_ready(cqe)));
 
-	return mthca_cq_finish(cq, (int)(wc - wcs), cq->variant);
+	return mthca_cq_finish(cq, done, cq->variant);
 }
 
 /* The common case, one success. All else is a jump, so it saves few registers. */
