@@ -9,7 +9,7 @@
 #define MAX_LOG_GIDS		5
 #define MAX_LOG_PKEYS		7
 #define MAX_LOG_MCGS		17
-#define MAX_RDB_ENTRIES		(SZ_4G / MTHCA_RDB_ENTRY_SIZE)
+#define MAX_RDB_ENTRIES		((u32)(SZ_4G / MTHCA_RDB_ENTRY_SIZE))
 #define MAX_LOG_UAR_MIB		11
 
 #define MIN_QPS			256	/* providers depend on it */
