@@ -13,8 +13,6 @@ from launcher import builds, sandbox
 from launcher.builds import TRIPLETS
 from sources import DRIVER
 
-pytestmark = pytest.mark.full
-
 COPY = "rsync -r --exclude={'.*',/build,/qemu} /src/ /tmp/build; cd /tmp/build"
 MAKE = "make -s -C /in/kernel/headers M=/tmp/build -j$(nproc) W=1"
 
@@ -27,6 +25,7 @@ def with_kernel(arch, script):
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("arch, machine", [
     ("i386", "Intel 80386"), ("arm64", "AArch64"), ("ppc64", "PowerPC64"),
     ("sparc64", "Sparc v9")])
@@ -36,6 +35,16 @@ def test_compiles_clean_of_sparse(arch, machine):
         {MAKE} KCFLAGS=-Werror C=2 {DRIVER}/ib_mthca.o
         readelf -h {DRIVER}/ib_mthca.o | sed -n 's/ *Machine: *//p'""")
     assert (result.returncode, result.stdout) == (0, f"{machine}\n")
+
+
+def test_no_64_bit_division_on_i386():
+    """The compiler leaves it to libgcc, which the kernel does not have."""
+    result = with_kernel("i386", f"""
+        {MAKE} KCFLAGS=-Werror {DRIVER}/ib_mthca.o
+        nm --undefined-only --just-symbols {DRIVER}/ib_mthca.o""")
+    assert result.returncode == 0, result.stdout
+    assert "ib_register_device" in result.stdout.split()
+    assert re.findall(r"__u?(?:div|mod)\w*di[34]", result.stdout) == []
 
 
 def barrier_gate(arch, before=""):
@@ -49,12 +58,14 @@ def barrier_gate(arch, before=""):
         """)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("arch", TRIPLETS)
 def test_barriers(arch):
     result = barrier_gate(arch)
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("arch, path, edit, rule", [
     ("arm64", "verbs/send.h", "s/dma_wmb/barrier/", "WQE before link"),
     ("ppc64", "verbs/post.h", "s/dma_wmb/barrier/", "WQEs before record"),
@@ -72,6 +83,7 @@ def test_a_dropped_barrier_is_found(arch, path, edit, rule):
     assert result.returncode and f"{rule}: no barrier" in result.stdout
 
 
+@pytest.mark.full
 @pytest.mark.spoils
 @pytest.mark.guests(nodes=2, cpus=1, leave_peer=True, bring_up=False)
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
