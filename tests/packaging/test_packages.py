@@ -81,7 +81,9 @@ def test_an_upgrade_that_dkms_cannot_build(host):
     """Nor could it build the earlier version again."""
     host.run(f"{MAKE} install")
     assert "the earlier one is in place again" in host.run(f"""
-        mkdir /tmp/broken && ln -s /bin/false /tmp/broken/ld
+        mkdir /tmp/broken
+        ln -s /bin/false /tmp/broken/ld
+        ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
         ! PATH=/tmp/broken:$PATH {MAKE} install PARTS=dkms""")
     assert ours(host) == [True] * 3
     assert "installed" in host.run("dkms status mthca-ng")
