@@ -53,9 +53,13 @@ def test_a_send_with_invalidate_is_named(nodes):
     """tests/model shows that such a packet causes this event."""
     with session(nodes, NVME).attached() as link:
         log = Log(link.client)
-        qpn = min(connections(link.client))
-        link.client.set("inject-event", f"{ASYNC_EQ}:{INVALID_REQUEST}:{qpn}")
-        log.wait(f"nvme_rdma got .* QP {qpn:#x}, .*send with invalidate")
+        # Only a QP that has registered a region gets the message.
+        qpns = connections(link.client, "nvme_rdma")
+        for qpn in qpns:
+            link.client.set("inject-event",
+                            f"{ASYNC_EQ}:{INVALID_REQUEST}:{qpn}")
+        log.wait(f"nvme_rdma got .* QP ({'|'.join(map(hex, qpns))}), "
+                 ".*send with invalidate")
         move_data(link)
     [problem] = findings(link.client)
     assert "send with invalidate" in problem and TCP in problem

@@ -34,10 +34,11 @@ def move_data(link):
         assert_stored(link, size, count, seed)
 
 
-def connections(node):
+def connections(node, module=""):
     qps = json.loads(node.run("rdma -j resource show qp").stdout)
     return {qp["lqpn"] for qp in qps
-            if (qp["type"], qp["state"]) == ("RC", "RTS")}
+            if (qp["type"], qp["state"]) == ("RC", "RTS")
+            and module in qp["comm"]}
 
 
 def send_file(node, source, path):
