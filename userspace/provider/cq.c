@@ -110,6 +110,7 @@ static int create_in_kernel(struct mthca_cq *cq, struct mthca_context *ctx,
 	cq->number = FIELD_PREP(MTHCA_CQ_W0_CQN, resp.cqn);
 	mthca_record_assign(&cq->arm_record, cq->number);
 	mthca_record_assign(&cq->consumer_record, cq->number);
+	mthca_cq_init_arming(cq);
 	return 0;
 }
 

@@ -212,6 +212,12 @@ struct mthca_backlog {
 	bool given_up;
 };
 
+/* The bits of a request for an event that never change. */
+struct mthca_arm_request {
+	uint64_t doorbell;
+	uint32_t record;		/* mem-free */
+};
+
 struct mthca_cq {
 	struct verbs_cq verbs;
 	mthca_poll_fn *poll;
@@ -229,6 +235,7 @@ struct mthca_cq {
 	uint32_t number;
 	atomic_uint arm_sequence;
 	struct mthca_record arm_record;
+	struct mthca_arm_request arm[2];	/* by "solicited only" */
 
 	int unreported;			/* consumed by the poll in progress */
 	unsigned int current_variant;	/* of the current CQE's send queue */
@@ -373,6 +380,7 @@ int mthca_cq_destroy(struct ibv_cq *ibcq);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 
 /* notify.c */
+void mthca_cq_init_arming(struct mthca_cq *cq);
 int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only);
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
 void mthca_cq_count_event(struct ibv_cq *ibcq);

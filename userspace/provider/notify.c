@@ -4,14 +4,39 @@
 
 #include "cq.h"
 
+static struct mthca_arm_request tavor_request(uint32_t number, uint32_t cmd)
+{
+	return (struct mthca_arm_request){
+		.doorbell = mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | number,
+					MTHCA_CQ_TAVOR_ARM_HERE),
+	};
+}
+
+static struct mthca_arm_request memfree_request(uint32_t number, uint32_t cmd)
+{
+	return (struct mthca_arm_request){
+		.doorbell = mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | number, 0),
+		.record = FIELD_PREP(MTHCA_RECORD_NUMBER, number) |
+			  FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
+			  FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd),
+	};
+}
+
+void mthca_cq_init_arming(struct mthca_cq *cq)
+{
+	if (cq->variant & MTHCA_MEMFREE) {
+		cq->arm[false] = memfree_request(cq->number, MTHCA_CQ_MEMFREE_ARM_NEXT);
+		cq->arm[true] = memfree_request(cq->number, MTHCA_CQ_MEMFREE_ARM_SOLICITED);
+	} else {
+		cq->arm[false] = tavor_request(cq->number, MTHCA_CQ_TAVOR_ARM_NEXT);
+		cq->arm[true] = tavor_request(cq->number, MTHCA_CQ_TAVOR_ARM_SOLICITED);
+	}
+}
+
 static inline ALWAYS_INLINE int ring_arm(struct mthca_cq *cq, int solicited_only)
 {
-	uint32_t cmd = solicited_only ? MTHCA_CQ_TAVOR_ARM_SOLICITED :
-					MTHCA_CQ_TAVOR_ARM_NEXT;
-
 	mthca_doorbell(cq->doorbell,
-		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
-				   MTHCA_CQ_TAVOR_ARM_HERE));
+		       solicited_only ? cq->arm[true].doorbell : cq->arm[false].doorbell);
 	return 0;
 }
 
@@ -50,21 +75,15 @@ write_arm_record(struct mthca_db_record *record, uint32_t consumed,
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
-	uint32_t cmd = solicited_only ? MTHCA_CQ_MEMFREE_ARM_SOLICITED :
-					MTHCA_CQ_MEMFREE_ARM_NEXT;
+	struct mthca_arm_request request = cq->arm[!!solicited_only];
 	uint32_t sequence = mthca_count(&cq->arm_sequence);
 	uint32_t consumed = mthca_count(&cq->consumed);
 
 	write_arm_record(cq->arm_record.words, consumed,
-			 FIELD_PREP(MTHCA_RECORD_NUMBER, cq->number) |
-			 FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
-			 FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
-			 FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd));
+			 request.record | FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence));
 	udma_to_device_barrier();
-	mthca_doorbell(cq->doorbell,
-		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
-				   FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | cq->number,
-				   consumed));
+	mthca_doorbell(cq->doorbell, request.doorbell |
+		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence), consumed));
 	return 0;
 }
 
