@@ -25,8 +25,7 @@ static inline const void *buffer_of(const struct ibv_sge *sge)
 
 /* Like mthca_put_sges(), but copies the data itself. */
 static inline ALWAYS_INLINE void *put_inline(const struct mthca_qp *qp, void *seg,
-					     const struct ibv_sge *sge, size_t count,
-					     bool in_list)
+					     const struct ibv_sge *sge, size_t count)
 {
 	void *payload = mthca_inline_payload(seg), *end = payload;
 	const struct ibv_sge *last = sge + count;
@@ -40,7 +39,7 @@ static inline ALWAYS_INLINE void *put_inline(const struct mthca_qp *qp, void *se
 		return NULL;
 
 	for (; sge != last; sge++)
-		end = mthca_copy_inline(end, buffer_of(sge), sge->length, in_list);
+		end = mthca_copy_inline(end, buffer_of(sge), sge->length);
 	return mthca_end_inline(seg, end - payload);
 }
 
@@ -79,8 +78,7 @@ static inline ALWAYS_INLINE void *put_control(struct mthca_wqe_header *wqe,
 static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 					   const struct ibv_send_wr *wr,
 					   struct mthca_wqe_header *wqe,
-					   struct mthca_link *link, bool datagram,
-					   bool in_list)
+					   struct mthca_link *link, bool datagram)
 {
 	size_t count = (unsigned int)wr->num_sge;
 	const struct mthca_operation *operation;
@@ -95,7 +93,7 @@ static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 
 	end = (void *)wqe + operation->data_offset;
 	if (unlikely(wr->send_flags & IBV_SEND_INLINE))
-		end = put_inline(qp, end, wr->sg_list, count, in_list);
+		end = put_inline(qp, end, wr->sg_list, count);
 	else
 		end = mthca_put_sges(&qp->sq, end, wr->sg_list, count);
 	if (unlikely(!end))
@@ -154,7 +152,7 @@ post_batch(struct mthca_qp *qp, struct ibv_send_wr *wr, uint32_t room, bool data
 	unsigned int variant = sq->variant;
 
 	do {
-		if (unlikely(!write_any(qp, wr, at.head->wqe, &link, datagram, true)))
+		if (unlikely(!write_any(qp, wr, at.head->wqe, &link, datagram)))
 			break;
 		at.head->wr_id = wr->wr_id;
 		mthca_sq_append(&at, link, !first.size, variant);
@@ -201,8 +199,7 @@ static MTHCA_OUT_OF_LINE int send_lone(struct mthca_qp *qp, struct ibv_send_wr *
 	mthca_lock(&sq->lock, sq->variant);
 	if (!mthca_wq_reserve(sq))
 		return refuse(qp, wr, bad_wr, ENOMEM);
-	if (unlikely(!write_any(qp, wr, sq->at.head->wqe, &link, sq->variant & MTHCA_DATAGRAM,
-				false))) {
+	if (unlikely(!write_any(qp, wr, sq->at.head->wqe, &link, sq->variant & MTHCA_DATAGRAM))) {
 		mthca_unlock(&sq->lock);
 		return refuse(qp, wr, bad_wr, EINVAL);
 	}

@@ -98,18 +98,12 @@ static inline void mthca_copy_ends(void *to, const void *from, size_t length, si
 	memcpy(to + length - size, from + length - size, size);
 }
 
-/*
- * Returns the end of the copy. memcpy() is faster for long data, but a call would
- * cost every request of a list the registers that it clobbers.
- */
-static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from,
-						    size_t length, bool in_list)
+/* Returns the end of the copy. For short data, a call would cost more than the copy. */
+static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from, size_t length)
 {
-	if (!in_list && unlikely(length > 64))
+	/* With unlikely(), gcc would save registers for the call in every request of a list. */
+	if (__builtin_expect_with_probability(length > 64, 0, 0.999))
 		return mempcpy(to, from, length);
-
-	for (; unlikely(length > 64); length -= 64, from += 64, to += 64)
-		memcpy(to, from, 64);
 
 	if (unlikely(length > 32))
 		mthca_copy_ends(to, from, length, 32);

@@ -263,7 +263,7 @@ static inline ALWAYS_INLINE void set_inline(struct mthca_qp *qp, size_t count,
 	payload = mthca_inline_payload(draft->data);
 	end = payload;
 	for (size_t i = 0; i < count; i++)
-		end = mthca_copy_inline(end, bufs[i].addr, bufs[i].length, false);
+		end = mthca_copy_inline(end, bufs[i].addr, bufs[i].length);
 	end_data(draft, mthca_end_inline(draft->data, end - payload));
 }
 
