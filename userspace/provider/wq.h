@@ -91,8 +91,10 @@ static inline bool mthca_sge_is_plain(const struct ibv_sge *sge)
 static inline void mthca_put_pointer(struct mthca_wqe_data *data,
 				     const struct ibv_sge *sge)
 {
-	data->length = htobe32(sge->length);
-	data->lkey = htobe32(sge->lkey);
+	/* Stores limit the speed of a post, so the first two words share one. */
+	__be64 length_and_lkey = htobe64(mthca_words(sge->length, sge->lkey));
+
+	memcpy(data, &length_and_lkey, sizeof(length_and_lkey));
 	data->addr = htobe64(sge->addr);
 }
 
@@ -113,14 +115,16 @@ mthca_put_sges(const struct mthca_wq *wq, struct mthca_wqe_data *data,
 		return NULL;
 
 	for (const struct ibv_sge *end = sge + count; sge != end; sge++) {
-		if (likely(mthca_sge_is_plain(sge))) {
-			mthca_put_pointer(data++, sge);
-		} else if (sge->length == MTHCA_MAX_SGE_LENGTH) {
-			mthca_put_pointer(data, sge);
-			data++->length = 0;
-		} else if (sge->length) {
-			return NULL;
+		struct ibv_sge entry = *sge;
+
+		if (unlikely(!mthca_sge_is_plain(&entry))) {
+			if (!entry.length)
+				continue;
+			if (entry.length > MTHCA_MAX_SGE_LENGTH)
+				return NULL;
+			entry.length = 0;
 		}
+		mthca_put_pointer(data++, &entry);
 	}
 	return data;
 }
