@@ -10,25 +10,25 @@ static inline ALWAYS_INLINE bool marks_end(unsigned int variant)
 	return variant & (MTHCA_MEMFREE | MTHCA_SHARED);
 }
 
-/* Returns the size of the WQE, or 0 if the request is invalid. */
-static inline ALWAYS_INLINE uint32_t
+/* Returns the end of the entries, or NULL if the request is invalid. */
+static inline ALWAYS_INLINE void *
 write_wqe(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
 	  const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
 {
-	struct mthca_wqe_data *end = (void *)(wqe + 1);
+	struct mthca_wqe_data *data = (void *)(wqe + 1), *end = data;
 
 	if (likely(plain)) {
 		mthca_put_pointer(end++, wr->sg_list);
 	} else {
 		end = mthca_put_sges(wq, end, wr->sg_list, (unsigned int)wr->num_sge);
 		if (unlikely(!end))
-			return 0;
+			return NULL;
 	}
 
 	/* Every slot has room for two entries. */
-	if (marks_end(variant) && (plain || mthca_units(wqe, end) <= wq->max_sge))
+	if (marks_end(variant) && (plain || likely(end != data + wq->max_sge)))
 		*end = mthca_list_end;
-	return mthca_units(wqe, end);
+	return end;
 }
 
 /* Tavor mode: ends the chain at @wqe and joins it to @prev, in that order. */
@@ -43,20 +43,21 @@ static inline ALWAYS_INLINE void chain(struct mthca_wqe_header *prev,
 		      MTHCA_LINK_DOORBELL | (shared ? 0 : units));
 }
 
-/* Writes the head slot and steps past it. Returns as write_wqe() does. */
-static inline ALWAYS_INLINE uint32_t
+/* Writes the head slot and steps past it. False if the request is invalid. */
+static inline ALWAYS_INLINE bool
 recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
-	    const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
+	    const struct ibv_recv_wr *wr, uint32_t *units, bool plain, unsigned int variant)
 {
 	struct mthca_cursor was = *at;
 	struct mthca_wqe_header *wqe = was.head->wqe;
-	uint32_t units = write_wqe(wq, wqe, wr, plain, variant);
+	void *end = write_wqe(wq, wqe, wr, plain, variant);
 
-	if (unlikely(!units))
-		return 0;
+	if (unlikely(!end))
+		return false;
 
+	*units = mthca_units(wqe, end);
 	if (!(variant & MTHCA_MEMFREE)) {
-		chain(was.last, wqe, units, variant);
+		chain(was.last, wqe, *units, variant);
 		at->last = wqe;
 	}
 	was.head->wr_id = wr->wr_id;
@@ -64,7 +65,7 @@ recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
 		was.head->ordinal = was.posted + 1;
 	at->head = was.head->next;
 	at->posted = was.posted + 1;
-	return units;
+	return true;
 }
 
 /* Hands the card what was posted since @from. Its first WQE has @units. */
@@ -115,8 +116,7 @@ post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next, unsigned int variant)
 		room = min_t(uint32_t, room, MTHCA_RECV_MAX_BATCH);
 
 	do {
-		units = recv_append(wq, &at, wr, false, variant);
-		if (unlikely(!units))
+		if (unlikely(!recv_append(wq, &at, wr, &units, false, variant)))
 			break;
 		first = first ?: units;
 		wr = wr->next;
@@ -160,45 +160,69 @@ static mthca_recv_fn *const general_routes[] = {
 	MTHCA_MODES(MTHCA_BY_VARIANT, any_srq, MTHCA_SHARED)
 };
 
-/* For a lone request of one buffer. It leaves it to those to wait or refuse. */
-static inline ALWAYS_INLINE int post_common(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-					    struct ibv_recv_wr **bad_wr,
-					    unsigned int variant)
+/* For a list of one, which needs no batches. It leaves it to those to wait or refuse. */
+static inline ALWAYS_INLINE int post_lone(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+					  struct ibv_recv_wr **bad_wr, bool plain,
+					  unsigned int variant)
 {
 	struct mthca_cursor from;
 	uint32_t units;
+	bool valid;
 
-	if (unlikely(!wr || wr->next) || unlikely(wr->num_sge != 1) ||
-	    unlikely(!mthca_sge_is_plain(wr->sg_list)) ||
-	    unlikely(!mthca_try_lock(&wq->lock, wq->variant)) ||
-	    !mthca_wq_reserve(wq))
-		return general_routes[variant](wq, wr, bad_wr);
+	if (unlikely(!mthca_try_lock(&wq->lock, variant)) || !mthca_wq_reserve(wq))
+		return general_routes[variant & ~MTHCA_LOCKED](wq, wr, bad_wr);
 
 	from = wq->at;
-	units = recv_append(wq, &wq->at, wr, true, variant);
-	announce(wq, &from, units, variant);
-	mthca_unlock(&wq->lock);
-	return 0;
+	valid = recv_append(wq, &wq->at, wr, &units, plain, variant);
+	if (likely(valid))
+		announce(wq, &from, units, variant);
+	if (variant & MTHCA_LOCKED)
+		mthca_unlock(&wq->lock);
+	return likely(valid) ? 0 : refuse(wq, wr, bad_wr, EINVAL);
+}
+
+static MTHCA_OUT_OF_LINE int any_lone(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+				      struct ibv_recv_wr **bad_wr)
+{
+	return post_lone(wq, wr, bad_wr, false, wq->variant);
+}
+
+/* The common request is a lone one, of one buffer. */
+static inline ALWAYS_INLINE int choose_route(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+					     struct ibv_recv_wr **bad_wr, unsigned int variant)
+{
+	if (unlikely(!wr || wr->next))
+		return general_routes[variant & ~MTHCA_LOCKED](wq, wr, bad_wr);
+	if (unlikely(wr->num_sge != 1) || unlikely(!mthca_sge_is_plain(wr->sg_list)))
+		return any_lone(wq, wr, bad_wr);
+
+	/* Too few SRQs lack a lock to earn a copy of their own. */
+	if (variant & MTHCA_SHARED)
+		variant |= wq->variant & MTHCA_LOCKED;
+	return post_lone(wq, wr, bad_wr, true, variant);
 }
 
 #define DEFINE_RECV(name, mode, variant)                                       \
 	static int name##mode(struct mthca_wq *wq, struct ibv_recv_wr *wr,     \
 			      struct ibv_recv_wr **bad_wr)                     \
 	{                                                                      \
-		return post_common(wq, wr, bad_wr, variant);                   \
+		return choose_route(wq, wr, bad_wr, variant);                  \
 	}
 
-MTHCA_MODES(DEFINE_RECV, recv_rq, 0)
+MTHCA_MODES(DEFINE_RECV, recv_rq_unlocked, 0)
+MTHCA_MODES(DEFINE_RECV, recv_rq, MTHCA_LOCKED)
 MTHCA_MODES(DEFINE_RECV, recv_srq, MTHCA_SHARED)
 
 mthca_recv_fn *mthca_recv_routine(unsigned int variant)
 {
 	static mthca_recv_fn *const routines[] = {
-		MTHCA_MODES(MTHCA_BY_VARIANT, recv_rq, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, recv_rq_unlocked, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, recv_rq, MTHCA_LOCKED)
 		MTHCA_MODES(MTHCA_BY_VARIANT, recv_srq, MTHCA_SHARED)
+		MTHCA_MODES(MTHCA_BY_VARIANT, recv_srq, MTHCA_SHARED | MTHCA_LOCKED)
 	};
 
-	return routines[variant & ~MTHCA_LOCKED];
+	return routines[variant];
 }
 
 int mthca_refuse_recv(struct mthca_wq *wq, struct ibv_recv_wr *wr,
