@@ -73,10 +73,11 @@ int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 		ibv_inc_rkey(mw->rkey) : mw->rkey + FIELD_PREP(TAVOR_KEY_TAG, 1);
 
 	slot = qp->sq.at.head;
-	seg = mthca_put_header(slot->wqe, bind->send_flags & IBV_SEND_SIGNALED, 0);
+	seg = mthca_put_header(slot->wqe, bind->send_flags & IBV_SEND_SIGNALED);
 	seg = put_bind(seg, &bind->bind_info, mw->rkey);
 	link.size = mthca_units(slot->wqe, seg) | mthca_fence_bit(bind->send_flags);
 	slot->wr_id = bind->wr_id;
 	mthca_sq_post_head(&qp->sq, link, variant);
+	mthca_unlock(&qp->sq.lock);
 	return 0;
 }

@@ -98,6 +98,12 @@ struct mthca_ah {
 	};
 };
 
+/* A struct mthca_link, for keeping. */
+struct mthca_short_link {
+	uint8_t opcode;
+	uint8_t size;
+};
+
 /* What the host remembers about one WQE. */
 struct mthca_slot {
 	uint64_t wr_id;
@@ -106,10 +112,7 @@ struct mthca_slot {
 	uint32_t addr;			/* of the WQE, as the card names it */
 	union {
 		uint32_t ordinal;	/* posted: the queue's count, with this */
-		struct {		/* built by ibv_wr_*(), not yet posted */
-			uint8_t opcode;
-			uint8_t size;	/* as in struct mthca_link */
-		} draft;
+		struct mthca_short_link link;	/* built by ibv_wr_*(), not yet posted */
 	};
 };
 
@@ -167,9 +170,12 @@ struct mthca_srq {
 struct mthca_draft {
 	struct mthca_slot *slot;	/* the latest */
 	void *data;			/* where its data goes */
-	uint32_t count;
-	int err;
-	unsigned int setters;		/* those that it may and must still get */
+	struct mthca_draft_state {	/* small enough for one store */
+		uint32_t count;
+		uint8_t err;
+		uint8_t flags;		/* a set of enum draft_flag */
+		struct mthca_short_link link;	/* of the latest */
+	} state;
 };
 
 /* What an ibv_wr_opcode means on one QP. */

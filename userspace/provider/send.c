@@ -57,7 +57,7 @@ static inline ALWAYS_INLINE void *put_control(struct mthca_wqe_header *wqe,
 					      unsigned int flags, unsigned int parts,
 					      bool datagram)
 {
-	void *seg = mthca_put_header(wqe, flags, 0);
+	void *seg = mthca_put_header(wqe, flags);
 
 	if (unlikely(parts & MTHCA_PART_IMM))
 		wqe->imm = wr->imm_data;
@@ -206,6 +206,7 @@ static MTHCA_OUT_OF_LINE int send_lone(struct mthca_qp *qp, struct ibv_send_wr *
 
 	sq->at.head->wr_id = wr->wr_id;
 	mthca_sq_post_head(sq, link, sq->variant);
+	mthca_unlock(&sq->lock);
 	return 0;
 }
 
@@ -228,6 +229,7 @@ post_common(struct mthca_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
 	mthca_put_pointer(data, wr->sg_list);
 	mthca_sq_post_head(sq, (struct mthca_link){ opcode, mthca_units(wqe, data + 1) },
 			   variant);
+	mthca_unlock(&sq->lock);
 	return 0;
 }
 

@@ -6,7 +6,8 @@
 #include "wq.h"
 
 #define MTHCA_PLAIN_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
-#define MTHCA_SEND_FLAGS(bits) __cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
+/* A header's flags, and the immediate after them as 0 */
+#define MTHCA_SEND_FLAGS(bits) __cpu_to_be64((uint64_t)(MTHCA_WQE_SEND_ONE | (bits)) << 32)
 
 /* What the WQE before it, and perhaps a doorbell, must say about a WQE. */
 struct mthca_link {
@@ -36,10 +37,9 @@ static inline bool mthca_qp_takes(const struct mthca_qp *qp, size_t opcode,
 
 /* Each writer returns the end of what it wrote. This one leaves the link. */
 static inline ALWAYS_INLINE void *mthca_put_header(struct mthca_wqe_header *wqe,
-						   unsigned int send_flags,
-						   __be32 imm)
+						   unsigned int send_flags)
 {
-	static const __be32 hw_flags[] = {
+	static const __be64 hw_flags[] = {
 		[0] = MTHCA_SEND_FLAGS(0),
 		[IBV_SEND_SIGNALED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED),
 		[IBV_SEND_SOLICITED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SOLICITED),
@@ -47,8 +47,8 @@ static inline ALWAYS_INLINE void *mthca_put_header(struct mthca_wqe_header *wqe,
 						       MTHCA_WQE_SOLICITED),
 	};
 
-	wqe->flags = hw_flags[send_flags & MTHCA_PLAIN_FLAGS];
-	wqe->imm = imm;
+	memcpy((void *)wqe + offsetof(struct mthca_wqe_header, flags),
+	       &hw_flags[send_flags & MTHCA_PLAIN_FLAGS], sizeof(*hw_flags));
 	return wqe + 1;
 }
 
@@ -188,7 +188,7 @@ mthca_sq_announce(struct mthca_wq *sq, const struct mthca_cursor *from,
 		       sq->number | mthca_words(word0, first.size & MTHCA_LINK_UNITS));
 }
 
-/* Posts the head slot, whose WQE is written, and unlocks the queue. */
+/* Posts the head slot, whose WQE is written. */
 static inline ALWAYS_INLINE void
 mthca_sq_post_head(struct mthca_wq *sq, struct mthca_link link, unsigned int variant)
 {
@@ -196,7 +196,6 @@ mthca_sq_post_head(struct mthca_wq *sq, struct mthca_link link, unsigned int var
 
 	mthca_sq_append(&at, link, true, variant);
 	mthca_sq_announce(sq, &from, &at, link, variant);
-	mthca_unlock(&sq->lock);
 }
 
 #endif

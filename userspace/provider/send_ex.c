@@ -7,7 +7,8 @@
 
 #include "send.h"
 
-enum setter {
+/* The setters that the latest request may still get, and what the draft is like. */
+enum draft_flag {
 	SET_POINTERS = 1 << 0,
 	SET_INLINE = 1 << 1,
 	SET_RESULT = 1 << 2,	/* the one pointer of an atomic */
@@ -15,6 +16,8 @@ enum setter {
 	SET_ANY = SET_POINTERS | SET_INLINE,
 	SET_DATA = SET_POINTERS | SET_INLINE | SET_RESULT,
 	SET_REQUIRED = SET_RESULT | SET_ADDRESS,
+	DRAFT_EMPTY = 1 << 4,
+	DRAFT_LONE = 1 << 5,	/* one request, with no fence */
 };
 
 static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
@@ -25,9 +28,11 @@ static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
 /* Dooms the whole draft. The first error is the one reported. */
 static MTHCA_OUT_OF_LINE void spoil(struct mthca_qp *qp, int err, const char *why)
 {
-	if (!qp->draft.err)
-		qp->draft.err = mthca_refuse(qp->sq.context, err, "%s", why);
-	qp->draft.setters = 0;
+	struct mthca_draft_state *state = &qp->draft.state;
+
+	if (!state->err)
+		state->err = mthca_refuse(qp->sq.context, err, "%s", why);
+	state->flags = 0;
 }
 
 /* Which setter is called decides whether the data is inline. */
@@ -36,22 +41,24 @@ static inline unsigned int flags_of(const struct mthca_qp *qp)
 	return qp->verbs.qp_ex.wr_flags & ~IBV_SEND_INLINE;
 }
 
-/* Makes @slot the latest request, which waits for those setters. */
+/* Makes @slot the latest of @count requests. */
 static inline ALWAYS_INLINE void *
-take_slot(struct mthca_qp *qp, struct mthca_slot *slot, struct mthca_operation operation,
-	  unsigned int flags, __be32 imm, unsigned int setters)
+take_slot(struct mthca_qp *qp, struct mthca_slot *slot, uint32_t count,
+	  struct mthca_operation operation, unsigned int flags, unsigned int draft_flags)
 {
 	struct mthca_wqe_header *wqe = slot->wqe;
 	struct mthca_draft *draft = &qp->draft;
 
-	draft->count++;
-	draft->setters = setters;
+	draft->state = (struct mthca_draft_state){
+		.count = count,
+		.flags = draft_flags,
+		.link.opcode = operation.hw_opcode,
+		.link.size = operation.data_offset / MTHCA_WQE_UNIT | mthca_fence_bit(flags),
+	};
 	draft->slot = slot;
 	slot->wr_id = qp->verbs.qp_ex.wr_id;
-	slot->draft.opcode = operation.hw_opcode;
-	slot->draft.size = operation.data_offset / MTHCA_WQE_UNIT | mthca_fence_bit(flags);
 	draft->data = (void *)wqe + operation.data_offset;
-	return mthca_put_header(wqe, flags, imm);
+	return mthca_put_header(wqe, flags);
 }
 
 static MTHCA_OUT_OF_LINE void *refuse_builder(struct mthca_qp *qp, enum ibv_wr_opcode opcode)
@@ -61,7 +68,7 @@ static MTHCA_OUT_OF_LINE void *refuse_builder(struct mthca_qp *qp, enum ibv_wr_o
 
 	if (err)
 		spoil(qp, err, why);
-	else if (qp->draft.setters & SET_REQUIRED)
+	else if (qp->draft.state.flags & SET_REQUIRED)
 		spoil(qp, EINVAL, "the last request lacks a setter");
 	else
 		spoil(qp, ENOMEM, "the send queue is full");
@@ -74,15 +81,24 @@ static MTHCA_OUT_OF_LINE void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opc
 {
 	struct mthca_draft *draft = &qp->draft;
 	unsigned int flags = flags_of(qp);
-	struct mthca_slot *slot;
+	struct mthca_slot *slot = qp->sq.at.head;
+	uint32_t count = draft->state.count;
 	void *seg;
 
-	if (!mthca_qp_takes(qp, opcode, flags) || unlikely(draft->setters & SET_REQUIRED) ||
-	    unlikely(draft->count == mthca_wq_room(&qp->sq)))
+	if (unlikely(draft->state.err))
+		return NULL;
+	if (!mthca_qp_takes(qp, opcode, flags) || unlikely(draft->state.flags & SET_REQUIRED) ||
+	    unlikely(count == mthca_wq_room(&qp->sq)))
 		return refuse_builder(qp, opcode);
 
-	slot = draft->count ? draft->slot->next : qp->sq.at.head;
-	seg = take_slot(qp, slot, qp->operations[opcode], flags, imm, setters);
+	if (count) {
+		draft->slot->link = draft->state.link;
+		slot = draft->slot->next;
+	} else if (likely(!(flags & IBV_SEND_FENCE))) {
+		setters |= DRAFT_LONE;
+	}
+	seg = take_slot(qp, slot, count + 1, qp->operations[opcode], flags, setters);
+	slot->wqe->imm = imm;
 	mthca_ask_for_checksums(slot->wqe, flags);
 	return seg;
 }
@@ -90,8 +106,8 @@ static MTHCA_OUT_OF_LINE void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opc
 /* Whether a send would be the first request, and have no unusual flag. */
 static inline bool is_common(struct mthca_qp *qp)
 {
-	return likely(!qp->draft.count) && likely(!(flags_of(qp) & ~MTHCA_PLAIN_FLAGS)) &&
-	       likely(mthca_wq_room(&qp->sq));
+	return likely(qp->draft.state.flags & DRAFT_EMPTY) &&
+	       likely(!(flags_of(qp) & ~MTHCA_PLAIN_FLAGS)) && likely(mthca_wq_room(&qp->sq));
 }
 
 static MTHCA_OUT_OF_LINE void build_rdma(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
@@ -122,7 +138,8 @@ static void wr_send(struct ibv_qp_ex *ibqp)
 	struct mthca_qp *qp = qp_of(ibqp);
 
 	if (is_common(qp))
-		take_slot(qp, qp->sq.at.head, send, ibqp->wr_flags & MTHCA_PLAIN_FLAGS, 0, SET_ANY);
+		take_slot(qp, qp->sq.at.head, 1, send, ibqp->wr_flags & MTHCA_PLAIN_FLAGS,
+			  SET_ANY | DRAFT_LONE);
 	else
 		begin(qp, IBV_WR_SEND, 0, SET_ANY);
 }
@@ -178,8 +195,8 @@ static MTHCA_OUT_OF_LINE void refuse_setter(struct mthca_qp *qp)
 /* Records that the latest WQE has its data, which reaches to @end. */
 static inline void end_data(struct mthca_draft *draft, const void *end)
 {
-	draft->slot->draft.size += (size_t)(end - draft->data) / MTHCA_WQE_UNIT;
-	draft->setters &= ~SET_DATA;
+	draft->state.link.size += (size_t)(end - draft->data) / MTHCA_WQE_UNIT;
+	draft->state.flags &= ~SET_DATA;
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah,
@@ -187,13 +204,13 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah,
 {
 	struct mthca_qp *qp = qp_of(ibqp);
 
-	if (unlikely(!ah || !(qp->draft.setters & SET_ADDRESS))) {
+	if (unlikely(!ah || !(qp->draft.state.flags & SET_ADDRESS))) {
 		refuse_setter(qp);
 		return;
 	}
 
 	mthca_put_ud((void *)(qp->draft.slot->wqe + 1), ah, qpn, qkey);
-	qp->draft.setters &= ~SET_ADDRESS;
+	qp->draft.state.flags &= ~SET_ADDRESS;
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count,
@@ -203,8 +220,8 @@ static void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count,
 	struct mthca_draft *draft = &qp->draft;
 	void *end = NULL;
 
-	if (likely(draft->setters & SET_POINTERS) ||
-	    ((draft->setters & SET_RESULT) && count == 1 &&
+	if (likely(draft->state.flags & SET_POINTERS) ||
+	    ((draft->state.flags & SET_RESULT) && count == 1 &&
 	     sge->length == MTHCA_ATOMIC_BYTES))
 		end = mthca_put_sges(&qp->sq, draft->data, sge, count);
 
@@ -229,7 +246,7 @@ static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr,
 	struct mthca_draft *draft = &qp_of(ibqp)->draft;
 	struct mthca_wqe_data *data = draft->data;
 
-	if (unlikely(!(draft->setters & SET_POINTERS) || !mthca_sge_is_plain(&sge))) {
+	if (unlikely(!(draft->state.flags & SET_POINTERS) || !mthca_sge_is_plain(&sge))) {
 		set_any_sge(ibqp, lkey, addr, length);
 		return;
 	}
@@ -254,7 +271,7 @@ static inline ALWAYS_INLINE void set_inline(struct mthca_qp *qp, size_t count,
 	struct mthca_draft *draft = &qp->draft;
 	void *payload, *end;
 
-	if (unlikely(!(draft->setters & SET_INLINE) ||
+	if (unlikely(!(draft->state.flags & SET_INLINE) ||
 		     !fits_inline(qp->max_inline, count, bufs))) {
 		refuse_setter(qp);
 		return;
@@ -283,11 +300,7 @@ static void wr_set_inline(struct ibv_qp_ex *ibqp, void *addr, size_t length)
 /* Also the start for a queue that has no lock. */
 static void wr_start_owned(struct ibv_qp_ex *ibqp)
 {
-	struct mthca_draft *draft = &qp_of(ibqp)->draft;
-
-	draft->count = 0;
-	draft->err = 0;
-	draft->setters = 0;
+	qp_of(ibqp)->draft.state = (struct mthca_draft_state){ .flags = DRAFT_EMPTY };
 }
 
 static void wr_start_locked(struct ibv_qp_ex *ibqp)
@@ -303,32 +316,34 @@ static void wr_abort(struct ibv_qp_ex *ibqp)
 	mthca_unlock(&sq->lock);
 }
 
-static inline struct mthca_link link_of(const struct mthca_slot *slot)
+static inline struct mthca_link widen(struct mthca_short_link link)
 {
-	return (struct mthca_link){ slot->draft.opcode, slot->draft.size };
+	return (struct mthca_link){ link.opcode, link.size };
 }
 
 static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 {
 	struct mthca_wq *sq = &qp->sq;
-	uint32_t left = qp->draft.count;
+	uint32_t left = qp->draft.state.count;
 	unsigned int variant = sq->variant;
-	int err = qp->draft.err;
+	int err = qp->draft.state.err;
 
-	if (unlikely(!err && ((qp->draft.setters & SET_REQUIRED) || !qp->may_send)))
+	if (unlikely(!err && ((qp->draft.state.flags & SET_REQUIRED) || !qp->may_send)))
 		err = mthca_refuse(sq->context, EINVAL, "%s",
 				   qp->may_send ? "the last request lacks a setter" :
 						  "the QP has not reached RTS");
 
+	if (left)
+		qp->draft.slot->link = qp->draft.state.link;
 	while (left && likely(!err)) {
 		uint32_t count = mthca_batch_limit(left, variant);
 		struct mthca_cursor from = sq->at, at = from;
-		struct mthca_link first = link_of(at.head);
+		struct mthca_link first = widen(at.head->link);
 
 		left -= count;
 		mthca_sq_append(&at, first, true, variant);
 		while (--count)
-			mthca_sq_append(&at, link_of(at.head), false, variant);
+			mthca_sq_append(&at, widen(at.head->link), false, variant);
 		mthca_sq_announce(sq, &from, &at, first, variant);
 	}
 
@@ -338,16 +353,17 @@ static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 
 static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int variant)
 {
-	struct mthca_link link = link_of(qp->sq.at.head);
-	const struct mthca_draft *draft = &qp->draft;
+	const struct mthca_draft_state *state = &qp->draft.state;
+	struct mthca_link link = widen(state->link);
 
-	if (unlikely(draft->count != 1) || unlikely(draft->setters & SET_REQUIRED) ||
-	    unlikely(draft->err) || unlikely(!qp->may_send) ||
-	    unlikely(link.size & ~MTHCA_LINK_UNITS))
+	if (unlikely((state->flags & (DRAFT_LONE | SET_REQUIRED)) != DRAFT_LONE) ||
+	    unlikely(!qp->may_send))
 		return complete_any(qp);
 
 	link.size &= MTHCA_LINK_UNITS;
 	mthca_sq_post_head(&qp->sq, link, variant);
+	if (variant & MTHCA_LOCKED)
+		mthca_unlock(&qp->sq.lock);
 	return 0;
 }
 
@@ -357,19 +373,21 @@ static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int varia
 		return complete(qp_of(ibqp), variant);                         \
 	}
 
-MTHCA_MODES(DEFINE_COMPLETE, complete, 0)
+MTHCA_MODES(DEFINE_COMPLETE, complete_unlocked, 0)
+MTHCA_MODES(DEFINE_COMPLETE, complete, MTHCA_LOCKED)
 
 void mthca_qp_init_ex(struct mthca_qp *qp)
 {
 	static int (*const completers[])(struct ibv_qp_ex *) = {
-		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete_unlocked, 0)
+		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete, MTHCA_LOCKED)
 	};
 	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
 	struct ibv_qp_ex *ex = &qp->verbs.qp_ex;
 
 	qp->verbs.comp_mask |= VERBS_QP_EX;
 	ex->wr_start = qp->sq.variant & MTHCA_LOCKED ? wr_start_locked : wr_start_owned;
-	ex->wr_complete = completers[qp->sq.variant & MTHCA_MEMFREE];
+	ex->wr_complete = completers[qp->sq.variant & ~MTHCA_DATAGRAM];
 	ex->wr_abort = wr_abort;
 	ex->wr_send = datagram ? wr_datagram : wr_send;
 	ex->wr_send_imm = datagram ? wr_datagram_imm : wr_send_imm;

@@ -136,6 +136,9 @@ TEST(builders_post_nothing_after_a_mistake)
 	expect_nothing_posted(qp, ENOMEM);
 	ibv_wr_set_sge_list(qp, 1, sges);
 	expect_nothing_posted(qp, EINVAL);
+	ibv_wr_set_sge_list(qp, 1, sges);
+	build_send(qp);
+	expect_nothing_posted(qp, EINVAL);
 	build_send(qp);
 	ibv_wr_set_sge_list(qp, 1, sges);
 	expect_nothing_posted(qp, EINVAL);
