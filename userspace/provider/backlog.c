@@ -46,16 +46,15 @@ int mthca_backlog_tell_and_unlock(struct mthca_cq *cq, int result)
 void mthca_backlog_add_spare(struct mthca_cq *cq, int64_t entries)
 {
 	struct mthca_backlog *backlog = &cq->backlog;
-	bool worthwhile;
+	int64_t most;
 
 	if (cq->variant & MTHCA_MEMFREE)
 		return;
 
 	mthca_lock(&backlog->lock, MTHCA_LOCKED);
 	backlog->spare += entries;
-	/* The poll in progress takes one of the spare entries. */
-	worthwhile = backlog->spare > 1 && !backlog->given_up;
-	atomic_store(&backlog->limit, worthwhile ? min_t(int64_t, backlog->spare, MOST_UNTOLD) : 0);
+	most = backlog->given_up ? 0 : backlog->spare - MTHCA_SHORT_POLL;
+	atomic_store(&backlog->limit, most > 0 ? min_t(int64_t, most + 1, MOST_UNTOLD) : 0);
 	mthca_unlock(&backlog->lock);
 }
 

@@ -297,6 +297,7 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 	if (err)
 		return err;
 
+	mthca_cq_copy_current(cq);
 	/* The card must count the pending entries as we do. */
 	mthca_backlog_tell(cq);
 	cmd.lkey = cq->rings[order]->mr.ibv_mr.lkey;
@@ -348,6 +349,7 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 	uint32_t removed = 0, pending;
 
 	mthca_cq_lock(cq, cq->variant);
+	mthca_cq_copy_current(cq);
 	pending = count_pending(cq);
 	mthca_backlog_make_room(cq, pending);
 	for (uint32_t i = pending; i--;) {

@@ -56,6 +56,15 @@ static inline struct mthca_cqe *mthca_cq_consume(struct mthca_cq *cq,
 	return mthca_cq_move_to(cq, cqe + 1);
 }
 
+/* Lets ibv_wc_read_*() outlast a change to the ring. */
+static inline void mthca_cq_copy_current(struct mthca_cq *cq)
+{
+	if (cq->current && cq->current != &cq->copy) {
+		cq->copy = *cq->current;
+		cq->current = &cq->copy;
+	}
+}
+
 /* With the fence, whoever sees a change to the CQ also sees that it was locked. */
 static inline bool mthca_cq_try_lock(struct mthca_cq *cq, unsigned int variant)
 {
@@ -100,6 +109,9 @@ static inline bool mthca_cq_is_idle(struct mthca_cq *cq)
 	return likely(mthca_count(&cq->lock.sequence) == (before & ~MTHCA_LOCK_HELD));
 }
 
+/* A backlog always leaves room for a poll of this many, which so need not look. */
+#define MTHCA_SHORT_POLL 8
+
 static inline uint32_t mthca_backlog_size(const struct mthca_cq *cq)
 {
 	return mthca_count(&cq->backlog.added) - mthca_count(&cq->backlog.told);
@@ -110,7 +122,7 @@ static inline bool mthca_backlog_has_room(const struct mthca_cq *cq, uint32_t co
 {
 	uint32_t size = mthca_backlog_size(cq);
 
-	return !size || size + coming <= mthca_count(&cq->backlog.limit);
+	return !size || size + coming < mthca_count(&cq->backlog.limit) + MTHCA_SHORT_POLL;
 }
 
 static inline void mthca_backlog_make_room(struct mthca_cq *cq, uint32_t coming)

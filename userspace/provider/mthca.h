@@ -139,7 +139,7 @@ struct mthca_wq {
 	struct mthca_record record;
 
 	struct mthca_slot *slots;
-	uint32_t slot_count;
+	size_t slot_count;
 	uint32_t base;
 	uint32_t log_stride;
 	unsigned int variant;
@@ -210,7 +210,7 @@ struct mthca_cq_lock {
 
 /* Tavor mode: what the card has yet to be told; see backlog.c. */
 struct mthca_backlog {
-	atomic_uint limit;		/* 0 if the card is told at once */
+	atomic_uint limit;		/* the size that is told, or 0 for no backlog */
 	atomic_uint added;		/* only pollers change this */
 	atomic_uint told;
 	struct mthca_lock lock;		/* for changing all the others */
@@ -244,8 +244,9 @@ struct mthca_cq {
 	struct mthca_arm_request arm[2];	/* by "solicited only" */
 
 	int unreported;			/* consumed by the poll in progress */
-	unsigned int current_variant;	/* of the current CQE's send queue */
-	struct mthca_cqe current;	/* of ibv_start_poll() */
+	unsigned int current_variant;	/* of the QP, if the current CQE is a receive */
+	const struct mthca_cqe *current;	/* of ibv_start_poll(); in the ring, or: */
+	struct mthca_cqe copy;
 
 	struct mthca_pd *domain;	/* the parent domain, if any */
 	unsigned int order;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The ibv_start_poll() interface. A step keeps its CQE, to decode what is asked for. */
+/*
+ * The ibv_start_poll() interface. A step points at its CQE, to decode what is asked
+ * for. The card cannot reuse that entry before the poll has ended.
+ */
 #include <config.h>
 
 #include "decode.h"
@@ -13,8 +16,13 @@ static struct mthca_cq *cq_of(struct ibv_cq_ex *ibcq)
 static MTHCA_OUT_OF_LINE int step_to_any(struct mthca_cq *cq, bool first)
 {
 	struct ibv_wc wc;
-	int err = mthca_cq_take(cq, &wc);
+	int err;
 
+	if (first)
+		cq->unreported = 0;
+	/* A CQE that stands for several flushes is rewritten. */
+	mthca_cq_copy_current(cq);
+	err = mthca_cq_take(cq, &wc);
 	if (!err) {
 		cq->verbs.cq_ex.status = wc.status;
 		cq->verbs.cq_ex.wr_id = wc.wr_id;
@@ -37,19 +45,21 @@ static inline ALWAYS_INLINE int step(struct mthca_cq *cq, bool first)
 	}
 
 	mthca_read_barrier();
-	cq->current = *cqe;
+	cq->current = cqe;
 	qp = find_qp(cq, cqe);
 	if (unlikely(!qp))
 		return step_to_any(cq, first);
-	cq->current_variant = qp->sq.variant;
-	if (!first && unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1)))
-		return step_to_any(cq, first);
-	if (unlikely(!(cqe->queue & MTHCA_CQE_IS_SEND ? retire_send(qp, cqe, &ibcq->wr_id) :
-							retire_recv(cq, qp, cqe, &ibcq->wr_id))))
-		return step_to_any(cq, first);
+	if (likely(cqe->queue & MTHCA_CQE_IS_SEND)) {
+		if (unlikely(!retire_send(qp, cqe, &ibcq->wr_id)))
+			return step_to_any(cq, first);
+	} else {
+		cq->current_variant = qp->sq.variant;
+		if (unlikely(!retire_recv(cq, qp, cqe, &ibcq->wr_id)))
+			return step_to_any(cq, first);
+	}
 
 	ibcq->status = IBV_WC_SUCCESS;
-	cq->unreported++;
+	cq->unreported = first ? 1 : cq->unreported + 1;
 	mthca_cq_consume(cq, cqe);
 	return 0;
 }
@@ -66,7 +76,6 @@ static MTHCA_OUT_OF_LINE int start_owned(struct ibv_cq_ex *ibcq,
 	if (likely(attr) && unlikely(attr->comp_mask))
 		return refuse_start(ibcq);
 
-	cq_of(ibcq)->unreported = 0;
 	return step(cq_of(ibcq), true);
 }
 
@@ -81,9 +90,20 @@ static int start_locked(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
 	return start_owned(ibcq, NULL);
 }
 
+static MTHCA_OUT_OF_LINE int tell_and_go_on(struct ibv_cq_ex *ibcq)
+{
+	mthca_backlog_tell(cq_of(ibcq));
+	return ibv_next_poll(ibcq);
+}
+
 static int next_poll(struct ibv_cq_ex *ibcq)
 {
-	return step(cq_of(ibcq), false);
+	struct mthca_cq *cq = cq_of(ibcq);
+
+	if (unlikely(cq->unreported >= MTHCA_SHORT_POLL) &&
+	    unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1)))
+		return tell_and_go_on(ibcq);
+	return step(cq, false);
 }
 
 #define DEFINE_END(name, mode, variant)                                        \
@@ -101,7 +121,7 @@ MTHCA_MODES(DEFINE_END, end_poll, MTHCA_LOCKED)
 static inline ALWAYS_INLINE struct ibv_wc describe(struct ibv_cq_ex *ibcq)
 {
 	const struct mthca_cq *cq = cq_of(ibcq);
-	const struct mthca_cqe *cqe = &cq->current;
+	const struct mthca_cqe *cqe = cq->current;
 	struct ibv_wc wc = { .qp_num = be32toh(cqe->qpn) };
 
 	if (unlikely(mthca_cqe_is_error(cqe))) {

@@ -254,6 +254,40 @@ TEST(poll_extended)
 	expect_empty();
 }
 
+/* Only a CQ that has no lock can be changed in the middle of a poll. */
+static struct ibv_cq_ex *use_unlocked_cq(void)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = 7,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
+	};
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(t.context, &attr);
+
+	CHECK(cq && !ibv_destroy_cq(t.cq));
+	t.cq = ibv_cq_ex_to_cq(cq);
+	return cq;
+}
+
+TEST(the_current_completion_outlasts_a_sweep)
+{
+	struct ibv_cq_ex *cq = use_unlocked_cq();
+	uint8_t *entry = fake_object(t.cq->handle)->region->addr;
+	struct ibv_qp *other;
+
+	use_qp(IBV_QPT_UD, 8, 1);
+	other = extra_qp();
+	CHECK(!post_recvs(1, 5));
+	fake_write_cqe(t.cq, golden_cqe_datagram);
+	CHECK(!ibv_start_poll(cq, NULL) && !ibv_destroy_qp(other));
+
+	/* A sweep may hand entries back, and the card reuses the oldest first. */
+	memset(entry, 0, sizeof(golden_cqe_datagram) - 1);
+	CHECK(ibv_wc_read_byte_len(cq) == GOLDEN_LENGTH);
+	CHECK(ibv_wc_read_src_qp(cq) == GOLDEN_DEST_QPN);
+	ibv_end_poll(cq);
+}
+
 #ifdef FAKE_MEMCHECK
 static bool is_undefined(const void *addr)
 {
