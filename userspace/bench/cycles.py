@@ -21,10 +21,6 @@ GOALS = [
     (r"poll one.*", 2.5),
     (r"poll 16 .*", 3),
     (r"turn", 2),
-    # In Tavor mode, ours must also look for entries that it has not reported.
-    (r"arm", 0),
-    # Ours is slower here; see mthca_copy_inline().
-    (r"16 inline, 400 bytes", 0),
     (r".*", 1),
 ]
 
@@ -89,7 +85,7 @@ def table(races: Races) -> str:
         rows[0] += [f"Stock, {mode}", "Ours", "Ratio"]
     for case, modes in races.items():
         rows.append([case + ", against our turn" * (case == EXTENDED),
-                     f"{goal_of(case) or ''}",
+                     str(goal_of(case)),
                      *(cell for mode in MODES
                        for cell in modes[mode].cells())])
     return markdown(rows)
