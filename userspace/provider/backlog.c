@@ -42,7 +42,7 @@ int mthca_backlog_tell_and_unlock(struct mthca_cq *cq, int result)
 	return result;
 }
 
-/* After taking entries away, call mthca_backlog_make_room() before they are used. */
+/* After taking entries away, call mthca_backlog_tell() before they are used. */
 void mthca_backlog_add_spare(struct mthca_cq *cq, int64_t entries)
 {
 	struct mthca_backlog *backlog = &cq->backlog;

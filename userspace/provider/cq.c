@@ -297,8 +297,11 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 	if (err)
 		return err;
 
+	/* The card must count the pending entries as we do, even in the middle of a poll. */
 	mthca_cq_copy_current(cq);
-	/* The card must count the pending entries as we do. */
+	if (cq->unreported)
+		mthca_cq_hand_back(cq, cq->unreported, cq->variant);
+	cq->unreported = 0;
 	mthca_backlog_tell(cq);
 	cmd.lkey = cq->rings[order]->mr.ibv_mr.lkey;
 	err = ibv_cmd_resize_cq(ibcq, (int)mask_of(order), &cmd.ibv_cmd,

@@ -183,4 +183,13 @@ static inline ALWAYS_INLINE int mthca_cq_finish(struct mthca_cq *cq, int count,
 	return count;
 }
 
+/* The same for a poll that counts in cq->unreported. */
+static inline ALWAYS_INLINE void mthca_cq_end_poll(struct mthca_cq *cq, unsigned int variant)
+{
+	int count = cq->unreported;
+
+	cq->unreported = 0;
+	mthca_cq_finish(cq, count, variant);
+}
+
 #endif

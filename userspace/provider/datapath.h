@@ -38,6 +38,13 @@ enum mthca_variant {
  */
 #define MTHCA_OUT_OF_LINE __attribute__((noinline))
 
+/* For a call in a loop. With unlikely(), gcc would save registers for it in every turn. */
+#if __GNUC__ >= 9
+#define mthca_rarely(condition) __builtin_expect_with_probability(condition, 0, 0.999)
+#else
+#define mthca_rarely(condition) unlikely(condition)
+#endif
+
 #define MTHCA_SEQUENCE(...) __VA_ARGS__
 
 /* Expands to emit(name, mode, variant) for each mode. */

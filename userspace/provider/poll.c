@@ -208,7 +208,7 @@ static MTHCA_OUT_OF_LINE int poll_rest(struct mthca_cq *cq, int max,
 		wc++;
 	}
 
-	mthca_cq_finish(cq, cq->unreported, cq->variant);
+	mthca_cq_end_poll(cq, cq->variant);
 	return !done && err == EIO ? -EIO : done;
 }
 

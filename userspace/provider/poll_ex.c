@@ -18,8 +18,6 @@ static MTHCA_OUT_OF_LINE int step_to_any(struct mthca_cq *cq, bool first)
 	struct ibv_wc wc;
 	int err;
 
-	if (first)
-		cq->unreported = 0;
 	/* A CQE that stands for several flushes is rewritten. */
 	mthca_cq_copy_current(cq);
 	err = mthca_cq_take(cq, &wc);
@@ -27,7 +25,7 @@ static MTHCA_OUT_OF_LINE int step_to_any(struct mthca_cq *cq, bool first)
 		cq->verbs.cq_ex.status = wc.status;
 		cq->verbs.cq_ex.wr_id = wc.wr_id;
 	} else if (first) {
-		mthca_cq_finish(cq, cq->unreported, cq->variant);
+		ibv_end_poll(&cq->verbs.cq_ex);
 	}
 	return err;
 }
@@ -49,6 +47,12 @@ static inline ALWAYS_INLINE int step(struct mthca_cq *cq, bool first)
 	qp = find_qp(cq, cqe);
 	if (unlikely(!qp))
 		return step_to_any(cq, first);
+	if (!first && unlikely(cq->unreported >= MTHCA_SHORT_POLL) &&
+	    unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1))) {
+		cq->current_variant = qp->sq.variant;
+		return step_to_any(cq, first);
+	}
+
 	if (likely(cqe->queue & MTHCA_CQE_IS_SEND)) {
 		if (unlikely(!retire_send(qp, cqe, &ibcq->wr_id)))
 			return step_to_any(cq, first);
@@ -90,28 +94,15 @@ static int start_locked(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
 	return start_owned(ibcq, NULL);
 }
 
-static MTHCA_OUT_OF_LINE int tell_and_go_on(struct ibv_cq_ex *ibcq)
-{
-	mthca_backlog_tell(cq_of(ibcq));
-	return ibv_next_poll(ibcq);
-}
-
 static int next_poll(struct ibv_cq_ex *ibcq)
 {
-	struct mthca_cq *cq = cq_of(ibcq);
-
-	if (unlikely(cq->unreported >= MTHCA_SHORT_POLL) &&
-	    unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1)))
-		return tell_and_go_on(ibcq);
-	return step(cq, false);
+	return step(cq_of(ibcq), false);
 }
 
 #define DEFINE_END(name, mode, variant)                                        \
 	static void name##mode(struct ibv_cq_ex *ibcq)                         \
 	{                                                                      \
-		struct mthca_cq *cq = cq_of(ibcq);                             \
-									       \
-		mthca_cq_finish(cq, cq->unreported, variant);                  \
+		mthca_cq_end_poll(cq_of(ibcq), variant);                       \
 	}
 
 MTHCA_MODES(DEFINE_END, end_poll_unlocked, 0)

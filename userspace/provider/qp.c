@@ -350,11 +350,11 @@ int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 		return 0;
 
 	/*
-	 * Not in ibv_create_qp(): by now a poll that raced with that has either
-	 * seen the lower limit or made its entries visible.
+	 * The QP may need the backlog's room. Not in ibv_create_qp(): by now a poll that
+	 * raced with that has either seen the lower limit or made its entries visible.
 	 */
-	mthca_backlog_make_room(mthca_cq_of(ibqp->send_cq), MTHCA_SHORT_POLL);
-	mthca_backlog_make_room(mthca_cq_of(ibqp->recv_cq), MTHCA_SHORT_POLL);
+	mthca_backlog_tell(mthca_cq_of(ibqp->send_cq));
+	mthca_backlog_tell(mthca_cq_of(ibqp->recv_cq));
 
 	follow_state(qp, attr->qp_state);
 	if (attr->qp_state == IBV_QPS_RESET) {

@@ -101,8 +101,7 @@ static inline void mthca_copy_ends(void *to, const void *from, size_t length, si
 /* Returns the end of the copy. For short data, a call would cost more than the copy. */
 static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from, size_t length)
 {
-	/* With unlikely(), gcc would save registers for the call in every request of a list. */
-	if (__builtin_expect_with_probability(length > 64, 0, 0.999))
+	if (mthca_rarely(length > 64))
 		return mempcpy(to, from, length);
 
 	if (unlikely(length > 32))

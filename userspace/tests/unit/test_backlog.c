@@ -156,6 +156,27 @@ TEST(a_long_poll_leaves_the_card_room)
 	CHECK(!ibv_destroy_qp(other));
 }
 
+TEST(a_new_qp_leaves_room_for_the_poll_in_progress)
+{
+	struct ibv_cq_ex *cq;
+	struct ibv_qp *other;
+
+	if (!use_watched_cq(ROOMY))
+		return;
+	cq = (struct ibv_cq_ex *)t.cq;
+	pass_singly(2);
+	complete(1);
+	CHECK(!ibv_start_poll(cq, NULL));
+	for (int i = 0; i < 14; i++) {
+		complete(1);
+		CHECK(!WATCHED(ibv_next_poll(cq)));
+	}
+	other = WATCHED(extra_qp());
+	CHECK(told == 2);
+	ibv_end_poll(cq);
+	CHECK(!ibv_destroy_qp(other));
+}
+
 TEST(the_card_always_has_room)
 {
 	struct ibv_qp *others[4];

@@ -288,6 +288,27 @@ TEST(the_current_completion_outlasts_a_sweep)
 	ibv_end_poll(cq);
 }
 
+TEST(a_resize_in_the_middle_of_a_poll_loses_nothing)
+{
+	struct ibv_cq_ex *cq = use_unlocked_cq();
+
+	use_qp(IBV_QPT_RC, 8, 1);
+	CHECK(!post_sends(3, 0));
+	fake_complete_send(t.qp, 0, OP_SEND);
+	fake_complete_send(t.qp, 1, OP_SEND);
+	CHECK(!ibv_start_poll(cq, NULL) && !ibv_resize_cq(t.cq, 31));
+	CHECK(!cq->wr_id && ibv_wc_read_qp_num(cq) == t.qp->qp_num);
+	fake_complete_send(t.qp, 2, OP_SEND);
+	CHECK(!ibv_next_poll(cq) && cq->wr_id == 1);
+	CHECK(!ibv_next_poll(cq) && cq->wr_id == 2);
+	ibv_end_poll(cq);
+
+	/* Ending a poll that never started is a mistake, but a harmless one. */
+	CHECK(ibv_start_poll(cq, NULL) == ENOENT);
+	ibv_end_poll(cq);
+	CHECK(!fake.memfree || fake_get32(fake_object(t.cq->handle)->consumer_record) == 3);
+}
+
 #ifdef FAKE_MEMCHECK
 static bool is_undefined(const void *addr)
 {
