@@ -73,6 +73,7 @@ def test_barriers(arch):
      "record before doorbell"),
     ("ppc64", "res/doorbell.h", "s/writeq(/__raw_&/",
      "the next CPU's"),
+    ("ppc64", "verbs/send.c", "/spin_unlock_irqrestore/d", "inside the lock"),
     ("arm64", "verbs/poll.c", "s/dma_rmb/barrier/", "the rest of the CQE"),
     ("ppc64", "verbs/cq.c", "s/dma_rmb/barrier/", "moving the CQE"),
     ("arm64", "verbs/poll.c", "s/dma_wmb/barrier/",
