@@ -4,6 +4,13 @@
 # A plug-in, which nothing links to
 %global __provides_exclude_from ^%{_libdir}/%{name}/
 
+# Both ways of installing own some of the same files.
+%global refuse_if_installed_from_source %{expand:
+if [ -e /var/lib/mthca-ng/installed ]; then
+    echo "mthca-ng is installed from source: run make uninstall there first" >&2
+    exit 1
+fi}
+
 Name:           mthca-ng
 Version:        0.1.0
 Release:        1%{?dist}
@@ -73,10 +80,7 @@ chmod 755 %{buildroot}%{_libdir}/%{name}/*.so
 install -D packaging/stock-provider %{buildroot}%{stock_provider}
 
 %pre dkms
-if [ -e /var/lib/mthca-ng/installed ]; then
-    echo "mthca-ng is installed from source: run make uninstall there first" >&2
-    exit 1
-fi
+%{refuse_if_installed_from_source}
 
 # In an upgrade this comes after the old package's removal.
 %posttrans dkms
@@ -84,6 +88,9 @@ fi
 
 %preun dkms
 dkms remove -m %{name} -v %{version} --all || :
+
+%pre provider
+%{refuse_if_installed_from_source}
 
 %post provider
 %{stock_provider} off

@@ -91,6 +91,16 @@ def test_an_upgrade_that_dkms_cannot_build(host):
     assert ours(host) == [False] * 3
 
 
+@pytest.mark.parametrize("package", RPMS.split(), ids=["dkms", "provider"])
+def test_no_rpm_goes_over_an_install_from_source(host, package):
+    host.run(f"{MAKE} install PARTS=provider")
+    try:
+        assert "run make uninstall there first" in host.run(
+            f"! {RPM} -U --nodeps {package} 2>&1")
+    finally:
+        host.run(f"{MAKE} uninstall")
+
+
 def test_lintian():
     build("deb")
     in_checkout("lintian --fail-on error build/*.deb build/*.dsc")
