@@ -231,7 +231,8 @@ def test_a_dropped_initialiser_is_found(failure):
 
 @full
 @pytest.mark.parametrize("path, call, test", [
-    ("qp.c", "mthca_backlog_tell", "the_card_always_has_room"),
+    ("qp.c", "mthca_backlog_tell",
+     "a_new_qp_leaves_room_for_the_poll_in_progress"),
     ("cq.c", "mthca_backlog_tell", "the_card_always_has_room"),
     ("poll.c", "mthca_backlog_make_room", "a_long_poll_leaves_the_card_room"),
     ("notify.c", "mthca_backlog_give_up",

@@ -26,9 +26,9 @@ class Half:
     barriers: dict[str, dict[str, str]]
 
 
-SEND = (r"send_(connected|datagram)_{0}|send_(lone|list).*|wr_complete_{0}|"
-        r"complete_any|mthca_mw_bind")
-RECV = r"(recv|any)_s?rq_{0}"
+SEND = (r"send_(connected|datagram)_{0}|send_(lone|list).*|"
+        r"wr_complete_(unlocked_)?{0}|complete_any|mthca_mw_bind")
+RECV = r"(recv|any)_s?rq_(unlocked_)?{0}|any_lone"
 POLL = r"poll_(unlocked_)?(tavor|memfree)|poll_more"
 BOTH = "(tavor|memfree)"
 HAND_BACK = (r"(mthca_publish|mmio_write64_be).*"
@@ -52,7 +52,7 @@ PROVIDER_RULES = [
     Rule("doorbell before the next CPU's", "store", r"mmio_write64_be",
          "mmio", True, SEND.format(BOTH) + "|" + RECV.format("tavor")),
     Rule("owner before the rest of the CQE", "load",
-         r"be32toh\(cqe->qpn\).*decode_success|cq->current = \*cqe", "read",
+         r"be32toh\(cqe->qpn\).*\| (decode_success|step) ", "read",
          False, POLL + "|start_owned|next_poll"),
     Rule("owner before moving the CQE", "load",
          r"count_pending (while|mthca_cqe_is_ready)", "read", True,
