@@ -37,7 +37,6 @@ void hoard(const long *numbers)
 void map_record_pages(const long *numbers)
 {
 	const struct rlimit locked = { numbers[0] * PAGE, numbers[0] * PAGE };
-	const uint32_t per_page = PAGE / sizeof(uint64_t);
 	struct session session;
 	uint32_t pages;
 	int failure = 0;
@@ -48,10 +47,10 @@ void map_record_pages(const long *numbers)
 	/* Twice, since closing the first context must give its pages back. */
 	for (int round = 0; round < 2; round++) {
 		open_session(&session, BY_WRITE);
-		for (pages = 1; pages < RECORDS / per_page; pages++) {
+		for (pages = 1; pages < RECORDS / RECORDS_PER_PAGE; pages++) {
 			struct call call;
 
-			session.next_record = pages * per_page;
+			session.next_record = pages * RECORDS_PER_PAGE;
 			call = prepare(&session, CREATE_SRQ);
 			failure = perform(&session, &call);
 			if (failure)

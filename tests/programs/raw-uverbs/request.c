@@ -5,7 +5,6 @@
 
 #include "session.h"
 
-#define RECORDS_PER_PAGE	512
 #define FIRST_MLID		0xc001
 #define HIGH_GROUP		1
 #define QP_MASK_BITS		21

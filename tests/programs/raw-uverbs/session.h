@@ -8,6 +8,7 @@
 #define PAGE		4096
 #define MIB		(1 << 20)
 #define RECORDS		32768
+#define RECORDS_PER_PAGE	512
 #define RING_SIZE	(2 * PAGE)
 
 /* Zeroed memory, far from any other, so that a spoilt address finds nothing else. */

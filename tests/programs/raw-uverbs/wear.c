@@ -25,8 +25,8 @@ void cycle_objects(const long *numbers)
 	open_session(&session, BY_WRITE);
 	for (long n = 0; n < numbers[0]; n++) {
 		session.route = n % ROUTES;
-		/* Records 0 and 1 are the first CQ's. */
-		if (session.next_record > RECORDS - 16)
+		/* Records 0 and 1 are the first CQ's, and the driver keeps two pages unmapped. */
+		if (session.next_record > RECORDS - 2 * RECORDS_PER_PAGE - 16)
 			session.next_record = 2;
 		for (size_t i = 0; i < ARRAY_SIZE(cycle); i++)
 			succeed(&session, cycle[i]);
