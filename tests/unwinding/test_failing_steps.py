@@ -24,7 +24,7 @@ NO_DMA_DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
     kernel_options=(*SHORT_QUEUES, "dma_debug=off")))
 
 QUERY_DEV_LIM, QUERY_FW, QUERY_DDR, QUERY_ADAPTER = 3, 4, 5, 6
-MAP_EQ, MAD_IFC = 0x12, 0x24
+MAD_IFC = 0x24
 GIVEN_UP = "the self-test of .* failed|starting again without"
 
 # The number is a completion vector. Vector 1 gets its EQ on first use.
@@ -188,9 +188,9 @@ def test_nth_command_of_the_probe(node, index):
             node.set("fail-command", 0, index)
             if not failed:
                 # The RDMA core does without the answer to some queries, and
-                # the driver without what fails its self-test, or an unmapping.
+                # the driver without what fails its self-test.
                 assert not hit or re.search(GIVEN_UP, str(log)) or node.get(
-                    "failed-opcode", index) in (MAD_IFC, MAP_EQ)
+                    "failed-opcode", index) == MAD_IFC
                 node.run(f"echo {address(index)} >{DRIVER}/unbind")
             assert not any(leaks.on_the_card(node, index).values()), nth
             if not hit:

@@ -74,7 +74,7 @@ int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *reque
 int mthca_cmd_sw2hw_eq(struct mthca_fw *fw, u32 eqn, const struct mthca_eqc *eqc);
 void mthca_cmd_hw2sw_eq(struct mthca_fw *fw, u32 eqn);
 int mthca_cmd_map_eq(struct mthca_fw *fw, u32 eqn, u64 events);
-void mthca_cmd_unmap_eq(struct mthca_fw *fw, u32 eqn, u64 events);
+int mthca_cmd_unmap_eq(struct mthca_fw *fw, u32 eqn, u64 events);
 
 /* CQs */
 int mthca_cmd_sw2hw_cq(struct mthca_fw *fw, u32 cqn, const struct mthca_cqc *cqc);

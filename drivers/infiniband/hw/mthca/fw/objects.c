@@ -77,14 +77,13 @@ int mthca_cmd_map_eq(struct mthca_fw *fw, u32 eqn, u64 events)
 	return mthca_cmd_run(fw, &cmd);
 }
 
-/* A failure does no harm, as HW2SW_EQ ends its events too. */
-void mthca_cmd_unmap_eq(struct mthca_fw *fw, u32 eqn, u64 events)
+int mthca_cmd_unmap_eq(struct mthca_fw *fw, u32 eqn, u64 events)
 {
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_MAP_EQ, .value = events, .modifier = MTHCA_MAP_EQ_UNMAP | eqn,
 	};
 
-	mthca_cmd_run(fw, &cmd);
+	return mthca_cmd_run(fw, &cmd);
 }
 
 int mthca_cmd_sw2hw_cq(struct mthca_fw *fw, u32 cqn, const struct mthca_cqc *cqc)

@@ -133,6 +133,7 @@ static u64 mthca_async_events(const struct mthca_hca *hca)
 	return ASYNC_EVENTS | (hca->limits.caps & MTHCA_CAP_SRQ ? SRQ_EVENTS : 0);
 }
 
+/* A failure does no harm, as the card is about to be closed. */
 static void mthca_unmap_events(struct mthca_hca *hca, unsigned int vector, u64 events)
 {
 	mthca_cmd_unmap_eq(&hca->fw, hca->eqs[vector].eqn, events);

@@ -22,6 +22,13 @@ struct mthca_test_block {
 	struct mthca_mtt mtt;
 };
 
+/* Nobody knows where a card sends events that are mapped twice, or to a closed EQ. */
+static void mthca_unmap_command_events(struct mthca_fw *fw, u32 eqn)
+{
+	if (mthca_cmd_unmap_eq(fw, eqn, MTHCA_COMMAND_EVENTS))
+		mthca_fw_kill(fw, "command events would not leave EQ %u", eqn);
+}
+
 static int mthca_try_eq(struct mthca_eq *eq, bool by_interrupt)
 {
 	struct mthca_hca *hca = eq->hca;
@@ -37,7 +44,7 @@ static int mthca_try_eq(struct mthca_eq *eq, bool by_interrupt)
 	if (!err && by_interrupt)
 		err = mthca_fw_test_event(&hca->fw, true);
 	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
-	mthca_cmd_unmap_eq(&hca->fw, eq->eqn, MTHCA_COMMAND_EVENTS);
+	mthca_unmap_command_events(&hca->fw, eq->eqn);
 	return err;
 }
 
@@ -226,7 +233,7 @@ int mthca_run_self_tests(struct mthca_hca *hca)
 		return 0;
 
 	mthca_fw_use_polling(fw);
-	mthca_cmd_unmap_eq(fw, eqn, MTHCA_COMMAND_EVENTS);
+	mthca_unmap_command_events(fw, eqn);
 	err = mthca_test_abilities(hca);
 	if (err)
 		return err;
