@@ -8,6 +8,7 @@ from comparison import markdown
 from launcher import cluster
 from launcher.config import Config
 from launcher.node import Node
+from launcher.ping import until_answered
 
 from .consumers import CONSUMERS, Session, address
 
@@ -78,7 +79,7 @@ def commands_per_io() -> tuple[str, list[str]]:
             for node in nodes:
                 node.run("modprobe ib_ipoib && ip link set ib0 up && "
                          f"ip address add {address(node)}/24 dev ib0")
-            nodes[1].run(f"ping -c 1 -w 100 {address(nodes[0])}")
+            nodes[1].run(until_answered(f"-c 1 {address(nodes[0])}"))
             for name, client, most in clients:
                 heading.append(name)
                 for row, cost in _measure(nodes, client).items():

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from launcher import cluster
 from launcher.config import Config
+from launcher.ping import until_answered
 
 CARDS = ("tavor", "arbel-compat", "arbel", "sinai")
 LOG = "told.log"
@@ -75,7 +76,7 @@ for mode in datagram connected; do
     set_all type ipoib mode $mode
     set_all up
     for n in "${!parents[@]}"; do
-        ping -q -c 2 -i 0.2 -w 200 198.51.100.$((4 * n + 2)) &
+        """ + until_answered("-q -c 2 198.51.100.$((4 * n + 2))", 200) + """ &
     done
     for _ in "${parents[@]}"; do wait -n; done
     set_all down

@@ -12,6 +12,7 @@ from clusters import cables_in, check_mpi, checked_stream
 from fabric import eventually, guid, lid, port
 from launcher import TOP, cluster, operations
 from launcher.config import Config
+from launcher.ping import until_answered
 
 TREE = TOP / "Documentation/examples/fat-tree.topology"
 pytestmark = pytest.mark.guests(nodes=3, cpus=1, topology=TREE)
@@ -107,9 +108,9 @@ def test_a_partition_keeps_a_stranger_out(nodes):
                      ">/etc/opensm/partitions.conf && killall -HUP opensm")
         eventually(lambda: port(nodes[1], "pkeys/1") == "0x8002")
         nodes.run(CHILD)
-        ping = "ping -c 3 -s 1900 -p 5a17 -w {} 203.0.113.2"
-        assert "wrong" not in nodes[0].run(ping.format(100)).stdout
-        assert " 0 received" in nodes[2].run(ping.format(10),
+        ping = "-c 3 -s 1900 -p 5a17 203.0.113.2"
+        assert "wrong" not in nodes[0].run(until_answered(ping)).stdout
+        assert " 0 received" in nodes[2].run(f"ping -w 10 {ping}",
                                              check=False).stdout
     for number, admitted in (1, True), (2, False):
         table = nodes[0].run(f"smpquery -D pkeys 0,1 {number}").stdout

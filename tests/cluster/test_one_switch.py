@@ -8,6 +8,7 @@ import pytest
 from clusters import check_mpi, counters
 from fabric import eventually
 from halves import driver_in_use
+from launcher.ping import until_answered
 
 pytestmark = pytest.mark.guests(nodes=4, cpus=1, peer_card="tavor")
 STOCK = pytest.mark.guests(driver="stock", provider="stock")
@@ -18,7 +19,7 @@ modprobe ib_ipoib
 ip address replace 198.51.100.$((NODE + 1))/24 dev ib0
 ip link set ib0 up
 ip route replace 224.0.0.0/4 dev ib0
-ping -q -c 1 -i 0.2 -w 100 198.51.100.1"""
+""" + until_answered("-q -c 1 198.51.100.1")
 # The kernel answers a ping to any group that an interface has joined.
 JOIN = f"""sysctl -qw net.ipv4.icmp_echo_ignore_broadcasts=0
 ip address {{}} {GROUP}/32 dev ib0 autojoin"""

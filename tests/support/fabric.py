@@ -5,6 +5,8 @@ import signal
 import time
 from contextlib import contextmanager
 
+from launcher.ping import until_answered
+
 SERVER, CLIENT = "198.51.100.1", "198.51.100.2"
 
 IPOIB_UP = """set -e
@@ -14,7 +16,7 @@ echo {mode} >/sys/class/net/ib0/mode
 ip address replace 198.51.100.$((NODE + 1))/24 dev ib0
 ip link set ib0 mtu {mtu} up
 ip route replace 224.0.0.0/4 dev ib0
-ping -q -c 1 -i 0.2 -w 100 198.51.100.$((2 - NODE))"""
+""" + until_answered("-q -c 1 198.51.100.$((2 - NODE))")
 
 LOOPBACK = """set -e
 mthca-wire --rounds 1 "$@" &
