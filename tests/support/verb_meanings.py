@@ -9,6 +9,8 @@ from verb_cases import AREA, Access, Mask, Rereg, State, Type
 # These allow something and demand nothing: huge pages, and the optional range.
 HINTS = int(Access.HUGETLB) | 0x3ff << 20
 REGION_FLAGS = 0x3f | HINTS
+# rdma-core's own tests give every RC QP these rights, on any device.
+FLUSH_RIGHTS = 3 << 8
 
 # Any other bit must be refused.
 KNOWN_FLAGS = {
@@ -24,7 +26,8 @@ KNOWN_FLAGS = {
     "create_srq_ex": dict(comp_mask=3),
     "modify_srq": dict(mask=2),
     "modify_qp": dict(mask=sum(Mask) - Mask.CAP,
-                      qp_access_flags=REGION_FLAGS | Access.ON_DEMAND),
+                      qp_access_flags=REGION_FLAGS | Access.ON_DEMAND
+                      | FLUSH_RIGHTS),
 }
 WRAPPING = dict(rq_psn=0xffffff, sq_psn=0xffffff, path_bits=0x7f)
 LOCAL_RIGHTS = dict(local_write=Access.LOCAL_WRITE)

@@ -18,8 +18,11 @@
 #define LOG_MAX_MESSAGE		31
 #define LOG_MAX_DATAGRAM	11
 
-/* Only the remote rights mean anything to a QP, but callers pass on a region's flags. */
-#define QP_ACCESS_FLAGS		(GENMASK(ilog2(IB_ACCESS_HUGETLB), 0) | IB_ACCESS_OPTIONAL)
+/*
+ * All that verbs define. Only three rights mean anything to the card, but callers pass
+ * on a region's flags, and allow flushes whether or not a device has those.
+ */
+#define QP_ACCESS_FLAGS		(GENMASK(9, 0) | IB_ACCESS_OPTIONAL)
 
 struct mthca_qp_change {
 	const struct ib_qp_attr *attr;
