@@ -116,6 +116,8 @@ def test_module_parameters(node, card):
 
 @guests(card="tavor", bring_up=False)
 def test_tables_too_big_for_ddr(node):
+    # Tests that share this boot leave the driver loaded.
+    node.run("modprobe -r ib_mthca")
     with pytest.raises(Failure, match="failed with error -12"):
         node.run("rdma-up num_qp=1048576")
 
