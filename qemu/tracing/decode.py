@@ -19,7 +19,7 @@ from .layouts import Layout, layout
 MEMFREE = ("arbel", "sinai")
 
 # These steps wait for processes and the kernel's timers and work queues.
-UNORDERED_STEPS = ("manage", "ipoib", "dismiss")
+UNORDERED_STEPS = ("manage", "ipoib", "dismiss", "unplug")
 # The pool for what can happen during any step: interrupt handling, MADs and
 # the work of the kernel's own queues.
 ANYTIME = "anytime"

@@ -91,6 +91,13 @@ for mask in /sys/class/infiniband/*/ports/1/cap_mask; do
     while (($(<$mask) & is_sm)); do sleep 0.1; done
 done"""
 
+# Stock closes its ports after it has unregistered the device. If one was
+# active, the core then queries it at some point of the rest of the unload.
+UNPLUGGED = """
+while grep -q ACTIVE /sys/class/infiniband/*/ports/1/state; do
+    sleep 0.1
+done"""
+
 DEVICES = [f"mthca{index}" for index in range(len(CARDS))]
 
 
@@ -116,10 +123,14 @@ def record(config: Config) -> str:
                for name in node.run(["trace-workload"]).stdout.split()},
             "ipoib": _shell(IPOIB),
             "dismiss": _shell(DISMISS),
+            "unplug": _shell(UNPLUGGED),
             "unload": ["modprobe", "-r", "ib_mthca"]}
         log.read()      # The BIOS and the PCI core, before any driver
         parts, unfinished = [], ""
         for name, command in steps.items():
+            if name == "unplug":
+                for card in range(len(CARDS)):
+                    node.set("link1-up", False, card)
             node.run(command, timeout=600)
             lines, _, unfinished = (unfinished + log.read()).rpartition("\n")
             parts.append(f"step {name}\n{_by_card(lines)}")
