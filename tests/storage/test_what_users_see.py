@@ -51,10 +51,13 @@ def test_programs_are_not_offered_it(nodes):
 
 def test_a_send_with_invalidate_is_named(nodes):
     """tests/model shows that such a packet causes this event."""
-    with session(nodes, NVME).attached() as link:
+    link = session(nodes, NVME)
+    others = connections(link.client)   # RDS keeps its connection for good
+    with link.attached():
         log = Log(link.client)
         # Only a QP that has registered a region gets the message.
-        qpns = connections(link.client, "nvme_rdma")
+        qpns = connections(link.client) - others
+        assert qpns
         for qpn in qpns:
             link.client.set("inject-event",
                             f"{ASYNC_EQ}:{INVALID_REQUEST}:{qpn}")

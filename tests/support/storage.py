@@ -34,11 +34,10 @@ def move_data(link):
         assert_stored(link, size, count, seed)
 
 
-def connections(node, module=""):
+def connections(node):
     qps = json.loads(node.run("rdma -j resource show qp").stdout)
     return {qp["lqpn"] for qp in qps
-            if (qp["type"], qp["state"]) == ("RC", "RTS")
-            and module in qp["comm"]}
+            if (qp["type"], qp["state"]) == ("RC", "RTS")}
 
 
 def send_file(node, source, path):
