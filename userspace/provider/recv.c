@@ -10,25 +10,25 @@ static inline ALWAYS_INLINE bool marks_end(unsigned int variant)
 	return variant & (MTHCA_MEMFREE | MTHCA_SHARED);
 }
 
-/* Returns the end of the entries, or NULL if the request is invalid. */
-static inline ALWAYS_INLINE void *
-write_wqe(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
-	  const struct ibv_recv_wr *wr, bool plain, unsigned int variant)
+static inline struct mthca_wqe_data *entries_of(struct mthca_wqe_header *wqe)
 {
-	struct mthca_wqe_data *data = (void *)(wqe + 1), *end = data;
+	return (void *)(wqe + 1);
+}
 
-	if (likely(plain)) {
-		mthca_put_pointer(end++, wr->sg_list);
-	} else {
-		end = mthca_put_sges(wq, end, wr->sg_list, (unsigned int)wr->num_sge);
-		if (unlikely(!end))
-			return NULL;
-	}
+/* Returns the end of the entries, or NULL if the request is invalid. */
+static inline ALWAYS_INLINE struct mthca_wqe_data *
+put_entries(const struct mthca_wq *wq, struct mthca_wqe_header *wqe,
+	    const struct ibv_recv_wr *wr)
+{
+	return mthca_put_sges(wq, entries_of(wqe), wr->sg_list, (unsigned int)wr->num_sge);
+}
 
-	/* Every slot has room for two entries. */
-	if (marks_end(variant) && (plain || likely(end != data + wq->max_sge)))
+static inline ALWAYS_INLINE void mark_end(const struct mthca_wq *wq,
+					  struct mthca_wqe_header *wqe,
+					  struct mthca_wqe_data *end, unsigned int variant)
+{
+	if (marks_end(variant) && likely(end != entries_of(wqe) + wq->max_sge))
 		*end = mthca_list_end;
-	return end;
 }
 
 /* Tavor mode: ends the chain at @wqe and joins it to @prev, in that order. */
@@ -43,29 +43,22 @@ static inline ALWAYS_INLINE void chain(struct mthca_wqe_header *prev,
 		      MTHCA_LINK_DOORBELL | (shared ? 0 : units));
 }
 
-/* Writes the head slot and steps past it. False if the request is invalid. */
-static inline ALWAYS_INLINE bool
-recv_append(const struct mthca_wq *wq, struct mthca_cursor *at,
-	    const struct ibv_recv_wr *wr, uint32_t *units, bool plain, unsigned int variant)
+/* Completes the head slot, whose WQE has @units, and steps past it. */
+static inline ALWAYS_INLINE void recv_append(struct mthca_cursor *at,
+					     struct mthca_wqe_header *wqe, uint32_t units,
+					     uint64_t wr_id, unsigned int variant)
 {
 	struct mthca_cursor was = *at;
-	struct mthca_wqe_header *wqe = was.head->wqe;
-	void *end = write_wqe(wq, wqe, wr, plain, variant);
 
-	if (unlikely(!end))
-		return false;
-
-	*units = mthca_units(wqe, end);
 	if (!(variant & MTHCA_MEMFREE)) {
-		chain(was.last, wqe, *units, variant);
+		chain(was.last, wqe, units, variant);
 		at->last = wqe;
 	}
-	was.head->wr_id = wr->wr_id;
+	was.head->wr_id = wr_id;
 	if (!(variant & MTHCA_SHARED))
 		was.head->ordinal = was.posted + 1;
 	at->head = was.head->next;
 	at->posted = was.posted + 1;
-	return true;
 }
 
 /* Hands the card what was posted since @from. Its first WQE has @units. */
@@ -116,8 +109,14 @@ post_batch(struct mthca_wq *wq, struct ibv_recv_wr **next, unsigned int variant)
 		room = min_t(uint32_t, room, MTHCA_RECV_MAX_BATCH);
 
 	do {
-		if (unlikely(!recv_append(wq, &at, wr, &units, false, variant)))
+		struct mthca_wqe_header *wqe = at.head->wqe;
+		struct mthca_wqe_data *end = put_entries(wq, wqe, wr);
+
+		if (unlikely(!end))
 			break;
+		mark_end(wq, wqe, end, variant);
+		units = mthca_units(wqe, end);
+		recv_append(&at, wqe, units, wr->wr_id, variant);
 		first = first ?: units;
 		wr = wr->next;
 	} while (wr && likely(at.posted != from.posted + room));
@@ -160,31 +159,59 @@ static mthca_recv_fn *const general_routes[] = {
 	MTHCA_MODES(MTHCA_BY_VARIANT, any_srq, MTHCA_SHARED)
 };
 
-/* For a list of one, which needs no batches. It leaves it to those to wait or refuse. */
-static inline ALWAYS_INLINE int post_lone(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-					  struct ibv_recv_wr **bad_wr, bool plain,
-					  unsigned int variant)
+/* Posts the head slot, whose @wqe is written up to @end. */
+static inline ALWAYS_INLINE void post_head(struct mthca_wq *wq, struct mthca_wqe_header *wqe,
+					   const void *end, uint64_t wr_id, unsigned int variant)
 {
-	struct mthca_cursor from;
-	uint32_t units;
-	bool valid;
+	uint32_t units = mthca_units(wqe, end);
+	struct mthca_cursor from = wq->at;
+
+	recv_append(&wq->at, wqe, units, wr_id, variant);
+	announce(wq, &from, units, variant);
+}
+
+/* For a list of one, which needs no batches. It leaves it to those to wait or refuse. */
+static MTHCA_OUT_OF_LINE int any_lone(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+				      struct ibv_recv_wr **bad_wr)
+{
+	struct mthca_wqe_header *wqe;
+	struct mthca_wqe_data *end;
+
+	if (unlikely(!mthca_try_lock(&wq->lock, wq->variant)) || !mthca_wq_reserve(wq))
+		return general_routes[wq->variant & ~MTHCA_LOCKED](wq, wr, bad_wr);
+
+	wqe = wq->at.head->wqe;
+	end = put_entries(wq, wqe, wr);
+	if (unlikely(!end)) {
+		mthca_unlock(&wq->lock);
+		return refuse(wq, wr, bad_wr, EINVAL);
+	}
+
+	mark_end(wq, wqe, end, wq->variant);
+	post_head(wq, wqe, end, wr->wr_id, wq->variant);
+	mthca_unlock(&wq->lock);
+	return 0;
+}
+
+static inline ALWAYS_INLINE int post_common(struct mthca_wq *wq, struct ibv_recv_wr *wr,
+					    struct ibv_recv_wr **bad_wr, unsigned int variant)
+{
+	struct mthca_wqe_header *wqe;
+	struct mthca_wqe_data *data;
 
 	if (unlikely(!mthca_try_lock(&wq->lock, variant)) || !mthca_wq_reserve(wq))
 		return general_routes[variant & ~MTHCA_LOCKED](wq, wr, bad_wr);
 
-	from = wq->at;
-	valid = recv_append(wq, &wq->at, wr, &units, plain, variant);
-	if (likely(valid))
-		announce(wq, &from, units, variant);
-	if (variant & MTHCA_LOCKED)
+	wqe = wq->at.head->wqe;
+	data = entries_of(wqe);
+	mthca_put_pointer(data, wr->sg_list);
+	/* Every slot has room for two entries. */
+	if (marks_end(variant))
+		data[1] = mthca_list_end;
+	post_head(wq, wqe, data + 1, wr->wr_id, variant);
+	if (variant & (MTHCA_LOCKED | MTHCA_SHARED))
 		mthca_unlock(&wq->lock);
-	return likely(valid) ? 0 : refuse(wq, wr, bad_wr, EINVAL);
-}
-
-static MTHCA_OUT_OF_LINE int any_lone(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-				      struct ibv_recv_wr **bad_wr)
-{
-	return post_lone(wq, wr, bad_wr, false, wq->variant);
+	return 0;
 }
 
 /* The common request is a lone one, of one buffer. */
@@ -199,7 +226,7 @@ static inline ALWAYS_INLINE int choose_route(struct mthca_wq *wq, struct ibv_rec
 	/* Too few SRQs lack a lock to earn a copy of their own. */
 	if (variant & MTHCA_SHARED)
 		variant |= wq->variant & MTHCA_LOCKED;
-	return post_lone(wq, wr, bad_wr, true, variant);
+	return post_common(wq, wr, bad_wr, variant);
 }
 
 #define DEFINE_RECV(name, mode, variant)                                       \
