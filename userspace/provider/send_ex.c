@@ -255,33 +255,28 @@ static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr,
 	mthca_put_pointer(data, &sge);
 }
 
-static bool fits_inline(size_t room, size_t count, const struct ibv_data_buf *bufs)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (bufs[i].length > room)
-			return false;
-		room -= bufs[i].length;
-	}
-	return true;
-}
-
 static inline ALWAYS_INLINE void set_inline(struct mthca_qp *qp, size_t count,
 					    const struct ibv_data_buf *bufs)
 {
 	struct mthca_draft *draft = &qp->draft;
-	void *payload, *end;
+	size_t total = 0;
 
-	if (unlikely(!(draft->state.flags & SET_INLINE) ||
-		     !fits_inline(qp->max_inline, count, bufs))) {
+	if (unlikely(!(draft->state.flags & SET_INLINE))) {
 		refuse_setter(qp);
 		return;
 	}
 
-	payload = mthca_inline_payload(draft->data);
-	end = payload;
-	for (size_t i = 0; i < count; i++)
-		end = mthca_copy_inline(end, bufs[i].addr, bufs[i].length);
-	end_data(draft, mthca_end_inline(draft->data, end - payload));
+	for (const struct ibv_data_buf *end = bufs + count; bufs != end; bufs++) {
+		size_t length = bufs->length;
+
+		if (unlikely(length > qp->max_inline - total)) {
+			refuse_setter(qp);
+			return;
+		}
+		mthca_copy_inline(mthca_inline_payload(draft->data) + total, bufs->addr, length);
+		total += length;
+	}
+	end_data(draft, mthca_end_inline(draft->data, total));
 }
 
 static void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,

@@ -165,6 +165,26 @@ TEST(builders_post_nothing_after_a_mistake)
 	ibv_wr_abort(qp);
 }
 
+TEST(inline_buffers_share_the_limit)
+{
+	static uint8_t data[64];
+	struct ibv_data_buf bufs[] = { { data, 2 }, { data, 0 } };
+	struct ibv_qp_ex *qp;
+
+	use_qp(IBV_QPT_RC, 2, 1);
+	CHECK(t.cap.max_inline_data <= sizeof(data));
+	qp = start();
+	bufs[1].length = t.cap.max_inline_data - 1;
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data_list(qp, ARRAY_SIZE(bufs), bufs);
+	expect_nothing_posted(qp, EINVAL);
+
+	bufs[1].length--;
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data_list(qp, ARRAY_SIZE(bufs), bufs);
+	CHECK(!ibv_wr_complete(qp));
+}
+
 TEST(builders_are_refused_under_another_release)
 {
 	struct ibv_qp_init_attr_ex attr = {
