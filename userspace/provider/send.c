@@ -23,24 +23,41 @@ static inline const void *buffer_of(const struct ibv_sge *sge)
 	return (const void *)(uintptr_t)sge->addr;
 }
 
-/* Like mthca_put_sges(), but copies the data itself. */
-static inline ALWAYS_INLINE void *put_inline(const struct mthca_qp *qp, void *seg,
-					     const struct ibv_sge *sge, size_t count)
+/* Like mthca_put_sges(), but leaves room for the data itself. */
+static inline ALWAYS_INLINE void *reserve_inline(const struct mthca_qp *qp, void *seg,
+						 const struct ibv_sge *sge, size_t count)
 {
-	void *payload = mthca_inline_payload(seg), *end = payload;
-	const struct ibv_sge *last = sge + count;
 	uint64_t total = 0;
 
-	if (unlikely(count > qp->sq.max_sge))
+	if (likely(count == 1))
+		total = sge->length;
+	else if (likely(count <= qp->sq.max_sge))
+		while (count--)
+			total += sge++->length;
+	else
 		return NULL;
-	for (const struct ibv_sge *each = sge; each != last; each++)
-		total += each->length;
-	if (unlikely(total > qp->max_inline))
-		return NULL;
+	return likely(total <= qp->max_inline) ? mthca_end_inline(seg, total) : NULL;
+}
 
-	for (; sge != last; sge++)
-		end = mthca_copy_inline(end, buffer_of(sge), sge->length);
-	return mthca_end_inline(seg, end - payload);
+/* Out of line, as its loop would take registers from every request of a list. */
+static MTHCA_OUT_OF_LINE void gather_inline(void *to, const struct ibv_sge *sge, size_t count)
+{
+	for (const struct ibv_sge *end = sge + count; sge != end; sge++) {
+		size_t length = sge->length;
+
+		mthca_copy_inline(to, buffer_of(sge), length);
+		to += length;
+	}
+}
+
+static inline ALWAYS_INLINE void fill_inline(void *seg, const struct ibv_send_wr *wr)
+{
+	void *to = mthca_inline_payload(seg);
+
+	if (mthca_rarely(wr->num_sge != 1))
+		gather_inline(to, wr->sg_list, wr->num_sge);
+	else
+		mthca_copy_inline(to, buffer_of(wr->sg_list), wr->sg_list->length);
 }
 
 static inline ALWAYS_INLINE void *put_atomic(void *seg, const struct ibv_send_wr *wr)
@@ -72,8 +89,9 @@ static inline ALWAYS_INLINE void *put_control(struct mthca_wqe_header *wqe,
 }
 
 /*
- * Checks any request, and writes it into a free slot. The data comes first, as
- * that is checked while it is written.
+ * Checks any request, and writes it into a free slot. The entries come first, as
+ * they are checked while they are written. Inline data comes last, so that little
+ * must be kept across a call to memcpy().
  */
 static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 					   const struct ibv_send_wr *wr,
@@ -82,7 +100,7 @@ static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 {
 	size_t count = (unsigned int)wr->num_sge;
 	const struct mthca_operation *operation;
-	void *end;
+	void *data, *end;
 
 	if (!mthca_qp_takes(qp, wr->opcode, wr->send_flags))
 		return false;
@@ -91,17 +109,19 @@ static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 				(operation->parts & MTHCA_PART_ATOMIC) && !suits_atomic(wr)))
 		return false;
 
-	end = (void *)wqe + operation->data_offset;
+	data = (void *)wqe + operation->data_offset;
 	if (unlikely(wr->send_flags & IBV_SEND_INLINE))
-		end = put_inline(qp, end, wr->sg_list, count);
+		end = reserve_inline(qp, data, wr->sg_list, count);
 	else
-		end = mthca_put_sges(&qp->sq, end, wr->sg_list, count);
+		end = mthca_put_sges(&qp->sq, data, wr->sg_list, count);
 	if (unlikely(!end))
 		return false;
 
-	put_control(wqe, wr, wr->send_flags, operation->parts, datagram);
+	data = put_control(wqe, wr, wr->send_flags, operation->parts, datagram);
 	link->opcode = operation->hw_opcode;
 	link->size = mthca_units(wqe, end) | mthca_fence_bit(wr->send_flags);
+	if (unlikely(wr->send_flags & IBV_SEND_INLINE))
+		fill_inline(data, wr);
 	return true;
 }
 
@@ -126,8 +146,8 @@ static int find_fault(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
 	return EINVAL;
 }
 
-static MTHCA_OUT_OF_LINE int refuse(struct mthca_qp *qp, struct ibv_send_wr *wr,
-				    struct ibv_send_wr **bad_wr, int err)
+static MTHCA_OUT_OF_LINE __attribute__((cold)) int
+refuse(struct mthca_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr, int err)
 {
 	const char *why = "the send queue is full";
 

@@ -98,13 +98,12 @@ static inline void mthca_copy_ends(void *to, const void *from, size_t length, si
 	memcpy(to + length - size, from + length - size, size);
 }
 
-/* Returns the end of the copy. For short data, a call would cost more than the copy. */
-static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from, size_t length)
+/* For short data, a call would cost more than the copy. */
+static inline ALWAYS_INLINE void mthca_copy_inline(void *to, const void *from, size_t length)
 {
 	if (mthca_rarely(length > 64))
-		return mempcpy(to, from, length);
-
-	if (unlikely(length > 32))
+		memcpy(to, from, length);
+	else if (unlikely(length > 32))
 		mthca_copy_ends(to, from, length, 32);
 	else if (length >= 16)
 		mthca_copy_ends(to, from, length, 16);
@@ -116,7 +115,6 @@ static inline ALWAYS_INLINE void *mthca_copy_inline(void *to, const void *from, 
 		mthca_copy_ends(to, from, length, 2);
 	else if (length)
 		memcpy(to, from, 1);
-	return to + length;
 }
 
 /* Completes an inline segment, or leaves an empty one out. Returns its end. */

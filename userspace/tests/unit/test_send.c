@@ -200,6 +200,28 @@ TEST(send_inline_to_the_limit)
 	expect_refused(wr, EINVAL);
 }
 
+TEST(send_inline_entries_share_the_limit)
+{
+	static const uint8_t data[64];
+	struct ibv_sge sges[2] = {
+		{ .addr = (uintptr_t)data, .length = 2 },
+		{ .addr = (uintptr_t)data },
+	};
+	struct ibv_send_wr wr;
+
+	use_qp(IBV_QPT_RC, 8, 2);
+	wr = golden_wr(IBV_WR_RDMA_WRITE);
+	wr.send_flags |= IBV_SEND_INLINE;
+	wr.sg_list = sges;
+	wr.num_sge = 2;
+	CHECK(t.cap.max_inline_data <= sizeof(data));
+
+	sges[1].length = t.cap.max_inline_data - 1;
+	expect_refused(wr, EINVAL);
+	sges[1].length--;
+	CHECK(!post_send(&wr));
+}
+
 /* The vector that the card would use for the first send. */
 static const uint8_t *first_av(void)
 {
