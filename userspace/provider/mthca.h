@@ -198,6 +198,7 @@ struct mthca_qp {
 	uint32_t max_inline;
 	bool may_send;
 	bool dying;			/* under the QP table's mutex */
+	struct mthca_short_link batch_first;	/* here, to spare a list two registers */
 	struct mthca_qp *next_aside;	/* see qp_new_in_table() */
 	struct mthca_draft draft;
 	struct mthca_buf buf;

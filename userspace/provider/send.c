@@ -168,23 +168,26 @@ post_batch(struct mthca_qp *qp, struct ibv_send_wr *wr, uint32_t room, bool data
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_cursor at = sq->at;
 	uint32_t stop = at.posted + room;
-	struct mthca_link first = {}, link;
 	unsigned int variant = sq->variant;
+	struct mthca_link link;
 
 	do {
+		bool is_first;
+
 		if (unlikely(!write_any(qp, wr, at.head->wqe, &link, datagram)))
 			break;
 		at.head->wr_id = wr->wr_id;
-		mthca_sq_append(&at, link, !first.size, variant);
-		if (unlikely(!first.size))
-			first = link;
+		is_first = at.posted == sq->at.posted;
+		if (unlikely(is_first))
+			qp->batch_first = (struct mthca_short_link){ link.opcode, link.size };
+		mthca_sq_append(&at, link, is_first, variant);
 		wr = wr->next;
 	} while (wr && likely(at.posted != stop));
 
-	if (likely(first.size)) {
+	if (likely(at.posted != sq->at.posted)) {
 		struct mthca_cursor from = sq->at;
 
-		mthca_sq_announce(sq, &from, &at, first, variant);
+		mthca_sq_announce(sq, &from, &at, mthca_widen(qp->batch_first), variant);
 	}
 	return wr;
 }

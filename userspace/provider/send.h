@@ -15,6 +15,11 @@ struct mthca_link {
 	uint32_t size;		/* units, and MTHCA_LINK_FENCE */
 };
 
+static inline struct mthca_link mthca_widen(struct mthca_short_link link)
+{
+	return (struct mthca_link){ link.opcode, link.size };
+}
+
 static inline uint32_t mthca_fence_bit(unsigned int send_flags)
 {
 	return send_flags & IBV_SEND_FENCE ? MTHCA_LINK_FENCE : 0;

@@ -311,11 +311,6 @@ static void wr_abort(struct ibv_qp_ex *ibqp)
 	mthca_unlock(&sq->lock);
 }
 
-static inline struct mthca_link widen(struct mthca_short_link link)
-{
-	return (struct mthca_link){ link.opcode, link.size };
-}
-
 static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 {
 	struct mthca_wq *sq = &qp->sq;
@@ -333,12 +328,12 @@ static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 	while (left && likely(!err)) {
 		uint32_t count = mthca_batch_limit(left, variant);
 		struct mthca_cursor from = sq->at, at = from;
-		struct mthca_link first = widen(at.head->link);
+		struct mthca_link first = mthca_widen(at.head->link);
 
 		left -= count;
 		mthca_sq_append(&at, first, true, variant);
 		while (--count)
-			mthca_sq_append(&at, widen(at.head->link), false, variant);
+			mthca_sq_append(&at, mthca_widen(at.head->link), false, variant);
 		mthca_sq_announce(sq, &from, &at, first, variant);
 	}
 
@@ -349,7 +344,7 @@ static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int variant)
 {
 	const struct mthca_draft_state *state = &qp->draft.state;
-	struct mthca_link link = widen(state->link);
+	struct mthca_link link = mthca_widen(state->link);
 
 	if (unlikely((state->flags & (DRAFT_LONE | SET_REQUIRED)) != DRAFT_LONE) ||
 	    unlikely(!qp->may_send))
