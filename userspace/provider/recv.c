@@ -209,6 +209,7 @@ static inline ALWAYS_INLINE int post_common(struct mthca_wq *wq, struct ibv_recv
 	if (marks_end(variant))
 		data[1] = mthca_list_end;
 	post_head(wq, wqe, data + 1, wr->wr_id, variant);
+	/* Whether an SRQ has a lock is no constant, so it is not worth asking. */
 	if (variant & (MTHCA_LOCKED | MTHCA_SHARED))
 		mthca_unlock(&wq->lock);
 	return 0;
