@@ -14,16 +14,14 @@ from .consumers import CONSUMERS, Session, address
 
 IOS = 16
 SIZES = {"4 KiB": 2**12, "1 MiB": 2**20}
-PAIR = Config(nodes=2, peer_card="tavor", module_options=("fast_reg=1",))
+# IPv6 joins groups on timers of its own. With OpenSM stopped, IPoIB tries
+# each join again and again, and each try takes a command to query the port.
+PAIR = Config(nodes=2, peer_card="tavor", module_options=("fast_reg=1",),
+              kernel_options=("ipv6.disable=1",))
 HIDDEN_DDR = replace(PAIR, card="tavor", card_options=("hide-ddr=on",))
 # For each boot, the clients: name, node, and most commands for each region
 BOOTS = {PAIR: [("mem-free", 0, 2), ("Tavor", 1, 2)],
          HIDDEN_DDR: [("Hidden DDR", 1, 3)]}
-
-# IPv6 joins groups on timers of its own. With OpenSM stopped, IPoIB tries
-# each join again and again, and each try takes a command to query the port.
-START_IPOIB = """modprobe ib_ipoib &&
-sysctl net.ipv6.conf.ib0.disable_ipv6=1 && ip link set ib0 up"""
 
 # Consumers map a region each time that they use it.
 COUNT_REGIONS = """mount -t tracefs none /sys/kernel/tracing &&
@@ -82,7 +80,7 @@ def commands_per_io() -> tuple[str, list[str]]:
     for config, clients in BOOTS.items():
         with cluster.boot(config) as nodes:
             for node in nodes:
-                node.run(f"{START_IPOIB} && "
+                node.run("modprobe ib_ipoib && ip link set ib0 up && "
                          f"ip address add {address(node)}/24 dev ib0")
             nodes[1].run(until_answered(f"-c 1 {address(nodes[0])}"))
             for name, client, most in clients:
