@@ -10,19 +10,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from . import (EXPORTED, Failure, cache, fabric, kernel_tree, kvm, machine,
-               streams)
+               share, streams)
 from .config import Config
 from .node import Node
-
-# The cache is for mmap() alone: the host would append a whole cached page to
-# a file that was opened with "a+".
-# The folder keeps its host path too, unless that would hide the guest's files.
-MOUNT_SHARE = """
-mount -t 9p -o trans=virtio,msize=512000,cache=mmap,directio share /share ||
-    exit
-if [ -z "$(ls -A -- "$1" 2>/dev/null)" ] && mkdir -p -- "$1"; then
-    mount --bind /share "$1" && printf %s "$1"
-fi"""
 
 
 class Cluster(list[Node]):
@@ -88,9 +78,7 @@ def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
     for node in cluster:
         node.wait_for(node.agent.up, float("inf"))
     if config.share:
-        mount = ["sh", "-c", MOUNT_SHARE, "sh", os.fspath(config.share)]
-        for node, path in zip(cluster, cluster.run(mount)):
-            node.cwd = path or "/share"
+        share.mount(cluster, config.share)
     if config.bring_up:
         cluster.bring_up()
 

@@ -4,7 +4,7 @@
 import re
 from pathlib import Path
 
-from . import Failure, builds, card, image, sandbox
+from . import Failure, builds, card, image, sandbox, share
 from .config import Config
 
 CABLES = ("side", "cable1", "cable2")
@@ -127,7 +127,6 @@ def command(config: Config, node: int, work: Path,
         argv += ["-gdb", f"unix:out/gdb{node},server=on,wait=off"]
     if config.share:
         write["share"] = config.share
-        argv += ["-virtfs", "local,path=share,mount_tag=share,"
-                            "security_model=none,multidevs=remap"]
+        argv += share.QEMU_OPTIONS
     return sandbox.of_guests(argv, work, parts(config), write,
                              kvm=config.accel == "kvm")
