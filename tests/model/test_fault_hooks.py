@@ -3,8 +3,9 @@
 
 import pytest
 
-from bare_card import (BUFFER, COMMAND_EQN, CQ_RING, DDR, EQN, MESSAGE, MTT,
-                       OUTBOX, QPN, REGION, REGS, SEND, BareCard)
+from bare_card import (BUFFER, COMMAND_EQN, CQ_RING, DDR, EQ_RING, EQN,
+                       MESSAGE, MTT, OUTBOX, QPN, REGION, REGS, SEND,
+                       BareCard)
 
 ERROR_BUFFER = REGS + 0x82a50
 NOP, SEND_ERROR = 0x00, 0xff
@@ -243,9 +244,19 @@ def test_injected_events_overflow_the_eq(card):
     assert card.events() == [0x13] * 63 + [0x0f]
 
 
+@pytest.mark.parametrize("unkind", ["off", "junk"])
+def test_injected_ecc_event_has_its_subtype_and_data(card, unkind):
+    card.set("unkind", unkind)
+    card.set("inject-event", f"{EQN}:0x0e:0/0:2/0x14:0x80000009/0x18:0x50006")
+    eqe = card.read(EQ_RING, 32)
+    assert (eqe[1], eqe[3], eqe[0x14:0x1c].hex()) == (
+        0x0e, 2, "8000000900050006")
+
+
 @pytest.mark.parametrize("name, value", [
     ("drop-percent", 101), ("bend-answers", "3:1:0"), ("inject-event", "1:2"),
     ("fail-cq", 0x999), ("seated", False), ("capture", "/missing/link.pcap"),
+    ("inject-event", ""), ("inject-event", "1:14:0/0x1c:0"),
     ("hold-command", "MAP_ICM"), ("held-commands", 0)])
 def test_bad_setting_is_refused(card, name, value):
     with pytest.raises(ValueError, match=f"{name}|{value}"):

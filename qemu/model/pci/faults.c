@@ -50,16 +50,26 @@ static void set_answers(Object *obj, const char *text, Error **errp)
 
 static void inject_event(Object *obj, const char *text, Error **errp)
 {
+    g_auto(GStrv) items = g_strsplit(text, "/", -1);
     uint8_t eqe[ENTRY_SIZE] = { 0 };
-    uint32_t n[3];
+    uint32_t n[3], word[2];
 
-    if (!parse_numbers(text, n, ARRAY_SIZE(n)) || n[0] >= IH_EQS ||
+    if (!*items || !parse_numbers(*items, n, ARRAY_SIZE(n)) || n[0] >= IH_EQS ||
         n[1] > UINT8_MAX) {
         error_setg(errp, "'%s' is not EQN:TYPE:NUMBER", text);
         return;
     }
-    ih_set(eqe, EQE_TYPE, n[1]);
     ih_set(eqe, EQE_NUMBER, n[2]);
+    for (char **item = items + 1; *item; item++) {
+        if (!parse_numbers(*item, word, ARRAY_SIZE(word)) || word[0] % 4 ||
+            word[0] >= ENTRY_SIZE - 4) {
+            error_setg(errp, "inject-event: '%s' is not WORD-OFFSET:VALUE",
+                       *item);
+            return;
+        }
+        stl_be_p(eqe + word[0], word[1]);
+    }
+    ih_set(eqe, EQE_TYPE, n[1]);
     ih_eq_push(INFINIHOST(obj), n[0], eqe);
 }
 

@@ -43,6 +43,9 @@ void ih_junk_eqe(IHState *s, uint8_t *eqe)
     case EVENT_PORT_CHANGE:
         ih_copy_fields(eqe, sound, IH_FIELDS(EQE_PORT));
         break;
+    case EVENT_ECC:
+        ih_copy_fields(eqe, sound, IH_FIELDS(EQE_ECC_CAUSE, EQE_ECC_PLACE));
+        break;
     case EVENT_CQ_ERROR:
         ih_copy_fields(eqe, sound, IH_FIELDS(EQE_NUMBER, EQE_STATUS));
         break;
