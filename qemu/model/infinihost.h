@@ -118,6 +118,7 @@ typedef struct IHOpenState {
     IHTable tables[TABLE_COUNT];
     IHEQ eqs[IH_EQS];
     uint64_t event_masks[IH_EQS];
+    IHEQ *first_command_eq;
     uint32_t special_qpn[2];
     IHHalfDoorbell half_doorbells[IH_UARS];
     DECLARE_BITMAP(overflowed_uars, IH_UARS);
@@ -154,7 +155,20 @@ typedef struct IHBentAnswer {
     uint32_t opcode, offset, value;
 } IHBentAnswer;
 
+/* What stock software never relies on, so that a real card may lack it */
+typedef enum IHAbility {
+    ABILITY_MOVING_COMMAND_EVENTS,
+    ABILITY_LARGE_PAGES,
+    ABILITY_LARGE_PAGE_INDEX,
+    ABILITY_EXTRA_CQ_EVENTS,
+    ABILITY_LARGE_MTT,
+    ABILITY_SENDS_ON_CLOSED_PORT,
+    ABILITY_NOP_WQE_ORDER,
+    ABILITY_COUNT,
+} IHAbility;
+
 typedef struct IHFaults {
+    uint32_t lacks;             /* by IHAbility */
     uint8_t drop_percent;
     uint32_t silent_resets;
     uint32_t delay_ms, busy_ms;
@@ -258,6 +272,11 @@ struct IHClass {
 static inline bool ih_memfree(const IHState *s)
 {
     return s->variant->memfree;
+}
+
+static inline bool ih_lacks(const IHState *s, IHAbility ability)
+{
+    return s->faults.lacks & BIT(ability);
 }
 
 static inline uint64_t ih_firmware(const IHState *s, IHField f)

@@ -38,6 +38,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'pci/bridge.c',
   'pci/device.c',
   'pci/faults.c',
+  'pci/lacks.c',
   'pci/regs.c',
   'pci/removal.c',
   'pci/reset.c',

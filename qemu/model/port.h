@@ -37,6 +37,7 @@ typedef struct IHPort {
     IHState *dev;
     unsigned number;
     uint64_t guid;              /* a property; 0 follows the node's */
+    bool opened;                /* by INIT_IB */
     bool reported_active;
     IHAgent agent;
     IHAgent partner;

@@ -35,7 +35,8 @@ OPCODES = dict(
     QUERY_CQ=0x18, MAD_IFC=0x24, WRITE_MGM=0x26, NOP=0x31, RUN_FW=0xff6,
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
     MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11, QUERY_DDR=5, QUERY_ADAPTER=6,
-    SYS_DIS=2, SYNC_TPT=0x2f, UNMAP_FA=0xffe, SW2HW_SRQ=0x35)
+    SYS_DIS=2, SYNC_TPT=0x2f, UNMAP_FA=0xffe, SW2HW_SRQ=0x35, HW2SW_EQ=0x14,
+    CLOSE_IB=0xa)
 
 
 def pack(layout, size):
@@ -277,10 +278,10 @@ class BareCard(ExitStack):
         self.command("QUERY_CQ", 0, CQN, out=OUTBOX)
         return self.load(OUTBOX + 0x2c)
 
-    def events(self):
+    def events(self, ring=EQ_RING):
         """The types in the EQ so far."""
         return [self.load(entry) >> 16 & 0xff
-                for entry in self._entries(EQ_RING)]
+                for entry in self._entries(ring)]
 
     def _entries(self, ring):
         return [entry for entry in range(ring, ring + 64 * 32, 32)

@@ -10,7 +10,7 @@ import zlib
 POLLING = bytes.fromhex("ff000001 00000000")
 TRAINED = bytes.fromhex("ff000002 00000000")
 LRH, GRH, BTH, DETH, CRCS = 8, 40, 12, 8, 6
-UD_SEND = 0x64
+RC_ACK, UD_SEND = 0x11, 0x64
 GSI_QKEY = 0x80010000
 
 
@@ -44,6 +44,10 @@ def frame(transport, dlid, slid, vl=0, sl=0, gids=b""):
 def datagram(payload, qpn, source_qpn, pkey=0xffff, qkey=GSI_QKEY):
     return struct.pack(">BBHIIII", UD_SEND, 0, pkey, qpn, 0, qkey,
                        source_qpn) + payload
+
+
+def acknowledgement(qpn, psn):
+    return struct.pack(">BBHIII", RC_ACK, 0, 0xffff, qpn, psn, 0x1f << 24)
 
 
 class Cable:

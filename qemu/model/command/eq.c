@@ -22,6 +22,10 @@ IHStatus ih_map_eq(IHState *s, IHCommand *cmd)
     }
     if (!unmap) {
         s->open.event_masks[eqn] |= cmd->in_param;
+        if (cmd->in_param & BIT_ULL(EVENT_COMMAND)) {
+            s->open.first_command_eq = s->open.first_command_eq ?:
+                                       &s->open.eqs[eqn];
+        }
     }
     return STATUS_OK;
 }
@@ -111,6 +115,9 @@ IHStatus ih_hw2sw_eq(IHState *s, IHCommand *cmd)
     }
     ih_set(cmd->out, EQC_OWNER, 0);
     s->open.eqs[cmd->in_modifier].live = false;
+    if (s->open.first_command_eq == &s->open.eqs[cmd->in_modifier]) {
+        s->open.first_command_eq = NULL;
+    }
     s->open.late_interrupts &= ~BIT_ULL(cmd->in_modifier);
     return STATUS_OK;
 }

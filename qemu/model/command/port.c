@@ -97,7 +97,9 @@ IHStatus ih_init_ib(IHState *s, IHCommand *cmd)
     ih_set(port->agent.port_info, PORT_MTU_CAP, mtu);
     ih_set(port->agent.port_info, PORT_VL_CAP, ctz32(vls) + 1);
     override_guids(port, cmd->in);
+    port->opened = true;
     ih_link_train(port);
+    ih_wake_senders(s);
     return STATUS_OK;
 }
 
@@ -108,6 +110,7 @@ IHStatus ih_close_ib(IHState *s, IHCommand *cmd)
     if (!port) {
         return STATUS_BAD_PARAM;
     }
+    port->opened = false;
     ih_link_disable(port);
     return STATUS_OK;
 }

@@ -162,8 +162,8 @@ static IHStatus move_mtts(IHState *s, IHCommand *cmd, uint64_t address,
     IHStatus status = check_mtt_run(s, cmd, address, cmd->in_modifier,
                                     MTT_SIZE);
 
-    if (!status && !ih_table_access(s, "MTT", address, entries,
-                                    cmd->in_modifier * MTT_SIZE, write)) {
+    if (!status && !ih_mtt_access(s, address, entries,
+                                  cmd->in_modifier * MTT_SIZE, write)) {
         return STATUS_BAD_RESOURCE;
     }
     return status;

@@ -12,6 +12,7 @@ void ih_port_reset(IHPort *port)
 {
     IHState *s = port->dev;
 
+    port->opened = false;
     ih_link_disable(port);
     ih_sma_init(&port->agent, &(IHIdentity) {
         .description = s->description ?: s->variant->description,

@@ -67,7 +67,7 @@ bool ih_cache_read_mtt(IHState *s, const uint8_t *mpt, uint64_t index,
         memcpy(entry, c->mtt[slot].entry, MTT_SIZE);
         return true;
     }
-    if (!ih_table_access(s, "MTT", address, entry, MTT_SIZE, false)) {
+    if (!ih_mtt_access(s, address, entry, MTT_SIZE, false)) {
         return false;
     }
     if (c) {

@@ -66,6 +66,8 @@ void ih_icm_forget_users(IHState *s);
 /* mtt.c */
 uint64_t ih_mtt_entries(const uint8_t *mpt);
 uint64_t ih_mtt_address(IHState *s, const uint8_t *mpt, uint64_t index);
+bool ih_mtt_access(IHState *s, uint64_t address, uint8_t *entries, size_t size,
+                   bool write);
 
 /* cache.c */
 bool ih_cache_find_mpt(IHState *s, uint32_t table_key, uint8_t *mpt);

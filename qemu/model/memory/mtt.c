@@ -6,6 +6,9 @@
 #include "qemu/osdep.h"
 #include "memory.h"
 
+/* The largest table that stock makes by default */
+#define SMALL_MTT (64 * MiB)
+
 uint64_t ih_mtt_entries(const uint8_t *mpt)
 {
     uint64_t length = ih_get(mpt, MPT_LENGTH);
@@ -22,4 +25,21 @@ uint64_t ih_mtt_address(IHState *s, const uint8_t *mpt, uint64_t index)
 
     return ih_unkind_memfree(s, UNKIND_MTT_BASE) ?
            address | s->open.tables[TABLE_MTT].base : address;
+}
+
+bool ih_mtt_access(IHState *s, uint64_t address, uint8_t *entries, size_t size,
+                   bool write)
+{
+    uint64_t base = s->open.tables[TABLE_MTT].base;
+
+    if (!ih_lacks(s, ABILITY_LARGE_MTT)) {
+        return ih_table_access(s, "MTT", address, entries, size, write);
+    }
+    for (size_t at = 0; at < size; at += MTT_SIZE) {
+        if (!ih_table_access(s, "MTT", base + (address + at - base) % SMALL_MTT,
+                             entries + at, MTT_SIZE, write)) {
+            return false;
+        }
+    }
+    return true;
 }

@@ -78,7 +78,10 @@ bool ih_memory_permits(IHState *s, const IHAccess *access)
 static bool find_page(IHState *s, const uint8_t *mpt, uint64_t address,
                       uint64_t *page)
 {
-    uint64_t index = ih_mtt_index(mpt, address);
+    uint64_t index = ih_lacks(s, ABILITY_LARGE_PAGE_INDEX) ?
+                     (address >> IH_PAGE_SHIFT) -
+                     (ih_get(mpt, MPT_START) >> IH_PAGE_SHIFT) :
+                     ih_mtt_index(mpt, address);
     uint64_t at = ih_mtt_address(s, mpt, index);
     uint8_t bytes[MTT_SIZE];
     uint64_t entry;
@@ -104,7 +107,8 @@ static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
     if (!resolve(s, a, mpt)) {
         return false;
     }
-    if (BIT_ULL(ih_page_shift(mpt)) > s->faults.page_limit) {
+    if (BIT_ULL(ih_page_shift(mpt)) > s->faults.page_limit ||
+        ih_lacks(s, ABILITY_LARGE_PAGES)) {
         ih_set(mpt, MPT_LOG_PAGES, 0);
     }
     if (ih_get(mpt, MPT_PHYSICAL)) {

@@ -290,6 +290,7 @@ static void instance_init(Object *obj)
         QTAILQ_INIT(&s->ports[i].ready);
     }
     ih_faults_init(s);
+    ih_lacks_init(s);
     ih_unkind_init(s);
     ih_removal_init(s);
     ih_statistics_init(s);

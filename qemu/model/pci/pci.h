@@ -36,4 +36,7 @@ void ih_removal_init(IHState *s);
 void ih_faults_init(IHState *s);
 void ih_faults_reset(IHState *s);
 
+/* lacks.c */
+void ih_lacks_init(IHState *s);
+
 #endif

@@ -9,14 +9,21 @@
 
 #define TAVOR_OWN_CONSUMER UINT32_MAX
 #define ARM_SEQUENCES 4
+#define STOCK_EQS 3
 
 void ih_cq_notify(IHState *s, IHCQ *cq)
 {
+    unsigned eqn = ih_get(cq->context, CQC_COMPLETION_EQ);
     uint8_t eqe[ENTRY_SIZE] = { 0 };
 
+    /* Stock reads the count of reserved EQs as a logarithm */
+    if (ih_lacks(s, ABILITY_EXTRA_CQ_EVENTS) &&
+        eqn >= BIT(ih_limit(s, LIM_RESERVED_EQS)) + STOCK_EQS) {
+        return;
+    }
     ih_set(eqe, EQE_TYPE, EVENT_COMPLETION);
     ih_set(eqe, EQE_NUMBER, cq->number);
-    ih_eq_push(s, ih_get(cq->context, CQC_COMPLETION_EQ), eqe);
+    ih_eq_push(s, eqn, eqe);
 }
 
 /* Fire if one of the newest @count CQEs is of the awaited kind */

@@ -129,9 +129,13 @@ void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *event)
 /* Send an event to the EQ that MAP_EQ chose for its type */
 void ih_event_post(IHState *s, const uint8_t *eqe)
 {
+    IHEQ *first = s->open.first_command_eq;
+    bool stuck = ih_lacks(s, ABILITY_MOVING_COMMAND_EVENTS) && first &&
+                 ih_get(eqe, EQE_TYPE) == EVENT_COMMAND;
+
     for (unsigned eqn = 0; eqn < IH_EQS; eqn++) {
         if (s->open.event_masks[eqn] & BIT_ULL(ih_get(eqe, EQE_TYPE))) {
-            ih_eq_push(s, eqn, eqe);
+            ih_eq_push(s, stuck ? first - s->open.eqs : eqn, eqe);
         }
     }
 }

@@ -15,6 +15,18 @@ void ih_wake(IHQP *qp)
     }
 }
 
+static void wake_sender(gpointer slot, gpointer qp, gpointer unused)
+{
+    if (((IHQP *)qp)->sq.next) {
+        ih_wake(qp);
+    }
+}
+
+void ih_wake_senders(IHState *s)
+{
+    g_hash_table_foreach(s->qps, wake_sender, NULL);
+}
+
 void ih_unwake(IHQP *qp)
 {
     if (qp->ready_on) {

@@ -238,6 +238,7 @@ bool ih_srq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
 
 /* progress.c; whoever wakes a QP runs the scheduler before going idle */
 void ih_wake(IHQP *qp);
+void ih_wake_senders(IHState *s);
 void ih_unwake(IHQP *qp);
 bool ih_qp_admit_wqe(IHQP *qp, unsigned waiting, unsigned capacity);
 void ih_qp_doom(IHQP *qp);
@@ -263,7 +264,7 @@ bool ih_data_scatter(IHState *s, const IHDataList *list, uint64_t offset,
 /* sq.c */
 bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
 void ih_sq_recover(IHQP *qp, const uint8_t *record);
-void ih_sq_complete(IHQP *qp);
+void ih_sq_complete(IHQP *qp, IHSendWqe *wqe);
 void ih_sq_flush(IHQP *qp, IHSyndrome first);
 void ih_sq_discard(IHQP *qp);
 

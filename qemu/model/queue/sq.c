@@ -219,10 +219,9 @@ bool ih_sq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell)
     return true;
 }
 
-static void pop(IHQP *qp)
+static void retire(IHQP *qp, IHSendWqe *wqe)
 {
     IHSendQueue *sq = &qp->sq;
-    IHSendWqe *wqe = QTAILQ_FIRST(&sq->wqes);
 
     if (sq->next == wqe) {
         sq->next = QTAILQ_NEXT(wqe, entry);
@@ -234,10 +233,8 @@ static void pop(IHQP *qp)
     g_free(wqe);
 }
 
-/* The oldest WQE has succeeded */
-void ih_sq_complete(IHQP *qp)
+void ih_sq_complete(IHQP *qp, IHSendWqe *wqe)
 {
-    IHSendWqe *wqe = QTAILQ_FIRST(&qp->sq.wqes);
     uint8_t cqe[ENTRY_SIZE] = { 0 };
 
     if (ih_get(wqe->bytes, WQE_SIGNALLED) || ih_qp_get(qp, QPC_SIGNAL_SENDS)) {
@@ -255,7 +252,7 @@ void ih_sq_complete(IHQP *qp)
             ih_cq_notify(qp->dev, qp->send_cq);
         }
     }
-    pop(qp);
+    retire(qp, wqe);
     ih_qp_check_drained(qp);
 }
 
@@ -268,7 +265,7 @@ static unsigned pop_covered(IHQP *qp)
     while ((wqe = QTAILQ_FIRST(&qp->sq.wqes)) &&
            (!wqe->starts_batch || qp->dev->compact_flush)) {
         doorbells += wqe->starts_batch;
-        pop(qp);
+        retire(qp, wqe);
     }
     return doorbells;
 }
@@ -281,7 +278,7 @@ void ih_sq_flush(IHQP *qp, IHSyndrome first)
     while ((wqe = QTAILQ_FIRST(&qp->sq.wqes))) {
         uint32_t reported = wqe->address + wqe->nds;
 
-        pop(qp);
+        retire(qp, wqe);
         ih_qp_complete_error(qp, true, reported, syndrome,
                              ih_memfree(qp->dev) ? 0 : pop_covered(qp));
         syndrome = SYNDROME_FLUSHED;
@@ -291,6 +288,6 @@ void ih_sq_flush(IHQP *qp, IHSyndrome first)
 void ih_sq_discard(IHQP *qp)
 {
     while (qp->sq.count) {
-        pop(qp);
+        retire(qp, QTAILQ_FIRST(&qp->sq.wqes));
     }
 }

@@ -182,7 +182,7 @@ static void progress(IHQP *qp, uint32_t count)
     restart_timeout(qp);
     if (ih_psn_span(wqe->first_psn, r->unacked_psn) == wqe->packets) {
         r->reads -= ih_wqe_wants_data(wqe);
-        ih_sq_complete(qp);
+        ih_sq_complete(qp, wqe);
     }
     ih_wake(qp);
 }

@@ -18,6 +18,9 @@ static bool may_start(const IHQP *qp, const IHSendWqe *wqe)
 {
     unsigned reads = qp->requester.reads;
 
+    if (wqe->opcode == WQE_OP_NOP && ih_lacks(qp->dev, ABILITY_NOP_WQE_ORDER)) {
+        return true;
+    }
     if (!wqe->operation || ih_get(wqe->bytes, WQE_STRONG_ORDER)) {
         return is_oldest(qp, wqe);
     }
@@ -134,6 +137,10 @@ static bool may_transmit(const IHQP *qp)
 {
     const IHRequester *r = &qp->requester;
 
+    if (ih_lacks(qp->dev, ABILITY_SENDS_ON_CLOSED_PORT) &&
+        !ih_qp_port(qp)->opened) {
+        return false;
+    }
     return (qp->state == QP_RTS || qp->state == QP_DRAINING) && !qp->doomed &&
            (qp->transport != TRANSPORT_RC ||
             (!r->rnr_wait &&
@@ -149,7 +156,7 @@ static void advance(IHQP *qp, IHSendWqe *wqe)
         return;
     }
     if (whole || (qp->transport == TRANSPORT_UC && qp->sq.next != wqe)) {
-        ih_sq_complete(qp);
+        ih_sq_complete(qp, wqe);
     } else if (qp->transport == TRANSPORT_RC) {
         ih_rc_await_ack(qp);
     }
