@@ -21,7 +21,8 @@ GOALS = [
     (r"poll one.*", 2.5),
     (r"poll 16 .*", 3),
     (r"turn", 2),
-    (r".*", 1),
+    (EXTENDED, 1),
+    (r".*", 0),
 ]
 
 
@@ -85,7 +86,7 @@ def table(races: Races) -> str:
         rows[0] += [f"Stock, {mode}", "Ours", "Ratio"]
     for case, modes in races.items():
         rows.append([case + ", against our turn" * (case == EXTENDED),
-                     str(goal_of(case)),
+                     str(goal_of(case) or ""),
                      *(cell for mode in MODES
                        for cell in modes[mode].cells())])
     return markdown(rows)
