@@ -1,74 +1,195 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """mthca-check's report as a stored format, and a model made from it."""
 
+import quopri
+import random
 import re
 import subprocess
+import textwrap
 
 import pytest
 
 from launcher import TOP, Failure, report
 
-VERSION_1 = TOP / "tests/expected/report-1.txt"
+# Both are of one card.
+STORED = {version: TOP / f"tests/expected/report-{version}.txt"
+          for version in (1, 2)}
 MAKE_REPORT = ("mthca-check --output /tmp/report "
                "transfer.empty_rdma_needs_no_key >&2 && cat /tmp/report")
+CARD = "arbel-compat", [
+    "vendor-id=0x15b3", "device-id=0x6278", *map("=".join, re.findall(
+        r"^(query-\S+) (.*)", STORED[1].read_text(), re.MULTILINE))]
 
 
-def answers(text):
-    return re.findall(r"^(?:pci-id|query-\S+) .*", text, re.MULTILINE)
+def each_line(change):
+    return lambda text: "".join(f"{change(line)}\n"
+                                for line in text.splitlines())
 
 
-def read(tmp_path, text):
-    (tmp_path / "report").write_bytes(text.encode())
-    return report.read(tmp_path / "report")
+# In the order in which they can follow each other
+MAIL = {
+    "wrapped": each_line(lambda line: textwrap.fill(line, 72)),
+    "chopped": lambda text: re.sub("(.{37})", "\\1\n", text),
+    "reflowed": lambda text: textwrap.fill(text, 76, break_on_hyphens=False),
+    "indented": each_line("    {}".format),
+    "quoted": each_line("> {}".format),
+    "quoted twice": each_line(">>{} ".format),
+    "in a letter": "Subject: mthca-report 7\n\nGrüße,\n{}\n-- \nAnn, 2".format,
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "doubled line ends": lambda text: text.replace("\n", "\n\n"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "quoted-printable":
+        lambda text: quopri.encodestring(text.encode()).decode()}
+ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "my report").write_bytes(text.encode(encoding))
+        return report.read(tmp_path / "my report")
+    return read
 
 
 def report_of(*options):
     run = subprocess.run(
-        [TOP / "qemu/run", *options, "--", "sh", "-c", MAKE_REPORT],
-        stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        [TOP / "qemu/run", "--cpus", "1", *options, "--", "sh", "-c",
+         MAKE_REPORT], stdin=subprocess.DEVNULL, capture_output=True,
+        text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
 
 
-def test_a_stored_report_boots_a_model_with_its_answers():
+def plain(text):
+    return re.sub(r"\n\{.*?\}\+|(?<=\n)\{.*?\} ?", "", text)
+
+
+def mailed(text, chance):
+    for change in MAIL.values():
+        if chance.random() < 0.25:
+            text = change(text)
+    return text
+
+
+def test_a_stored_report_boots_a_model_with_its_answers(read):
     """This card fails an open question, which is reported and no fault."""
-    again = report_of("--card-from", VERSION_1,
+    again = report_of("--card-from", STORED[1],
                       "--card-option", "unkind=empty-write")
-    assert len(answers(again)) == 5
-    assert answers(again) == answers(VERSION_1.read_text())
-    assert "firmware 4.6.2" in again
-    assert "question: this card does not pass transfer.empty_rdma" in again
-    assert "large-pages passed, using up to 2048 KiB" in again
+    assert again.startswith("mthca-report 2\n") and again.isascii()
+    assert max(map(len, again.splitlines())) <= 68
+    assert read(again) == CARD
+    for fact in ("firmware 4.6.2", "large-pages passed, using up to 2048 KiB",
+                 "question: this card does not pass transfer.empty_rdma"):
+        assert fact in plain(again)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("card, personality", [
     ("arbel-compat", "arbel-compat-4.6.2"), ("sinai", "sinai-1.2.0")])
-def test_a_new_report_does_too(tmp_path, card, personality):
+def test_a_new_report_does_too(tmp_path, read, card, personality):
     first = report_of("--card", card,
                       "--card-option", f"personality={personality}")
-    assert "question: this card does pass transfer.empty_rdma" in first
-    (tmp_path / "my report").write_text(first)
-    again = report_of("--card-from", tmp_path / "my report")
-    assert len(answers(first)) >= 4 and answers(again) == answers(first)
+    assert "question: this card does pass transfer.empty_rdma" in plain(first)
+    described = read(first)
+    assert described[0] == card
+    assert read(report_of("--card-from", tmp_path / "my report")) == described
 
 
-def test_a_report_that_came_by_mail(tmp_path):
-    text = VERSION_1.read_text()
-    mailed = "\ufeff" + text.replace("\n", " \r\n")
-    assert read(tmp_path, mailed) == report.read(VERSION_1)
-    assert read(tmp_path, f"Hello,\n\n{text}") == report.read(VERSION_1)
+@pytest.mark.host
+@pytest.mark.parametrize("version", STORED)
+def test_a_report_that_came_by_mail(read, version):
+    text, chance = STORED[version].read_text(), random.Random(version)
+    assert report.read(STORED[version]) == CARD
+    for name, change in MAIL.items():
+        assert read(change(text)) == CARD, name
+    for _ in range(100):
+        assert read(mailed(text, chance), chance.choice(ENCODINGS)) == CARD
 
 
-@pytest.mark.parametrize("old, new, cause", [
-    ("mthca-report 1\n", "", "an older mthca-check"),
-    ("(?s).*", "", "not a report"),
-    ("mthca-report 1", "mthca-report 2", "version 2"),
-    ("pci-id .*", "cat: Permission denied", "as root"),
-    ("query-fw .*\n", "", "lost its line query-fw"),
-    ("(query-fw .{60})", "\\1\n", "wrapped"),
-    ("pci-id 15b3:6278", "pci-id 15b3:1003", "not an InfiniHost"),
+@pytest.mark.host
+def test_any_damage_to_version_2_is_named_with_its_line(read):
+    lines, chance = STORED[2].read_text().splitlines(True), random.Random(2)
+    for _ in range(400):
+        number = chance.randrange(1, len(lines) - 1)
+        line, rest = lines[number], lines[number + 1:]
+        at = chance.choice([match.start()
+                            for match in re.finditer("[0-9a-z]", line)])
+        other = chance.choice("0123456789".replace(line[at], ""))
+        damaged = chance.choice([
+            rest, [], [line, line, *rest], [rest[0], line, *rest[1:]],
+            [line[:at]], [line[:at], line[at + 1:], *rest],
+            [line[:at], other, line[at + 1:], *rest],
+            [line[:at], other, line[at:], *rest]])
+        if damaged[:2] == ["{", "0"]:
+            continue    # A longer way to write the same number
+        near = "|".join(f"{number + step:04}" for step in (-1, 0, 1))
+        with pytest.raises(Failure, match=f"line ({near})"):
+            read(mailed("".join(lines[:number] + damaged), chance))
+
+
+@pytest.mark.host
+def test_no_lost_line_or_cut_makes_another_card_of_version_1(read):
+    lines = STORED[1].read_text().splitlines(True)
+    for number, line in enumerate(lines):
+        for rest in lines[number + 1:], []:
+            try:
+                assert read("".join(lines[:number] + rest)) == CARD
+                assert not line.startswith(("pci-id", "query-"))
+            except Failure as failure:
+                assert re.search("lost|cut short", str(failure))
+
+
+@pytest.mark.host
+def test_a_cut_that_spares_the_answers_of_version_1_is_noted(read, capfd):
+    assert read(STORED[1].read_text().partition("== lspci")[0]) == CARD
+    assert "it is cut short, but has all" in capfd.readouterr().err
+
+
+MEM_FREE = {"15b3:6278": "15b3:6282", "(max_qp_wr:).*": "\\1 32768",
+            "(max_srq_wr:).*": "\\1 16384"}
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("version, edits, cause", [
+    (1, {"mthca-report 1\n": ""}, "has lost its first line"),
+    (1, {"(?s).*": ""}, "not a report"),
+    (1, {"report 1": "report 3"}, "version 3 of the format, and this"),
+    (1, {"report 1": "report 2"}, "first line has been changed"),
+    (2, {"report 2": "report 1"}, "first line has been changed"),
+    (2, {r".00(09|1.):.*\n": ""}, "lost line 0009 and those up to 0019"),
+    (2, {r"(.0009:.*\n)": "\\1Why?\n"}, "0009 .* text has been put after"),
+    (1, {"(?s)pci-id .*?\n\n": "cat: Permission denied\n"}, "as root"),
+    (1, {"(?s)== cat.*?\n\n": ""}, "or its whole section"),
+    (1, {"query-fw .*\n": ""}, "lost its line query-fw"),
+    (1, {"(?s)query-ddr.*": ""}, "lost its line query-ddr"),
+    (1, {"(query-fw .{60}).*": "\\1"}, "query-fw has 60 hexadecimal digits"),
+    (1, {"(query-fw .{60}).": "\\1O"}, "query-fw has 'o0.*' after 60"),
+    (1, {"(query-ddr )0(.*\n)": "\\g<0>\\g<1>1\\2"}, "two different lines"),
+    (1, {"id 15b3:6278": "id 15b3:1003"}, "not an InfiniHost"),
+    (1, {"id 15b3:6278": "id 15b3:6274"}, "15b3:6278 by lspci"),
+    (1, {"fw 00000004": "fw 00000005"}, "5.6.2 by its line query-fw, but 4.6"),
+    (1, {"305f544d": "315f544d"}, "the board is MT_10B"),
+    (1, {"6278000000a0": "6278000000a1"}, "the revision is a1"),
+    (1, {"10100a18": "100f0a18"}, "max_qp_wr is 32767 .* 65535 by ibv_dev"),
+    (1, {"10100a18": "10100918"}, "max_qp is 65024"),
+    (1, {"00370347": "00370247"}, "bit 1 of device_cap_flags"),
+    (1, {"ddr 00000000d0": "ddr 00000000d8"}, "its BAR has 256 MiB"),
+    (1, {"(ddr .{24})df": "\\1d7"}, "firmware's part is 0xdfa00000"),
+    (1, {**MEM_FREE, "query-ddr.*\n": ""}, "by lspci, the card has memory"),
+    (1, {**MEM_FREE, "(?s)query-ddr.*": ""}, "cut short after query-adapter"),
 ])
-def test_a_report_that_cannot_serve(tmp_path, old, new, cause):
+def test_a_report_that_cannot_serve(read, version, edits, cause):
+    text = STORED[version].read_text()
+    for old, new in edits.items():
+        text = re.sub(old, new, text)
     with pytest.raises(Failure, match=cause):
-        read(tmp_path, re.sub(old, new, VERSION_1.read_text()))
+        read(text)
+
+
+@pytest.mark.host
+def test_version_1_of_a_card_with_no_memory(read):
+    text = re.sub("(query-ddr|\tRegion 4).*\n", "", STORED[1].read_text())
+    for old, new in MEM_FREE.items():
+        text = re.sub(old, new, text)
+    assert read(text) == ("arbel", [CARD[1][0], "device-id=0x6282",
+                                    *CARD[1][2:5]])

@@ -38,6 +38,15 @@ def test_sound_host(node):
         assert part in report
 
 
+@pytest.mark.guests()
+def test_a_disk_that_fills_under_the_report(node):
+    node.run("mount -t tmpfs -o size=4k small /mnt")
+    job = check(node, "--no-suite --output /mnt/report")
+    node.run("umount /mnt")
+    assert job.status == 2 and "The report is" not in job.stdout
+    assert "No space left" in job.stderr
+
+
 def under_libibverbs(node, version):
     """A prefix for commands, which gives them a renamed copy."""
     node.run(f"""set -e
