@@ -5,20 +5,16 @@
 
 #include "qemu/osdep.h"
 #include <glib-unix.h>
-#include "qemu/units.h"
 #include "fabric.h"
 
 /* Each frame follows its length. Ethernet's can be the longest */
 #define PREFIX_SIZE 4
 #define LONGEST_FRAME (68 * KiB)
 
-/* A guest that falls this far behind loses packets, and holds up nobody */
-#define BACKLOG (8 * MiB)
-#define BACKLOG_FOR_SIGNALS (BACKLOG + 64 * KiB)
-
 struct Channel {
     int socket;
     ChannelReceiver *receive;
+    void (*drained)(void *opaque);
     void *opaque;
     uint8_t input[2 * LONGEST_FRAME];
     size_t received;
@@ -42,14 +38,32 @@ static gboolean write_frames(int socket, GIOCondition ready, gpointer opaque)
         g_byte_array_remove_range(c->output, 0, c->sent);
         c->sent = 0;
     }
-    return c->output->len > 0;
+    if (c->output->len) {
+        return G_SOURCE_CONTINUE;
+    }
+    if (c->drained) {
+        c->drained(c->opaque);
+    }
+    return G_SOURCE_REMOVE;
 }
 
-static bool enqueue(Channel *c, const uint8_t *frame, size_t size, size_t limit)
+/* It is called each time that the socket has taken the whole backlog */
+void channel_when_drained(Channel *c, void (*drained)(void *opaque))
+{
+    c->drained = drained;
+}
+
+size_t channel_backlog(const Channel *c)
+{
+    return c->output->len - c->sent;
+}
+
+bool channel_send(Channel *c, const uint8_t *frame, size_t size,
+                  size_t max_backlog)
 {
     uint8_t prefix[PREFIX_SIZE];
 
-    if (c->output->len - c->sent + size > limit) {
+    if (channel_backlog(c) + size > max_backlog) {
         return false;
     }
     if (!c->output->len) {
@@ -59,19 +73,6 @@ static bool enqueue(Channel *c, const uint8_t *frame, size_t size, size_t limit)
     g_byte_array_append(c->output, prefix, sizeof(prefix));
     g_byte_array_append(c->output, frame, size);
     return true;
-}
-
-bool channel_send(Channel *c, const uint8_t *frame, size_t size)
-{
-    return enqueue(c, frame, size, BACKLOG);
-}
-
-void channel_signal(Channel *c, IHSignal kind, uint32_t value)
-{
-    uint8_t frame[SIGNAL_SIZE];
-
-    ih_signal_build(frame, kind, value);
-    enqueue(c, frame, sizeof(frame), BACKLOG_FOR_SIGNALS);
 }
 
 /* False if the stream makes no sense, and so has no next frame to find */

@@ -6,6 +6,7 @@
 #ifndef FABRIC_H
 #define FABRIC_H
 
+#include "qemu/units.h"
 #include "management/management.h"
 #include "packet/signal.h"
 
@@ -67,9 +68,12 @@ struct Guest {
     uint32_t newest_probe, served_probe;
     uint32_t awaited_echo[MAX_GUEST_PORTS];
 
-    /* The probes that it has been sent */
-    uint32_t probes, echoes;
-    int64_t silent_since;
+    uint32_t probes;            /* that it has been sent */
+
+    /* Flow control */
+    uint64_t spent;             /* credit that it has not been given back */
+    unsigned waits;             /* for how many Guests to catch up */
+    GHashTable *waiters;        /* the Guests that wait for this one */
 };
 
 typedef struct Packet {
@@ -118,7 +122,15 @@ void link_take_signal(Port *port, IHSignal kind, uint32_t offer);
 void probe_watch(Guest *guest);
 void probe_note_traffic(Guest *from, Guest *to);
 void probe_take(Guest *guest, uint32_t number);
-void probe_take_echo(Guest *guest, uint32_t number);
+void probe_take_echo(Guest *peer, uint32_t number);
+void probe_give_up(Guest *peer);
+
+/* flow.c; @from is NULL for a packet that need not wait for credit */
+void flow_start(Guest *guest);
+void flow_charge(Guest *guest, size_t size);
+bool flow_send(Guest *from, Guest *to, const uint8_t *frame, size_t size);
+void flow_signal(Guest *to, IHSignal kind, uint32_t value);
+void flow_release(void *guest);
 
 /* forward.c */
 void forward_from_guest(Guest *guest, Packet *packet);
@@ -145,7 +157,9 @@ void capture_add(const Port *port, const uint8_t *frame, size_t size);
 /* channel.c; @frame is NULL when the other end has gone */
 typedef void ChannelReceiver(void *opaque, const uint8_t *frame, size_t size);
 Channel *channel_new(int socket, ChannelReceiver *receive, void *opaque);
-bool channel_send(Channel *channel, const uint8_t *frame, size_t size);
-void channel_signal(Channel *channel, IHSignal kind, uint32_t value);
+size_t channel_backlog(const Channel *channel);
+bool channel_send(Channel *channel, const uint8_t *frame, size_t size,
+                  size_t max_backlog);
+void channel_when_drained(Channel *channel, void (*drained)(void *opaque));
 
 #endif

@@ -54,12 +54,12 @@ static bool give_to_guest(Guest *guest, const Packet *packet)
         probe_note_traffic(sender, guest);
     }
     if (packet->frame) {
-        return channel_send(guest->channel, packet->frame,
-                            packet->size + VCRC_SIZE);
+        return flow_send(is_smp(packet) ? NULL : sender, guest, packet->frame,
+                         packet->size + VCRC_SIZE);
     }
     size = ih_frame_seal(frame, built, ih_packet_build(&packet->ib, built));
     capture_add(guest->port, frame, size);
-    return channel_send(guest->channel, frame, size);
+    return flow_send(NULL, guest, frame, size);
 }
 
 /* Send through one of a node's ports to whatever the cable leads to */
@@ -151,13 +151,13 @@ void forward_from_guest(Guest *guest, Packet *packet)
 {
     Port *peer = guest->port->peer;
 
-    if (peer->guest) {
-        give_to_guest(peer->guest, packet);
-        return;
-    }
     serial++;
     sender = guest;
-    arrive(peer, packet);
+    if (peer->guest) {
+        give_to_guest(peer->guest, packet);
+    } else {
+        arrive(peer, packet);
+    }
     sender = NULL;
 }
 

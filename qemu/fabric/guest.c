@@ -13,8 +13,11 @@ static void take_signal(Guest *guest, IHSignal kind, uint32_t value)
 {
     Port *peer = guest->port->peer;
 
+    if (kind == SIGNAL_CREDIT) {
+        return;
+    }
     if (peer->guest) {
-        channel_signal(peer->guest->channel, kind, value);
+        flow_signal(peer->guest, kind, value);
     } else if (kind == SIGNAL_PROBE) {
         probe_take(guest, value);
     } else if (kind == SIGNAL_ECHO) {
@@ -40,7 +43,7 @@ static void receive(void *opaque, const uint8_t *frame, size_t size)
 {
     Guest *guest = opaque;
 
-    guest->silent_since = g_get_monotonic_time();
+    flow_charge(guest, size);
     if (guest->port->unplugged) {
         return;
     }
@@ -75,6 +78,7 @@ static Port *attach(Node *node, unsigned number, const int *sockets)
         port->guest->port = port;
         port->guest->channel = channel_new(sockets[i - 1], receive,
                                            port->guest);
+        flow_start(port->guest);
         probe_watch(port->guest);
         first = port;
     }

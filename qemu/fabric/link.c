@@ -28,8 +28,10 @@ static void come_up(Port *port, uint32_t peer_offer)
 
 static void go_down(Port *port)
 {
+    Guest *guest = port->guest ?: port->peer->guest;
+
     if (port->guest) {
-        channel_signal(port->guest->channel, SIGNAL_DOWN, 0);
+        flow_signal(port->guest, SIGNAL_DOWN, 0);
     } else if (port_get(port, PORT_STATE) != PORT_DOWN) {
         if (!is_disabled(port)) {
             ih_set(port->agent.port_info, PORT_PHYSICAL, PHYSICAL_POLLING);
@@ -37,6 +39,10 @@ static void go_down(Port *port)
         ih_set(port->agent.port_info, PORT_STATE, PORT_DOWN);
         ih_count(port->counters, COUNTER_LINK_DOWNED, 1);
         mad_report_link(port->node);
+    }
+    if (guest) {
+        flow_release(guest);
+        probe_give_up(guest);
     }
 }
 
@@ -48,8 +54,8 @@ static void train(Port *port)
         return;
     }
     if (peer->guest) {
-        channel_signal(peer->guest->channel, SIGNAL_POLLING,
-                       ih_training_offer(&port->agent));
+        flow_signal(peer->guest, SIGNAL_POLLING,
+                    ih_training_offer(&port->agent));
     } else {
         come_up(port, ih_training_offer(&peer->agent));
     }
@@ -79,8 +85,8 @@ void link_take_signal(Port *port, IHSignal kind, uint32_t offer)
     }
     if (kind == SIGNAL_POLLING) {
         come_up(port, offer);
-        channel_signal(port->peer->guest->channel, SIGNAL_TRAINED,
-                       ih_training_offer(&port->agent));
+        flow_signal(port->peer->guest, SIGNAL_TRAINED,
+                    ih_training_offer(&port->agent));
     } else if (kind == SIGNAL_TRAINED && !link_is_up(port)) {
         come_up(port, offer);
     } else if (kind == SIGNAL_DOWN) {

@@ -10,10 +10,8 @@
  * A card counts an RC timeout only once a probe has been echoed.  The probe
  * names no destination, so it is passed to every guest that the card has
  * exchanged packets with since its last one, and echoed when they all have.
+ * However long that takes, only a guest whose link goes down is excused.
  */
-
-#define PATIENCE (IH_PATIENCE_SECONDS * G_USEC_PER_SEC)
-#define WATCH_INTERVAL_MS 500
 
 static Guest *guests[MAX_GUEST_PORTS];
 
@@ -26,49 +24,31 @@ void probe_note_traffic(Guest *from, Guest *to)
 static void ask_peers(Guest *guest)
 {
     guest->served_probe = guest->newest_probe;
-    guest->awaited = guest->talked_to;
-    guest->talked_to = 0;
-    for (uint32_t left = guest->awaited; left; left &= left - 1) {
+    for (uint32_t left = guest->talked_to; left; left &= left - 1) {
         Guest *peer = guests[ctz32(left)];
 
-        if (peer->echoes == peer->probes) {
-            peer->silent_since = g_get_monotonic_time();
+        if (link_is_up(peer->port)) {
+            guest->awaited |= BIT(peer->index);
+            guest->awaited_echo[peer->index] = ++peer->probes;
+            flow_signal(peer, SIGNAL_PROBE, peer->probes);
         }
-        guest->awaited_echo[peer->index] = ++peer->probes;
-        channel_signal(peer->channel, SIGNAL_PROBE, peer->probes);
     }
+    guest->talked_to = 0;
     if (!guest->awaited) {
-        channel_signal(guest->channel, SIGNAL_ECHO, guest->served_probe);
+        flow_signal(guest, SIGNAL_ECHO, guest->served_probe);
     }
 }
 
-static bool has_had_its_chance(Guest *peer, uint32_t probe)
+static void stop_awaiting(Guest *guest, const Guest *peer)
 {
-    if (!link_is_up(peer->port)) {
-        peer->echoes = peer->probes;
+    guest->awaited &= ~BIT(peer->index);
+    if (guest->awaited) {
+        return;
     }
-    return (int32_t)(peer->echoes - probe) >= 0 ||
-           g_get_monotonic_time() - peer->silent_since > PATIENCE;
-}
-
-static gboolean review(gpointer opaque)
-{
-    Guest *guest = opaque;
-
-    for (uint32_t left = guest->awaited; left; left &= left - 1) {
-        unsigned index = ctz32(left);
-
-        if (has_had_its_chance(guests[index], guest->awaited_echo[index])) {
-            guest->awaited &= ~BIT(index);
-        }
-        if (!guest->awaited) {
-            channel_signal(guest->channel, SIGNAL_ECHO, guest->served_probe);
-        }
-    }
-    if (!guest->awaited && guest->newest_probe != guest->served_probe) {
+    flow_signal(guest, SIGNAL_ECHO, guest->served_probe);
+    if (guest->newest_probe != guest->served_probe) {
         ask_peers(guest);
     }
-    return G_SOURCE_CONTINUE;
 }
 
 void probe_take(Guest *guest, uint32_t number)
@@ -77,21 +57,26 @@ void probe_take(Guest *guest, uint32_t number)
     if (!guest->awaited) {
         ask_peers(guest);
     }
-    review(guest);
 }
 
-void probe_take_echo(Guest *guest, uint32_t number)
+void probe_take_echo(Guest *peer, uint32_t number)
 {
-    guest->echoes = number;
     for (unsigned i = 0; i < MAX_GUEST_PORTS; i++) {
-        if (guests[i]) {
-            review(guests[i]);
+        Guest *guest = guests[i];
+
+        if (guest && guest->awaited & BIT(peer->index) &&
+            ih_probe_covers(number, guest->awaited_echo[peer->index])) {
+            stop_awaiting(guest, peer);
         }
     }
+}
+
+void probe_give_up(Guest *peer)
+{
+    probe_take_echo(peer, peer->probes);
 }
 
 void probe_watch(Guest *guest)
 {
     guests[guest->index] = guest;
-    g_timeout_add(WATCH_INTERVAL_MS, review, guest);
 }

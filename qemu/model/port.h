@@ -22,15 +22,16 @@ typedef struct IHLink {
     NICState *nic;
     QEMUTimer *watch;
     bool plugged;
-    bool blocked;               /* the netdev is holding frames back */
-    bool stalled;               /* for so long that packets are discarded */
-    int64_t blocked_since;
+
+    unsigned queued;            /* frames that the socket has not taken yet */
+    bool paced;                 /* the peer gives credit, as the fabric does */
+    int64_t credit;             /* in bytes */
 
     uint32_t probes_sent, probes_answered;
-    int64_t silent_since;
-    uint32_t probe_to_answer;
+    /* The peer's probes: the last that came, and the one being served */
+    uint32_t newest_probe, served_probe;
     bool answer_due;
-    uint64_t answer_at_turn;
+    uint64_t answer_after_ticket;
 } IHLink;
 
 typedef struct IHPort {
@@ -47,8 +48,7 @@ typedef struct IHPort {
 
     /* QPs with something to send, served in turn */
     QTAILQ_HEAD(, IHQP) ready;
-    unsigned ready_count;
-    uint64_t turns;
+    uint64_t tickets;           /* numbers the places in that line */
 } IHPort;
 
 static inline uint64_t ih_port_get(const IHPort *port, IHField f)

@@ -4,6 +4,7 @@
 import random
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -137,14 +138,120 @@ def test_a_probe_waits_for_the_peer_unless_it_has_gone(hosts):
     assert a.receive() == signal(ECHO, 8)
 
 
-def test_a_host_that_reads_nothing_holds_up_nobody(tmp_path):
+def test_a_probe_waits_for_a_stalled_peer_until_its_cable_is_pulled(fabric,
+                                                                    hosts):
+    a, b, c = hosts
+    a.send(data_frame(3, 1), signal(PROBE, 7))
+    time.sleep(5)       # a timeout would have to pass in real time
+    a.send(data_frame(3, 1), signal(PROBE, 8))
+    assert not a.drain()
+    fabric.plug(fabric.guests[2], 1, False)
+    assert a.drain() == [signal(ECHO, 7), signal(ECHO, 8)]
+
+
+def big_frame(dlid, slid):
+    return data_frame(dlid, slid, bytes(2048))
+
+
+def test_two_senders_wait_for_a_third_and_lose_nothing(hosts):
+    a, b, c = hosts
+    for _ in range(3):
+        counts = a.flood(big_frame(3, 1)), b.flood(big_frame(3, 2))
+        assert c.drain() == ([big_frame(3, 1)] * counts[0]
+                             + [big_frame(3, 2)] * counts[1])
+        assert received([a, b]) == [[], []]
+        assert a.credit > 0 and b.credit > 0
+    assert a.counter(1, 5, 17, *DISCARDS) == 0
+
+
+def test_a_waiting_host_is_still_managed_and_still_signals(hosts):
+    a, b, c = hosts
+    a.flood(big_frame(3, 1))
+    mad = smp_frame(smp(GET, NODE_INFO), 2, 1)
+    a.send(mad, signal(DOWN))
+    assert b.receive() == mad
+    assert b.ask(GET, PORT_INFO, 1)[32] & 15 == 1
+
+
+def test_hosts_that_fill_each_other_go_on_when_they_read(hosts):
+    a, b, c = hosts
+    for host, frame in (a, big_frame(2, 1)), (b, big_frame(1, 2)):
+        host.send(*[frame] * 1000)
+    for host, frame in (a, big_frame(1, 2)), (b, big_frame(2, 1)):
+        assert [host.receive() for _ in range(1000)] == [frame] * 1000
+    assert received([a, b]) == [[], []]
+    assert a.credit > 0 and b.credit > 0
+
+
+def test_multicast_waits_for_its_slowest_member(hosts):
+    a, b, c = hosts
+    a.ask(SET, MULTICAST, 0, b"\x00\x86", NEAR)
+    a.ask(SET, MULTICAST, 1 << 28, b"\x00\x02", FAR)
+    frames = [big_frame(GROUP, 1)] * a.flood(big_frame(GROUP, 1))
+    for member in b, c:
+        assert not a.drain() and a.credit <= 0
+        assert member.drain() == frames
+    assert not a.drain() and a.credit > 0
+
+
+@pytest.mark.parametrize("how", ["leaves", "unplugged", "disabled", "reset"])
+def test_nobody_waits_for_a_host_whose_link_is_down(fabric, hosts, how):
+    a, b, c = hosts
+    a.flood(big_frame(3, 1))
+    if how == "leaves":
+        c.leave()
+    elif how == "unplugged":
+        fabric.plug(fabric.guests[2], 1, False)
+    elif how == "disabled":
+        b.change(PORT_INFO, 17, FAR, at_33=b"\x30")
+    else:
+        c.send(signal(DOWN))
+    while a.credit <= 0:
+        assert not a.receive_any()
+
+
+def test_a_captured_cable_without_a_switch_loses_nothing(tmp_path):
+    capture, frame, count = tmp_path / "pcap", big_frame(2, 1), 8000
+    with bare_fabric(tmp_path, 'Ca 1 "a"\n[1] "b"[1]\nCa 1 "b"', guests=2,
+                     capture=capture) as fabric:
+        a, b = (Host(fabric, number, train=False) for number in range(2))
+        with ThreadPoolExecutor() as pool:
+            reading = pool.submit(lambda: [b.receive() for _ in range(count)])
+            for _ in range(count):
+                while a.credit <= 0:
+                    assert not a.receive_any()
+                a.send(frame)
+            assert reading.result() == [frame] * count
+    assert capture.read_bytes().count(frame) == count
+
+
+@pytest.mark.parametrize("frame", [
+    big_frame(2, 1), smp_frame(smp(GET, NODE_INFO), 2, 1)],
+    ids=["without-credit", "management"])
+def test_what_does_not_wait_is_bounded_and_holds_up_nobody(tmp_path, frame):
     with bare_fabric(tmp_path, TOPOLOGY, guests=3, flags=()) as fabric:
         a, b, c = managed(fabric)
         for _ in range(64):
-            a.send(*[data_frame(2, 1, bytes(2048))] * 1000, data_frame(3, 1))
+            a.send(*[frame] * ((2 << 20) // len(frame)), data_frame(3, 1))
             assert c.receive() == data_frame(3, 1)
-        assert a.counter(1, 4, 2, *DISCARDS) > 55000
-        assert resident_mib(fabric.process.pid)["fabric"] < 32
+        assert a.counter(1, 4, 2, *DISCARDS) > 45000
+        assert resident_mib(fabric.process.pid)["fabric"] < 48
+
+
+def test_management_packets_leave_room_for_data(hosts):
+    a, b, c = hosts
+    a.send(*[smp_frame(smp(GET, NODE_INFO), 3, 1)] * 50000)
+    discards = a.counter(1, 5, 17, *DISCARDS)
+    assert discards and b.flood(big_frame(3, 2))
+    assert a.counter(1, 5, 17, *DISCARDS) == discards
+
+
+def test_unread_ethernet_holds_up_nothing(fabric, hosts):
+    broadcast = struct.pack(">I", 1500) + b"\xff" * 1500
+    fabric.ends[0]["side"].settimeout(30)
+    fabric.ends[0]["side"].sendall(broadcast * 20000)
+    hosts[0].send(data_frame(3, 1))
+    assert received(hosts) == [[], [], [data_frame(3, 1)]]
 
 
 def test_a_capture_that_cannot_be_written_is_reported(tmp_path):
@@ -177,7 +284,7 @@ def odd_frame(chance):
         lambda: cable.frame(cable.datagram(odd_mad(chance), 1, 1), lid, 1),
         lambda: cable.frame(chance.randbytes(4 * chance.randrange(3, 20)),
                             lid, 1, vl=chance.choice([0, 15])),
-        lambda: signal(chance.choice([0, 1, 1, 1, 2, 3, 4, 5]),
+        lambda: signal(chance.choice([0, 1, 1, 1, 2, 3, 4, 5, 6]),
                        chance.getrandbits(32))])()
     return frame[:chance.randrange(len(frame))] if chance.random() < .05 \
         else frame

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A guest cannot make the model remember, or do at once, without bound."""
 
+import struct
 import time
 
 import pytest
@@ -85,18 +86,16 @@ def test_receives_posted_in_error_are_flushed_a_few_qps_at_a_time():
             assert card.cq_producer() == tick * receives
 
 
-def test_signals_do_not_pile_up_before_a_peer_that_never_reads():
+def test_only_so_many_signals_pile_up_before_a_peer_that_never_reads():
     with BareCard(memfree=False) as card:
         card.open()
         card.activate_port()
         card.connect(UC, LID + 1)
         card.post_first_send(SEND, card.data(256 * 2000))
-        card.wait(5000)
-        for _ in range(10):
-            card.command("INIT_IB", {0: 0x4380, 4: 32, 8: 64}, 1)
-        card.cable.settimeout(1)
+        card.cable.sendall((struct.pack(">I", 8) + POLLING) * 100_000)
+        card.cable.settimeout(2)
         frames = []
         with pytest.raises(TimeoutError):
             while True:
                 frames.append(card.receive_frame())
-        assert frames and POLLING not in frames
+        assert 1000 < len(frames) < 60_000

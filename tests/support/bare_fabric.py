@@ -14,7 +14,7 @@ SANITIZERS = ("-g", "-fsanitize=address,undefined",
 GET, SET, REPRESS, RESPONSE = 1, 2, 7, 0x81
 NODE_INFO, SWITCH_INFO, PORT_INFO, PKEYS = 0x11, 0x12, 0x15, 0x16
 LINEAR, MULTICAST = 0x19, 0x1b
-POLLING, TRAINED, DOWN, PROBE, ECHO = range(1, 6)
+POLLING, TRAINED, DOWN, PROBE, ECHO, CREDIT = range(1, 7)
 PERMISSIVE = 0xffff
 HEADERS = cable.LRH + cable.BTH + cable.DETH
 
@@ -60,22 +60,45 @@ def data_frame(dlid, slid, text=b"data", pkey=0xffff):
 
 
 class Host:
-    """A guest's port 1."""
+    """A guest's port 1. It counts its credit, but only `flood` heeds it."""
 
-    def __init__(self, fabric, number):
+    def __init__(self, fabric, number, train=True):
         self.end = fabric.ends[number]["cable1"]
         self.end.settimeout(30)
         self._stream = self.end.makefile("rb")
-        self.send(signal(POLLING))
-        assert self.receive()[:4] == signal(TRAINED)[:4]
+        self.credit = 0
+        if train:
+            self.send(signal(POLLING))
+            assert self.receive()[:4] == signal(TRAINED)[:4]
 
     def send(self, *frames):
+        self.credit -= sum(map(len, frames))
         self.end.sendall(b"".join(struct.pack(">I", len(frame)) + frame
                                   for frame in frames))
 
-    def receive(self):
+    def receive_any(self):
+        """A frame, or None if it was only credit."""
         [size] = struct.unpack(">I", self._stream.read(4))
-        return self._stream.read(size)
+        frame = self._stream.read(size)
+        if frame[:4] != signal(CREDIT)[:4]:
+            return frame
+        self.credit += int.from_bytes(frame[4:])
+
+    def receive(self):
+        while not (frame := self.receive_any()):
+            pass
+        return frame
+
+    def flood(self, frame):
+        """Send it until the fabric gives no more credit; returns how often."""
+        count = 0
+        while self.credit > 0:
+            batch = -(-self.credit // len(frame))
+            self.send(*[frame] * batch)
+            count += batch
+            assert not self.drain()
+            assert count * len(frame) < 4 << 20, "nothing holds it back"
+        return count
 
     def leave(self):
         self.end.shutdown(socket.SHUT_RDWR)

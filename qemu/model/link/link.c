@@ -10,7 +10,13 @@
 
 /* A netdev does not tell its NIC when its socket connects or closes */
 #define WATCH_INTERVAL (500 * SCALE_MS)
-#define PATIENCE (IH_PATIENCE_SECONDS * NANOSECONDS_PER_SECOND)
+
+/*
+ * QPs wait for a full socket, but SMPs, acknowledgements and signals do not.
+ * These limit how many pile up before a peer that reads nothing.
+ */
+#define MAX_QUEUED_PACKETS 16384
+#define MAX_QUEUED_SIGNALS (2 * MAX_QUEUED_PACKETS)
 
 static NetClientState *client(const IHPort *port)
 {
@@ -22,31 +28,36 @@ static IHPhysicalState physical(const IHPort *port)
     return ih_port_get(port, PORT_PHYSICAL);
 }
 
-static bool has_native_peer(const IHPort *port)
+static bool is_connected(const IHPort *port)
 {
     NetClientState *nc = client(port);
 
     return nc->peer && !nc->peer->link_down && !nc->link_down &&
-           port->link.plugged && !ih_link_is_roce(port);
+           !ih_link_is_roce(port);
+}
+
+static bool has_native_peer(const IHPort *port)
+{
+    return is_connected(port) && port->link.plugged;
 }
 
 static void frame_sent(NetClientState *nc, ssize_t size)
 {
     IHPort *port = qemu_get_nic_opaque(nc);
 
-    port->link.blocked = port->link.stalled = false;
-    qemu_bh_schedule(port->dev->scheduler);
+    port->link.credit -= MAX(size, 0);
+    if (!--port->link.queued) {
+        qemu_bh_schedule(port->dev->scheduler);
+    }
 }
 
 /* The netdev keeps what its socket cannot take; QPs then wait their turn */
 static void send_frame(IHPort *port, const uint8_t *frame, size_t size)
 {
-    IHLink *link = &port->link;
-
-    if (!qemu_send_packet_async(client(port), frame, size, frame_sent) &&
-        !link->blocked && !link->stalled) {
-        link->blocked = true;
-        link->blocked_since = ih_now();
+    if (qemu_send_packet_async(client(port), frame, size, frame_sent)) {
+        port->link.credit -= size;
+    } else {
+        port->link.queued++;
     }
 }
 
@@ -54,38 +65,34 @@ static void send_signal(IHPort *port, IHSignal kind, uint32_t value)
 {
     uint8_t frame[SIGNAL_SIZE];
 
-    if (has_native_peer(port) && !port->link.stalled) {
+    if (is_connected(port) && port->link.queued < MAX_QUEUED_SIGNALS) {
         ih_signal_build(frame, kind, value);
         send_frame(port, frame, sizeof(frame));
-    }
-}
-
-/* A peer that has stopped reading must not hold the QPs up for ever */
-static void check_stall(IHPort *port)
-{
-    IHLink *link = &port->link;
-
-    if (link->blocked && ih_now() - link->blocked_since > PATIENCE) {
-        link->blocked = false;
-        link->stalled = true;
-        qemu_bh_schedule(port->dev->scheduler);
     }
 }
 
 static void watch(void *opaque)
 {
     IHPort *port = opaque;
+    NetClientState *netdev = client(port)->peer;
 
-    if (physical(port) == PHYSICAL_DISABLED || !client(port)->peer) {
+    if (physical(port) == PHYSICAL_DISABLED || !netdev) {
         return;
     }
-    check_stall(port);
-    if (physical(port) == PHYSICAL_POLLING) {
-        send_signal(port, SIGNAL_POLLING, ih_training_offer(&port->agent));
-    } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
-        qemu_purge_queued_packets(client(port));
-        ih_port_set_physical(port, PHYSICAL_POLLING);
+    if (netdev->link_down) {
+        /* With its socket closed, it drops them */
+        qemu_flush_queued_packets(netdev);
     }
+    if (physical(port) == PHYSICAL_POLLING) {
+        if (port->link.plugged && !port->link.queued) {
+            send_signal(port, SIGNAL_POLLING, ih_training_offer(&port->agent));
+        }
+    } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
+        ih_port_set_physical(port, PHYSICAL_POLLING);
+        qemu_bh_schedule(port->dev->scheduler);
+    }
+    /* The scheduler will not, if the card has stopped since the probe came */
+    ih_link_answer_probe(port);
     timer_mod(port->link.watch, ih_now() + WATCH_INTERVAL);
 }
 
@@ -126,6 +133,7 @@ void ih_link_plug(IHPort *port, bool plugged)
     port->link.plugged = plugged;
     if (restart) {
         ih_link_train(port);
+        qemu_bh_schedule(port->dev->scheduler);
     }
 }
 
@@ -137,56 +145,65 @@ uint32_t ih_link_probe(IHPort *port)
 {
     IHLink *link = &port->link;
 
-    if (link->probes_answered == link->probes_sent) {
-        link->silent_since = ih_now();
+    link->probes_sent++;
+    if (physical(port) == PHYSICAL_LINK_UP && is_connected(port)) {
+        send_signal(port, SIGNAL_PROBE, link->probes_sent);
+    } else {
+        link->probes_answered = link->probes_sent;
     }
-    send_signal(port, SIGNAL_PROBE, ++link->probes_sent);
     return link->probes_sent;
 }
 
 bool ih_link_probe_returned(IHPort *port, uint32_t probe)
 {
-    IHLink *link = &port->link;
+    return ih_probe_covers(port->link.probes_answered, probe);
+}
 
-    if (physical(port) != PHYSICAL_LINK_UP || !has_native_peer(port) ||
-        link->stalled) {
-        link->probes_answered = link->probes_sent;
-    }
-    return (int32_t)(link->probes_answered - probe) >= 0 ||
-           ih_now() - link->silent_since > PATIENCE;
+static void serve_newest_probe(IHPort *port)
+{
+    port->link.answer_due = true;
+    port->link.served_probe = port->link.newest_probe;
+    port->link.answer_after_ticket = port->tickets;
+}
+
+static bool all_have_had_turns(IHPort *port)
+{
+    IHQP *next = QTAILQ_FIRST(&port->ready);
+
+    return !next || next->ticket > port->link.answer_after_ticket ||
+           !ih_working(port->dev);
 }
 
 void ih_link_answer_probe(IHPort *port)
 {
     IHLink *link = &port->link;
 
-    if (link->answer_due && !link->stalled &&
-        port->turns >= link->answer_at_turn) {
+    while (link->answer_due && all_have_had_turns(port)) {
         link->answer_due = false;
-        send_signal(port, SIGNAL_ECHO, link->probe_to_answer);
+        send_signal(port, SIGNAL_ECHO, link->served_probe);
+        if (link->newest_probe != link->served_probe) {
+            serve_newest_probe(port);
+        }
     }
 }
 
 static void take_probe(IHPort *port, uint32_t probe)
 {
-    IHLink *link = &port->link;
-
-    if (!link->answer_due) {
-        link->answer_at_turn = port->turns + port->ready_count;
+    port->link.newest_probe = probe;
+    if (!port->link.answer_due) {
+        serve_newest_probe(port);
     }
-    if (!ih_working(port->dev)) {
-        link->answer_at_turn = 0;
-    }
-    link->answer_due = true;
-    link->probe_to_answer = probe;
     ih_link_answer_probe(port);
 }
 
-static void take_signal(IHPort *port, const uint8_t *frame)
+static bool is_listening(const IHPort *port)
 {
-    uint32_t value = ih_get(frame, SIGNAL_VALUE);
+    return port->link.plugged && physical(port) != PHYSICAL_DISABLED;
+}
 
-    switch (ih_get(frame, SIGNAL_KIND)) {
+static void take_training(IHPort *port, IHSignal kind, uint32_t value)
+{
+    switch (kind) {
     case SIGNAL_POLLING:
         ih_training_settle(&port->agent, value);
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
@@ -201,12 +218,29 @@ static void take_signal(IHPort *port, const uint8_t *frame)
     case SIGNAL_DOWN:
         ih_port_set_physical(port, PHYSICAL_POLLING);
         break;
-    case SIGNAL_PROBE:
+    default:
+        break;
+    }
+}
+
+/* The peer waits for echoes and counts its credit whatever the port's state */
+static void take_signal(IHPort *port, const uint8_t *frame)
+{
+    IHSignal kind = ih_get(frame, SIGNAL_KIND);
+    uint32_t value = ih_get(frame, SIGNAL_VALUE);
+    IHLink *link = &port->link;
+
+    if (kind == SIGNAL_PROBE) {
         take_probe(port, value);
-        break;
-    case SIGNAL_ECHO:
-        port->link.probes_answered = value;
-        break;
+    } else if (kind == SIGNAL_ECHO) {
+        if (ih_probe_covers(value, link->probes_answered)) {
+            link->probes_answered = value;
+        }
+    } else if (kind == SIGNAL_CREDIT) {
+        link->paced = true;
+        link->credit += value;
+    } else if (is_listening(port)) {
+        take_training(port, kind, value);
     }
 }
 
@@ -223,7 +257,7 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
     uint8_t frame[IH_MAX_FRAME];
     size_t frame_size;
 
-    if (port->link.stalled) {
+    if (port->link.queued >= MAX_QUEUED_PACKETS) {
         ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
         return;
     }
@@ -281,10 +315,6 @@ static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
     IHPort *port = qemu_get_nic_opaque(nc);
     bool roce = ih_link_is_roce(port);
 
-    if (!port->link.plugged || physical(port) == PHYSICAL_DISABLED) {
-        return size;
-    }
-    port->link.silent_since = ih_now();
     if (!roce && ih_is_signal(frame, size)) {
         take_signal(port, frame);
     } else if (physical(port) == PHYSICAL_LINK_UP && ih_working(port->dev)) {

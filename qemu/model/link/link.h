@@ -13,6 +13,15 @@ static inline bool ih_link_is_roce(const IHPort *port)
     return port->dev->roce && port->number == 1;
 }
 
+/* Whether QPs must wait. A link that is down takes everything, and drops it */
+static inline bool ih_link_blocked(const IHPort *port)
+{
+    const IHLink *link = &port->link;
+
+    return (link->queued || (link->paced && link->credit <= 0)) &&
+           ih_port_get(port, PORT_STATE) == PORT_ACTIVE;
+}
+
 /* port-state.c */
 void ih_port_set_physical(IHPort *port, IHPhysicalState physical);
 void ih_port_report_state(IHPort *port);

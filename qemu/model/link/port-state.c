@@ -33,5 +33,7 @@ void ih_port_set_physical(IHPort *port, IHPhysicalState physical)
     ih_set(port->agent.port_info, PORT_PHYSICAL, physical);
     ih_set(port->agent.port_info, PORT_STATE, up ? PORT_INIT : PORT_DOWN);
     ih_set(port->partner.port_info, PORT_STATE, PORT_INIT);
+    /* What was on the cable is lost, so there is no echo to wait for */
+    port->link.probes_answered = port->link.probes_sent;
     ih_port_report_state(port);
 }

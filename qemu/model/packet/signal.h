@@ -25,10 +25,15 @@ typedef enum IHSignal {
     /* These tell loss from a slow host; the value numbers the probe */
     SIGNAL_PROBE,
     SIGNAL_ECHO,
+    /* The peer may send frames of so many more bytes, signals included */
+    SIGNAL_CREDIT,
 } IHSignal;
 
-/* How long a peer may be silent and still count as merely short of CPU */
-#define IH_PATIENCE_SECONDS 4
+/* An echo answers its own probe and all earlier ones; the numbers wrap */
+static inline bool ih_probe_covers(uint32_t echo, uint32_t probe)
+{
+    return (int32_t)(echo - probe) >= 0;
+}
 
 static inline void ih_signal_build(uint8_t frame[SIGNAL_SIZE], IHSignal kind,
                                    uint32_t value)

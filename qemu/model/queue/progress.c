@@ -10,7 +10,7 @@ void ih_wake(IHQP *qp)
 {
     if (!qp->ready_on) {
         qp->ready_on = ih_qp_port(qp);
-        qp->ready_on->ready_count++;
+        qp->ticket = ++qp->ready_on->tickets;
         QTAILQ_INSERT_TAIL(&qp->ready_on->ready, qp, ready_entry);
     }
 }
@@ -31,8 +31,6 @@ void ih_unwake(IHQP *qp)
 {
     if (qp->ready_on) {
         QTAILQ_REMOVE(&qp->ready_on->ready, qp, ready_entry);
-        qp->ready_on->ready_count--;
-        qp->ready_on->turns++;
         qp->ready_on = NULL;
     }
 }

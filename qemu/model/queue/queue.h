@@ -152,6 +152,7 @@ struct IHQP {
     IHResponder responder;
 
     IHPort *ready_on;
+    uint64_t ticket;
     QTAILQ_ENTRY(IHQP) ready_entry, flushing_entry;
 };
 
@@ -203,6 +204,14 @@ static inline IHQP *ih_qp_find(IHState *s, uint32_t number)
     IHQP *qp = g_hash_table_lookup(s->qps, ih_slot(s, TABLE_QPC, number));
 
     return qp && qp->number == number ? qp : NULL;
+}
+
+/* The port's QP0 or QP1 */
+static inline IHQP *ih_special_qp(const IHPort *port, unsigned which)
+{
+    uint32_t first = port->dev->open.special_qpn[which];
+
+    return first ? ih_qp_find(port->dev, first + port->number - 1) : NULL;
 }
 
 static inline IHEQ *ih_eq_find(IHState *s, unsigned eqn)

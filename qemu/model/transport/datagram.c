@@ -208,8 +208,7 @@ static void deliver_general(IHQP *qp, IHPort *port, const IHPacket *p)
 
 void ih_special_receive(IHPort *port, const IHPacket *p)
 {
-    uint32_t first = port->dev->open.special_qpn[p->dest_qpn];
-    IHQP *qp = first ? ih_qp_find(port->dev, first + port->number - 1) : NULL;
+    IHQP *qp = ih_special_qp(port, p->dest_qpn);
     bool usable = qp && qp->transport == TRANSPORT_MLX && ih_qp_receives(qp) &&
                   p->length == MAD_SIZE;
 

@@ -303,7 +303,7 @@ void ih_rc_request(IHQP *qp, const IHPacket *p)
         r->nak_sent = true;
         acknowledge(qp, AETH_NAK, NAK_SEQUENCE, r->psn);
     }
-    if (!ih_qp_port(qp)->link.blocked) {
+    if (!ih_link_blocked(ih_qp_port(qp))) {
         ih_responder_run(qp);
     }
 }

@@ -27,14 +27,28 @@ static void take_turn(IHQP *qp)
     }
 }
 
+/* Subnet management has a lane of its own, without flow control */
+static IHQP *next_in_line(IHPort *port)
+{
+    IHQP *qp0;
+
+    if (!ih_link_blocked(port)) {
+        return QTAILQ_FIRST(&port->ready);
+    }
+    qp0 = ih_special_qp(port, 0);
+    return qp0 && qp0->ready_on ? qp0 : NULL;
+}
+
 static bool run_round(IHState *s)
 {
     bool busy = false;
 
     ih_deliver_looped(s);
     for (IHPort *port = s->ports; port < s->ports + s->variant->ports; port++) {
-        if (port->ready_count && !port->link.blocked) {
-            take_turn(QTAILQ_FIRST(&port->ready));
+        IHQP *qp = next_in_line(port);
+
+        if (qp) {
+            take_turn(qp);
             busy = true;
         }
         ih_link_answer_probe(port);
