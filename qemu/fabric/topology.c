@@ -61,17 +61,20 @@ static char *part(const Reader *r, const char *name)
     return g_match_info_fetch_named(r->match, name) ?: g_strdup("");
 }
 
-/* Patterns are literals, so each is compiled once */
+/*
+ * Patterns are literals, so each is compiled once.  They ignore case, and a
+ * dot takes any byte: GLib would end a line at 0x85, which UTF-8 is full of.
+ */
 static GRegex *regex_of(const char *pattern)
 {
     static GHashTable *compiled;
 
     compiled = compiled ?: g_hash_table_new(NULL, NULL);
     if (!g_hash_table_contains(compiled, pattern)) {
-        g_autofree char *caseless = g_strconcat("(?i)", pattern, NULL);
+        g_autofree char *with_flags = g_strconcat("(?is)", pattern, NULL);
 
         g_hash_table_insert(compiled, (void *)pattern,
-                            g_regex_new(caseless, G_REGEX_RAW, 0, NULL));
+                            g_regex_new(with_flags, G_REGEX_RAW, 0, NULL));
     }
     return g_hash_table_lookup(compiled, pattern);
 }
@@ -291,6 +294,21 @@ static void read_line(Reader *r, const char *line)
                     g_strescape(line, "\""));
 }
 
+/* CR and CR LF both come as LF */
+static int next_byte(FILE *file)
+{
+    int c = getc(file);
+
+    if (c != '\r') {
+        return c;
+    }
+    c = getc(file);
+    if (c != '\n') {
+        ungetc(c, file);
+    }
+    return '\n';
+}
+
 static bool next_line(Reader *r, FILE *file, char line[MAX_LINE + 1])
 {
     size_t length = 0;
@@ -299,7 +317,7 @@ static bool next_line(Reader *r, FILE *file, char line[MAX_LINE + 1])
     if (++r->line > MAX_LINES) {
         topology_refuse(r->line, "a topology has at most %u lines", MAX_LINES);
     }
-    while ((c = getc(file)) != EOF && c != '\n') {
+    while ((c = next_byte(file)) != EOF && c != '\n') {
         if (!c) {
             topology_refuse(r->line, "this is binary data, or text in UTF-16");
         }

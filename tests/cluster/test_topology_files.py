@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Topology files as people have them, wrong ones, and seeded damage."""
 
+import os
 import random
 import re
 import time
@@ -62,9 +63,10 @@ SWITCH = 'Switch 4 "s"\n'
 
 @pytest.mark.parametrize("saved", [
     lambda text: text, lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\r"),
     lambda text: text.replace("\t", "   ").rstrip(),
     lambda text: re.sub("(?m)^(Ca|Switch)", lambda m: " " + m[0].lower(), text)
-], ids=["as-printed", "windows", "pasted", "retyped"])
+], ids=["as-printed", "windows", "old-mac", "pasted", "retyped"])
 def test_a_dump(tmp_path, saved):
     with bare_fabric(tmp_path, saved(DUMP), guests=2) as fabric:
         assert [(member.type, member.guid, member.description, {
@@ -83,6 +85,25 @@ def test_a_dump(tmp_path, saved):
         assert "card0.system-guid=0xb3" in fabric.config_of(0).card_options
 
 
+@pytest.mark.parametrize("words", [
+    "Ångström lab".encode(), "Схема сети".encode(), "公司".encode(),
+    "wait… café".encode("cp1252"),
+    bytes(byte for byte in range(1, 256) if byte not in b'\n\r"')],
+    ids=["swedish", "russian", "chinese", "windows-1252", "every-byte"])
+def test_any_text_may_stand_in_comments_and_names(tmp_path, words):
+    text = b"""# @ more
+        Hostname: @ more
+        devid=1 # @ more
+        Switch 4 "@" # "@" @ port 0 lid 6 lmc 0
+        Ca 1 "a" # "@"
+        [1] "@"[1] # @ 4xDDR""".replace(b"@", words)
+    with bare_fabric(tmp_path, text) as fabric:
+        switch, host = fabric.members()
+        assert {os.fsencode(name) for name in (
+            switch.id, switch.description, host.description)} == {words}
+        assert host.cables[1].speed == 2
+
+
 def test_ibsims_dialect(tmp_path):
     with bare_fabric(tmp_path, IBSIM, guests=2) as fabric:
         assert [(guest.id, guest.cables[1].far_port, guest.cables[1].speed)
@@ -95,6 +116,7 @@ def test_ibsims_dialect(tmp_path):
     (HOST, 'line 2: there is no node "s"'),
     ('\n[1] "s"[1]', "line 2: a port comes before any node"),
     (HOST + "Swich 4", "line 3: this is no node, port or setting: Swich 4"),
+    ("#\r\n#\r#\nSwich", "line 4: this is no node"),
     (HOST + HOST, 'line 3: line 1 has a node "a" already'),
     (HOST + '[1] "s"[2]', "line 3: line 2 has this port already"),
     (HOST + '[3] "s"[2]', "line 3: the port is 3, not a number from 1 to 2"),
