@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Static, so that it starts quickly, and runs on a disk of another release or word size.
 
-FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror
+FLAGS := -D_GNU_SOURCE -I../share -Wall -Wextra -Werror
+SOURCES := guest-agent.c lock-waits.c
 
-$(O)/guest-agent: guest-agent.c
-	$(CC) $(FLAGS) -O2 -static -s -o $@ $<
+$(O)/guest-agent: $(SOURCES)
+	$(CC) $(FLAGS) -O2 -static -s -o $@ $^
 
 tidy:
-	clang-tidy --quiet --warnings-as-errors='*' guest-agent.c -- $(FLAGS)
+	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) -- $(FLAGS)
 
 .PHONY: tidy

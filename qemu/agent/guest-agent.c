@@ -19,6 +19,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lock-waits.h"
+
 #define CHANNEL		STDIN_FILENO
 #define CHUNK		32768
 #define ALIVE_SECONDS	2
@@ -335,11 +337,16 @@ static void run_once(int timer)
 		consume(&outgoing, size);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct itimerspec beat = { .it_interval.tv_sec = ALIVE_SECONDS, .it_value.tv_nsec = 1 };
-	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	int timer;
 
+	/* A second static program would cost each guest's memory far more. */
+	if (argc == 3 && !strcmp(argv[1], "--watch-lock-waits"))
+		watch_lock_waits(argv[2]);
+
+	timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (timer < 0 || timerfd_settime(timer, 0, &beat, NULL))
 		err(1, "making a timer");
 	signal(SIGPIPE, SIG_IGN);

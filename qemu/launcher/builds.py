@@ -74,7 +74,7 @@ def qemu_base(target: str = "x86_64") -> Path:
 def qemu(target: str = "x86_64") -> Path:
     """QEMU with the model. The base's tree is reused for each rebuild."""
     script = "qemu/image/recipes/qemu.sh"
-    sources = [script, "qemu/model"]
+    sources = [script, "qemu/model", "qemu/share"]
     base = qemu_base(target)
     return cache.entry(
         _named("qemu", target, "x86_64"), cache.digest(sources, [base.name]),
@@ -137,11 +137,13 @@ def kernel(flavour: str) -> Path:
             uses={"tree": tree, "source": kernel_tree.source_of(tree)},
             facts=kernel_tree.stamps(tree))
     if flavour == "debug":
-        return _entry(
+        built = _entry(
             "debug-kernel", "debug-kernel",
             ["qemu/image/kernels/debug.config",
              "qemu/image/patches/pciehp-lock-order.patch"],
             follows_root=False)
+        return _entry("debug-virtiofs", "debug-virtiofs",
+                      uses={"kernel": built}, follows_root=False)
     if flavour in CROSS_KERNELS:
         return _entry(
             f"{flavour}-kernel", "cross-kernel",
@@ -155,8 +157,8 @@ def kernel(flavour: str) -> Path:
 
 @memoize
 def agent(root: str = "root") -> Path:
-    return _entry(_named("agent", root, "root"), "agent", ["qemu/agent"],
-                  root=root)
+    return _entry(_named("agent", root, "root"), "agent",
+                  ["qemu/agent", "qemu/share/waiters.h"], root=root)
 
 
 @memoize

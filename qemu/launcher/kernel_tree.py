@@ -47,7 +47,7 @@ def stamps(tree: Path) -> list[str]:
 
 def _needs(config: Config) -> dict[str, str]:
     return ALWAYS | {f"{option} needs it": names for option, names, used in (
-        ("--share", "9P_FS NET_9P_VIRTIO", config.share),
+        ("--share", "VIRTIO_FS", config.share),
         ("--package", "OVERLAY_FS", config.packages),
         ("--iommu", "INTEL_IOMMU", config.iommu),
         ("--card rxe", "RDMA_RXE", config.card == "rxe"),

@@ -7,14 +7,11 @@ from pathlib import Path
 
 from .guest import Guest
 
-QEMU_OPTIONS = ("-virtfs", "local,path=share,mount_tag=share,"
-                           "security_model=none,multidevs=remap")
-# The cache is for mmap() alone: the host would append a whole cached page to
-# a file that was opened with "a+".
+# The device is in qemu/share/.
+QEMU_OPTIONS = ("-device", "shared-folder,path=share,tag=share")
 # The folder keeps its host path too, unless that would hide the guest's files.
 MOUNT = """
-mount -t 9p -o trans=virtio,msize=512000,cache=mmap,directio share /share ||
-    exit
+mount -t virtiofs share /share && guest-agent --watch-lock-waits /share || exit
 if [ -z "$(ls -A -- "$1" 2>/dev/null)" ] && mkdir -p -- "$1"; then
     mount --bind /share "$1" && printf %s "$1"
 fi"""

@@ -55,14 +55,16 @@ def test_checkpatch_kernel():
 
 def test_checkpatch_userspace():
     sources = files("*.[ch]", ":!drivers", ":!compat", ":!include",
-                    ":!kunit", ":!qemu/model", ":!qemu/fabric")
+                    ":!kunit", ":!qemu/model", ":!qemu/fabric",
+                    ":!qemu/share")
     lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *sources],
          builds.checkpatch())
 
 
 def test_checkpatch_model():
     lint(["/in/tools/scripts/checkpatch.pl", "--no-tree", "--terse", "--file",
-          *files("qemu/model/*.[ch]", "qemu/fabric/*.[ch]")],
+          *files("qemu/model/*.[ch]", "qemu/fabric/*.[ch]",
+                 "qemu/share/*.[ch]")],
          builds.qemu_base() / "qemu")
 
 
