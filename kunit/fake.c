@@ -43,17 +43,34 @@ static struct fake *to_fake(struct mthca_fw *fw)
 	return container_of(fw, struct fake, dev.hca.fw);
 }
 
-static void execute(struct fake *fake, u32 opcode, u32 modifier, void *outbox)
+/* Returns how many pages the entries name. */
+static long take_map_entries(struct fake *fake, u32 count)
 {
 	const struct mthca_map_entry *entry = (void *)fake->inbox;
+	long total = 0;
 
+	for (; count--; entry++) {
+		u32 pages = 1 << be64_get_bits(entry->block, MTHCA_MAP_LOG_PAGES);
+		u64 both = be64_to_cpu(entry->block | entry->icm_addr) >> MTHCA_PAGE_SHIFT;
+
+		fake->misaligned_entries += !IS_ALIGNED(both, pages);
+		total += pages;
+	}
+	return total;
+}
+
+static void execute(struct fake *fake, u32 opcode, u32 modifier, void *outbox)
+{
 	switch (opcode) {
 	case MTHCA_OP_SET_ICM_SIZE:
 		fake->result = fake->aux_pages;
 		break;
+	case MTHCA_OP_MAP_FA:
+	case MTHCA_OP_MAP_ICM_AUX:
+		fake->area_pages += take_map_entries(fake, modifier);
+		break;
 	case MTHCA_OP_MAP_ICM:
-		for (; modifier--; entry++)
-			fake->icm_pages += 1 << be64_get_bits(entry->block, MTHCA_MAP_LOG_PAGES);
+		fake->icm_pages += take_map_entries(fake, modifier);
 		break;
 	case MTHCA_OP_UNMAP_ICM:
 		fake->icm_pages -= modifier;

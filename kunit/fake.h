@@ -32,6 +32,8 @@ struct fake {
 	int halts;
 	int deaths;
 	long icm_pages;
+	long area_pages;		/* all that the firmware and auxiliary areas have had */
+	int misaligned_entries;		/* of any mapping command */
 	u64 aux_pages;			/* the answer to SET_ICM_SIZE */
 	u32 mgid_hash;			/* of every group, so that all are in one chain */
 	struct mthca_mcg_entry mcg[FAKE_MCG_ENTRIES];

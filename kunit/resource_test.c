@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Numbers, keys, translation runs, ICM, doorbell records and multicast chains. */
+#include <linux/dma-direct.h>
 #include <linux/prandom.h>
 
 #include "fake.h"
@@ -189,6 +190,33 @@ static void icm_follows_its_users(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fake->icm_pages, idle);
 }
 
+/* The bus sees memory a page further on, as it may behind an IOMMU. */
+static void misaligned_blocks_are_mapped_in_pieces(struct kunit *test)
+{
+	static const struct bus_dma_region shifted[2] = {
+		{ .dma_start = PAGE_SIZE, .size = BIT_ULL(56) },
+	};
+	/* More pieces than one command takes */
+	const size_t size = (MTHCA_MAP_MAX_ENTRIES + 2) * PAGE_SIZE;
+	struct fake *fake = fake_create(test, FAKE_ARBEL);
+	struct mthca_hca *hca = &fake->dev.hca;
+	enum mthca_icm_use use;
+
+	hca->fw.dev->dma_range_map = shifted;
+	for (use = MTHCA_ICM_FIRMWARE; use <= MTHCA_ICM_TABLE; use++) {
+		struct mthca_icm *icm = mthca_icm_alloc(hca, use, SZ_1G, size);
+
+		KUNIT_EXPECT_NOT_ERR_OR_NULL(test, icm);
+		KUNIT_EXPECT_EQ(test, fake->area_pages + fake->icm_pages, size / MTHCA_PAGE_SIZE);
+		if (!IS_ERR(icm))
+			mthca_icm_free(hca, icm);
+		fake->area_pages = 0;
+	}
+	hca->fw.dev->dma_range_map = NULL;
+	KUNIT_EXPECT_EQ(test, fake->misaligned_entries, 0);
+	KUNIT_EXPECT_EQ(test, fake->icm_pages, 0);
+}
+
 static void records_grow_from_both_ends(struct kunit *test)
 {
 	struct mthca_hca *hca = &started(test, FAKE_ARBEL)->dev.hca;
@@ -302,6 +330,7 @@ static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(processes_leave_the_kernel_some_runs),
 	KUNIT_CASE(keys_have_the_form_of_their_card),
 	KUNIT_CASE(icm_follows_its_users),
+	KUNIT_CASE(misaligned_blocks_are_mapped_in_pieces),
 	KUNIT_CASE(records_grow_from_both_ends),
 	KUNIT_CASE(multicast_chains_survive_random_edits),
 	KUNIT_CASE(a_full_group_takes_no_more),

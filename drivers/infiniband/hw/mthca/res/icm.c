@@ -8,7 +8,7 @@
 
 #define MAX_BLOCK	max_t(size_t, SZ_256K, PAGE_SIZE)
 
-/* The DMA API zeroes a block and aligns it to its size, as firmware requires. */
+/* The DMA API zeroes a block, as firmware requires. */
 struct mthca_icm_block {
 	struct list_head link;
 	void *cpu;
@@ -55,25 +55,39 @@ static int mthca_icm_map_entries(struct mthca_hca *hca, enum mthca_icm_use use,
 	return mthca_cmd_map_icm(&hca->fw, entries, count);
 }
 
+/* Firmware wants each piece aligned to its size, and some IOMMUs align only to a page. */
+static size_t mthca_icm_piece_size(const struct mthca_icm_block *block)
+{
+	return BIT(__ffs(block->size | (unsigned long)block->dma));
+}
+
 static int mthca_icm_map_blocks(struct mthca_hca *hca, struct mthca_icm *icm)
 {
 	struct mthca_map_entry *entries;
 	struct mthca_icm_block *block;
-	size_t offset = 0;
+	size_t offset = 0, within = 0;
 	int n = 0, err = 0;
 
 	entries = kcalloc(MTHCA_MAP_MAX_ENTRIES, sizeof(*entries), GFP_KERNEL);
 	if (!entries)
 		return -ENOMEM;
 
-	list_for_each_entry(block, &icm->blocks, link) {
+	block = list_first_entry(&icm->blocks, typeof(*block), link);
+	while (!list_entry_is_head(block, &icm->blocks, link)) {
+		size_t piece = mthca_icm_piece_size(block);
+
 		if (icm->use == MTHCA_ICM_TABLE)
 			entries[n].icm_addr = cpu_to_be64(icm->addr + offset);
-		entries[n].block = cpu_to_be64(block->dma) |
-				   be64_encode_bits(ilog2(block->size) - MTHCA_PAGE_SHIFT,
+		entries[n].block = cpu_to_be64(block->dma + within) |
+				   be64_encode_bits(ilog2(piece) - MTHCA_PAGE_SHIFT,
 						    MTHCA_MAP_LOG_PAGES);
-		offset += block->size;
-		if (++n < MTHCA_MAP_MAX_ENTRIES && !list_is_last(&block->link, &icm->blocks))
+		offset += piece;
+		within += piece;
+		if (within == block->size) {
+			block = list_next_entry(block, link);
+			within = 0;
+		}
+		if (++n < MTHCA_MAP_MAX_ENTRIES && !list_entry_is_head(block, &icm->blocks, link))
 			continue;
 
 		err = mthca_icm_map_entries(hca, icm->use, entries, n);
