@@ -132,11 +132,11 @@ static void mthca_eq_publish(struct mthca_eq *eq)
 }
 
 /* Handle at most one lap; arming interrupts again if more is left. */
-bool mthca_eq_drain(struct mthca_eq *eq)
+static bool mthca_eq_consume(struct mthca_eq *eq)
 {
 	u32 handled = 0;
 
-	spin_lock(&eq->lock);
+	lockdep_assert_held(&eq->lock);
 	while (handled < eq->entries) {
 		struct mthca_eqe *eqe = mthca_eqe_at(eq, eq->consumer);
 
@@ -154,8 +154,35 @@ bool mthca_eq_drain(struct mthca_eq *eq)
 		mthca_eq_publish(eq);
 	if (handled)
 		WRITE_ONCE(eq->false_alarms, 0);
-	spin_unlock(&eq->lock);
 	return handled;
+}
+
+/* For the interrupt handler. Returns whether there were events. */
+bool mthca_eq_drain(struct mthca_eq *eq)
+{
+	guard(spinlock)(&eq->lock);
+	return mthca_eq_consume(eq);
+}
+
+/**
+ * mthca_eq_enter_handler() - let a process call consumers' handlers as the EQ's interrupt would
+ * @eq: the EQ
+ *
+ * Handlers expect interrupts to be off, and softirqs to run afterwards. Only the
+ * lock may turn interrupts off, because it sleeps on PREEMPT_RT.
+ *
+ * Context: Process context. Takes &mthca_eq.lock, until mthca_eq_leave_handler().
+ */
+void mthca_eq_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
+{
+	local_bh_disable();
+	spin_lock_irq(&eq->lock);
+}
+
+void mthca_eq_leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
+{
+	spin_unlock_irq(&eq->lock);
+	local_bh_enable();
 }
 
 /**
@@ -170,11 +197,9 @@ bool mthca_eq_poll(struct mthca_eq *eq)
 {
 	bool found;
 
-	local_bh_disable();
-	local_irq_disable();
-	found = mthca_eq_drain(eq);
-	local_irq_enable();
-	local_bh_enable();
+	mthca_eq_enter_handler(eq);
+	found = mthca_eq_consume(eq);
+	mthca_eq_leave_handler(eq);
 	return found;
 }
 

@@ -47,6 +47,8 @@ int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector, u32 ring_addr);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
 bool mthca_eq_drain(struct mthca_eq *eq);
+void mthca_eq_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock);
+void mthca_eq_leave_handler(struct mthca_eq *eq) __releases(&eq->lock);
 bool mthca_eq_poll(struct mthca_eq *eq);
 void mthca_eq_sync(struct mthca_eq *eq);
 

@@ -195,23 +195,6 @@ const struct mthca_listener mthca_verbs_listener = {
 };
 
 /*
- * Consumers' handlers expect to run as in an interrupt: with interrupts off, and with
- * softirqs run afterwards.
- */
-static void mthca_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock)
-{
-	local_bh_disable();
-	spin_lock_irq(&eq->lock);
-}
-
-static void mthca_leave_handler(struct mthca_eq *eq) __releases(&eq->lock)
-{
-	spin_unlock_irq(&eq->lock);
-	local_bh_enable();
-	cond_resched();
-}
-
-/*
  * Whether the CQ has been armed since its last event. In Tavor mode a process
  * arms unseen, and a needless event is harmless. A mem-free provider numbers its
  * requests by the events that it has had, modulo 4, and the card ignores a repeated
@@ -236,12 +219,13 @@ static void mthca_replace_lost_event(struct mthca_cq *cq, bool overflowed)
 {
 	struct mthca_eq *eq = cq->eq;
 
-	mthca_enter_handler(eq);
+	mthca_eq_enter_handler(eq);
 	if (overflowed && eq->hca->mode->ack_completion)
 		eq->hca->mode->ack_completion(eq, cq->cqn);
 	if (mthca_cq_is_armed(cq) && (overflowed || mthca_cq_has_work(cq)))
 		mthca_cq_notify(cq);
-	mthca_leave_handler(eq);
+	mthca_eq_leave_handler(eq);
+	cond_resched();
 }
 
 /*
@@ -270,10 +254,11 @@ static void mthca_report_last_wqes(struct mthca_dev *dev)
 	xa_for_each(&dev->qps, index, qp) {
 		if (qp->owner || !qp->ibqp.srq || READ_ONCE(qp->state) != IB_QPS_ERR)
 			continue;
-		mthca_enter_handler(eq);
+		mthca_eq_enter_handler(eq);
 		if (!qp->last_wqe_reported)
 			mthca_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
-		mthca_leave_handler(eq);
+		mthca_eq_leave_handler(eq);
+		cond_resched();
 	}
 }
 

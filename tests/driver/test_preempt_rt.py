@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""On PREEMPT_RT a spinlock sleeps, and all of the driver's work takes one."""
+
+import re
+
+import pytest
+
+from launcher import TOP
+
+STAYS_ATOMIC = re.compile(
+    r"\b(local_irq_(disable|save)|preempt_disable|get_cpu(_ptr|_var)?|"
+    r"(raw|bit)_spin_lock\w*|kmap_atomic|IRQF_NO_THREAD|"
+    r"guard\((irq|irqsave|preempt|raw_spinlock\w*))\b")
+
+
+@pytest.mark.quick
+def test_nothing_makes_the_driver_atomic_on_preempt_rt():
+    sources = [path for folder in ("drivers", "compat")
+               for path in (TOP / folder).rglob("*.[ch]")]
+    assert sources
+    assert not [f"{path.name}: {found[0]}" for path in sources
+                for found in STAYS_ATOMIC.finditer(path.read_text())]
