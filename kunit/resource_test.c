@@ -146,6 +146,22 @@ static void processes_leave_the_kernel_some_runs(struct kunit *test)
 	mthca_runs_cleanup(&runs);
 }
 
+static void scattered_holes_do_not_count_as_the_reserve(struct kunit *test)
+{
+	struct mthca_runs runs;
+	u32 start;
+
+	KUNIT_ASSERT_EQ(test, mthca_runs_init(&runs, 16, 256), 0);
+	KUNIT_EXPECT_EQ(test, mthca_run_alloc(&runs, 128, true, &start), 0);
+	while (!mthca_run_alloc(&runs, 1, true, &start))
+		;
+	for (start = 128; start < 256; start += 2)
+		mthca_run_free(&runs, start, 1);
+	KUNIT_EXPECT_EQ(test, mthca_run_alloc(&runs, 2, true, &start), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, mthca_run_alloc(&runs, 4, false, &start), 0);
+	mthca_runs_cleanup(&runs);
+}
+
 static u32 key_at(struct kunit *test, struct fake *fake, u32 index)
 {
 	const struct mthca_region window = {};
@@ -291,6 +307,20 @@ static void a_full_group_takes_no_more(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, gid, qpn, false), 0);
 }
 
+static void processes_leave_ipoib_room_in_its_groups(struct kunit *test)
+{
+	struct mthca_hca *hca = &started(test, FAKE_TAVOR)->dev.hca;
+	const u8 ipv4[16] = { 0xff, 0x12, 0x40, 0x1b }, ipv6[16] = { 0xff, 0x12, 0x60, 0x1b };
+	u32 qpn;
+
+	for (qpn = 0; !mthca_mcg_attach(hca, ipv4, qpn, true); qpn++)
+		KUNIT_ASSERT_EQ(test, mthca_mcg_attach(hca, ipv6, qpn, true), 0);
+	KUNIT_EXPECT_EQ(test, qpn, MTHCA_MCG_MEMBERS - MTHCA_MAX_PORTS);
+	KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, ipv6, qpn, true), -ENOMEM);
+	for (; qpn < MTHCA_MCG_MEMBERS; qpn++)
+		KUNIT_EXPECT_EQ(test, mthca_mcg_attach(hca, ipv4, qpn, false), 0);
+}
+
 static void absurd_multicast_chains_are_not_followed(struct kunit *test)
 {
 	struct fake *fake = started(test, FAKE_TAVOR);
@@ -328,12 +358,14 @@ static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(numbers_are_fresh_whatever_the_batch),
 	KUNIT_CASE(runs_are_aligned_and_never_overlap),
 	KUNIT_CASE(processes_leave_the_kernel_some_runs),
+	KUNIT_CASE(scattered_holes_do_not_count_as_the_reserve),
 	KUNIT_CASE(keys_have_the_form_of_their_card),
 	KUNIT_CASE(icm_follows_its_users),
 	KUNIT_CASE(misaligned_blocks_are_mapped_in_pieces),
 	KUNIT_CASE(records_grow_from_both_ends),
 	KUNIT_CASE(multicast_chains_survive_random_edits),
 	KUNIT_CASE(a_full_group_takes_no_more),
+	KUNIT_CASE(processes_leave_ipoib_room_in_its_groups),
 	KUNIT_CASE(absurd_multicast_chains_are_not_followed),
 	KUNIT_CASE(an_absurd_auxiliary_area_is_refused),
 	{}

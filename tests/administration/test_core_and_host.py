@@ -125,7 +125,10 @@ def test_a_greedy_user_leaves_the_kernel_a_reserve(node, index):
         assert job.stdout == "ready\n", job.stderr
         hca.run("modprobe ib_ipoib recv_queue_size=16 send_queue_size=16")
         interfaces = hca.run(f"ls /sys/bus/pci/devices/{hca.address}/net")
+        srqs = hca.get("srqs")
         hca.run("modprobe -r ib_ipoib")
+        # Connected mode has one for each interface.
+        assert srqs - hca.get("srqs") == 2
     assert len(interfaces.stdout.split()) == 2
 
 

@@ -35,8 +35,8 @@ def test_each_table_fills_and_empties(node, index):
     # run out of MTT segments, and windows of keys. Half of the multicast table
     # is hash buckets.
     least = {"context": 2040, "pd": 32750 - 512, "mr": 8100 - 128,
-             "mw": 16300 - 255, "cq": 8060 - 126, "srq": 960, "qp": 3068 - 47,
-             "group": 33}
+             "mw": 16300 - 255, "cq": 8060 - 126, "srq": 960 - 15,
+             "qp": 3068 - 47, "group": 33}
     assert all(int(counts[kind]) >= least[kind] for kind in least)
     # Unloading warns of any number that is still taken.
     node.run("modprobe -r ib_mthca")

@@ -12,7 +12,7 @@
 void hoard(const long *numbers)
 {
 	/* Windows would leave no key for a ring, so they come last. */
-	static const enum kind order[] = { MEMBER, QP, CQ, PD, MW };
+	static const enum kind order[] = { MEMBER, SRQ, QP, CQ, PD, MW };
 	struct session session;
 	struct call call;
 	int failure;

@@ -178,7 +178,7 @@ int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)
 	mutex_init(&runs->lock);
 	bitmap_set(runs->used, 0, reserved);
 	runs->size = size;
-	runs->free = size - reserved;
+	runs->first = reserved;
 	memset(runs->lowest_free, 0, sizeof(runs->lowest_free));
 	return 0;
 }
@@ -188,22 +188,34 @@ void mthca_runs_cleanup(struct mthca_runs *runs)
 	kvfree(runs->used);
 }
 
+static unsigned long mthca_run_find(const struct mthca_runs *runs, u32 from, u32 length)
+{
+	return bitmap_find_next_zero_area(runs->used, runs->size, from, length, length - 1);
+}
+
+/*
+ * The kernel's reserve is in one piece, or processes could leave it only crumbs. It
+ * lies low, where firmware's entries rule out the longest runs anyway.
+ */
 int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 {
+	u32 reserve = max(MTHCA_KERNEL_RESERVE(runs->size), 1U);
+	u32 reserve_start = round_up(runs->first, reserve);
 	u32 *lowest_free = &runs->lowest_free[ilog2(length)];
 	unsigned long found;
 
 	guard(mutex)(&runs->lock);
-	if (user && runs->free < (u64)length + MTHCA_KERNEL_RESERVE(runs->size))
-		return -ENOMEM;
-	found = bitmap_find_next_zero_area(runs->used, runs->size, *lowest_free, length,
-					   length - 1);
+	found = mthca_run_find(runs, *lowest_free, length);
+	if (found < reserve_start + reserve && found + length > reserve_start)
+		found = mthca_run_find(runs, reserve_start + reserve, length);
+	if (found < runs->size)
+		*lowest_free = found + length;
+	else if (!user)
+		found = mthca_run_find(runs, 0, length);
 	if (found >= runs->size)
 		return -ENOMEM;
 	bitmap_set(runs->used, found, length);
-	runs->free -= length;
 	*start = found;
-	*lowest_free = found + length;
 	return 0;
 }
 
@@ -213,7 +225,6 @@ void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length)
 
 	guard(mutex)(&runs->lock);
 	bitmap_clear(runs->used, start, length);
-	runs->free += length;
 	for (order = 0; order < ARRAY_SIZE(runs->lowest_free); order++)
 		runs->lowest_free[order] = min(runs->lowest_free[order],
 					       round_down(start, 1U << order));

@@ -25,7 +25,7 @@ struct mthca_ids {
 
 #define MTHCA_NO_NUMBER		U32_MAX
 
-/* Processes are refused the last part of a table, so that kernel consumers can go on. */
+/* Processes are refused a part of each table, so that kernel consumers can go on. */
 #define MTHCA_KERNEL_RESERVE(entries)	((entries) / 64)
 
 void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden);
@@ -44,11 +44,11 @@ static inline u32 mthca_id_index(const struct mthca_ids *ids, u32 number)
 
 /* Runs are a power of two long and aligned to their length. */
 struct mthca_runs {
-	struct mutex lock;	/* used, free, lowest_free */
+	struct mutex lock;	/* protects used and lowest_free */
 	unsigned long *used;
 	u32 size;
-	u32 free;
-	u32 lowest_free[BITS_PER_TYPE(u32)];	/* by order: no free run starts below */
+	u32 first;
+	u32 lowest_free[BITS_PER_TYPE(u32)];	/* by order: where the search starts */
 };
 
 int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size);

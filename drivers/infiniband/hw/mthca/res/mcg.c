@@ -4,9 +4,14 @@
  * writes keeps every chain valid at all times.
  */
 #include <linux/string.h>
+#include <linux/unaligned.h>
 
 #include "res/hca.h"
 #include "res/mcg.h"
+
+/* The second pair of bytes in the GID of an IPoIB group (RFC 4391) */
+#define IPV4_SIGNATURE	0x401b
+#define IPV6_SIGNATURE	0x601b
 
 struct mthca_group {
 	struct mthca_mcg_entry entry;
@@ -102,6 +107,16 @@ err_free_index:
 	return err;
 }
 
+/* Processes must leave IPoIB room in its groups, for an interface on each port. */
+static u32 mthca_mcg_member_limit(const u8 *gid, bool user)
+{
+	u16 signature = get_unaligned_be16(gid + 2);
+
+	if (user && (signature == IPV4_SIGNATURE || signature == IPV6_SIGNATURE))
+		return MTHCA_MCG_MEMBERS - MTHCA_MAX_PORTS;
+	return MTHCA_MCG_MEMBERS;
+}
+
 /**
  * mthca_mcg_attach() - add a QP to a multicast group
  * @hca: the card
@@ -127,7 +142,7 @@ int mthca_mcg_attach(struct mthca_hca *hca, const u8 *gid, u32 qpn, bool user)
 		return mthca_mcg_add_group(hca, &group, gid, member, user);
 
 	pos = mthca_mcg_find_member(&group.entry, member);
-	if (pos == MTHCA_MCG_MEMBERS) {
+	if (pos >= mthca_mcg_member_limit(gid, user)) {
 		dev_dbg(hca->fw.dev, "group %pI6c has %u members, which is the limit\n", gid, pos);
 		return -ENOMEM;
 	}
