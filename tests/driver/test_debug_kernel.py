@@ -59,7 +59,7 @@ def test_management_with_the_rarer_settings(node):
     with running(node, ["busy-user"]):
         answers = node.run(QUESTIONS, timeout=900).stdout
     for part in ("ib_mthca@pci", "renamed", "MT25208", "PortXmitData",
-                 "hw_qpn", "hw_cqn", "hw_srqn", "mpt_index"):
+                 "hw_qpn", "hw_cqn", "hw_srqn", "mtt_entries"):
         assert part in answers
     node.run(UNLOAD)
 

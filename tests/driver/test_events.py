@@ -111,5 +111,4 @@ def test_resources_show_the_cards_numbers(host, card):
     assert qp["drv_uar"] == cq["drv_uar"] and cq["drv_hw_cqn"]
     assert (srq["drv_slots"], srq["drv_stride"]) == (4, 64)
     # The buffers of the three queues, a page each.
-    assert len({region["drv_mpt_index"] for region in regions}) == 3
-    assert {region["drv_mtt_entries"] for region in regions} == {1}
+    assert [region["drv_mtt_entries"] for region in regions] == [1] * 3

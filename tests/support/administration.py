@@ -175,7 +175,7 @@ def settings(subject):
 
 def resource_dumps(subject):
     shown = subject.run(DUMPS).stdout
-    for detail in "hw_qpn", "hw_cqn", "hw_srqn", "mpt_index", "busy-user":
+    for detail in "hw_qpn", "hw_cqn", "hw_srqn", "mtt_entries", "busy-user":
         assert detail in shown
     subject.refuses(RAW_DUMPS, UNSUPPORTED)
     subject.meanwhile(DUMPS)

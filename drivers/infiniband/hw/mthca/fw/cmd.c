@@ -166,6 +166,14 @@ static int mthca_cmd_execute(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 	return err;
 }
 
+/* Any user may be able to read the log, and a region's index is most of its key. */
+static u32 mthca_cmd_public_modifier(const struct mthca_cmd *cmd)
+{
+	if (cmd->opcode == MTHCA_OP_SW2HW_MPT || cmd->opcode == MTHCA_OP_HW2SW_MPT)
+		return 0;
+	return cmd->modifier;
+}
+
 static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx *ctx,
 				 const struct mthca_cmd *cmd)
 {
@@ -175,7 +183,7 @@ static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx
 		memcpy(cmd->out, ctx->outbox, cmd->out_size);
 	if (ctx->status && ctx->status != cmd->routine_status)
 		dev_err_ratelimited(fw->dev, "command %#x for %#x failed with status %#x\n",
-				    cmd->opcode, cmd->modifier, ctx->status);
+				    cmd->opcode, mthca_cmd_public_modifier(cmd), ctx->status);
 	else if (ctx->status)
 		dev_dbg(fw->dev, "command %#x for %#x was answered with status %#x\n", cmd->opcode,
 			cmd->modifier, ctx->status);

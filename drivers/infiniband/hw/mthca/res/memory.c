@@ -226,7 +226,7 @@ int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {
 	if (mthca_mpt_disable(hca, mpt)) {
-		mthca_fw_kill(&hca->fw, "firmware would not release key %#x", mpt->key);
+		mthca_fw_kill(&hca->fw, "firmware would not release a key");
 		mpt->enabled = false;
 	}
 	mthca_mpt_destroy(hca, mpt);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The card's own numbers, for "rdma resource show -dd". */
+/*
+ * The card's own numbers, for "rdma resource show -dd". Any user can read them, so
+ * they include no part of a key, such as a region's index in the MPT.
+ */
 #include <net/netlink.h>
 #include <rdma/restrack.h>
 #include <uapi/rdma/rdma_netlink.h>
@@ -66,7 +69,6 @@ int mthca_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
 {
 	struct mthca_mr *mr = to_mthca_mr(ibmr);
 	const struct mthca_res_detail details[] = {
-		{ "mpt_index", mthca_key_index(to_hca(ibmr->device), mr->mpt.key) },
 		{ "page_size", ibmr->page_size },
 		{ "mtt_entries", mr->mapping.mtt.entries },
 	};
