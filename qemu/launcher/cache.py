@@ -21,11 +21,14 @@ UNUSED_SECONDS = 30 * 24 * 3600
 BUILD_PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "modules.order")
 
 
+def location() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(base).absolute() / "mthca-ng"
+
+
 def directory() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    path = Path(base).absolute() / "mthca-ng"
-    path.mkdir(parents=True, exist_ok=True)
-    return path
+    location().mkdir(parents=True, exist_ok=True)
+    return location()
 
 
 def digest(sources: Sequence[str], facts: Sequence[str]) -> str:

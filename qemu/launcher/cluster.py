@@ -5,7 +5,7 @@ import os
 import shutil
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -84,8 +84,10 @@ def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
 
 
 @contextmanager
-def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
-    """Leaving raises Failure if a kernel warned or the model complained."""
+def boot(config: Config, logs: Path | None = None,
+         on_end: Callable[[], None] = lambda: None) -> Iterator[Cluster]:
+    """Leaving, even for a signal, raises Failure if a kernel warned or the
+    model complained. `on_end` is called just before that is looked for."""
     if not EXPORTED and os.path.isabs(config.kernel):
         kernel_tree.check(config)
     cluster = Cluster(config)
@@ -100,14 +102,16 @@ def boot(config: Config, logs: Path | None = None) -> Iterator[Cluster]:
         if logs:
             stack.callback(_keep_logs, work, logs)
         try:
-            _start(cluster, work, stack)
-            yield cluster
+            try:
+                _start(cluster, work, stack)
+                yield cluster
+            finally:
+                on_end()
         except Failure as failure:
             faults = [str(failure)]
         except SystemExit:
-            if faults := cluster.complaints():
-                streams.say("\n".join(faults))
-            raise
+            if not (faults := cluster.complaints()):
+                raise
         else:
             faults = []
         if faults := faults + cluster.complaints():

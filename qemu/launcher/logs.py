@@ -70,7 +70,7 @@ class Logs:
         self._node = node
         self._unreported = Follower(self.console), Follower(self.qemu)
         self._unwatched = Follower(self.console), Follower(self.qemu)
-        self._announced = False
+        self.first_complaint = ""
 
     def complaints(self) -> list[str]:
         """Those since the last call, in full."""
@@ -81,7 +81,7 @@ class Logs:
         """Announce the first complaint now, as the command may never end."""
         console, messages = (log.read() for log in self._unwatched)
         self.panicked |= bool(PANIC.search(console))
-        if self._announced:
+        if self.first_complaint:
             return
         if warning := KERNEL_WARNING.search(console):
             line = console[warning.start():].splitlines()[0]
@@ -89,7 +89,7 @@ class Logs:
             line = violation[0]
         else:
             return
-        self._announced = True
+        self.first_complaint = line
         say(f"node {self._node}: {line}")
 
     def tails(self) -> list[str]:

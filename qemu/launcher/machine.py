@@ -15,6 +15,8 @@ KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
                   "cryptomgr.notests initcall_blacklist=jent_mod_init")
 # After an oops, or with a task stuck, a command may never end. A panic does.
 END_ON_FAULTS = "oops=panic sysctl.kernel.hung_task_panic=1"
+# Warnings are looked for on the console, so they must reach it.
+HIDES_WARNINGS = re.compile(r"(?<!\S)(quiet|loglevel=[0-4])(?!\S)")
 # Translated code, most of which runs once, would otherwise fill up to 1 GiB.
 CODE_MIB, DEBUG_CODE_MIB = 48, 512
 
@@ -78,7 +80,10 @@ def _kernel_options(config: Config, node: int, port: int) -> str:
         options.append("kunit.filter_glob=none")
     if config.iommu:
         options.append("intel_iommu=on iommu.strict=1")
-    return " ".join([*options, *config.kernel_options])
+    options += config.kernel_options
+    if HIDES_WARNINGS.search(" ".join(config.kernel_options)):
+        options.append("loglevel=5")
+    return " ".join(options)
 
 
 def network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:

@@ -29,14 +29,14 @@ class Node(Guest):
         self.silence_seconds = float("inf") if config.gdb else SILENCE_SECONDS
         self._watch_cluster = watch_cluster
         self._asking = threading.Lock()
-        self._logs = Logs(work, number)
+        self.logs = Logs(work, number)
         self._monitor: Any = None
 
         self._channel, their_channel = socket.socketpair()
         self._qmp, their_qmp = socket.socketpair()
         theirs = {"agent": their_channel, "qmp": their_qmp, **cables}
         sockets = {name: end.fileno() for name, end in theirs.items()}
-        with open(self._logs.qemu, "w") as log:
+        with open(self.logs.qemu, "w") as log:
             self._qemu = subprocess.Popen(
                 machine.command(config, number, work, sockets),
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log,
@@ -90,14 +90,14 @@ class Node(Guest):
     def complaints(self) -> list[str]:
         """Kernel warnings and model violations since the last call."""
         return [f"node {self.number}: {complaint}"
-                for complaint in self._logs.complaints()]
+                for complaint in self.logs.complaints()]
 
     def watch(self) -> None:
         exited = self._qemu.poll() is not None
-        self._logs.watch()
-        if exited and self._logs.panicked:
+        self.logs.watch()
+        if exited and self.logs.panicked:
             raise Failure(f"node {self.number}: the kernel has crashed")
 
     def _gone(self, why: str) -> Failure:
         return Failure("\n".join([f"node {self.number}: {why}",
-                                  *self._logs.tails()]))
+                                  *self.logs.tails()]))

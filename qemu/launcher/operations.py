@@ -59,6 +59,8 @@ def _guest_status(cluster: Cluster) -> list[str]:
         ports = (job.stdout.splitlines() or ["has no RDMA device"]
                  if job.ended.wait(PATIENCE_SECONDS) else ["does not answer"])
         lines += [f"node{node.number} {port}" for port in ports]
+        if complaint := node.logs.first_complaint:
+            lines.append(f"node{node.number} has failed the run: {complaint}")
     return lines
 
 

@@ -4,7 +4,6 @@
 import os
 import re
 import shutil
-import signal
 import socket
 import subprocess
 from types import SimpleNamespace
@@ -119,7 +118,8 @@ def test_names(running):
 
 def test_package_and_append(running):
     assert ctl("exec", "1", "--", "sh", "-c", "hello; grep -o 'colour.*' "
-               "/proc/cmdline") == "Hello, world!\ncolour=red quiet\n"
+               "/proc/cmdline; cut -f 1 /proc/sys/kernel/printk") == \
+        "Hello, world!\ncolour=red quiet loglevel=5\n5\n"
     assert call(TOP / "qemu/enter", "--package", "hello", "--share", ".",
                 "sh", "-c", "hello >greeting", cwd=running.folder
                 ).returncode == 0
@@ -140,8 +140,8 @@ def test_gdb(running):
 
 def test_the_end_leaves_only_the_capture(running):
     ctl("exec", "1", "--", "perfquery", "1", "2")
-    running.launcher.send_signal(signal.SIGTERM)
-    assert running.launcher.wait() == 128 + signal.SIGTERM
+    assert ctl("stop") == ""
+    assert running.launcher.poll() == 0
     assert NAME not in remote.names()
     rows = {tuple(line.split("\t")) for line in subprocess.check_output(
         sandbox.command(
@@ -157,11 +157,10 @@ def test_the_end_leaves_only_the_capture(running):
 
 @pytest.mark.host
 def test_only_the_clusters_owner_is_answered(monkeypatch):
-    with remote.listen(f"{NAME} alone") as listener:
-        remote.serve(listener, None)
+    with remote.Server(f"{NAME} alone"):
         monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)
         with socket.socket(socket.AF_UNIX) as stranger:
-            stranger.connect(listener.getsockname())
+            stranger.connect(f"\0{remote.PREFIX}{NAME} alone")
             assert b"another user's" in stranger.recv(100)
             assert not stranger.recv(100)
         with pytest.raises(Failure, match="belongs to another user"):

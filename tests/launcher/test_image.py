@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from fabric import eventually
-from launcher import TOP
+from launcher import TOP, remote
 from processes import descendants, is_running
 
 full = pytest.mark.full
@@ -52,6 +52,25 @@ def test_it_has_the_launchers_options(image, tmp_path):
             launcher.kill()
     assert len(family) == 2
     eventually(lambda: not any(map(is_running, family)))
+
+
+def test_its_ctl_stops_a_cluster_and_reports_a_warning(image, tmp_path):
+    ctl = image / "ctl", "--name", tmp_path.name
+    with subprocess.Popen(
+            [image / "launch", "--card", "rxe", "--cpus", "1", "--append",
+             "quiet", "--logs", tmp_path, *ctl[1:], "--", "sleep", "inf"],
+            env={}, stdin=subprocess.DEVNULL) as launcher:
+        try:
+            eventually(lambda: tmp_path.name in remote.names())
+            call(*ctl, "exec", "0", "--", "sh", "-c",
+                 "echo '<4>WARNING: CPU: planted' >/dev/kmsg")
+            family = descendants(launcher.pid)
+            stop = call(*ctl, "stop")
+            assert stop.returncode == launcher.poll() == 125
+            assert "WARNING: CPU: planted" in stop.stderr
+            assert not any(map(is_running, family))
+        finally:
+            launcher.kill()
 
 
 @full

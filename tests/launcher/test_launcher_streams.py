@@ -237,7 +237,7 @@ def test_complaint_is_shown_while_the_command_hangs(start, log, complaint):
     read_until(launcher.stderr.fileno(), complaint.encode())
     launcher.terminate()
     status, _, errors = outcome(launcher)
-    assert status == 128 + signal.SIGTERM
+    assert status == 125
     assert complaint.encode() in errors, "the whole report follows"
 
 
