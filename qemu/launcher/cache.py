@@ -5,17 +5,18 @@ import fcntl
 import hashlib
 import os
 import shutil
-import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import TOP, Failure
+from . import TOP, Failure, space
 from .streams import say
 
+KEEPER = Path(__file__).with_name("keeper.py")
 PROGRESS_SECONDS = 15
 UNUSED_SECONDS = 30 * 24 * 3600
 BUILD_PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "modules.order")
@@ -44,14 +45,14 @@ def digest(sources: Sequence[str], facts: Sequence[str]) -> str:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
+def locked(name: str) -> Iterator[int]:
     with open(directory() / f"{name}.lock", "w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             say(f"waiting for another build of {name}")
             fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        yield lock.fileno()
 
 
 def entry(name: str, key: str,
@@ -62,53 +63,78 @@ def entry(name: str, key: str,
     """
     final = directory() / f"{name}-{key}"
     if not final.exists():
-        with locked(name):
+        with _place().writing(), locked(name) as lock:
             if not final.exists():
-                _prune(name)
-                _build(name, final, command)
+                _build(name, final, command, lock)
     final.touch()
     return final
 
 
-def _prune(name: str) -> None:
-    for old in directory().glob(f"{name}-{'?' * 16}"):
+def _remove(folder: Path) -> None:
+    """Even if a build has made a part of it read-only."""
+    for parent, children, _ in os.walk(folder):
+        for child in children:
+            if not (path := Path(parent, child)).is_symlink():
+                path.chmod(0o700)
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+def _prune(name: str, partial: Path) -> None:
+    for old in directory().glob(f"{name}-{'[0-9a-f]' * 16}"):
         if time.time() - old.stat().st_mtime > UNUSED_SECONDS:
-            shutil.rmtree(old.rename(old.with_suffix(".old")))
+            _remove(old.rename(partial))
 
 
-def _build(name: str, final: Path,
-           command: Callable[[Path], list[str]]) -> None:
+def _build(name: str, final: Path, command: Callable[[Path], list[str]],
+           lock: int) -> None:
     partial = final.with_name(f"{name}.partial")
     log = final.with_name(f"{name}.log")
-    shutil.rmtree(partial, ignore_errors=True)
+    _remove(partial)
+    _prune(name, partial)
     partial.mkdir()
     try:
         argv = command(partial)
         say(f"building {name}")
-        if _run(name, argv, log):
-            raise Failure(f"building {name} failed:\n{_tail(log, 40)}\n"
-                          f"The whole log is {log}")
+        failed = _run(name, argv, log, lock)
+        # On a full disk the log says nothing, and a result may be cut short.
+        _place().check()
+        if failed:
+            raise _failure(name, log)
         partial.rename(final)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        _remove(partial)
 
 
-def _run(name: str, argv: list[str], log: Path) -> int:
+def _place() -> space.Place:
+    return space.Place(directory(), "the cache (XDG_CACHE_HOME chooses "
+                                    "another)")
+
+
+def _failure(name: str, log: Path) -> Failure:
+    lines = [f"building {name} failed:", _tail(log, 40),
+             f"The whole log is {log}"]
+    # The recipe may have removed what filled the disk.
+    if space.is_blamed(log.read_text(errors="replace")):
+        lines += ["The host ran out of space.", _place().free(),
+                  space.temporary().free()]
+    return Failure("\n".join(lines))
+
+
+def _run(name: str, argv: list[str], log: Path, lock: int) -> int:
+    """Leaving closes the keeper's input, which ends the build. The keeper
+    shares the lock, so the next build waits until this one has gone."""
     started = time.monotonic()
     with open(log, "w") as output, subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
-            start_new_session=True, umask=0o022) as build:
-        try:
-            while True:
-                try:
-                    return build.wait(PROGRESS_SECONDS)
-                except subprocess.TimeoutExpired:
-                    seconds = time.monotonic() - started
-                    say(f"{name}, {seconds:.0f} s: {_tail(log, 1)[:70]}")
-        finally:
-            if build.poll() is None:
-                os.killpg(build.pid, signal.SIGTERM)
-                build.wait()
+            [sys.executable, "-I", KEEPER, *argv], stdin=subprocess.PIPE,
+            stdout=output, stderr=output, pass_fds=[lock],
+            start_new_session=True, umask=0o022) as keeper:
+        while True:
+            try:
+                return keeper.wait(PROGRESS_SECONDS)
+            except subprocess.TimeoutExpired:
+                seconds = time.monotonic() - started
+                say(f"{name}, {seconds:.0f} s: {_tail(log, 1)[:70]}")
 
 
 def _tail(log: Path, lines: int) -> str:
