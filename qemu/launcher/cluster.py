@@ -2,22 +2,23 @@
 """Guests and what joins them, from boot to shutdown."""
 
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import (EXPORTED, Failure, cache, fabric, kernel_tree, kvm, machine,
-               share, streams)
+from . import (EXPORTED, Failure, fabric, kernel_tree, kvm, machine, share,
+               space, streams)
 from .config import Config
 from .node import Node
+from .outputs import Outputs
 
 
 class Cluster(list[Node]):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, outputs: Outputs) -> None:
         self.config = config
+        self._outputs = outputs
         self.fabric: fabric.Fabric | None = None
         self.cables: list[dict[str, socket.socket]] = []
 
@@ -31,6 +32,7 @@ class Cluster(list[Node]):
         self.run(["rdma-up", *self.config.module_options], timeout=600)
 
     def watch(self) -> None:
+        self._outputs.watch()
         for node in self:
             node.watch()
         if self.fabric:
@@ -53,12 +55,6 @@ def _lay_cables(cluster: Cluster, work: Path, stack: ExitStack) -> None:
         pairs = {name: socket.socketpair() for name in machine.CABLES}
         cluster.cables = [{name: pair[end] for name, pair in pairs.items()}
                           for end in range(2)]
-
-
-def _keep_logs(work: Path, logs: Path) -> None:
-    logs.mkdir(parents=True, exist_ok=True)
-    for log in work.glob("*.log"):
-        shutil.copy(log, logs)
 
 
 def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
@@ -90,23 +86,27 @@ def boot(config: Config, logs: Path | None = None,
     model complained. `on_end` is called just before that is looked for."""
     if not EXPORTED and os.path.isabs(config.kernel):
         kernel_tree.check(config)
-    cluster = Cluster(config)
+    space.temporary().check()
     with ExitStack() as stack:
         work = Path(stack.enter_context(
             tempfile.TemporaryDirectory(prefix="mthca-ng-")))
+        outputs = Outputs(work, logs, config.capture)
+        cluster = Cluster(config, outputs)
         _lay_cables(cluster, work, stack)
         if config.accel == "kvm":
             kvm.check(config, work)
         machine.parts(config)
-        (work / "initrd").write_bytes(machine.initrd(config))
-        if logs:
-            stack.callback(_keep_logs, work, logs)
+        initrd = machine.initrd(config)
+        with space.temporary().writing():
+            (work / "initrd").write_bytes(initrd)
+        stack.enter_context(outputs.keeping_logs())
         try:
             try:
                 _start(cluster, work, stack)
                 yield cluster
             finally:
                 on_end()
+                outputs.check()
         except Failure as failure:
             faults = [str(failure)]
         except SystemExit:
@@ -115,6 +115,4 @@ def boot(config: Config, logs: Path | None = None,
         else:
             faults = []
         if faults := faults + cluster.complaints():
-            kept = logs or cache.directory() / "last-failure"
-            _keep_logs(work, kept)
-            raise Failure("\n".join([*faults, f"The logs are in {kept}"]))
+            raise Failure("\n".join(faults))

@@ -105,7 +105,7 @@ def network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
 
 def command(config: Config, node: int, work: Path,
             sockets: dict[str, int]) -> list[str]:
-    """`sockets` are the inherited descriptors: agent, qmp and any cables."""
+    """`sockets` are inherited: agent, qmp, events and any cables."""
     port = 2 if "cable2" in sockets and "cable1" not in sockets else 1
     argv = [
         "in/qemu/qemu-system-x86_64", "-L", "in/qemu/firmware", *board(config),
@@ -113,7 +113,9 @@ def command(config: Config, node: int, work: Path,
         "-append", _kernel_options(config, node, port),
         "-serial", f"file:out/console{node}.log",
         "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
-        "-mon", "qmp,mode=control"]
+        "-mon", "qmp,mode=control",
+        "-chardev", f"socket,id=events,fd={sockets['events']}",
+        "-mon", "events,mode=control"]
     write = {}
     if config.boot_from:
         write["in/disk"] = config.boot_from

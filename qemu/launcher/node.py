@@ -6,10 +6,11 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import Failure, control, machine
+from . import Failure, control, machine, space
 from .agent import Agent
 from .config import Config
 from .guest import Guest
@@ -34,7 +35,11 @@ class Node(Guest):
 
         self._channel, their_channel = socket.socketpair()
         self._qmp, their_qmp = socket.socketpair()
-        theirs = {"agent": their_channel, "qmp": their_qmp, **cables}
+        # A monitor of its own can be read without waiting for a busy QEMU.
+        self._events, their_events = socket.socketpair()
+        self._events.sendall(b'{"execute": "qmp_capabilities"}\n')
+        theirs = {"agent": their_channel, "qmp": their_qmp,
+                  "events": their_events, **cables}
         sockets = {name: end.fileno() for name, end in theirs.items()}
         with open(self.logs.qemu, "w") as log:
             self._qemu = subprocess.Popen(
@@ -51,6 +56,7 @@ class Node(Guest):
         if self._monitor:
             self._monitor.close()
         self._qmp.close()
+        self._events.close()
         self._channel.close()
 
     def wait_for(self, event: threading.Event, timeout: float) -> bool:
@@ -95,6 +101,11 @@ class Node(Guest):
     def watch(self) -> None:
         exited = self._qemu.poll() is not None
         self.logs.watch()
+        # QEMU pauses for good, even if the host has room again a moment later.
+        with suppress(OSError):
+            if space.is_blamed(self._events.recv(
+                    1 << 20, socket.MSG_DONTWAIT).decode(errors="replace")):
+                raise space.temporary().full()
         if exited and self.logs.panicked:
             raise Failure(f"node {self.number}: the kernel has crashed")
 
