@@ -37,6 +37,13 @@ def test_a_bad_option(image, argv, status, cause):
     assert result.returncode == status and cause in result.stderr
 
 
+@full
+def test_a_second_export_keeps_the_users_file(image):
+    (image / "parts/notes").write_text("mine")
+    subprocess.run([TOP / "qemu/export", image], check=True)
+    assert (image / "parts/notes").read_text() == "mine"
+
+
 def test_it_has_the_launchers_options(image, tmp_path):
     (tmp_path / "test").write_text("ibswitches && exec sleep inf")
     with subprocess.Popen(
