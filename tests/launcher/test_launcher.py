@@ -89,6 +89,14 @@ def test_bad_bridge():
     assert "bridge=maybe is not one of" in result.stderr
 
 
+@pytest.mark.parametrize("driver", ["ng", "stock"])
+def test_misspelt_module_option(driver):
+    result = launch("--driver", driver, "--cpus", "1", "--module-option",
+                    "tune-pci=1", "--module-option", "fastreg=1", "--", "true")
+    assert result.returncode == 125
+    assert "has no parameter 'fastreg'; it has catas_" in result.stderr
+
+
 def test_missing_tool(tmp_path):
     (tmp_path / "python3").symlink_to(sys.executable)
     result = launch("--", "true", env={"PATH": str(tmp_path),
