@@ -15,10 +15,16 @@ STAMP = r"^\[[ \d.]+\] "
 CRASH_WORDS = (r"BUG: kernel NULL|BUG: unable to handle|kernel BUG|Oops"
                r"|.*: [0-9a-f]{4} \[#\d+\]|INFO: task .* blocked|Kernel panic")
 CRASH = re.compile(f"{STAMP}({CRASH_WORDS})", re.MULTILINE)
+# DMA debugging objects to a cache line that is mapped twice. Verbs allow that,
+# the kernel's own clients do it, and on x86 it does no harm. It would on other
+# hosts, so it is still a fault when our driver is the one that maps.
+OVERLAP = r"kernel/dma/debug\.c:\d+ (at )?(add_dma_entry|active_cacheline_)"
+OUR_OVERLAP = (r"DMA-API: .*overlapping.*\n((?!.*Mapped at).*\n){,200}"
+               r".*Mapped at.*\n(.*[ _]dma_.*\n)+.*\[ib_mthca\]")
 KERNEL_WARNING = re.compile(
-    rf"{STAMP}({CRASH_WORDS}|WARNING:|BUG:|watchdog: BUG:|UBSAN:"
-    r"|INFO: trying to register|rcu: INFO:|DMAR: .*fault"
-    r"|.*DMA-API: .*(driver|pending|overlapping)"
+    rf"{STAMP}({CRASH_WORDS}|WARNING:(?!.*{OVERLAP})|BUG:|watchdog: BUG:"
+    r"|UBSAN:|INFO: trying to register|rcu: INFO:|DMAR: .*fault"
+    rf"|.*DMA-API: .*(driver|pending)|{OUR_OVERLAP}"
     r"|kmemleak: \d+ new suspected)", re.MULTILINE)
 PANIC = re.compile(f"{STAMP}Kernel panic", re.MULTILINE)
 VIOLATION = re.compile(r"^.*infinihost: violation: .*$", re.MULTILINE)

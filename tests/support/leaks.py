@@ -82,7 +82,8 @@ def assert_checkers_silent(node, kmemleak=True, dma_debug=True):
     """For the debug kernel. It is slow, so call it once after many steps."""
     report = kmemleak and node.run(UNREACHABLE, timeout=900).stdout
     assert not report, f"kmemleak:\n{report}"
-    node.run("grep -x 0 /sys/kernel/debug/dma-api/error_count")
+    # So each DMA fault is on the console, where it fails the test.
+    node.run("grep -x 1 /sys/kernel/debug/dma-api/all_errors")
     # Either checker may switch itself off, and would then report nothing.
     if dma_debug:
         node.run("grep -x N /sys/kernel/debug/dma-api/disabled")
