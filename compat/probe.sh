@@ -19,11 +19,24 @@ if ! failed MTHCA_HAVE_NOTHING; then
 	printf '%s\n' "$report" "error: these kernel headers cannot be compiled" >&2
 	exit 1
 fi
-if failed MTHCA_HAVE_BASELINE; then
-	echo "error: this kernel is too old: a recent Linux 6.1 LTS, or 6.5 or later, is needed" >&2
+
+# named PREFIX
+named()
+{
+	sed -n "s/^#line 1 \"$1\(.*\)\"\$/\1/p" "$probes"
+}
+
+missed=
+for name in $(named MTHCA_NEEDS_); do
+	! failed "MTHCA_NEEDS_$name" || missed="$missed $name()"
+done
+if [ -n "$missed" ]; then
+	echo "error: this kernel lacks, or has changed, what the driver needs:$missed" >&2
+	printf '%s\n' "$report" | sed -n 's/^MTHCA_NEEDS_.* error: /  /p' >&2
+	echo "The oldest kernels that suit it are a recent Linux 6.1 LTS, and 6.5." >&2
 	exit 1
 fi
 
-sed -n 's/^#line 1 "\(.*\)"$/\1/p' "$probes" | while read -r name; do
-	failed "$name" || echo "#define $name"
+for name in $(named MTHCA_HAVE_); do
+	failed "MTHCA_HAVE_$name" || echo "#define MTHCA_HAVE_$name"
 done

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Compiled once and never linked. Each line directive names a probe: if no
- * error is reported under that name, probe.sh defines it.
+ * error is reported under that name, probe.sh defines it. An error under a
+ * name that starts with MTHCA_NEEDS_ stops the build.
  */
 #include <linux/pci.h>
 #include <net/devlink.h>
@@ -17,10 +18,14 @@ void probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *attrs)
 	int (*resize)(struct ib_cq *cq, unsigned int cqe, struct ib_udata *udata);
 
 /* The latest additions that the driver cannot do without */
-#line 1 "MTHCA_HAVE_BASELINE"
+#line 1 "MTHCA_NEEDS_guard"
 	guard(mutex)(NULL);
+#line 1 "MTHCA_NEEDS_ib_init_query_mad"
 	ib_init_query_mad(NULL);
-	ib_umem_dmabuf_get_pinned(NULL, 0, 0, 0, PCI_POSSIBLE_ERROR(0));
+#line 1 "MTHCA_NEEDS_ib_umem_dmabuf_get_pinned"
+	ib_umem_dmabuf_get_pinned(NULL, 0, 0, 0, 0);
+#line 1 "MTHCA_NEEDS_PCI_POSSIBLE_ERROR"
+	(void)PCI_POSSIBLE_ERROR(0);
 #line 1 "MTHCA_HAVE_CQ_BUNDLE"
 	ops->create_cq(NULL, NULL, attrs);
 #line 1 "MTHCA_HAVE_DMABUF_BUNDLE"

@@ -64,7 +64,8 @@ def test_unsupported_kernels(native):
         {COPY}""", check=False)
     assert result.returncode != 0
     assert "Linux 99.12 is newer than" in result.stdout
-    assert "this kernel is too old" in result.stderr
+    assert "what the driver needs: guard()\n" in result.stderr
+    assert "too old" not in result.stderr
 
 
 def test_folder_with_a_space(tmp_path):
