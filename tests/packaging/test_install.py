@@ -195,6 +195,32 @@ def test_kernel_overlay():
     assert "mthca_main.o" not in output
 
 
+def test_an_overlay_never_leaves_ipoib_its_race():
+    """The tree only looks new, and its IPoIB is that of 6.12."""
+    shell("""
+        tree='/tmp/their tree' ipoib=drivers/infiniband/ulp/ipoib/ipoib_ib.c
+        mkdir -p "$tree"/include/{,uapi/}rdma "$tree/drivers/infiniband/hw"
+        (cd /in/linux && cp --parents -t "$tree" $ipoib \\
+            drivers/infiniband/core/verbs.c Documentation/infiniband/index.rst)
+        echo resize_user_cq ib_umem_get_va ib_block_iter ib_no_udata_io |
+            tee "$tree"/include/rdma/{ib_verbs,ib_umem,iter,uverbs_ioctl}.h
+        compat=$tree/drivers/infiniband/hw/mthca/compat
+
+        patch -o /tmp/cured.c /in/linux/$ipoib compat/ipoib-teardown.patch
+        for _ in first repeated; do
+            make overlay-kernel TREE="$tree"
+            cmp /tmp/cured.c "$tree/$ipoib"
+            test ! -e "$compat"
+        done
+
+        sed s/PKEY_ASSIGNED/RENAMED/ /in/linux/$ipoib | tee /tmp/other.c \\
+            >"$tree/$ipoib"
+        make overlay-kernel TREE="$tree"
+        cmp /tmp/other.c "$tree/$ipoib"
+        test -s "$compat/include/compat_ipoib.h"
+        """, linux=builds.linux_source())
+
+
 @pytest.mark.full
 def test_the_newest_kernel_needs_no_adapters():
     """Its headers stand in for its source, of which they are a part."""
@@ -204,6 +230,7 @@ def test_the_newest_kernel_needs_no_adapters():
         mkdir -p /tmp/linux/Documentation/infiniband
         cp -r /usr/src/linux-headers-*-common/include /tmp/linux
         touch /tmp/linux/drivers/infiniband/core/verbs.c
+        install -D {{/in,/tmp}}/linux/drivers/infiniband/ulp/ipoib/ipoib_ib.c
         echo '   ipoib' >/tmp/linux/Documentation/infiniband/index.rst
         make -s overlay-kernel TREE=/tmp/linux
         cd /tmp/linux
@@ -216,10 +243,11 @@ def test_the_newest_kernel_needs_no_adapters():
         make -s -C /in/kernel/headers M=$PWD/{driver} -j$(nproc) W=1 \\
             KCFLAGS='-Werror -g0' CONFIG_DEBUG_INFO_BTF_MODULES=
         test -s {driver}/ib_mthca.ko"""], base="unstable",
-        read={"/in/kernel": builds.kernel("unstable")}),
+        read={"/in/kernel": builds.kernel("unstable"),
+              "/in/linux": builds.linux_source()}),
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert result.returncode == 0, result.stdout
-    assert "needs no adapters" in result.stdout
+    assert "Applied compat/ipoib-teardown.patch" in result.stdout
 
 
 def test_rdma_core_overlay():
