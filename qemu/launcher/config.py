@@ -41,6 +41,7 @@ class Config:
     driver_edits: tuple[Edit, ...] = ()     # made before it is built
     provider_edits: tuple[Edit, ...] = ()
     boot_from: Path | None = None           # has vmlinuz, initrd, root.ext4
+    boot_loader: bool = False               # qemu_options supply one
     bring_up: bool = True                   # False: stop before rdma-up
 
     def card_of(self, node: int) -> str:

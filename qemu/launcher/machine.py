@@ -22,6 +22,8 @@ CODE_MIB, DEBUG_CODE_MIB = 48, 512
 
 
 def initrd(config: Config) -> bytes:
+    if config.boot_loader:
+        return b""
     if config.boot_from:
         return (config.boot_from / "initrd").read_bytes()
     found = [image.part(builds.boot, config.kernel, config.system),
@@ -69,7 +71,7 @@ def board(config: Config) -> list[str]:
             "-smp", str(config.cpus), "-m", str(config.memory)]
 
 
-def _kernel_options(config: Config, node: int, port: int) -> str:
+def kernel_options(config: Config, node: int, port: int) -> str:
     peer = (node + 1) % config.nodes
     options = [END_ON_FAULTS, KERNEL_OPTIONS, f"tsc_early_khz={_tsc_khz()}",
                f"NODE={node}", f"NODES={config.nodes}",
@@ -107,10 +109,11 @@ def command(config: Config, node: int, work: Path,
             sockets: dict[str, int]) -> list[str]:
     """`sockets` are inherited: agent, qmp, events and any cables."""
     port = 2 if "cable2" in sockets and "cable1" not in sockets else 1
+    kernel = ["-kernel", "in/kernel/vmlinuz", "-initrd", "out/initrd",
+              "-append", kernel_options(config, node, port)]
     argv = [
         "in/qemu/qemu-system-x86_64", "-L", "in/qemu/firmware", *board(config),
-        "-kernel", "in/kernel/vmlinuz", "-initrd", "out/initrd",
-        "-append", _kernel_options(config, node, port),
+        *kernel * (not config.boot_loader),
         "-serial", f"file:out/console{node}.log",
         "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
         "-mon", "qmp,mode=control",
