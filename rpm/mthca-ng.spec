@@ -82,9 +82,9 @@ install -D packaging/stock-provider %{buildroot}%{stock_provider}
 %pre dkms
 %{refuse_if_installed_from_source}
 
-# In an upgrade this comes after the old package's removal.
+# In an upgrade this comes after the old package's removal. If the build fails, stock stays.
 %posttrans dkms
-%{dkms_source}/packaging/dkms-install %{version}
+%{dkms_source}/packaging/dkms-install %{version} || :
 
 %preun dkms
 dkms remove -m %{name} -v %{version} --all || :
@@ -107,6 +107,17 @@ fi
 %license LICENSES/*
 %doc Documentation/install.md Documentation/parameters.md Documentation/troubleshooting.md
 %{dkms_source}/
+%dir %{_libexecdir}/%{name}/
+%{_libexecdir}/%{name}/*-stock
+%{_libexecdir}/%{name}/signing-advice
+%{_prefix}/lib/modprobe.d/zz-mthca-ng.conf
+%{_prefix}/lib/kernel/install.d/39-mthca-ng.install
+# A host has only some of the programs that own these folders.
+%{_prefix}/lib/dracut/
+%{_datadir}/initramfs-tools/
+%dir %{_sysconfdir}/kernel/
+%dir %{_sysconfdir}/kernel/*postinst.d/
+%{_sysconfdir}/kernel/*postinst.d/39-mthca-ng
 
 %files provider
 %license LICENSES/GPL-2.0 LICENSES/Linux-OpenIB
@@ -114,7 +125,8 @@ fi
 %config(noreplace) %{_sysconfdir}/libibverbs.d/mthca-ng.driver
 %{_bindir}/mthca-*
 %{_libdir}/%{name}/
-%{_libexecdir}/%{name}/
+%dir %{_libexecdir}/%{name}/
+%{stock_provider}
 %{_mandir}/man[17]/mthca*
 
 %changelog

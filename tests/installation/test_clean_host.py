@@ -46,7 +46,8 @@ def assert_stock_works(node):
 def test_packages(tmp_path):
     build("deb")
     with scratch_host(tmp_path) as host:
-        host.make_disk(primed_by=f"{INSTALL_DEBS}; {INSTALL_KERNEL}")
+        host.prime_cache(f"{INSTALL_DEBS}; {INSTALL_KERNEL}")
+        host.make_disk()
         second_kernel = host.kernel.replace("-amd64", "-rt-amd64")
         with host.boot("stock") as node:
             administer(node, INSTALL_DEBS)
@@ -67,7 +68,8 @@ def test_packages(tmp_path):
 def test_make_install_from_a_clone(tmp_path):
     build("dist")
     with scratch_host(tmp_path) as host:
-        host.make_disk(primed_by=f"{CLONE}; {MAKE} install")
+        host.prime_cache(f"{CLONE}; {MAKE} install")
+        host.make_disk()
         with host.boot("stock") as node:
             administer(node, f"{CLONE} && {MAKE} install")
         with host.boot("ng") as node:

@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The packages and `make install`, natively, on a scratch host."""
 
+from shlex import quote
+
 import pytest
 
-from scratch_host import (CLONE, INSTALL_DEBS, MAKE, PURGE_DEBS, build,
-                          in_checkout, scratch_host)
+from scratch_host import (CLONE, INSTALL_DEBS, MAKE, PURGE_DEBS, RPM, RPMS,
+                          build, in_checkout, scratch_host)
 
 pytestmark = pytest.mark.full
 
-# The scriptlets get our PATH, for its ccache.
-RPM = 'rpm --dbpath /srv/rpmdb --define "_install_script_path $PATH"'
-RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 WAYS = {
     "deb": (INSTALL_DEBS, PURGE_DEBS),
     "rpm": (f"{RPM} -U --nodeps --replacepkgs {RPMS}",
@@ -30,11 +29,6 @@ find /etc/libibverbs.d /usr/lib/*/libibverbs /lib/modules -type f \\
 stat -c %y /etc/libibverbs.d/mthca.driver
 dpkg-divert --list"""
 
-MODULES = """kernel=$(ls /lib/modules)
-rm -rf /tmp/initramfs && unmkinitramfs /boot/initrd.img-$kernel /tmp/initramfs
-modinfo -k $kernel -F description ib_mthca
-modinfo -F description $(find /tmp/initramfs -name 'ib_mthca.ko*')"""
-
 # The library that each .driver file has libibverbs try first;
 # test_clean_host.py lets it do so.
 PROVIDERS = """cd /usr/lib/x86_64-linux-gnu/libibverbs
@@ -45,11 +39,27 @@ done | while read -r name; do
     grep -c 'mthca-ng provider' "$name-rdmav34.so" || test $? = 1
 done"""
 
+# Closes a command's terminal during DKMS's build, and waits for all to end.
+HANG_UP = """
+import os, pty, signal, sys
+ended, running = os.pipe()
+os.set_inheritable(running, True)
+child, terminal = pty.fork()
+if not child:
+    os.execvp(sys.argv[1], sys.argv[1:])
+os.close(running)
+shown = b""
+while b"Building module" not in shown:
+    shown += os.read(terminal, 4096)
+os.close(terminal)
+os.killpg(child, signal.SIGHUP)
+os.read(ended, 1)"""
+
 
 def ours(host):
     """Whether the module on disk, that in the initramfs and the provider are
     ours. Any extra candidate makes the list longer."""
-    return [*("mthca-ng" in line for line in host.run(MODULES).splitlines()),
+    return [*(driver == "ng" for driver in host.drivers()),
             *(count != "0" for count in host.run(PROVIDERS).split())]
 
 
@@ -89,6 +99,15 @@ def test_an_upgrade_that_dkms_cannot_build(host):
     assert "installed" in host.run("dkms status mthca-ng")
     host.run(f"{MAKE} uninstall")
     assert ours(host) == [False] * 3
+
+
+def test_a_hang_up_during_an_upgrade(host):
+    host.run(f"{MAKE} install PARTS=dkms")
+    try:
+        host.run(f"python3 -c {quote(HANG_UP)} {MAKE} install PARTS=dkms")
+        assert host.drivers() == ["ng", "ng"]
+    finally:
+        host.run(f"{MAKE} uninstall")
 
 
 @pytest.mark.parametrize("package", RPMS.split(), ids=["dkms", "provider"])

@@ -8,7 +8,7 @@ kernel=$(ls /lib/modules)
 early=(virtio_pci virtio_blk virtio_console virtio_net crc32c ext4 ib_mthca)
 
 # depmod reads every module, so keep few, of this kernel and of the next.
-modprobe -S "$kernel" --show-depends -a "${early[@]}" ib_uverbs ib_umad rdma_ucm |
+modprobe -S "$kernel" --show-depends -a "${early[@]}" ib_uverbs ib_umad rdma_ucm efivarfs |
 	sed -n 's,^insmod [^ ]*/\(kernel/[^ ]*\).*,\1,p' >/tmp/kept
 find "/lib/modules/$kernel/kernel" -type f | grep -vFf /tmp/kept | xargs rm
 find "/lib/modules/$kernel/kernel" -type d -empty -delete
@@ -38,7 +38,7 @@ umount -l /dev /sys /proc
 exec /usr/local/sbin/guest-init
 END
 
-find build -maxdepth 1 \( -name '*.deb' -o -name '*.rpm' \) -exec cp -t /srv {} +
+[ ! -d build ] || find build -maxdepth 1 \( -name '*.deb' -o -name '*.rpm' \) -exec cp -t /srv {} +
 git ls-files -z | xargs -0 cp --parents -t "$(mktemp -d /tmp/source.XXXX)"
 git init -q --bare -b main /srv/mthca-ng.git
 cd /tmp/source.*

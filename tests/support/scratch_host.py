@@ -12,6 +12,9 @@ from launcher.config import Config
 INSTALL_DEBS = "dpkg -i /srv/mthca-ng-dkms_*.deb /srv/mthca-ng-provider_*.deb"
 PURGE_DEBS = "dpkg --purge mthca-ng-dkms mthca-ng-provider"
 INSTALL_KERNEL = "dpkg -i /usr/src/second-kernel/*.deb"
+# The scriptlets get our PATH, for its ccache.
+RPM = 'rpm --dbpath /srv/rpmdb --define "_install_script_path $PATH"'
+RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
 
@@ -46,20 +49,38 @@ class ScratchHost:
 
     def run(self, script):
         write = {f"/{name}": self.root / name
-                 for name in ("boot", "etc", "root", "srv", "usr", "var")}
+                 for name in "boot etc root srv sys usr var".split()}
         return output_of(sandbox.command(
             ["bash", "-ec", script], base="packaging",
             write={**write, "/cache": self.ccache, "/out": self.folder}))
 
-    def make_disk(self, primed_by):
-        """Turn the root as it is into a disk. First run `primed_by` on a
-        second copy, so that the disk's ccache has all that it compiles."""
+    def drivers(self, kernel=None):
+        """Whose module is on disk, and whose in the initramfs."""
+        kernel = kernel or self.kernel
+        return ["ng" if "mthca-ng" in line else "stock"
+                for line in self.run(f"""
+            unmkinitramfs /boot/initrd.img-{kernel} /tmp/initramfs
+            modinfo -k {kernel} -F description ib_mthca \\
+                $(find /tmp/initramfs -name 'ib_mthca.ko*')""").splitlines()]
+
+    def prime_cache(self, script):
+        """Run it on a second copy, so that a disk's ccache will have all that
+        it compiles."""
         (self.folder / "twin").mkdir()
-        ScratchHost(self.folder / "twin").run(primed_by)
+        ScratchHost(self.folder / "twin").run(script)
         shutil.rmtree(self.folder / "twin")
         shutil.copytree(self.ccache, self.root / "cache", dirs_exist_ok=True)
+
+    def make_disk(self):
         self.run("mke2fs -t ext4 -O ^has_journal,^metadata_csum -d /out/root "
                  "/out/root.ext4 6G")
+
+    def config(self, halves):
+        return Config(
+            driver=halves, provider=halves, boot_from=self.folder, cpus=1,
+            bring_up=False, kernel_options=(
+                "root=/dev/vda", "rw", "fsck.mode=skip",
+                "init=/usr/local/sbin/after-initramfs"))
 
     @contextmanager
     def boot(self, halves, kernel=None):
@@ -68,11 +89,7 @@ class ScratchHost:
             self.run(f"rm -f /out/{name} && debugfs /out/root.ext4 -R "
                      f"'dump /boot/{file}-{kernel or self.kernel} /out/{name}'"
                      f" && test -s /out/{name}")
-        with cluster.boot(Config(
-                driver=halves, provider=halves, boot_from=self.folder, cpus=1,
-                bring_up=False, kernel_options=(
-                    "root=/dev/vda", "rw", "fsck.mode=skip",
-                    "init=/usr/local/sbin/after-initramfs"))) as nodes:
+        with cluster.boot(self.config(halves)) as nodes:
             yield nodes[0]
             nodes[0].run("sync")
 

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""dpkg installs a second kernel, natively, on a scratch host that has ours."""
+
+import pytest
+
+from scratch_host import (CLONE, INSTALL_DEBS, INSTALL_KERNEL, MAKE,
+                          PURGE_DEBS, build, scratch_host)
+
+pytestmark = pytest.mark.host
+
+KERNEL_DEBS = "/usr/src/second-kernel"
+HEADERS = "/usr/src/linux-headers-*-common-rt/include"
+OLDER_DKMS = "dpkg -i --force-confnew /usr/src/dkms_3.0.*.deb"
+
+# How to spoil the new kernel's headers, and what the update must then say
+CHANGES = {
+    "changed": (
+        "sed -i 's/ib_umem_dmabuf_get_pinned(struct ib_device .device,/"
+        f"& int added,/' {HEADERS}/rdma/ib_umem.h",
+        "what the driver needs: ib_umem_dmabuf_get_pinned()\n"),
+    "too-old": (
+        f"sed -i s/ib_init_query_mad/not_yet/ {HEADERS}/rdma/ib_smi.h",
+        "what the driver needs: ib_init_query_mad()\n"),
+    "unforeseen": (
+        f"echo '#error unforeseen' >{HEADERS}/linux/iopoll.h",
+        "error: #error unforeseen")}
+BREAK_LINKER = """mkdir /tmp/broken
+ln -s /bin/false /tmp/broken/ld
+ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
+PATH=/tmp/broken:$PATH"""
+
+
+@pytest.fixture
+def host(tmp_path):
+    with scratch_host(tmp_path) as host:
+        host.run(CLONE)
+        host.next_kernel = host.kernel.replace("-amd64", "-rt-amd64")
+        yield host
+
+
+def assert_update_keeps_stock(host, change):
+    spoil, cause = CHANGES[change]
+    output = host.run(f"""dpkg --unpack {KERNEL_DEBS}/*.deb
+                          {spoil}
+                          dpkg --configure -a""")
+    assert f"Linux {host.next_kernel} keeps the stock driver" in output
+    assert cause in output and "too old" not in output
+    assert host.run("dpkg --audit") == ""
+    assert host.drivers(host.next_kernel) == ["stock", "stock"]
+    assert host.drivers() == ["ng", "ng"]
+    # As at each boot, on some distributions
+    host.run(f"dkms autoinstall -k {host.next_kernel}")
+    return output
+
+
+def test_an_update_that_we_cannot_build_for(host):
+    host.run(f"{MAKE} install PARTS=dkms")
+    assert_update_keeps_stock(host, "changed")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dkms", ["true", OLDER_DKMS], ids=["dkms", "older"])
+def test_failed_updates_and_then_good_ones(host, dkms):
+    host.run(f"{dkms}; {MAKE} install PARTS=dkms")
+    assert_update_keeps_stock(host, "too-old")
+    output = assert_update_keeps_stock(host, "unforeseen")
+
+    retry = output.split("To try again: sudo ")[1].splitlines()[0]
+    host.run(f"dpkg --unpack {KERNEL_DEBS}/*-common-rt_*.deb; {retry}")
+    assert host.drivers(host.next_kernel) == ["ng", "ng"]
+
+    host.run(f"dpkg --purge linux-image-{{,{host.next_kernel[:-8]}}}rt-amd64 "
+             f"linux-headers-{{,{host.next_kernel[:-8]}}}rt-amd64")
+    assert host.run("ls /lib/modules").split() == [host.kernel]
+    assert "keeps the stock driver, " not in host.run(INSTALL_KERNEL)
+    assert host.drivers(host.next_kernel) == ["ng", "ng"]
+
+
+@pytest.mark.full
+def test_a_kernel_without_headers(host):
+    advice = "unless you run: sudo apt install linux-headers-rt-amd64\n"
+    assert "unless you run" not in host.run(f"{MAKE} install PARTS=dkms")
+    output = host.run(f"dpkg -i {KERNEL_DEBS}/linux-image-*.deb")
+    assert f"{host.next_kernel} keeps the stock driver until" in output
+    assert advice in output
+    assert advice in host.run(f"{MAKE} install PARTS=dkms")
+    assert "keeps the stock driver until" in host.run(
+        f"/usr/lib/kernel/install.d/*mthca-ng.install add {host.next_kernel}")
+    host.run(f"dpkg -i {KERNEL_DEBS}/linux-headers-*.deb")
+    assert host.drivers(host.next_kernel) == ["ng", "ng"]
+
+
+@pytest.mark.full
+def test_a_package_that_cannot_be_built_is_still_configured(tmp_path):
+    build("deb")
+    with scratch_host(tmp_path) as host:
+        output = host.run(f"""dpkg --purge linux-headers-amd64
+                              {BREAK_LINKER}
+                              {INSTALL_DEBS}""")
+        assert f"Linux {host.kernel} keeps the stock driver, because" in output
+        assert "sudo apt install linux-headers-amd64\n" in output
+        assert host.run("dpkg --audit") == ""
+        assert host.drivers() == ["stock", "stock"]
+        host.run(f"{PURGE_DEBS}; test ! -e /var/lib/dkms/mthca-ng")
