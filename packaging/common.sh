@@ -39,6 +39,20 @@ make_work_folder()
 	trap 'rm -rf "$work"' EXIT
 }
 
+# Unlike cat, this reads to the end even if it can no longer write.
+relay()
+{
+	tee /dev/null 2>/dev/null || :
+}
+
+# without_interruption COMMAND...
+# A hang-up would also stop it by failing its writes to the terminal.
+without_interruption()
+{
+	trap '' HUP INT TERM PIPE
+	{ "$@" </dev/null 2>&1 >&3 | relay >&2; } 3>&1 | relay
+}
+
 # Sets rdma_core. Packages never download it.
 find_rdma_core_tarball()
 {
