@@ -2,6 +2,7 @@
 """Two guests send to a third, and nothing is lost however slow that one is."""
 
 import time
+from contextlib import contextmanager
 from itertools import product
 
 import pytest
@@ -31,9 +32,22 @@ def start_floods(nodes, loads):
     return receiving, sending
 
 
-def go(nodes):
-    for sender in SENDERS:
-        nodes[sender].run("touch /tmp/go")
+@contextmanager
+def head_start(nodes):
+    """The senders begin while the receiver is stopped.
+
+    Yields a function that gives the bytes that each has sent.
+    """
+    senders = [nodes[number] for number in SENDERS]
+    before = counters(senders, "port_xmit_data")
+    nodes[RECEIVER].qmp("stop")
+    try:
+        for node in senders:
+            node.run("touch /tmp/go")
+        yield lambda: [new - old for old, new in zip(
+            before, counters(senders, "port_xmit_data"))]
+    finally:
+        nodes[RECEIVER].qmp("cont")
 
 
 def check_all_arrive(nodes, receiving, sending):
@@ -47,25 +61,19 @@ def check_all_arrive(nodes, receiving, sending):
                          ids=["uc", "ud"])
 def test_two_to_one(nodes, load):
     floods = start_floods(nodes, [load])
-    go(nodes)
+    with head_start(nodes) as sent:
+        eventually(lambda: min(sent()) > 64 << 10 and sent() == sent())
     check_all_arrive(nodes, *floods)
 
 
 def test_senders_wait_for_a_stalled_guest_and_can_still_be_managed(nodes):
     receiving, sending = start_floods(
         nodes, [("rc", 4, 4096), ("uc", 8, 1 << 20), ("ud", 1000, 2048)])
-    senders = [nodes[number] for number in SENDERS]
-    before = counters(senders, "port_xmit_data")
-    nodes[RECEIVER].qmp("stop")
-    try:
-        go(nodes)
+    with head_start(nodes) as sent:
         time.sleep(STALL_SECONDS)
-        for node in senders:
-            assert f"node{node.number}" in nodes[0].run(
-                f"smpquery -t 5000 nodedesc {lid(node)}").stdout
-        sent = [new - old for old, new in zip(
-            before, counters(senders, "port_xmit_data"))]
-    finally:
-        nodes[RECEIVER].qmp("cont")
+        for number in SENDERS:
+            assert f"node{number}" in nodes[0].run(
+                f"smpquery -t 5000 nodedesc {lid(nodes[number])}").stdout
+        sizes = sent()
     check_all_arrive(nodes, receiving, sending)
-    assert all(0 < size < 2 << 20 for size in sent)
+    assert all(0 < size < 2 << 20 for size in sizes)
