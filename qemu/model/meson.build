@@ -24,6 +24,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'link/partner.c',
   'link/port-state.c',
   'link/port.c',
+  'link/socket.c',
   'management/pma.c',
   'management/sma.c',
   'management/training.c',

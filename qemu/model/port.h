@@ -23,7 +23,9 @@ typedef struct IHLink {
     QEMUTimer *watch;
     bool plugged;
 
-    unsigned queued;            /* frames that the socket has not taken yet */
+    GQueue unsent;              /* frames that the socket has not taken yet */
+    bool on_offer;              /* the netdev has a copy of the first */
+    QEMUBH *resume;
     bool paced;                 /* the peer gives credit, as the fabric does */
     int64_t credit;             /* in bytes */
 

@@ -119,3 +119,14 @@ def test_full_socket_holds_a_qp_only_while_the_link_is_up(card, end):
     for _ in range(20):
         card.wait(100)
     assert syndrome(card) == RETRIES_EXCEEDED
+
+
+def test_stopping_the_machine_loses_nothing_that_awaits_the_socket(card):
+    card.command("TO_RST", 0, QPN, 3)
+    card.receive_frame()
+    card.connect(UC, LID + 1)
+    card.post_first_send(SEND, card.data(256 * 2000))
+    card.qmp("stop")
+    card.qmp("cont")
+    for psn in range(2000):
+        assert int.from_bytes(card.receive_frame()[17:20]) == psn

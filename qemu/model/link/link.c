@@ -15,8 +15,8 @@
  * QPs wait for a full socket, but SMPs, acknowledgements and signals do not.
  * These limit how many pile up before a peer that reads nothing.
  */
-#define MAX_QUEUED_PACKETS 16384
-#define MAX_QUEUED_SIGNALS (2 * MAX_QUEUED_PACKETS)
+#define MAX_UNSENT_PACKETS 16384
+#define MAX_UNSENT_SIGNALS (2 * MAX_UNSENT_PACKETS)
 
 static NetClientState *client(const IHPort *port)
 {
@@ -41,33 +41,13 @@ static bool has_native_peer(const IHPort *port)
     return is_connected(port) && port->link.plugged;
 }
 
-static void frame_sent(NetClientState *nc, ssize_t size)
-{
-    IHPort *port = qemu_get_nic_opaque(nc);
-
-    port->link.credit -= MAX(size, 0);
-    if (!--port->link.queued) {
-        qemu_bh_schedule(port->dev->scheduler);
-    }
-}
-
-/* The netdev keeps what its socket cannot take; QPs then wait their turn */
-static void send_frame(IHPort *port, const uint8_t *frame, size_t size)
-{
-    if (qemu_send_packet_async(client(port), frame, size, frame_sent)) {
-        port->link.credit -= size;
-    } else {
-        port->link.queued++;
-    }
-}
-
 static void send_signal(IHPort *port, IHSignal kind, uint32_t value)
 {
     uint8_t frame[SIGNAL_SIZE];
 
-    if (is_connected(port) && port->link.queued < MAX_QUEUED_SIGNALS) {
+    if (is_connected(port) && port->link.unsent.length < MAX_UNSENT_SIGNALS) {
         ih_signal_build(frame, kind, value);
-        send_frame(port, frame, sizeof(frame));
+        ih_socket_send(&port->link, frame, sizeof(frame));
     }
 }
 
@@ -84,7 +64,7 @@ static void watch(void *opaque)
         qemu_flush_queued_packets(netdev);
     }
     if (physical(port) == PHYSICAL_POLLING) {
-        if (port->link.plugged && !port->link.queued) {
+        if (port->link.plugged && !port->link.unsent.length) {
             send_signal(port, SIGNAL_POLLING, ih_training_offer(&port->agent));
         }
     } else if (!has_native_peer(port) && !ih_link_is_roce(port)) {
@@ -257,7 +237,7 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
     uint8_t frame[IH_MAX_FRAME];
     size_t frame_size;
 
-    if (port->link.queued >= MAX_QUEUED_PACKETS) {
+    if (port->link.unsent.length >= MAX_UNSENT_PACKETS) {
         ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
         return;
     }
@@ -271,7 +251,7 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
                         ih_frame_seal(frame, packet, size);
     if (frame_size) {
         ih_capture(port, frame, frame_size);
-        send_frame(port, frame, frame_size);
+        ih_socket_send(&port->link, frame, frame_size);
     }
     if (ih_partner_present(port) && ih_partner_receive(port, packet, size)) {
         ih_link_train(port);
@@ -337,11 +317,16 @@ void ih_link_realize(IHPort *port)
     port->link.nic = qemu_new_nic(&link_info, &port->link.conf, TYPE_INFINIHOST,
                                   NULL, &dev->mem_reentrancy_guard, port);
     port->link.watch = timer_new_ns(QEMU_CLOCK_VIRTUAL, watch, port);
+    port->link.resume = qemu_bh_new_guarded(ih_socket_resume, port,
+                                            &dev->mem_reentrancy_guard);
 }
 
 void ih_link_unrealize(IHPort *port)
 {
     timer_free(port->link.watch);
+    qemu_purge_queued_packets(client(port));
     qemu_del_nic(port->link.nic);
     port->link.nic = NULL;
+    qemu_bh_delete(port->link.resume);
+    g_queue_clear_full(&port->link.unsent, (GDestroyNotify)g_bytes_unref);
 }

@@ -18,7 +18,7 @@ static inline bool ih_link_blocked(const IHPort *port)
 {
     const IHLink *link = &port->link;
 
-    return (link->queued || (link->paced && link->credit <= 0)) &&
+    return (link->unsent.length || (link->paced && link->credit <= 0)) &&
            ih_port_get(port, PORT_STATE) == PORT_ACTIVE;
 }
 
@@ -43,6 +43,10 @@ uint16_t ih_port_slid(const IHPort *port, uint16_t path_bits);
 void ih_port_address(const IHPort *port, IHPacket *p, const uint8_t *path);
 void ih_port_send(IHPort *port, const IHPacket *p);
 void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size);
+
+/* socket.c */
+void ih_socket_send(IHLink *link, const uint8_t *frame, size_t size);
+void ih_socket_resume(void *opaque);
 
 /* link.c */
 void ih_link_realize(IHPort *port);
