@@ -162,12 +162,18 @@ def agent(root: str = "root") -> Path:
 
 
 @memoize
+def mpi() -> Path:
+    return _entry("mpi", "mpi", ["qemu/mpi"])
+
+
+@memoize
 def boot(flavour: str, system: str = "root") -> Path:
     on_disk = (_label(flavour) not in ("debug", "own")
                and kernel_root(flavour) == system)
     return _entry(f"{_label(flavour)}-boot", "boot", ["qemu/image/guest"],
                   {"kernel": kernel(flavour),
-                   "agent": agent(kernel_root(flavour))},
+                   "agent": agent(kernel_root(flavour)),
+                   **({"mpi": mpi()} if system == "root" else {})},
                   root=kernel_root(flavour),
                   arguments=[] if on_disk else ["with-modules"])
 

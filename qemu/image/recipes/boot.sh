@@ -33,6 +33,8 @@ unpack_modules layer-modules overlay
 install -D -m 644 qemu/image/guest/ssh_config $payload/etc/ssh/ssh_config.d/guests.conf
 install -D -m 644 qemu/image/guest/sshd_config $payload/etc/ssh/sshd_config.d/guests.conf
 
+[ ! -d /in/mpi ] || cp -r /in/mpi/files/. $payload
+
 if [ "${1-}" = with-modules ]; then
 	copy_modules $payload/usr/lib/modules -r
 fi
