@@ -148,6 +148,7 @@ static void destroy(void *data)
 	struct fake *fake = data;
 
 	cancel_work_sync(&fake->dev.notify_work);
+	mthca_icm_free_remains(fake->dev.hca.fw.dev, &fake->remains);
 	mthca_fw_cleanup(&fake->dev.hca.fw);
 }
 
@@ -180,6 +181,8 @@ struct fake *fake_create(struct kunit *test, enum fake_card card)
 	fake->aux_pages = AUX_PAGES;
 	fake->dev.mode = card == FAKE_TAVOR ? &mthca_tavor_verbs : &mthca_memfree_verbs;
 	hca->mode = card == FAKE_TAVOR ? &mthca_tavor_mode : &mthca_memfree_mode;
+	hca->remains = &fake->remains;
+	mthca_icm_init_remains(hca->remains);
 	hca->sinai = card == FAKE_SINAI;
 	hca->sizes = (struct mthca_sizes)MTHCA_DEFAULT_SIZES;
 	if (card == FAKE_TAVOR) {

@@ -5,6 +5,7 @@
 
 #include <kunit/test.h>
 
+#include "res/icm.h"
 #include "verbs/modes.h"
 
 #define FAKE_MCG_ENTRIES	8
@@ -14,6 +15,7 @@ enum fake_card { FAKE_TAVOR, FAKE_ARBEL, FAKE_SINAI };
 
 struct fake {
 	struct mthca_dev dev;
+	struct mthca_icm_remains remains;
 	struct mthca_query_limits limits;	/* what a real card says */
 	u8 uar[64] __aligned(8);
 

@@ -189,6 +189,55 @@ static void a_dead_card_flushes_and_wakes(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->wakeups, 1);
 }
 
+static void a_failed_card_flushes_only_what_it_has_released(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct mthca_dev *dev = &rig->fake->dev;
+	int commands = rig->fake->commands;
+	struct ib_wc wc;
+
+	rig_post_sends(test, rig, 1);
+	mthca_fw_fail(&dev->hca.fw, "test");
+	KUNIT_EXPECT_EQ(test, rig_poll(rig, 1, &wc), 0);
+
+	mthca_notify_work(&dev->notify_work);
+	KUNIT_EXPECT_EQ(test, rig->fake->words[MTHCA_HCR_CONTROL] & MTHCA_HCR_OPCODE,
+			MTHCA_OP_2RST);
+	KUNIT_EXPECT_EQ(test, rig->fake->commands, commands + 1);
+	KUNIT_EXPECT_EQ(test, rig->fake->halts, 0);
+	KUNIT_ASSERT_EQ(test, rig_poll(rig, 1, &wc), 1);
+	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_WR_FLUSH_ERR);
+}
+
+static void a_failed_card_that_keeps_a_qp_is_halted(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct mthca_dev *dev = &rig->fake->dev;
+
+	mthca_fw_fail(&dev->hca.fw, "test");
+	fake_fail_next(rig->fake, 1, MTHCA_STATUS_INTERNAL_ERR);
+	mthca_notify_work(&dev->notify_work);
+	KUNIT_EXPECT_EQ(test, rig->fake->halts, 1);
+	KUNIT_EXPECT_EQ(test, rig->fake->deaths, 1);
+	KUNIT_EXPECT_STREQ(test, dev->hca.fw.cause, "test");
+}
+
+static void a_dead_card_keeps_its_icm_until_a_reset(struct kunit *test)
+{
+	struct rig *rig = rig_create_bare(test);
+	struct mthca_hca *hca = &rig->fake->dev.hca;
+	u32 last = hca->sizes.num_qp - 1;
+
+	KUNIT_ASSERT_EQ(test, mthca_table_get(hca, MTHCA_TABLE_QPC, last, 1), 0);
+	mthca_table_put(hca, MTHCA_TABLE_QPC, last, 1);
+	KUNIT_EXPECT_TRUE(test, list_empty(&hca->remains->blocks));
+
+	KUNIT_ASSERT_EQ(test, mthca_table_get(hca, MTHCA_TABLE_QPC, last, 1), 0);
+	mthca_fw_fail(&hca->fw, "test");
+	mthca_table_put(hca, MTHCA_TABLE_QPC, last, 1);
+	KUNIT_EXPECT_NE(test, list_empty(&hca->remains->blocks), rig->memfree);
+}
+
 static void polling_crosses_pages_and_wraps(struct kunit *test)
 {
 	const u32 entries = 2 * PAGE_SIZE / sizeof(struct mthca_cqe);
@@ -256,6 +305,9 @@ static struct kunit_case poll_cases[] = {
 	RIG_CASE(a_reset_sweeps_out_only_its_own_entries),
 	RIG_CASE(resizing_keeps_entries_that_wrap),
 	RIG_CASE(a_dead_card_flushes_and_wakes),
+	RIG_CASE(a_failed_card_flushes_only_what_it_has_released),
+	RIG_CASE(a_failed_card_that_keeps_a_qp_is_halted),
+	RIG_CASE(a_dead_card_keeps_its_icm_until_a_reset),
 	RIG_CASE(polling_crosses_pages_and_wraps),
 	RIG_CASE(an_overflow_wakes_an_armed_cq_once),
 	RIG_CASE(an_overflow_leaves_a_cq_alone_until_it_has_a_qp),

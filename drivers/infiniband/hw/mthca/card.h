@@ -3,6 +3,7 @@
 #ifndef MTHCA_CARD_H
 #define MTHCA_CARD_H
 
+#include "res/icm.h"
 #include "verbs/device.h"
 #include "verbs/modes.h"
 
@@ -32,7 +33,7 @@
  * 4. &mthca_dev.objects_lock; &mthca_dev.trap_lock
  * 5. &mthca_hca.eq_lock, then &mthca_hca.mcg_lock, &mthca_uar.lock,
  *    &mthca_table.lock or &mthca_runs.lock
- * 6. &mthca_fw.free_contexts, then &mthca_fw.post_lock
+ * 6. &mthca_fw.free_contexts, then &mthca_fw.post_lock; &mthca_icm_remains.lock
  *
  * The rest are spinlocks.
  *
@@ -107,6 +108,7 @@ struct mthca_card {
 	unsigned int short_lives;	/* runs in a row that a fault ended early */
 	struct work_struct recovery_work;
 	struct mthca_history history;
+	struct mthca_icm_remains remains;
 
 	struct dentry *debugfs;
 	struct devlink *devlink;
@@ -116,6 +118,7 @@ struct mthca_card {
 /* stages.c */
 int mthca_card_start(struct mthca_card *card);
 void mthca_card_stop(struct mthca_card *card);
+void mthca_card_free_remains(struct mthca_card *card);
 bool mthca_card_keeps_failing(struct mthca_card *card);
 int mthca_card_restart(struct mthca_card *card, bool automatic);
 

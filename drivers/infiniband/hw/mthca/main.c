@@ -139,6 +139,7 @@ static void mthca_remove(struct pci_dev *pdev)
 	mthca_card_pause(card, NULL);
 	mthca_debugfs_remove(card);
 	mthca_devlink_unregister(card);
+	mthca_card_free_remains(card);
 	mthca_pci_cleanup(card);
 }
 
@@ -167,6 +168,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	card->paused = true;
 	mutex_init(&card->lock);
 	spin_lock_init(&card->dev_lock);
+	mthca_icm_init_remains(&card->remains);
 	INIT_WORK(&card->recovery_work, mthca_recovery_work);
 	pci_set_drvdata(pdev, card);
 

@@ -36,6 +36,7 @@ static int mthca_enable_bus_master(struct mthca_hca *hca)
 
 	if (err)
 		return err;
+	mthca_icm_free_remains(hca->fw.dev, hca->remains);
 	if (mthca_params.tune_pci)
 		mthca_tune_reads(hca->pdev);
 	pci_set_master(hca->pdev);
@@ -124,6 +125,9 @@ static void mthca_fw_died(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
 
+	/* A card that is kept for examination is not closed, and must do no harm meanwhile. */
+	if (READ_ONCE(mthca_params.catas_reset_disable))
+		mthca_fw_halt(fw);
 	mthca_notify_if_dead(hca_to_dev(hca));
 	queue_work(system_long_wq, &mthca_card_of(hca)->recovery_work);
 }
@@ -158,6 +162,7 @@ static struct mthca_dev *mthca_alloc_dev(struct mthca_card *card, struct net *ne
 	dev->identity = &card->identity;
 	dev->hca.pdev = card->pdev;
 	dev->hca.mode = card->chip->mode;
+	dev->hca.remains = &card->remains;
 	dev->hca.sinai = card->chip->sinai;
 	dev->hca.forbidden = card->forbidden | card->failed;
 	dev->hca.failed = card->failed;
@@ -298,6 +303,14 @@ void mthca_card_stop(struct mthca_card *card)
 	lockdep_assert_held(&card->lock);
 	if (card->dev)
 		mthca_undo_stages(card, ARRAY_SIZE(stages));
+}
+
+/* For a stopped card that will not be started again, and so would not be reset. */
+void mthca_card_free_remains(struct mthca_card *card)
+{
+	if (!list_empty(&card->remains.blocks))
+		mthca_reset_chip(card->pdev, card->regs, &card->config);
+	mthca_icm_free_remains(&card->pdev->dev, &card->remains);
 }
 
 /* Counts a fault. If resets have ceased to help, stops the card and returns true. */

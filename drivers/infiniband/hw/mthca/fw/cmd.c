@@ -94,7 +94,7 @@ static int mthca_cmd_post(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 	};
 
 	lockdep_assert_held(&fw->post_lock);
-	return mthca_fw_dead(fw) ? -EIO : fw->transport->post(fw, words);
+	return mthca_fw_halted(fw) ? -EIO : fw->transport->post(fw, words);
 }
 
 static int mthca_cmd_run_polled(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
@@ -106,25 +106,26 @@ static int mthca_cmd_run_polled(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 	err = mthca_cmd_post(fw, ctx, cmd);
 	if (err)
 		return err;
-	if (read_poll_timeout(fw->transport->poll, err, err != -EINPROGRESS || mthca_fw_dead(fw),
+	if (read_poll_timeout(fw->transport->poll, err, err != -EINPROGRESS || mthca_fw_halted(fw),
 			      POLL_INTERVAL_US, jiffies_to_usecs(timeout), false,
 			      fw, &ctx->status, &ctx->result))
 		return -ETIMEDOUT;
-	return mthca_fw_dead(fw) ? -EIO : err;
+	return mthca_fw_halted(fw) ? -EIO : err;
 }
 
 /* Every @interval, look whether the answer has come without its interrupt. */
 static bool mthca_cmd_wait_event(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 				 unsigned long timeout, unsigned long interval)
 {
-	unsigned long deadline = jiffies + timeout;
+	unsigned long start = jiffies;
 
 	if (!interval)
 		return wait_for_completion_timeout(&ctx->done, timeout);
 
 	while (!wait_for_completion_timeout(&ctx->done, min(interval, timeout))) {
 		fw->poll_events(fw);
-		if (time_after_eq(jiffies, deadline))
+		/* The card's death shortens the wait for commands that are under way. */
+		if (jiffies - start >= min(timeout, READ_ONCE(fw->timeout)))
 			return try_wait_for_completion(&ctx->done);
 	}
 	return true;
@@ -200,12 +201,12 @@ static int mthca_cmd_copy_output(struct mthca_fw *fw, const struct mthca_cmd_ctx
  *
  * Context: Process context. Takes &mthca_fw.post_lock and &mthca_fw.lock.
  * Return: 0, firmware's status as a negative errno, -EAGAIN if firmware was too
- * busy to take the command, or another errno if the card is dead.
+ * busy to take the command, or another errno if the card is halted.
  */
 int mthca_cmd_run(struct mthca_fw *fw, const struct mthca_cmd *cmd)
 {
 	struct mthca_cmd_ctx *ctx = mthca_cmd_get_context(fw);
-	int err = mthca_cmd_execute(fw, ctx, cmd, fw->timeout, LOST_INTERRUPT_INTERVAL);
+	int err = mthca_cmd_execute(fw, ctx, cmd, READ_ONCE(fw->timeout), LOST_INTERRUPT_INTERVAL);
 
 	if (err == -EAGAIN)
 		dev_err_ratelimited(fw->dev, "firmware is too busy to take command %#x\n",
@@ -259,47 +260,6 @@ void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result)
 		complete(&ctx->done);
 	}
 	spin_unlock_irqrestore(&fw->lock, flags);
-}
-
-/**
- * mthca_fw_kill() - stop the card's DMA, and fail every command from now on
- * @fw: the card's firmware
- * @fmt: the cause, for the log and for devlink
- * @...: arguments for @fmt
- *
- * Only the first call has any effect. Once it has returned, memory that the
- * card was using may be freed.
- *
- * Context: Any context. Takes &mthca_fw.lock, and calls &mthca_fw.died without
- * it.
- */
-void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...)
-{
-	unsigned long flags;
-	va_list args;
-	int i;
-
-	spin_lock_irqsave(&fw->lock, flags);
-	if (fw->dead) {
-		spin_unlock_irqrestore(&fw->lock, flags);
-		return;
-	}
-
-	fw->transport->halt(fw);
-	va_start(args, fmt);
-	vsnprintf(fw->cause, sizeof(fw->cause), fmt, args);
-	va_end(args);
-	/* Pairs with mthca_fw_dead(). */
-	smp_store_release(&fw->dead, true);
-
-	for (i = 0; i < MTHCA_CMD_CONTEXTS; i++) {
-		fw->contexts[i].waiting = false;
-		complete(&fw->contexts[i].done);
-	}
-	spin_unlock_irqrestore(&fw->lock, flags);
-
-	dev_err(fw->dev, "card stopped: %s\n", fw->cause);
-	fw->died(fw);
 }
 
 /**

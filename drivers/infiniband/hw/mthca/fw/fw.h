@@ -49,18 +49,19 @@ struct mthca_cmd_ctx {
 struct mthca_fw {
 	struct device *dev;
 	const struct mthca_transport *transport;
-	/* Called once, in any context, after DMA has stopped. */
+	/* Called once, in any context. Queues may still be running, unless halted is set. */
 	void (*died)(struct mthca_fw *fw);
 	/* Handles the command events that wait in the EQ. Needed once there are events. */
 	void (*poll_events)(struct mthca_fw *fw);
-	bool dead;
+	bool dead;			/* only a reset will make the card work again */
+	bool halted;			/* it is dead, makes no DMA and is sent no commands */
 	char cause[MTHCA_CAUSE_LEN];
 
 	bool events;
 	unsigned long timeout;
 	struct semaphore free_contexts;
 	struct mutex post_lock;		/* one submitter at a time */
-	spinlock_t lock;		/* protects contexts, and the change to dead */
+	spinlock_t lock;		/* protects contexts, and changes to dead and halted */
 	struct mthca_cmd_ctx contexts[MTHCA_CMD_CONTEXTS];
 
 	void __iomem *regs;
@@ -70,8 +71,14 @@ struct mthca_fw {
 
 static inline bool mthca_fw_dead(const struct mthca_fw *fw)
 {
-	/* Pairs with mthca_fw_kill(): who sees this may release DMA memory. */
+	/* Pairs with mthca_fw_stop(), which has written the cause. */
 	return smp_load_acquire(&fw->dead);
+}
+
+static inline bool mthca_fw_halted(const struct mthca_fw *fw)
+{
+	/* Pairs with mthca_fw_stop(): who sees this may release DMA memory. */
+	return smp_load_acquire(&fw->halted);
 }
 
 /* cmd.c */
@@ -81,7 +88,11 @@ int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt);
 int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands);
 void mthca_fw_use_polling(struct mthca_fw *fw);
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result);
+
+/* death.c */
+__printf(2, 3) void mthca_fw_fail(struct mthca_fw *fw, const char *fmt, ...);
 __printf(2, 3) void mthca_fw_kill(struct mthca_fw *fw, const char *fmt, ...);
+void mthca_fw_halt(struct mthca_fw *fw);
 
 /* hcr.c */
 extern const struct mthca_transport mthca_hcr_transport;

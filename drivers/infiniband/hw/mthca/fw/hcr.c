@@ -49,12 +49,12 @@ static int mthca_hcr_post(struct mthca_fw *fw, const u32 *words)
 		return 0;
 	}
 
-	if (read_poll_timeout(mthca_hcr_state, err, err != -EINPROGRESS || mthca_fw_dead(fw),
-			      HCR_FREE_INTERVAL_US, jiffies_to_usecs(fw->timeout), false,
-			      fw, &last_status))
+	if (read_poll_timeout(mthca_hcr_state, err, err != -EINPROGRESS || mthca_fw_halted(fw),
+			      HCR_FREE_INTERVAL_US, jiffies_to_usecs(READ_ONCE(fw->timeout)),
+			      false, fw, &last_status))
 		return -EAGAIN;
 	if (err)
-		return mthca_fw_dead(fw) ? -EIO : err;
+		return mthca_fw_halted(fw) ? -EIO : err;
 
 	for (i = 0; i < MTHCA_HCR_CONTROL; i++)
 		iowrite32be(words[i], mthca_hcr_addr(fw, i));

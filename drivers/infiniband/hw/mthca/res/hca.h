@@ -33,6 +33,7 @@ struct mthca_hca {
 	struct pci_dev *pdev;
 	const struct mthca_mode *mode;
 	const struct mthca_listener *listener;
+	struct mthca_icm_remains *remains;
 	struct mthca_sizes sizes;
 	bool sinai;
 	unsigned long forbidden;	/* abilities, by bit */

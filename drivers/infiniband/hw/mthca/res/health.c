@@ -47,7 +47,7 @@ void mthca_check_health(struct mthca_hca *hca)
 	}
 
 	memcpy(hca->error_report, report, hca->error_words * sizeof(u32));
-	mthca_fw_kill(&hca->fw, "catastrophic error: %s", mthca_catas_cause(report[0]));
+	mthca_fw_fail(&hca->fw, "catastrophic error: %s", mthca_catas_cause(report[0]));
 	print_hex_dump(KERN_ERR, KBUILD_MODNAME ": error buffer ", DUMP_PREFIX_OFFSET, 32,
 		       sizeof(u32), report, hca->error_words * sizeof(u32), false);
 }

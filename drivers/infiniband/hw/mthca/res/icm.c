@@ -136,17 +136,40 @@ static void mthca_icm_unmap_blocks(struct mthca_hca *hca, const struct mthca_icm
 		mthca_cmd_unmap_icm(&hca->fw, icm->addr, icm->mapped);
 }
 
-void mthca_icm_free(struct mthca_hca *hca, struct mthca_icm *icm)
+static void mthca_icm_free_blocks(struct device *dev, struct list_head *blocks)
 {
 	struct mthca_icm_block *block, *next;
 
-	if (icm->mapped)
-		mthca_icm_unmap_blocks(hca, icm);
-	list_for_each_entry_safe(block, next, &icm->blocks, link) {
-		dma_free_coherent(hca->fw.dev, block->size, block->cpu, block->dma);
+	list_for_each_entry_safe(block, next, blocks, link) {
+		dma_free_coherent(dev, block->size, block->cpu, block->dma);
 		kfree(block);
 	}
+	INIT_LIST_HEAD(blocks);
+}
+
+void mthca_icm_free(struct mthca_hca *hca, struct mthca_icm *icm)
+{
+	if (icm->mapped)
+		mthca_icm_unmap_blocks(hca, icm);
+	if (mthca_fw_dead(&hca->fw)) {
+		guard(mutex)(&hca->remains->lock);
+		list_splice_init(&icm->blocks, &hca->remains->blocks);
+	}
+	mthca_icm_free_blocks(hca->fw.dev, &icm->blocks);
 	kfree(icm);
+}
+
+void mthca_icm_init_remains(struct mthca_icm_remains *remains)
+{
+	mutex_init(&remains->lock);
+	INIT_LIST_HEAD(&remains->blocks);
+}
+
+/* Once the chip has been reset, or is out of reach */
+void mthca_icm_free_remains(struct device *dev, struct mthca_icm_remains *remains)
+{
+	guard(mutex)(&remains->lock);
+	mthca_icm_free_blocks(dev, &remains->blocks);
 }
 
 static u32 mthca_table_chunk_at(const struct mthca_table *table, u64 offset)

@@ -11,9 +11,17 @@ enum mthca_icm_use {
 	MTHCA_ICM_TABLE,
 };
 
+/* What dead firmware had. It may have ignored the commands that took this away. */
+struct mthca_icm_remains {
+	struct mutex lock;		/* protects blocks */
+	struct list_head blocks;
+};
+
 struct mthca_icm *mthca_icm_alloc(struct mthca_hca *hca, enum mthca_icm_use use, u64 addr,
 				  size_t size);
 void mthca_icm_free(struct mthca_hca *hca, struct mthca_icm *icm);
+void mthca_icm_init_remains(struct mthca_icm_remains *remains);
+void mthca_icm_free_remains(struct device *dev, struct mthca_icm_remains *remains);
 int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count);
 void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u32 count);
 int mthca_table_init(struct mthca_hca *hca, enum mthca_table_id id, u32 chunk_size, u32 pinned);

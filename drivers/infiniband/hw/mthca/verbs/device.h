@@ -33,7 +33,7 @@ struct mthca_dev {
 	struct mutex objects_lock;	/* keeps notify_work from objects that are leaving those */
 	struct work_struct notify_work;
 	unsigned long overflowed_eqs;
-	bool death_announced;
+	bool flushing;			/* the card is dead, and none of its QPs moves data */
 	bool kernel_cq_failed;
 
 	struct mthca_port ports[MTHCA_MAX_PORTS];
@@ -62,6 +62,13 @@ struct mthca_dev {
 static inline struct mthca_hca *to_hca(struct ib_device *ibdev)
 {
 	return &to_mthca_dev(ibdev)->hca;
+}
+
+/* Whether software completes the kernel's work requests, as flushed */
+static inline bool mthca_is_flushing(const struct mthca_dev *dev)
+{
+	/* Pairs with mthca_begin_flushing(): who sees this may give buffers back. */
+	return smp_load_acquire(&dev->flushing);
 }
 
 static inline struct mthca_port *mthca_port(struct mthca_dev *dev, u32 port_num)

@@ -262,6 +262,16 @@ static void mthca_report_last_wqes(struct mthca_dev *dev)
 	}
 }
 
+static void mthca_begin_flushing(struct mthca_dev *dev)
+{
+	mthca_stop_all_qps(dev);
+	/* Pairs with mthca_is_flushing(). */
+	smp_store_release(&dev->flushing, true);
+	/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
+	kick_all_cpus_sync();
+	mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
+}
+
 /* Stands in for the interrupts of a dead card, and for those lost in an overflow. */
 void mthca_notify_work(struct work_struct *work)
 {
@@ -270,12 +280,8 @@ void mthca_notify_work(struct work_struct *work)
 	bool dead = mthca_fw_dead(&dev->hca.fw);
 	struct mthca_cq *cq;
 
-	if (dead && !dev->death_announced) {
-		dev->death_announced = true;
-		/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
-		kick_all_cpus_sync();
-		mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
-	}
+	if (dead && !dev->flushing)
+		mthca_begin_flushing(dev);
 
 	guard(mutex)(&dev->objects_lock);
 	xa_for_each(&dev->cqs, index, cq) {

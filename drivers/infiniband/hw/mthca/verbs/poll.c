@@ -302,10 +302,15 @@ static int mthca_flush_in_software(struct mthca_cq *cq, int max, struct ib_wc *w
 	return n;
 }
 
+static __always_inline bool mthca_cq_is_flushing(const struct mthca_cq *cq)
+{
+	return mthca_is_flushing(to_mthca_dev(cq->ibcq.device));
+}
+
 /* Whether polling would yield anything. Called with interrupts off. */
 bool mthca_cq_has_work(struct mthca_cq *cq)
 {
-	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
+	bool flushing = mthca_cq_is_flushing(cq);
 	struct mthca_qp *qp;
 	unsigned long qpn;
 	bool work;
@@ -313,7 +318,7 @@ bool mthca_cq_has_work(struct mthca_cq *cq)
 	spin_lock(&cq->lock);
 	work = mthca_cqe_ready(cq->next);
 	xa_for_each(&cq->qps, qpn, qp) {
-		if (work || !dead)
+		if (work || !flushing)
 			break;
 		work = (qp->ibqp.send_cq == &cq->ibcq && mthca_wq_outstanding(&qp->sq)) ||
 		       (qp->ibqp.recv_cq == &cq->ibcq && mthca_wq_outstanding(&qp->rq));
@@ -372,8 +377,8 @@ static __always_inline void mthca_cq_consume(struct mthca_cq *cq, struct mthca_c
 static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *wc, int n,
 				    bool memfree)
 {
-	/* Read this before the ring: only a card that was dead already can add no entry. */
-	bool dead = mthca_fw_dead(&to_hca(cq->ibcq.device)->fw);
+	/* Read this before the ring: only a card that had stopped already can add no entry. */
+	bool flushing = mthca_cq_is_flushing(cq);
 	u32 consumed = n;
 
 	while (n < max) {
@@ -383,7 +388,7 @@ static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *
 		if (!mthca_cqe_ready(cqe)) {
 			if (cq->next_ring && mthca_cq_follow_resize(cq))
 				continue;
-			if (dead)
+			if (flushing)
 				n += mthca_flush_in_software(cq, max - n, wc + n);
 			break;
 		}
@@ -414,7 +419,7 @@ static __always_inline int mthca_poll_fast(struct mthca_cq *cq, int max, struct 
 		struct mthca_cqe *cqe = cq->next;
 
 		if (!mthca_cqe_ready(cqe)) {
-			if (unlikely(cq->next_ring || mthca_fw_dead(&to_hca(cq->ibcq.device)->fw)))
+			if (unlikely(cq->next_ring || mthca_cq_is_flushing(cq)))
 				return mthca_poll_slow(cq, max, wc, n, memfree);
 			break;
 		}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying QPs. The card first hears of one when it leaves RESET. */
+#include <linux/delay.h>
 #include <linux/slab.h>
 
 #include "res/icm.h"
@@ -286,6 +287,53 @@ err_free_number:
 	return mthca_refuse(ibqp->device, err, "create_qp failed: %d\n", err);
 }
 
+/* If @must is set or the card is dead, a refusal halts the card, which ends the QP too. */
+static int mthca_qp_take_back(struct mthca_qp *qp, bool must)
+{
+	struct mthca_fw *fw = &to_hca(qp->ibqp.device)->fw;
+	int err;
+
+	lockdep_assert_held(&qp->lock);
+	if (qp->state == IB_QPS_RESET || qp->stopped)
+		return 0;
+	err = mthca_cmd_2rst(fw, qp->qpn, must);
+	if (!err || !(must || mthca_fw_dead(fw)))
+		return err;
+	mthca_fw_kill(fw, "firmware would not release QP %#x", qp->qpn);
+	return 0;
+}
+
+/**
+ * mthca_stop_all_qps() - make sure that a dead card touches no consumer's buffer
+ * @dev: the device, on which no QP can be started any longer
+ *
+ * Each QP gets the command now that its destruction would send later, because
+ * consumers destroy nothing until their work has been flushed.
+ *
+ * Context: Process context. Takes &mthca_dev.objects_lock, and runs commands.
+ */
+void mthca_stop_all_qps(struct mthca_dev *dev)
+{
+	unsigned long index = 0;
+	struct mthca_qp *qp;
+
+	while (!mthca_fw_halted(&dev->hca.fw)) {
+		guard(mutex)(&dev->objects_lock);
+		qp = xa_find(&dev->qps, &index, ULONG_MAX, XA_PRESENT);
+		if (!qp)
+			return;
+		/* This is against the lock order, so it must not wait. */
+		if (!mutex_trylock(&qp->lock)) {
+			fsleep(USEC_PER_MSEC);
+			continue;
+		}
+		mthca_qp_take_back(qp, true);
+		qp->stopped = true;
+		mutex_unlock(&qp->lock);
+		index++;
+	}
+}
+
 /**
  * mthca_qp_reset() - take a QP from the card and drop its work
  * @qp: the QP
@@ -305,10 +353,8 @@ int mthca_qp_reset(struct mthca_qp *qp, bool destroying)
 	if (qp->state == IB_QPS_RESET)
 		return 0;
 	mthca_gate_wait_open(qp);
-	err = mthca_cmd_2rst(&dev->hca.fw, qp->qpn, destroying);
-	if (err && destroying)
-		mthca_fw_kill(&dev->hca.fw, "firmware would not release QP %#x", qp->qpn);
-	if (err && !mthca_fw_dead(&dev->hca.fw))
+	err = mthca_qp_take_back(qp, destroying);
+	if (err)
 		return err;
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	/* Otherwise the port closes with mthca_disable_special_qps(). */

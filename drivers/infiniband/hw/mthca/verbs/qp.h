@@ -29,8 +29,9 @@ struct mthca_qp {
 	u8 port;
 	bool signal_all;
 	bool last_wqe_reported;
+	bool stopped;			/* a dead card has been made to forget it */
 
-	struct mutex lock;		/* protects state, settings and memberships */
+	struct mutex lock;		/* protects state, stopped, settings and memberships */
 	struct mthca_qp_settings settings;
 	struct list_head memberships;
 	struct mthca_ucontext *owner;
@@ -47,6 +48,7 @@ struct mthca_qp {
 void mthca_qp_capacity(const struct mthca_qp *qp, struct ib_qp_cap *cap);
 int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
 int mthca_qp_reset(struct mthca_qp *qp, bool destroying);
+void mthca_stop_all_qps(struct mthca_dev *dev);
 int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 int mthca_check_qp_change(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask,
 			  enum ib_qp_state from, enum ib_qp_state to);

@@ -236,6 +236,9 @@ static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
 	u32 schedule = 0;
 	int err;
 
+	/* A QP must not start again behind mthca_stop_all_qps(). */
+	if (mthca_fw_dead(&dev->hca.fw))
+		return -EIO;
 	err = mthca_qpc_set_paths(qp, c, &qpc);
 	if (err)
 		return err;

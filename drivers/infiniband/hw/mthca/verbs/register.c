@@ -150,11 +150,11 @@ void mthca_unregister_device(struct mthca_hca *hca)
 	 * card makes the driver flush its work in software.
 	 */
 	if (READ_ONCE(dev->kernel_cq_failed))
-		mthca_fw_kill(&hca->fw, "a CQ of the kernel has failed");
+		mthca_fw_fail(&hca->fw, "a CQ of the kernel has failed");
 
 	/* Consumers hear of a dead card before they are told to let go of it. */
 	flush_work(&dev->notify_work);
-	if (dev->death_announced)
+	if (mthca_is_flushing(dev))
 		flush_workqueue(ib_wq);
 	ib_unregister_device(&dev->ibdev);
 	strscpy(dev->identity->name, dev_name(&dev->ibdev.dev), sizeof(dev->identity->name));
