@@ -270,6 +270,16 @@ static void mthca_warn_bad_cqe(struct mthca_cq *cq, const struct mthca_cqe *cqe)
 			       mthca_cqe_wqe_addr(cqe), be32_to_cpu(cqe->qpn));
 }
 
+/*
+ * The connection manager takes a flushed MAD for one that was cancelled, and tells nobody.
+ * A consumer that waits for its disconnection, as NFS does, would never let go of the device.
+ */
+static enum ib_wc_status mthca_flush_status(const struct mthca_qp *qp, const struct mthca_wq *wq)
+{
+	return qp->service == MTHCA_SERVICE_MLX && wq == &qp->sq ? IB_WC_GENERAL_ERR :
+								   IB_WC_WR_FLUSH_ERR;
+}
+
 static int mthca_flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, struct ib_wc *wc)
 {
 	int n;
@@ -278,7 +288,7 @@ static int mthca_flush_wq(struct mthca_qp *qp, struct mthca_wq *wq, int max, str
 		*wc = (struct ib_wc){
 			.qp = &qp->ibqp,
 			.opcode = wq == &qp->sq ? IB_WC_SEND : IB_WC_RECV,
-			.status = IB_WC_WR_FLUSH_ERR,
+			.status = mthca_flush_status(qp, wq),
 		};
 		mthca_wq_retire(wq, wq->last_retired->next, wc);
 	}

@@ -260,6 +260,9 @@ static int mthca_qp_move_forward(struct mthca_dev *dev, struct mthca_qp *qp,
 {
 	int err;
 
+	/* The MAD layer restarts its QP after each failed send, and would log each refusal. */
+	if (qp->service == MTHCA_SERVICE_MLX && c->from == IB_QPS_SQE && mthca_is_flushing(dev))
+		return 0;
 	mthca_merge_settings(c);
 	if (c->from == IB_QPS_RESET)
 		WRITE_ONCE(qp->last_wqe_reported, false);
