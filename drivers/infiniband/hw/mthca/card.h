@@ -28,7 +28,7 @@
  * Outermost first. No lock is taken while a later one is held.
  *
  * 1. The devlink instance's lock, which devlink holds around a recovery
- * 2. &mthca_card.lock
+ * 2. &mthca_card.lock, then &mthca_card.reset_lock
  * 3. &mthca_qp.lock, then &mthca_cq.resize_lock; &mthca_port.lock; &mthca_ucontext.lock
  * 4. &mthca_dev.objects_lock; &mthca_dev.trap_lock
  * 5. &mthca_hca.eq_lock, then &mthca_hca.mcg_lock, &mthca_uar.lock,
@@ -108,12 +108,22 @@ struct mthca_card {
 	unsigned int short_lives;	/* runs in a row that a fault ended early */
 	struct work_struct recovery_work;
 	struct mthca_history history;
+	struct mutex reset_lock;	/* held while the chip is being reset */
 	struct mthca_icm_remains remains;
+
+	struct work_struct unregister_work;
+	bool unregistering;
+	bool abandoned;			/* the host is going down, and consumers still hold dev */
 
 	struct dentry *debugfs;
 	struct devlink *devlink;
 	struct devlink_health_reporter *reporter;
 };
+
+static inline struct mthca_card *mthca_card_of(struct mthca_hca *hca)
+{
+	return pci_get_drvdata(hca->pdev);
+}
 
 /* stages.c */
 int mthca_card_start(struct mthca_card *card);
@@ -125,9 +135,15 @@ int mthca_card_restart(struct mthca_card *card, bool automatic);
 /* recovery.c */
 void mthca_recovery_work(struct work_struct *work);
 void mthca_card_pause(struct mthca_card *card, const char *fault);
-void mthca_card_shut_down(struct mthca_card *card);
+void mthca_card_suspend(struct mthca_card *card);
 int mthca_card_resume(struct mthca_card *card);
 extern const struct pci_error_handlers mthca_error_handlers;
+
+/* shutdown.c */
+int mthca_shutdown_init(void);
+void mthca_shutdown_exit(void);
+void mthca_unregister_or_abandon(struct mthca_hca *hca);
+void mthca_card_shut_down(struct mthca_card *card);
 
 /* debugfs.c */
 void mthca_debugfs_init(void);

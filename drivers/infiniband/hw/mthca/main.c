@@ -139,8 +139,11 @@ static void mthca_remove(struct pci_dev *pdev)
 	mthca_card_pause(card, NULL);
 	mthca_debugfs_remove(card);
 	mthca_devlink_unregister(card);
+	if (card->abandoned)
+		return;
 	mthca_card_free_remains(card);
 	mthca_pci_cleanup(card);
+	kfree(card);
 }
 
 static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -152,7 +155,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	id = pci_match_id(mthca_ids, pdev);
 	if (!id)
 		return -ENODEV;
-	card = devm_kzalloc(&pdev->dev, sizeof(*card), GFP_KERNEL);
+	card = kzalloc(sizeof(*card), GFP_KERNEL);
 	if (!card)
 		return -ENOMEM;
 
@@ -167,6 +170,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		card->forbidden |= BIT(MTHCA_LARGE_PAGES);
 	card->paused = true;
 	mutex_init(&card->lock);
+	mutex_init(&card->reset_lock);
 	spin_lock_init(&card->dev_lock);
 	mthca_icm_init_remains(&card->remains);
 	INIT_WORK(&card->recovery_work, mthca_recovery_work);
@@ -174,16 +178,20 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	err = mthca_pci_init(card);
 	if (err)
-		return err;
+		goto err_free;
 	err = mthca_devlink_register(card);
-	if (err) {
-		mthca_pci_cleanup(card);
-		return err;
-	}
+	if (err)
+		goto err_pci_cleanup;
 	mthca_debugfs_add(card);
 	err = mthca_card_resume(card);
 	if (err)
 		mthca_remove(pdev);
+	return err;
+
+err_pci_cleanup:
+	mthca_pci_cleanup(card);
+err_free:
+	kfree(card);
 	return err;
 }
 
@@ -194,7 +202,7 @@ static void mthca_shutdown(struct pci_dev *pdev)
 
 static int mthca_suspend(struct device *device)
 {
-	mthca_card_shut_down(dev_get_drvdata(device));
+	mthca_card_suspend(dev_get_drvdata(device));
 	return 0;
 }
 
@@ -225,12 +233,18 @@ static int __init mthca_load(void)
 	err = ib_register_client(&mthca_client);
 	if (err)
 		return err;
+	err = mthca_shutdown_init();
+	if (err)
+		goto err_unregister_client;
 	mthca_debugfs_init();
 	err = pci_register_driver(&mthca_pci_driver);
-	if (err) {
-		mthca_debugfs_exit();
-		ib_unregister_client(&mthca_client);
-	}
+	if (!err)
+		return 0;
+
+	mthca_debugfs_exit();
+	mthca_shutdown_exit();
+err_unregister_client:
+	ib_unregister_client(&mthca_client);
 	return err;
 }
 module_init(mthca_load);
@@ -239,6 +253,7 @@ static void __exit mthca_unload(void)
 {
 	pci_unregister_driver(&mthca_pci_driver);
 	mthca_debugfs_exit();
+	mthca_shutdown_exit();
 	ib_unregister_client(&mthca_client);
 }
 module_exit(mthca_unload);

@@ -80,8 +80,8 @@ void mthca_card_pause(struct mthca_card *card, const char *fault)
 }
 
 /*
- * A subnet manager on this host is frozen or gone by now. Consumers must see its
- * port go down, or they would wait for it to let them leave their multicast groups.
+ * A subnet manager on this host is frozen by now. Consumers must see its port go
+ * down, or they would wait for it to let them leave their multicast groups.
  */
 static void mthca_close_sm_ports(struct mthca_card *card)
 {
@@ -100,8 +100,7 @@ static void mthca_close_sm_ports(struct mthca_card *card)
 	flush_workqueue(ib_wq);
 }
 
-/* For a host that is going to sleep or rebooting. */
-void mthca_card_shut_down(struct mthca_card *card)
+void mthca_card_suspend(struct mthca_card *card)
 {
 	mthca_card_cancel_start(card);
 	mthca_close_sm_ports(card);

@@ -13,11 +13,6 @@
 #define SHORT_LIFE		(5 * 60 * HZ)
 #define LARGEST_READ_REQUEST	4096
 
-static struct mthca_card *mthca_card_of(struct mthca_hca *hca)
-{
-	return pci_get_drvdata(hca->pdev);
-}
-
 static void mthca_tune_reads(struct pci_dev *pdev)
 {
 	int err = 0;
@@ -32,11 +27,16 @@ static void mthca_tune_reads(struct pci_dev *pdev)
 
 static int mthca_enable_bus_master(struct mthca_hca *hca)
 {
-	int err = mthca_reset_chip(hca->pdev, hca->fw.regs, &mthca_card_of(hca)->config);
+	struct mthca_card *card = mthca_card_of(hca);
+	int err;
 
+	guard(mutex)(&card->reset_lock);
+	if (mthca_fw_halted(&hca->fw))
+		return -EIO;
+	err = mthca_reset_chip(hca->pdev, card->regs, &card->config);
 	if (err)
 		return err;
-	mthca_icm_free_remains(hca->fw.dev, hca->remains);
+	mthca_icm_free_remains(hca->fw.dev, &card->remains);
 	if (mthca_params.tune_pci)
 		mthca_tune_reads(hca->pdev);
 	pci_set_master(hca->pdev);
@@ -114,7 +114,7 @@ static const struct mthca_stage {
 	{ "run the self-tests", mthca_run_self_tests, NULL },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
 	{ "set up fast registration", mthca_start_fast_reg, mthca_stop_fast_reg },
-	{ "register the device", mthca_register_device, mthca_unregister_device },
+	{ "register the device", mthca_register_device, mthca_unregister_or_abandon },
 };
 
 /*
@@ -182,9 +182,11 @@ static void mthca_undo_stages(struct mthca_card *card, size_t done)
 {
 	struct mthca_dev *dev = card->dev;
 
-	while (done--)
+	while (done-- && !card->abandoned)
 		if (stages[done].undo)
 			stages[done].undo(&dev->hca);
+	if (card->abandoned)
+		return;
 	mthca_set_dev(card, NULL, false);
 	mthca_free_dev(dev);
 }
@@ -227,10 +229,13 @@ static void mthca_report_failed_stage(struct mthca_card *card, const char *task,
 
 static int mthca_run_stages(struct mthca_card *card, struct net *net)
 {
-	struct mthca_dev *dev = mthca_alloc_dev(card, net);
+	struct mthca_dev *dev;
 	size_t i;
 	int err;
 
+	if (card->abandoned)
+		return -ESHUTDOWN;
+	dev = mthca_alloc_dev(card, net);
 	if (!dev)
 		return -ENOMEM;
 	mthca_set_dev(card, dev, true);

@@ -93,13 +93,18 @@ static int mthca_eq_create_with_irq(struct mthca_hca *hca, unsigned int vector)
 	return err;
 }
 
-void mthca_eq_close(struct mthca_eq *eq)
+static void mthca_free_vector(struct mthca_eq *eq)
 {
 	if (eq->irq) {
 		free_irq(eq->irq, eq);
 		cancel_delayed_work_sync(&eq->arm_work);
 	}
 	eq->irq = 0;
+}
+
+void mthca_eq_close(struct mthca_eq *eq)
+{
+	mthca_free_vector(eq);
 	mthca_eq_destroy(eq);
 }
 
@@ -183,10 +188,20 @@ unmap_async:
 	return err;
 }
 
-static void mthca_release_interrupts(struct mthca_hca *hca)
+/* The EQs stay as they are. */
+void mthca_free_irqs(struct mthca_hca *hca)
 {
+	unsigned int vector;
+
 	if (!hca->msix)
 		free_irq(pci_irq_vector(hca->pdev, 0), hca);
+	for (vector = 0; vector < hca->vectors; vector++)
+		mthca_free_vector(&hca->eqs[vector]);
+}
+
+static void mthca_release_interrupts(struct mthca_hca *hca)
+{
+	mthca_free_irqs(hca);
 	mthca_close_eqs(hca);
 }
 
