@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 obj-$(CONFIG_INFINIBAND_MTHCA) += ib_mthca.o
 
-ib_mthca-y := debugfs.o main.o params.o recovery.o shutdown.o stages.o trace.o
+ib_mthca-y := debugfs.o main.o order.o params.o recovery.o shutdown.o stages.o trace.o
 ib_mthca-y += $(addprefix fw/, cmd.o death.o hcr.o objects.o reset.o setup.o)
 ib_mthca-y += $(addprefix res/, buf.o eq.o hca.o health.o icm.o ids.o irq.o layout.o limits.o \
 		mcg.o memfree.o memory.o selftest.o tavor.o uar.o)

@@ -96,6 +96,7 @@ struct mthca_card {
 	void __iomem *regs;
 	struct mthca_config config;
 	struct mthca_identity identity;
+	struct list_head queue_link;	/* among the cards that are being probed */
 	unsigned long forbidden;	/* abilities that the parameters turn off */
 	unsigned long failed;		/* abilities that have failed a start */
 
@@ -138,6 +139,12 @@ void mthca_card_pause(struct mthca_card *card, const char *fault);
 void mthca_card_suspend(struct mthca_card *card);
 int mthca_card_resume(struct mthca_card *card);
 extern const struct pci_error_handlers mthca_error_handlers;
+
+/* order.c */
+unsigned int mthca_cards_before(struct pci_dev *pdev, const struct pci_device_id *ids);
+void mthca_join_queue(struct mthca_card *card);
+void mthca_leave_queue(struct mthca_card *card);
+int mthca_wait_for_turn(struct mthca_hca *hca);
 
 /* shutdown.c */
 int mthca_shutdown_init(void);

@@ -55,28 +55,6 @@ static const struct pci_device_id mthca_ids[] = {
 };
 MODULE_DEVICE_TABLE(pci, mthca_ids);
 
-/* The PCI core lists devices as they were found, which hot-plug puts out of order. */
-static u64 mthca_pci_position(struct pci_dev *pdev)
-{
-	return (u64)pci_domain_nr(pdev->bus) << 16 | pci_dev_id(pdev);
-}
-
-/* Cards are probed in parallel, so they are numbered by position instead of by turn. */
-static unsigned int mthca_cards_before(struct pci_dev *pdev)
-{
-	struct pci_dev *other = NULL;
-	unsigned int count = 0;
-
-	for_each_pci_dev(other) {
-		const struct device_driver *driver = READ_ONCE(other->dev.driver);
-
-		if (mthca_pci_position(other) < mthca_pci_position(pdev) &&
-		    pci_match_id(mthca_ids, other) && (!driver || driver == pdev->dev.driver))
-			count++;
-	}
-	return count;
-}
-
 static int mthca_check_bars(struct pci_dev *pdev)
 {
 	if (!(pci_resource_flags(pdev, MTHCA_BAR_REGS) & IORESOURCE_MEM) ||
@@ -162,7 +140,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	card->pdev = pdev;
 	card->chip = (const struct mthca_chip *)id->driver_data;
 	snprintf(card->identity.name, sizeof(card->identity.name), "mthca%u",
-		 mthca_cards_before(pdev));
+		 mthca_cards_before(pdev, mthca_ids));
 	if (mthca_params.proven_only)
 		card->forbidden = GENMASK(MTHCA_ABILITIES - 1, 0);
 	/* On 32-bit hosts ib_umem_find_best_pgsz() can answer twice the size that fits. */
@@ -176,6 +154,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	INIT_WORK(&card->recovery_work, mthca_recovery_work);
 	pci_set_drvdata(pdev, card);
 
+	mthca_join_queue(card);
 	err = mthca_pci_init(card);
 	if (err)
 		goto err_free;
@@ -184,6 +163,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		goto err_pci_cleanup;
 	mthca_debugfs_add(card);
 	err = mthca_card_resume(card);
+	mthca_leave_queue(card);
 	if (err)
 		mthca_remove(pdev);
 	return err;
@@ -191,6 +171,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 err_pci_cleanup:
 	mthca_pci_cleanup(card);
 err_free:
+	mthca_leave_queue(card);
 	kfree(card);
 	return err;
 }
@@ -221,7 +202,7 @@ static struct pci_driver mthca_pci_driver = {
 	.shutdown = mthca_shutdown,
 	.err_handler = &mthca_error_handlers,
 	.driver.pm = pm_sleep_ptr(&mthca_pm_ops),
-	/* Each reset takes a second. */
+	/* See order.c. */
 	.driver.probe_type = PROBE_PREFER_ASYNCHRONOUS,
 };
 

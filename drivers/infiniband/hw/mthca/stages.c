@@ -114,6 +114,7 @@ static const struct mthca_stage {
 	{ "run the self-tests", mthca_run_self_tests, NULL },
 	{ "enable QP0 and QP1", mthca_enable_special_qps, mthca_disable_special_qps },
 	{ "set up fast registration", mthca_start_fast_reg, mthca_stop_fast_reg },
+	{ "wait for the cards before it", mthca_wait_for_turn, NULL },
 	{ "register the device", mthca_register_device, mthca_unregister_or_abandon },
 };
 
