@@ -188,23 +188,20 @@ static void mthca_qp_free_bufs(struct mthca_hca *hca, struct mthca_qp *qp)
 	mthca_queue_mem_release(hca, &qp->mem);
 }
 
-static void mthca_qp_put_tables(struct mthca_dev *dev, u32 index, int tables)
+static void mthca_qp_put_tables(struct mthca_hca *hca, u32 index, int tables)
 {
-	mthca_unpublish(dev, &dev->qps, index);
 	while (tables--)
-		mthca_table_put(&dev->hca, qp_tables[tables], index, 1);
+		mthca_table_put(hca, qp_tables[tables], index, 1);
 }
 
-/* Fails with -EBUSY for a special QP that exists already. */
-static int mthca_qp_get_tables(struct mthca_dev *dev, struct mthca_qp *qp, u32 index)
+static int mthca_qp_get_tables(struct mthca_hca *hca, u32 index)
 {
-	int i, err;
+	int i, err = 0;
 
-	err = xa_insert(&dev->qps, index, qp, GFP_KERNEL);
 	for (i = 0; i < ARRAY_SIZE(qp_tables) && !err; i++) {
-		err = mthca_table_get(&dev->hca, qp_tables[i], index, 1);
+		err = mthca_table_get(hca, qp_tables[i], index, 1);
 		if (err)
-			mthca_qp_put_tables(dev, index, i);
+			mthca_qp_put_tables(hca, index, i);
 	}
 	return err;
 }
@@ -266,9 +263,13 @@ int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	mthca_qp_init(qp, init, &shape);
 	index = mthca_id_index(&hca->qps, qp->qpn);
-	err = mthca_qp_get_tables(dev, qp, index);
+	/* Fails with -EBUSY for a special QP that exists already. */
+	err = xa_insert(&dev->qps, index, qp, GFP_KERNEL);
 	if (err)
 		goto err_free_number;
+	err = mthca_qp_get_tables(hca, index);
+	if (err)
+		goto err_unpublish;
 	if (udata)
 		err = mthca_qp_init_user(hca, qp, shape.length, udata);
 	else
@@ -281,7 +282,9 @@ int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	return 0;
 
 err_put_tables:
-	mthca_qp_put_tables(dev, index, ARRAY_SIZE(qp_tables));
+	mthca_qp_put_tables(hca, index, ARRAY_SIZE(qp_tables));
+err_unpublish:
+	mthca_unpublish(dev, &dev->qps, index);
 err_free_number:
 	mthca_qp_free_number(hca, qp);
 	return mthca_refuse(ibqp->device, err, "create_qp failed: %d\n", err);
@@ -374,14 +377,16 @@ int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibqp->device);
 	struct mthca_qp *qp = to_mthca_qp(ibqp);
+	u32 index = mthca_id_index(&dev->hca.qps, qp->qpn);
 
 	/* Against a query by "rdma resource" that began before the QP left its list. */
 	mutex_lock(&qp->lock);
 	mthca_qp_reset(qp, true);
 	mutex_unlock(&qp->lock);
+	mthca_unpublish(dev, &dev->qps, index);
 	mthca_qp_count_on_cqs(qp, -1);
 	mthca_qp_free_bufs(&dev->hca, qp);
-	mthca_qp_put_tables(dev, mthca_id_index(&dev->hca.qps, qp->qpn), ARRAY_SIZE(qp_tables));
+	mthca_qp_put_tables(&dev->hca, index, ARRAY_SIZE(qp_tables));
 	/* An event that is still queued could reach the next QP at this index. */
 	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 	mthca_qp_free_number(&dev->hca, qp);
