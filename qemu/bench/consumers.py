@@ -72,7 +72,9 @@ mkdir $portal/np/0.0.0.0:3260
 echo 1 >$portal/np/0.0.0.0:3260/iser
 echo 1 >$portal/enable"""
 
-SCSI_DISK = "\nuntil ls /dev/sd? 2>/dev/null; do sleep 0.2; done"
+SCSI_DISK = """
+until disk=$(ls /sys/class/$transport/*/device/target*/*/block 2>/dev/null) &&
+    ls "/dev/${disk:-none}" 2>/dev/null; do sleep 0.2; done"""
 
 ISER_INITIATOR = f"""
 modprobe -a ib_iser sd_mod
@@ -83,7 +85,8 @@ node="iscsiadm -m node -T {ISCSI_NAME} -p $server -I iser"
 $node -o new >&2
 $node -o update -n 'node.conn[0].timeo.noop_out_interval' -v 0
 $node -o update -n node.session.timeo.replacement_timeout -v 600
-$node --login >&2{SCSI_DISK}"""
+$node --login >&2
+transport=iscsi_session{SCSI_DISK}"""
 
 SRP_PORTAL = """
 portal=target/srpt/0x$server_gid/tpgt_1
@@ -107,7 +110,8 @@ modprobe ib_srp fast_io_fail_tmo=off reconnect_delay=2
 modprobe sd_mod
 until target=$(ibsrpdm -c | grep dgid=$server_gid); do sleep 1; done
 echo "$target,max_sect=2048" \\
-    >/sys/class/infiniband_srp/srp-mthca0-1/add_target{SCSI_DISK}"""
+    >/sys/class/infiniband_srp/srp-mthca0-1/add_target
+transport=srp_host{SCSI_DISK}"""
 
 
 @dataclass(frozen=True)

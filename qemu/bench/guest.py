@@ -23,6 +23,7 @@ CLOCK = ("-icount", "shift=0")
 METER = ("-plugin", "/share/meter.so", "-d", "plugin", "-D", "/out/meter")
 
 ADDRESSES = [f"0000:{card + 1:02x}:00.0" for card in range(CARDS)]
+SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
 TIMED_LOAD = """start=${EPOCHREALTIME/.}
 modprobe ib_mthca "$@" && echo $((${EPOCHREALTIME/.} - start))"""
 # Pages on a CPU's own list are free too.
@@ -122,12 +123,21 @@ def _reports(node: Node) -> Iterator[tuple[str, int, Cost]]:
                                        for total in totals))
 
 
+def _reload_for_one_cpu(node: Node, *options: str) -> None:
+    """With one CPU, all the work that an object causes is counted."""
+    _run(node, f"echo 1 >{SECOND_CPU}")
+    _unload(node)
+    _load(node, 1, *options)
+    _run(node, f"rdma-up && killall -KILL -w opensm && echo 0 >{SECOND_CPU}")
+
+
 def _meter(node: Node, figures: Figures) -> None:
-    # With one CPU, all the work that an object causes is counted.
-    _run(node, "rdma-up && killall -KILL -w opensm && "
-         "echo 0 >/sys/devices/system/cpu/cpu1/online")
+    # Writes need a key, and stock has only the global one. Stock ignores
+    # the option, and our posts take the same way with or without it.
+    _reload_for_one_cpu(node, "fast_reg=0")
     _run(node, "insmod /share/datapath.ko && rmmod datapath || "
          "{ dmesg | tail >&2; exit 1; }")
+    _reload_for_one_cpu(node)
     for count in OBJECT_COUNTS:
         _run(node, f"/share/resources objects {count}")
     for name, count, cost in _reports(node):

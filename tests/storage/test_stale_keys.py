@@ -11,15 +11,10 @@ import pytest
 
 import leaks
 from fabric import eventually
-from faults import Card
-from launcher import builds, cache, sandbox
-from storage import FAST_PAIR, restart_fabric, send_file
+from faults import ASYNC_EQ, INVALID_REQUEST, Card, Log
+from storage import FAST_PAIR, connections, restart_fabric
+from storage_rig import Rig
 
-SOURCE = "tests/storage/module"
-BUILD = f"""cp -r {SOURCE} /tmp/module
-make -s -C /in/kernel/headers M=/tmp/module W=1 C=1 CF=-Wsparse-error \\
-    KCFLAGS='-Werror -g0' CONFIG_DEBUG_INFO_BTF_MODULES=
-cp /tmp/module/stale-keys.ko /out"""
 FAST_REG = "drivers/infiniband/hw/mthca/verbs/fast_reg"
 
 STRICT = FAST_PAIR | dict(kernel="debug", iommu=True,
@@ -40,45 +35,6 @@ each_card = pytest.mark.parametrize("number", [
         *[pytest.mark.full] * (setting is not FAST_PAIR)])
     for names, setting in SETTINGS.items()
     for number, name in enumerate(names)])
-
-
-def module(flavour):
-    kernel = builds.kernel(flavour)
-    return cache.entry(
-        f"{flavour}-stale-keys", cache.digest([SOURCE], [kernel.name, BUILD]),
-        lambda out: sandbox.command(
-            ["bash", "-ec", BUILD], read={"/in/kernel": kernel},
-            write={"/out": out})) / "stale-keys.ko"
-
-
-class Rig:
-    def __init__(self, node, flavour):
-        self.node, self.card = node, Card(node)
-        if node.run("test -d /sys/module/stale_keys", check=False).status:
-            send_file(node, module(flavour), "/tmp/stale-keys.ko")
-            node.run("insmod /tmp/stale-keys.ko")
-
-    def start(self, *steps):
-        return self.node.start(f"""for step in {" ".join(steps)}; do
-            echo $step >/sys/kernel/debug/stale-keys ||
-                {{ dmesg | grep stale-keys:.*true | tail -n 3; exit 1; }}
-            done""")
-
-    def finish(self, job):
-        self.node.wait(job, timeout=900, check=False)
-        assert not job.status, job.stdout + job.stderr
-
-    def run(self, *steps):
-        self.finish(self.start(*steps))
-
-    @contextmanager
-    def holding(self, command):
-        self.card.hold(command)
-        try:
-            yield
-            assert self.card.held() == 1
-        finally:
-            self.card.release()
 
 
 @contextmanager
@@ -139,7 +95,8 @@ def bounds_and_rights(rig):
 
 
 def refusals_change_nothing(rig):
-    rig.run("bad_requests_are_refused", "nothing_completes", "works")
+    rig.run("bad_requests_are_refused", "global_key_is_refused",
+            "nothing_completes", "works")
 
 
 def full_queue_keeps_its_order(rig):
@@ -158,10 +115,24 @@ def changes_share_a_round(rig):
     assert rig.card.get("commands") - before < 20
 
 
+def a_late_event_misses_a_destroyed_qp(rig):
+    """Its gate has been freed by the time its ring's key is taken back."""
+    before, log = connections(rig.node), Log(rig.node)
+    with rig.holding("HW2SW_MPT"):
+        job = rig.start("destroy_qp")
+        eventually(rig.card.held)
+        [qpn] = before - connections(rig.node)
+        rig.card.set("inject-event", f"{ASYNC_EQ}:{INVALID_REQUEST}:{qpn}")
+        rig.run("nothing_completes")
+    rig.finish(job)
+    assert "invalid request" not in str(log)
+
+
 SCENARIOS = (invalidation_waits, registration_holds_the_send, flush_waits,
              drain_waits, destroy_waits, deregistration_waits,
              long_writes_stop, bounds_and_rights, refusals_change_nothing,
-             full_queue_keeps_its_order, changes_share_a_round)
+             full_queue_keeps_its_order, changes_share_a_round,
+             a_late_event_misses_a_destroyed_qp)
 
 
 @each_card

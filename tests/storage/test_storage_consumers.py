@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The kernel's storage consumers, unmodified, with fast_reg=1."""
 
-import signal
-
 import pytest
 
-from bench.consumers import CONSUMERS, NVME, SRP
+from bench.consumers import CONSUMERS, NVME
 from fabric import eventually
 from faults import PATIENCE, Card, function_reset
-from storage import (FAST_PAIR, KIB, assert_stored, connections, move_data,
-                     restart_fabric, seeds, session)
+from storage import (FAST_PAIR, LOSE_THEIR_DISK, Writer, connections,
+                     move_data, restart_fabric, session)
 
 CLIENTS = "mem-free", "tavor-mode"
 SETTINGS = {
@@ -18,9 +16,6 @@ SETTINGS = {
     # Servers then register their own buffers too.
     "force_mr": dict(kernel_options=("ib_core.force_mr=1",)),
 }
-BLOCK, MOST_BLOCKS = 16 * KIB, 65536
-# The kernel deletes these consumers' disks together with the RDMA device.
-LOSE_THEIR_DISK = NVME, SRP
 
 
 def cases(settings, in_ci):
@@ -31,32 +26,6 @@ def cases(settings, in_ci):
                    *[pytest.mark.full] * (
                        name != "usual" or not in_ci(consumer, client))])
         for name in settings for consumer in CONSUMERS for client in (0, 1)])
-
-
-class Writer:
-    """Writes block after block, and tells how many were acknowledged."""
-
-    def __init__(self, link):
-        self.link, self.seed = link, next(seeds)
-        self.job = link.client.start(
-            link.command("write", BLOCK, MOST_BLOCKS, self.seed))
-        self.goes_on()
-
-    def acknowledged(self):
-        return sum(map(str.isdigit, self.job.stdout.splitlines()))
-
-    def goes_on(self):
-        enough = self.acknowledged() + 20
-        eventually(lambda: self.acknowledged() >= enough
-                   or self.job.ended.is_set(), PATIENCE)
-        assert not self.job.ended.is_set(), self.job.stdout[-200:]
-
-    def stop(self):
-        self.link.client.agent.signal(self.job, signal.SIGKILL)
-        self.link.client.wait(self.job, check=False)
-
-    def assert_nothing_lost(self):
-        assert_stored(self.link, BLOCK, self.acknowledged(), self.seed)
 
 
 @cases(SETTINGS, lambda consumer, client: True)

@@ -5,25 +5,22 @@ import re
 
 import pytest
 
-from bench.consumers import ISER, NFS, NFS_DAEMONS, NVME, RDS, SRP
-from fabric import ipoib, loopback_traffic
-from faults import ASYNC_EQ, Card, Log
-from halves import PAIR
-from launcher import Failure
+from bench.consumers import ISER, NFS, NFS_DAEMONS, NVME, SRP
+from fabric import eventually, ipoib, loopback_traffic
+from faults import ASYNC_EQ, INVALID_REQUEST, Card, Log
 from manual import follow
-from storage import (FAST_PAIR, connections, move_data, restart_fabric,
-                     session)
+from storage import (FAST_PAIR, assert_refused, connections, findings,
+                     move_data, reload, session)
 
-INVALID_REQUEST = 0x10
 MEM_MGT_EXTENSIONS = 1 << 21
 TCP = "TCP over IPoIB"
 
 pytestmark = pytest.mark.guests(**FAST_PAIR)
 
 
-def findings(node, kind="PROBLEM"):
-    job = node.run("cd /tmp && mthca-check --no-suite", check=False)
-    return re.findall(f"^{kind}: +(.*)", job.stdout, re.MULTILINE)
+def nop_verdict(node):
+    report = node.run("cat /sys/kernel/debug/ib_mthca/*").stdout
+    return re.search(r"nop-wqe (\w+)", report)[1]
 
 
 def test_nvme_example(nodes):
@@ -41,8 +38,7 @@ def test_nfs_example(nodes):
 
 def test_programs_are_not_offered_it(nodes):
     for node in nodes:
-        assert "nop-wqe passed" in node.run(
-            "cat /sys/kernel/debug/ib_mthca/*").stdout
+        eventually(lambda: nop_verdict(node) == "passed")
         flags = re.findall(r"device_cap_flags(?:_ex)?:\s+(\w+)",
                            node.run("ibv_devinfo -v").stdout)
         assert [int(word, 16) & MEM_MGT_EXTENSIONS for word in flags] == [0, 0]
@@ -70,46 +66,67 @@ def test_a_send_with_invalidate_is_named(nodes):
 
 
 @pytest.mark.spoils
-def test_without_nop_wqes(nodes):
+def test_verdict_on_nop_wqes(nodes):
+    """The first card has them, and the others only seem to."""
     card = Card(nodes[1])
-    card.set("fail-nop-wqes", True)
-    with card.restarting() as log:
-        card.unbind()
-        card.bind()
-    assert "the self-test of NOP WQEs failed" in str(log)
-    restart_fabric(nodes)
+    for lack, verdict in (("sends-on-closed-port", "passed"),
+                          ("nop-wqe-order", "failed")):
+        card.set("lacks", lack)
+        reload(nodes, "fast_reg=1")
+        eventually(lambda: nop_verdict(nodes[1]) != "untried")
+        assert nop_verdict(nodes[1]) == verdict, lack
+
+
+@pytest.mark.spoils
+def test_without_nop_wqes(nodes):
+    log = Log(nodes[1])
+    nodes[1].set("fail-nop-wqes", True)
+    reload(nodes, "fast_reg=1")
+    log.wait("the self-test of NOP WQEs failed")
 
     for consumer in SRP, ISER:
         with session(nodes, consumer).attached() as link:
             move_data(link)
-    link = session(nodes, NVME)
-    link.serve()
-    with pytest.raises(Failure):
-        link.attach()
-    assert "no fast registration for nvme_rdma" in str(log)
+    for consumer in NVME, NFS:
+        assert_refused(session(nodes, consumer), "which needs NOP WQEs")
     [problem] = findings(nodes[1])
     assert "NOP WQEs" in problem and TCP in problem
 
 
-@pytest.mark.spoils
-@pytest.mark.guests(**PAIR, module_options=())
-def test_failures_are_recognised_with_the_parameter_off(nodes):
-    for consumer in NVME, NFS, ISER:
-        link = session(nodes, consumer)
-        link.serve()
-        # iscsiadm would try for two minutes.
-        link.prologue += "iscsiadm() { timeout 10 iscsiadm \"$@\"; }\n"
-        with pytest.raises(Failure):
-            link.attach()
-    link = session(nodes, RDS)
-    link.serve()
-    link.attach()
-    assert not link.client.run(
-        f"timeout 3 {link.command('write', 1, 1, 1)}", check=False).stdout
-    link.client.run("modprobe ib_srp")
+# The model cannot send with invalidate. A misaligned atomic draws the same
+# refusal and the same event from the client's card.
+NEWER_SERVER = (
+    "drivers/infiniband/hw/mthca/verbs/send.c",
+    "\tspin_lock_irqsave(&sq->lock, flags);\n", """
+    struct ib_sge word;
+    struct ib_atomic_wr odd = { .remote_addr = 1 };
 
-    found = findings(link.client) + [
-        note for note in findings(link.client, "note") if "SRP" in note]
-    assert len(found) == 5, found
-    for name, text in zip(("NVMe", "NFS", "iSER", "RDS", "SRP"), found):
-        assert name in text and "fast_reg=1" in text and TCP in text
+    for (const struct ib_send_wr *each = wr; each; each = each->next) {
+        if (each->opcode != IB_WR_SEND_WITH_INV)
+            continue;
+        word = each->sg_list[0];
+        word.length = 8;
+        odd.wr = *each;
+        odd.wr.opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
+        odd.wr.sg_list = &word;
+        odd.wr.num_sge = 1;
+        wr = &odd.wr;
+    }
+    spin_lock_irqsave(&sq->lock, flags);
+""")
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+@pytest.mark.guests(driver_edits=(NEWER_SERVER,))
+def test_nfs_from_a_newer_server_fails_and_does_not_storm(nodes):
+    link, log = session(nodes, NFS), Log(nodes[1])
+    link.serve()
+    link.server.run("head -c 64K /dev/urandom >/srv/nfs/file")
+    link.attach()
+    read = link.client.run("dd if=/mnt/file of=/dev/null bs=4k iflag=direct",
+                           60, check=False)
+    assert read.status, read.stderr
+    log.wait("refusing the NFS client, whose server sends with invalidate")
+    made = link.client.run("awk '/xprt:/ { print $5 }' /proc/self/mountstats")
+    assert int(made.stdout) < 10

@@ -11,7 +11,8 @@ from fabric import eventually
 
 DRIVER = "/sys/bus/pci/drivers/ib_mthca"
 RESET_DISABLE = "/sys/module/ib_mthca/parameters/catas_reset_disable"
-CATASTROPHE, CQ_FAULT, ASYNC_EQ, PARITY = 0x08, 0x04, 2, 5
+CATASTROPHE, CQ_FAULT, INVALID_REQUEST = 0x08, 0x04, 0x10
+ASYNC_EQ, PARITY = 2, 5
 COMMAND_TIMEOUT = 60
 PROMPTLY = COMMAND_TIMEOUT - 5
 PATIENCE = 400
@@ -35,9 +36,9 @@ class Log:
     def __str__(self):
         return self._path.read_bytes()[self._start:].decode(errors="replace")
 
-    def wait(self, pattern):
+    def wait(self, pattern, timeout=PATIENCE):
         with suppress(AssertionError):
-            eventually(lambda: re.search(pattern, str(self)), PATIENCE)
+            eventually(lambda: re.search(pattern, str(self)), timeout)
         assert re.search(pattern, str(self)), f"no {pattern!r} in:\n{self}"
 
 
@@ -166,7 +167,9 @@ def silent_firmware(card):
 def late_firmware(card):
     """The answer comes when its mailbox and its EQ have been released."""
     delay = COMMAND_TIMEOUT + 15
-    with card.kept_dead(), card.restarting("no answer to command") as log:
+    # Firmware's memory is freed only after a reset, so the unbind needs one.
+    resets = 1 + bool(card.get("icm-pages"))
+    with card.kept_dead(), card.restarting("no answer to", resets) as log:
         card.set("firmware-delay-ms", delay * 1000)
         card.query()
         log.wait("card stopped")
@@ -221,6 +224,25 @@ RESTARTS = [
     unbind, surprise_removal, lost_pci_link, catastrophic_error,
     silent_firmware, late_firmware, pci_error, function_reset,
     kernel_cq_access_error, suspend]
+
+
+def refused_release(card):
+    """For a card that is destroying objects or changing keys all the time"""
+    with card.restarting("would not (release|change)") as log:
+        card.hold("HW2SW_MPT")
+        eventually(card.held)
+        # Held commands run before any other can.
+        card.set("fail-command", 1)
+        card.release()
+        log.wait("card stopped")
+
+
+def reboot(node):
+    """The guest is of no use afterwards."""
+    log = Log(node)
+    node.qmp("set-action", shutdown="pause")
+    node.start("busybox reboot -f -n")
+    log.wait("reboot: machine restart", PROMPTLY)
 
 
 def slow_firmware(card):

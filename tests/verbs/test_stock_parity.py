@@ -34,7 +34,7 @@ DIFFERENCES = {
     "num_comp_vectors": (["1"], ["2"]),
     "parm fast_reg": (None, ["int"]),
     "mode fast_reg": (None, ["444"]),
-    "default fast_reg": (None, ["0"]),
+    "default fast_reg": (None, ["auto"]),
     "parm large_pages": (None, ["int"]),
     "mode large_pages": (None, ["444"]),
     "default large_pages": (None, ["1"]),

@@ -348,6 +348,11 @@ static bool bad_requests_are_refused(void)
 	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_SG_GAPS, 1)) == -EOPNOTSUPP);
 }
 
+static bool global_key_is_refused(void)
+{
+	return holds(PTR_ERR(ib_alloc_pd(rig.device, IB_PD_UNSAFE_GLOBAL_RKEY)) == -EPERM);
+}
+
 #define STEP(function) { #function, function }
 
 static const struct step {
@@ -361,7 +366,7 @@ static const struct step {
 	STEP(destroy_qp), STEP(deregister), STEP(invalidate_under_writes), STEP(reuse_as_srp),
 	STEP(reuse_as_nvme), STEP(reuse_as_rds), STEP(bounds_are_exact), STEP(rights_change),
 	STEP(fill_queue), STEP(queue_empties_in_order), STEP(change_100_times),
-	STEP(bad_requests_are_refused),
+	STEP(bad_requests_are_refused), STEP(global_key_is_refused),
 };
 
 static ssize_t run_step(struct file *file, const char __user *text, size_t size, loff_t *position)

@@ -20,13 +20,19 @@ struct mthca_sizes {
 	bool num_mtt_given;
 };
 
+enum mthca_fast_reg_policy {
+	MTHCA_FAST_REG_AUTO = -1,	/* for SRP and the servers */
+	MTHCA_FAST_REG_OFF,		/* as stock, with which SRP exposes all memory */
+	MTHCA_FAST_REG_ALL,
+};
+
 struct mthca_params {
 	struct mthca_sizes sizes;
 	int msi_x;
 	int tune_pci;
 	int large_pages;
 	int proven_only;
-	int fast_reg;
+	int fast_reg;			/* an enum mthca_fast_reg_policy */
 	/* These can change at any time. */
 	int fw_cmd_doorbell;
 	int catas_reset_disable;

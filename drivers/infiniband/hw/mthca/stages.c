@@ -359,6 +359,10 @@ int mthca_card_restart(struct mthca_card *card, bool automatic)
 	else if (mthca_card_keeps_failing(card))
 		return -EIO;
 
+	/* One self-test runs long after the start. */
+	if (card->dev && READ_ONCE(card->dev->hca.on_trial))
+		mthca_report_failed_stage(card, "finish a self-test", -EIO);
+
 	for (attempt = 0; attempt < RESTART_ATTEMPTS; attempt++) {
 		if (READ_ONCE(card->paused))
 			return err;

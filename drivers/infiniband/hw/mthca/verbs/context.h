@@ -19,6 +19,10 @@ struct mthca_pd {
 	struct ib_pd ibpd;
 	u32 pdn;
 	struct mthca_mpt physical;	/* only for the kernel */
+
+	/* Under &mthca_fast_reg.gates_lock */
+	struct hlist_head kernel_qps;	/* those of RC */
+	bool gated;			/* each of them has a gate */
 };
 
 /* NULL for a kernel consumer. */

@@ -43,7 +43,7 @@ struct mthca_dev {
 	int client_err;
 	struct ib_node_info node;
 	struct dma_pool *av_pool;
-	struct mthca_fast_reg *fast_reg;	/* NULL unless it is turned on */
+	struct mthca_fast_reg *fast_reg;	/* NULL if it is turned off */
 };
 
 #define to_mthca_dev(ptr)	container_of(ptr, struct mthca_dev, ibdev)

@@ -128,7 +128,7 @@ static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type ty
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reported, true);
 	if (type == IB_EVENT_QP_REQ_ERR)
-		mthca_gate_explain_bad_request(qp);
+		mthca_explain_bad_request(qp);
 	if (type == IB_EVENT_PATH_MIG && qp->settings.alt_port) {
 		WRITE_ONCE(qp->port, qp->settings.alt_port);
 		WRITE_ONCE(qp->settings.rate, qp->settings.alt_rate);
@@ -145,6 +145,8 @@ static void mthca_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
 	if (!port_num || port_num > dev->hca.limits.ports)
 		return;
 	mthca_tables_changed(dev);
+	if (eqe->subtype == MTHCA_PORT_EVENT_ACTIVE)
+		mthca_test_nops_soon(dev);
 	mthca_report_port_event(dev, port_num, eqe->subtype == MTHCA_PORT_EVENT_ACTIVE ?
 				IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }

@@ -15,6 +15,19 @@
 #include "verbs/shape.h"
 #include "verbs/special.h"
 
+#define DATAGRAM_OPCODES	(BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
+#define UC_OPCODES		(DATAGRAM_OPCODES | BIT(IB_WR_RDMA_WRITE) | \
+				 BIT(IB_WR_RDMA_WRITE_WITH_IMM))
+#define RC_OPCODES		(UC_OPCODES | BIT(IB_WR_RDMA_READ) | \
+				 BIT(IB_WR_ATOMIC_CMP_AND_SWP) | BIT(IB_WR_ATOMIC_FETCH_AND_ADD))
+
+static const u16 mthca_service_opcodes[] = {
+	[MTHCA_SERVICE_RC] = RC_OPCODES,
+	[MTHCA_SERVICE_UC] = UC_OPCODES,
+	[MTHCA_SERVICE_UD] = DATAGRAM_OPCODES,
+	[MTHCA_SERVICE_MLX] = DATAGRAM_OPCODES,
+};
+
 static const enum mthca_table_id qp_tables[] = {
 	MTHCA_TABLE_QPC, MTHCA_TABLE_EQPC, MTHCA_TABLE_RDB,
 };
@@ -123,7 +136,7 @@ static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 
 	if (qp->service == MTHCA_SERVICE_MLX)
 		err = mthca_buf_alloc(hca, &qp->headers, qp->sq.shape.slots * MTHCA_HEADER_STRIDE);
 	else
-		err = mthca_gate_create(qp);
+		err = mthca_gate_add_qp(qp);
 	if (err)
 		goto err_cleanup_rq;
 
@@ -181,7 +194,7 @@ static void mthca_qp_free_bufs(struct mthca_hca *hca, struct mthca_qp *qp)
 		mthca_record_free(&qp->owner->uar, &qp->sq.record);
 	} else {
 		mthca_buf_free(hca, &qp->headers);
-		kvfree(qp->gate);
+		mthca_gate_remove_qp(qp);
 		mthca_wq_cleanup(hca, qp, &qp->rq, qp->ibqp.recv_cq);
 		mthca_wq_cleanup(hca, qp, &qp->sq, qp->ibqp.send_cq);
 	}
@@ -224,6 +237,10 @@ static void mthca_qp_init(struct mthca_qp *qp, const struct ib_qp_init_attr *ini
 	spin_lock_init(&qp->rq.lock);
 	qp->sq.shape = shape->sq;
 	qp->rq.shape = shape->rq;
+	qp->opcodes = mthca_service_opcodes[qp->service];
+	if (mthca_may_send_with_invalidate(qp))
+		qp->opcodes |= BIT(IB_WR_SEND_WITH_INV);
+	qp->open_opcodes = qp->opcodes;
 	qp->max_inline = shape->max_inline;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->state = IB_QPS_RESET;
@@ -251,6 +268,9 @@ int mthca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	qp->owner = mthca_caller(udata);
 	err = mthca_qp_choose_service(qp, init);
+	if (err)
+		return err;
+	err = mthca_admit_qp(qp, init);
 	if (err)
 		return err;
 	err = mthca_shape_qp(hca, qp->service, qp->owner, &init->cap, &shape);

@@ -24,6 +24,8 @@ struct mthca_qp {
 	struct mthca_wq rq;
 	struct mthca_queue_mem mem;
 	u32 qpn;
+	u16 opcodes;			/* a bit for each that it can send */
+	u16 open_opcodes;		/* the same, or none while its gate is closed */
 	enum mthca_service service;
 	enum ib_qp_state state;
 	u8 port;
@@ -36,7 +38,8 @@ struct mthca_qp {
 	struct list_head memberships;
 	struct mthca_ucontext *owner;
 	u32 max_inline;
-	struct mthca_gate *gate;	/* only with fast registration */
+	struct mthca_gate *gate;	/* once its PD has a region for fast registration */
+	struct hlist_node pd_link;	/* in its PD's kernel_qps */
 
 	/* Special QPs build their own packet headers. */
 	struct mthca_buf headers;

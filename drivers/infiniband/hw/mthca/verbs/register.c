@@ -6,6 +6,7 @@
 
 #include "res/irq.h"
 #include "verbs/device.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/mad.h"
 #include "verbs/modes.h"
 
@@ -126,6 +127,8 @@ int mthca_register_device(struct mthca_hca *hca)
 		dma_pool_destroy(dev->av_pool);
 		return err;
 	}
+
+	mthca_offer_end_registration(dev);
 
 	/* The core ignores its clients' errors, but a card without a MAD layer is of no use. */
 	err = dev->client_err;

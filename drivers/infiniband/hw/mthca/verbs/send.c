@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Posting sends. The loop is compiled once for each mode, with "memfree" constant. */
 #include "verbs/event.h"
+#include "verbs/fast_reg/fast_reg.h"
 #include "verbs/send.h"
 
 static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr, bool memfree)
 {
+	const struct ib_send_wr *first = wr;
 	struct mthca_send_batch batch = {};
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_wqe_slot *slot;
@@ -14,11 +16,23 @@ static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_
 
 	spin_lock_irqsave(&sq->lock, flags);
 	for (; wr; wr = wr->next) {
-		opcode = mthca_check_send(qp, wr);
-		if (unlikely(opcode < 0)) {
-			err = opcode;
-			break;
+		if (likely(mthca_opcode_is_in(wr, qp->open_opcodes))) {
+			opcode = mthca_wqe_opcodes[wr->opcode];
+		} else if (qp->gate) {
+			err = mthca_gate_hold(qp->gate, wr, wr == first && !wr->next);
+			if (err)
+				break;
+			continue;
+		} else {
+			opcode = mthca_wqe_opcode(qp, wr);
+			if (opcode < 0) {
+				err = opcode;
+				break;
+			}
 		}
+		err = mthca_check_send(qp, wr);
+		if (unlikely(err))
+			break;
 		if (unlikely(mthca_wq_full(sq))) {
 			err = mthca_refuse(qp->ibqp.device, -ENOMEM, "post_send: QP %#x is full\n",
 					   qp->qpn);
@@ -42,6 +56,8 @@ static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_
 		*bad_wr = wr;
 	if (likely(batch.count))
 		mthca_ring_send(qp, &batch, memfree);
+	if (unlikely(!qp->open_opcodes))
+		mthca_gate_pass(qp->gate);
 	spin_unlock_irqrestore(&sq->lock, flags);
 
 	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));

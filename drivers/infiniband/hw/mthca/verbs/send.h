@@ -11,22 +11,11 @@
 
 #define SEND_FLAGS(bits) cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
 
-#define DATAGRAM_OPCODES	(BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
-#define UC_OPCODES		(DATAGRAM_OPCODES | BIT(IB_WR_RDMA_WRITE) | \
-				 BIT(IB_WR_RDMA_WRITE_WITH_IMM))
-#define RC_OPCODES		(UC_OPCODES | BIT(IB_WR_RDMA_READ) | \
-				 BIT(IB_WR_ATOMIC_CMP_AND_SWP) | BIT(IB_WR_ATOMIC_FETCH_AND_ADD))
-
-static const u8 mthca_service_opcodes[] = {
-	[MTHCA_SERVICE_RC] = RC_OPCODES,
-	[MTHCA_SERVICE_UC] = UC_OPCODES,
-	[MTHCA_SERVICE_UD] = DATAGRAM_OPCODES,
-	[MTHCA_SERVICE_MLX] = DATAGRAM_OPCODES,
-};
-
 static const u8 mthca_wqe_opcodes[] = {
 	[IB_WR_SEND] = MTHCA_WQE_SEND,
 	[IB_WR_SEND_WITH_IMM] = MTHCA_WQE_SEND_IMM,
+	/* The card cannot send that. See MTHCA_PEER_INVALIDATES for who may post it. */
+	[IB_WR_SEND_WITH_INV] = MTHCA_WQE_SEND,
 	[IB_WR_RDMA_WRITE] = MTHCA_WQE_WRITE,
 	[IB_WR_RDMA_WRITE_WITH_IMM] = MTHCA_WQE_WRITE_IMM,
 	[IB_WR_RDMA_READ] = MTHCA_WQE_READ,
@@ -41,19 +30,28 @@ struct mthca_send_batch {
 	u32 units;
 };
 
-/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
-static inline bool mthca_is_drain_marker(const struct mthca_qp *qp, const struct ib_send_wr *wr)
-{
-	return wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge &&
-	       READ_ONCE(qp->state) == IB_QPS_ERR &&
-	       mthca_may_use(to_hca(qp->ibqp.device), MTHCA_NOP_WQE);
-}
-
-/* Returns the opcode for the WQE, or an error. */
-static __always_inline int mthca_check_send(const struct mthca_qp *qp, const struct ib_send_wr *wr)
+static __always_inline bool mthca_opcode_is_in(const struct ib_send_wr *wr, u16 opcodes)
 {
 	u32 opcode = wr->opcode;
 
+	return opcode < ARRAY_SIZE(mthca_wqe_opcodes) && (opcodes >> opcode & 1);
+}
+
+/* Returns the opcode for the WQE, or an error. */
+static inline int mthca_wqe_opcode(const struct mthca_qp *qp, const struct ib_send_wr *wr)
+{
+	if (mthca_opcode_is_in(wr, qp->opcodes))
+		return mthca_wqe_opcodes[wr->opcode];
+	/* ib_drain_sq() marks the end of any queue with an empty write, to be flushed. */
+	if (wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge && READ_ONCE(qp->state) == IB_QPS_ERR &&
+	    mthca_may_use(to_hca(qp->ibqp.device), MTHCA_NOP_WQE))
+		return MTHCA_WQE_NOP;
+	return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: opcode %u does not suit QP %#x\n",
+			    wr->opcode, qp->qpn);
+}
+
+static __always_inline int mthca_check_send(const struct mthca_qp *qp, const struct ib_send_wr *wr)
+{
 	if (unlikely(READ_ONCE(qp->state) == IB_QPS_RESET))
 		return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: QP %#x is in RESET\n",
 				    qp->qpn);
@@ -62,14 +60,7 @@ static __always_inline int mthca_check_send(const struct mthca_qp *qp, const str
 	if (unlikely(wr->send_flags & IB_SEND_INLINE))
 		return mthca_refuse(qp->ibqp.device, -EINVAL,
 				    "post_send: kernel QPs have no inline data\n");
-
-	if (likely(opcode < ARRAY_SIZE(mthca_wqe_opcodes) &&
-		   (mthca_service_opcodes[qp->service] >> opcode & 1)))
-		return mthca_wqe_opcodes[opcode];
-	if (mthca_is_drain_marker(qp, wr))
-		return MTHCA_WQE_NOP;
-	return mthca_refuse(qp->ibqp.device, -EINVAL, "post_send: opcode %u does not suit QP %#x\n",
-			    opcode, qp->qpn);
+	return 0;
 }
 
 static __always_inline void *mthca_write_remote(struct mthca_wqe_remote *remote, u64 addr, u32 rkey)

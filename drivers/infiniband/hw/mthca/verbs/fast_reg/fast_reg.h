@@ -8,9 +8,9 @@
 /**
  * DOC: Fast registration
  *
- * The cards have no work request that registers or invalidates memory. With
- * fast_reg=1 the driver imitates both for kernel consumers, by the commands
- * that register any region.
+ * The cards have no work request that registers or invalidates memory. The
+ * driver imitates both for kernel consumers, by the commands that register any
+ * region. consumers.c decides for which, and offer.c when the device says so.
  *
  * A post cannot wait for firmware. So it only notes what the region is to
  * become (region.c), and a work item runs the commands in numbered rounds
@@ -37,8 +37,8 @@ struct mthca_gate {
 	u64 ended;			/* the last round that is known to have ended */
 	u32 held;
 	struct mthca_wqe_slot *last_held;
-	bool peer_checks_invalidation;
 	bool registers;			/* has had a REG_MR */
+	bool met_invalidation;		/* its peer has probably sent with invalidate */
 	struct mthca_held_wqe wqes[];	/* by slot */
 };
 
@@ -51,33 +51,60 @@ static __always_inline enum ib_wc_opcode mthca_gate_wc_opcode(const struct mthca
 }
 
 #ifdef CONFIG_INFINIBAND_MTHCA_FAST_REG
+/* setup.c */
 int mthca_start_fast_reg(struct mthca_hca *hca);
 void mthca_stop_fast_reg(struct mthca_hca *hca);
-int mthca_gate_create(struct mthca_qp *qp);
+
+/* offer.c */
+void mthca_offer_end_registration(struct mthca_dev *dev);
+void mthca_offer_count_contexts(struct mthca_dev *dev, int change);
+
+/* consumers.c */
+bool mthca_global_key_is_a_setting(const struct ib_pd *pd);
+bool mthca_may_send_with_invalidate(const struct mthca_qp *qp);
+int mthca_admit_pd(struct ib_pd *pd);
+void mthca_dismiss_pd(struct ib_pd *pd);
+int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_init_attr *init);
+
+/* gate.c */
+int mthca_gate_add_qp(struct mthca_qp *qp);
+void mthca_gate_remove_qp(struct mthca_qp *qp);
+int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone);
+void mthca_gate_pass(struct mthca_gate *gate);
 void mthca_gate_wait_open(struct mthca_qp *qp);
-void mthca_gate_explain_bad_request(const struct mthca_qp *qp);
+
+/* invalidation.c */
+void mthca_explain_bad_request(const struct mthca_qp *qp);
+
+/* selftest.c */
+void mthca_test_nops_soon(struct mthca_dev *dev);
 #else
-static inline int mthca_start_fast_reg(struct mthca_hca *hca)
+static inline int mthca_start_fast_reg(struct mthca_hca *hca) { return 0; }
+static inline void mthca_stop_fast_reg(struct mthca_hca *hca) {}
+static inline void mthca_offer_end_registration(struct mthca_dev *dev) {}
+static inline void mthca_offer_count_contexts(struct mthca_dev *dev, int change) {}
+static inline bool mthca_global_key_is_a_setting(const struct ib_pd *pd) { return false; }
+static inline bool mthca_may_send_with_invalidate(const struct mthca_qp *qp) { return false; }
+static inline int mthca_admit_pd(struct ib_pd *pd) { return 0; }
+static inline void mthca_dismiss_pd(struct ib_pd *pd) {}
+
+static inline int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_init_attr *init)
 {
 	return 0;
 }
 
-static inline void mthca_stop_fast_reg(struct mthca_hca *hca)
+static inline int mthca_gate_add_qp(struct mthca_qp *qp) { return 0; }
+static inline void mthca_gate_remove_qp(struct mthca_qp *qp) {}
+
+static inline int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone)
 {
+	return -EINVAL;
 }
 
-static inline int mthca_gate_create(struct mthca_qp *qp)
-{
-	return 0;
-}
-
-static inline void mthca_gate_wait_open(struct mthca_qp *qp)
-{
-}
-
-static inline void mthca_gate_explain_bad_request(const struct mthca_qp *qp)
-{
-}
+static inline void mthca_gate_pass(struct mthca_gate *gate) {}
+static inline void mthca_gate_wait_open(struct mthca_qp *qp) {}
+static inline void mthca_explain_bad_request(const struct mthca_qp *qp) {}
+static inline void mthca_test_nops_soon(struct mthca_dev *dev) {}
 #endif
 
 #endif /* MTHCA_FAST_REG_H */

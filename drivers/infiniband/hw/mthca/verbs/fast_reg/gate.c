@@ -5,36 +5,65 @@
  */
 #include <linux/slab.h>
 
+#include "verbs/context.h"
 #include "verbs/event.h"
 #include "verbs/fast_reg/state.h"
-#include "verbs/modes.h"
 #include "verbs/send.h"
 
-/*
- * The card cannot send with invalidate. A plain send does as well if the peer looks at
- * its completion and then invalidates for itself, as the clients of these servers do.
- * Any other peer might take its memory for closed.
- */
-static bool mthca_peer_checks_invalidation(const struct ib_pd *pd)
+static int mthca_gate_create(struct mthca_qp *qp)
 {
-	return mthca_pd_is_of(pd, "rpcrdma") || mthca_pd_is_of(pd, "nvmet_rdma") ||
-	       mthca_pd_is_of(pd, "ib_isert");
-}
+	struct mthca_gate *gate = kvzalloc(struct_size(gate, wqes, qp->sq.shape.slots), GFP_KERNEL);
 
-/* For a kernel QP. The gate is freed with kvfree(). */
-int mthca_gate_create(struct mthca_qp *qp)
-{
-	struct mthca_gate *gate;
-
-	if (!to_fast_reg(qp->ibqp.device) || qp->service != MTHCA_SERVICE_RC)
-		return 0;
-	gate = kvzalloc(struct_size(gate, wqes, qp->sq.shape.slots), GFP_KERNEL);
 	if (!gate)
 		return -ENOMEM;
 	gate->qp = qp;
 	INIT_LIST_HEAD(&gate->link);
-	gate->peer_checks_invalidation = mthca_peer_checks_invalidation(qp->ibqp.pd);
-	qp->gate = gate;
+	/* Events and completions look at the gate without the send queue's lock. */
+	smp_store_release(&qp->gate, gate);
+	return 0;
+}
+
+/* For a kernel QP. A post cannot allocate, so the gate comes with the PD's first region. */
+int mthca_gate_add_qp(struct mthca_qp *qp)
+{
+	struct mthca_fast_reg *fast = to_fast_reg(qp->ibqp.device);
+	struct mthca_pd *pd = to_mthca_pd(qp->ibqp.pd);
+
+	if (!fast || qp->service != MTHCA_SERVICE_RC)
+		return 0;
+	guard(mutex)(&fast->gates_lock);
+	if (pd->gated && mthca_gate_create(qp))
+		return -ENOMEM;
+	hlist_add_head(&qp->pd_link, &pd->kernel_qps);
+	return 0;
+}
+
+void mthca_gate_remove_qp(struct mthca_qp *qp)
+{
+	struct mthca_fast_reg *fast = to_fast_reg(qp->ibqp.device);
+
+	if (hlist_unhashed_lockless(&qp->pd_link))
+		return;
+	guard(mutex)(&fast->gates_lock);
+	hlist_del(&qp->pd_link);
+	if (qp->gate && qp->gate->met_invalidation)
+		mthca_blame_server(fast, qp);
+	kvfree(qp->gate);
+}
+
+/* Gives a gate to each QP that the PD has, and that it will have. */
+int mthca_gate_whole_pd(struct ib_pd *ibpd)
+{
+	struct mthca_pd *pd = to_mthca_pd(ibpd);
+	struct mthca_qp *qp;
+
+	guard(mutex)(&to_fast_reg(ibpd->device)->gates_lock);
+	if (pd->gated)
+		return 0;
+	hlist_for_each_entry(qp, &pd->kernel_qps, pd_link)
+		if (!qp->gate && mthca_gate_create(qp))
+			return -ENOMEM;
+	pd->gated = true;
 	return 0;
 }
 
@@ -52,15 +81,6 @@ void mthca_gate_wait_open(struct mthca_qp *qp)
 		flush_work(&to_fast_reg(qp->ibqp.device)->round_work);
 }
 
-/* The event does not say what the request was. */
-void mthca_gate_explain_bad_request(const struct mthca_qp *qp)
-{
-	if (qp->gate && READ_ONCE(qp->gate->registers))
-		ibdev_warn_ratelimited(qp->ibqp.device,
-				       "%s got an invalid request on QP %#x, most likely a send with invalidate, which this card cannot receive: use a server on an InfiniHost, patch the client, or use TCP over IPoIB\n",
-				       qp->ibqp.pd->res.kern_name, qp->qpn);
-}
-
 /* Either this sees the end of the round, or that round finds the gate on its list. */
 static void mthca_gate_catch_up(struct mthca_gate *gate)
 {
@@ -74,21 +94,18 @@ static void mthca_gate_catch_up(struct mthca_gate *gate)
 }
 
 /**
- * mthca_gate_release() - give the card the held WQEs whose round has ended
- * @gate: the gate
+ * mthca_gate_pass() - give the card the held WQEs whose round has ended
+ * @gate: the gate, which opens if nothing is left to wait for
  *
- * Context: Any context. Takes &mthca_wq.lock, then &mthca_fast_reg.lock.
+ * Context: &mthca_wq.lock is held. Takes &mthca_fast_reg.lock.
  */
-void mthca_gate_release(struct mthca_gate *gate)
+void mthca_gate_pass(struct mthca_gate *gate)
 {
 	struct mthca_qp *qp = gate->qp;
-	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
-	bool memfree = dev->hca.mode->uses_icm;
+	bool memfree = to_hca(qp->ibqp.device)->mode->uses_icm;
 	struct mthca_send_batch batch = {};
 	struct mthca_wq *sq = &qp->sq;
-	unsigned long flags;
 
-	spin_lock_irqsave(&sq->lock, flags);
 	if (gate->round > gate->ended)
 		mthca_gate_catch_up(gate);
 	for (; gate->held; gate->held--) {
@@ -104,9 +121,19 @@ void mthca_gate_release(struct mthca_gate *gate)
 	}
 	if (batch.count)
 		mthca_ring_send(qp, &batch, memfree);
-	spin_unlock_irqrestore(&sq->lock, flags);
+	if (gate->round <= gate->ended)
+		qp->open_opcodes = qp->opcodes;
+}
 
-	mthca_notify_if_dead(dev);
+/* For a round that has ended */
+void mthca_gate_release(struct mthca_gate *gate)
+{
+	struct mthca_qp *qp = gate->qp;
+
+	spin_lock_irq(&qp->sq.lock);
+	mthca_gate_pass(gate);
+	spin_unlock_irq(&qp->sq.lock);
+	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));
 }
 
 /* The slot after the held ones */
@@ -144,24 +171,17 @@ static int mthca_hold_wqe(struct mthca_gate *gate, struct mthca_wqe_slot *slot,
 
 static int mthca_hold_send(struct mthca_gate *gate, const struct ib_send_wr *wr)
 {
-	int opcode = mthca_check_send(gate->qp, wr);
+	int opcode = mthca_wqe_opcode(gate->qp, wr);
 	struct mthca_wqe_slot *slot;
+	int err;
 
 	if (opcode < 0)
 		return opcode;
+	err = mthca_check_send(gate->qp, wr);
+	if (err)
+		return err;
 	slot = mthca_gate_free_slot(gate);
 	return IS_ERR(slot) ? PTR_ERR(slot) : mthca_hold_wqe(gate, slot, wr, opcode);
-}
-
-static int mthca_hold_send_with_invalidate(struct mthca_gate *gate, const struct ib_send_wr *wr)
-{
-	struct ib_send_wr plain = *wr;
-
-	if (!gate->peer_checks_invalidation)
-		return mthca_refuse(gate->qp->ibqp.device, -EINVAL,
-				    "post_send: the card cannot send with invalidate\n");
-	plain.opcode = IB_WR_SEND;
-	return mthca_hold_send(gate, &plain);
 }
 
 static int mthca_check_key_change(struct mthca_qp *qp, const struct ib_send_wr *wr, bool signalled)
@@ -174,7 +194,7 @@ static int mthca_check_key_change(struct mthca_qp *qp, const struct ib_send_wr *
 	if (wr->send_flags & IB_SEND_FENCE)
 		return mthca_refuse(ibdev, -EINVAL,
 				    "post_send: REG_MR and LOCAL_INV cannot be fenced\n");
-	if (signalled && !to_fast_reg(ibdev)->nop_works)
+	if (signalled && !mthca_nops_may_be_posted(qp))
 		return mthca_refuse(ibdev, -EOPNOTSUPP,
 				    "post_send: a signalled REG_MR or LOCAL_INV needs NOP WQEs\n");
 	return 0;
@@ -214,33 +234,19 @@ static int mthca_hold_key_change(struct mthca_gate *gate, const struct ib_send_w
 	return slot ? mthca_hold_wqe(gate, slot, &nop, MTHCA_WQE_NOP) : 0;
 }
 
-int mthca_gated_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-			  const struct ib_send_wr **bad_wr)
+/**
+ * mthca_gate_hold() - close the gate, and keep a request behind it
+ * @gate: the gate, for which the caller runs mthca_gate_pass() before it unlocks
+ * @wr: a REG_MR or LOCAL_INV, or any request that comes while the gate is closed
+ * @alone: it is all that was posted
+ *
+ * Context: &mthca_wq.lock is held.
+ * Return: 0, or a negative errno.
+ */
+int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone)
 {
-	struct mthca_qp *qp = to_mthca_qp(ibqp);
-	struct mthca_gate *gate = qp->gate;
-	bool alone = wr && !wr->next;
-	unsigned long flags;
-	int err = 0;
-
-	if (!gate)
-		return to_mthca_dev(ibqp->device)->mode->data_path.post_send(ibqp, wr, bad_wr);
-
-	spin_lock_irqsave(&qp->sq.lock, flags);
-	for (; wr; wr = wr->next) {
-		if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
-			err = mthca_hold_key_change(gate, wr, alone);
-		else if (wr->opcode == IB_WR_SEND_WITH_INV)
-			err = mthca_hold_send_with_invalidate(gate, wr);
-		else
-			err = mthca_hold_send(gate, wr);
-		if (err) {
-			*bad_wr = wr;
-			break;
-		}
-	}
-	spin_unlock_irqrestore(&qp->sq.lock, flags);
-
-	mthca_gate_release(gate);
-	return err;
+	gate->qp->open_opcodes = 0;
+	if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
+		return mthca_hold_key_change(gate, wr, alone);
+	return mthca_hold_send(gate, wr);
 }

@@ -53,18 +53,6 @@ static void mthca_release_keys(struct mthca_hca *hca, struct mthca_fast_mr *fmr)
 		mthca_mpt_release(hca, &fmr->mr.mpt);
 }
 
-/* Without NOP WQEs the others would connect, and then fail each request. */
-static int mthca_check_consumer(struct ib_pd *pd)
-{
-	if (to_fast_reg(pd->device)->nop_works || mthca_pd_is_of(pd, "ib_srp") ||
-	    mthca_pd_is_of(pd, "ib_iser"))
-		return 0;
-	ibdev_warn_ratelimited(pd->device,
-			       "no fast registration for %s, which needs NOP WQEs: use TCP over IPoIB\n",
-			       pd->res.kern_name);
-	return -EOPNOTSUPP;
-}
-
 /* Reserves all that a round will need, and gives the card nothing yet. */
 struct ib_mr *mthca_alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
 {
@@ -80,7 +68,10 @@ struct ib_mr *mthca_alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type, u32 ma
 		return mthca_refuse(pd->device, ERR_PTR(-EINVAL),
 				    "alloc_mr: asked for %u pages, but a region has 1 to %u\n",
 				    max_pages, MTHCA_WRITE_MTT_MAX);
-	err = mthca_check_consumer(pd);
+	err = mthca_admit_region(pd);
+	if (err)
+		return ERR_PTR(err);
+	err = mthca_gate_whole_pd(pd);
 	if (err)
 		return ERR_PTR(err);
 

@@ -6,13 +6,26 @@
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/mr.h"
 
-/* A card's rounds. They write pages out, so they never allocate. */
+/* Why the device does or does not claim fast registration just now; see offer.c. */
+struct mthca_offer {
+	struct mutex lock;		/* protects the rest, and the flag in the device's attrs */
+	unsigned int contexts;
+	bool registering;
+	bool srp_expected;
+	struct notifier_block module_watcher;
+};
+
 struct mthca_fast_reg {
 	struct mthca_hca *hca;
 	struct xarray regions;		/* by the MPT index of their first entry */
-	bool nop_works;
-	bool announced;
+	struct mthca_offer offer;
+	struct mutex gates_lock;	/* protects bad_servers, and which QPs have gates */
+	struct list_head bad_servers;
 
+	struct mutex nop_lock;		/* serialises the self-test */
+	struct work_struct nop_work;
+
+	/* Rounds write pages out, so they never allocate. */
 	spinlock_t lock;		/* protects these four, and each region's request */
 	struct list_head dirty_regions;
 	struct list_head closed_gates;
@@ -49,11 +62,13 @@ static inline struct mthca_fast_reg *to_fast_reg(struct ib_device *ibdev)
 	return to_mthca_dev(ibdev)->fast_reg;
 }
 
-/* Which kernel module made the PD */
-static inline bool mthca_pd_is_of(const struct ib_pd *pd, const char *module)
-{
-	return pd->res.kern_name && !strcmp(pd->res.kern_name, module);
-}
+/* consumers.c */
+int mthca_admit_region(struct ib_pd *pd);
+
+/* offer.c */
+void mthca_offer_start(struct mthca_fast_reg *fast);
+void mthca_offer_stop(struct mthca_fast_reg *fast);
+void mthca_offer_expect_srp(struct mthca_fast_reg *fast, bool expected);
 
 /* region.c */
 struct ib_mr *mthca_alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages);
@@ -69,11 +84,17 @@ void mthca_mark_dirty(struct mthca_fast_reg *fast, struct mthca_fast_mr *fmr);
 void mthca_run_round(struct work_struct *work);
 
 /* gate.c */
+int mthca_gate_whole_pd(struct ib_pd *pd);
 void mthca_gate_release(struct mthca_gate *gate);
-int mthca_gated_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-			  const struct ib_send_wr **bad_wr);
+
+/* invalidation.c */
+void mthca_blame_server(struct mthca_fast_reg *fast, const struct mthca_qp *qp);
+bool mthca_server_is_bad(struct mthca_fast_reg *fast, const struct mthca_qp *qp);
+void mthca_forget_servers(struct mthca_fast_reg *fast, bool all);
 
 /* selftest.c */
-int mthca_test_nop_wqe(struct mthca_hca *hca);
+bool mthca_nops_may_be_posted(const struct mthca_qp *qp);
+bool mthca_nops_are_ruled_out(struct mthca_fast_reg *fast);
+void mthca_nop_work(struct work_struct *work);
 
 #endif /* MTHCA_FAST_REG_STATE_H */
