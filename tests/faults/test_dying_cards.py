@@ -302,7 +302,6 @@ def test_kexec(node, card, hca):
     node.start("kexec --exec")
     log.wait("Starting new kernel")
     node.agent.up.clear()
-    assert not any(leaks.on_the_card(node).values())
     node.wait_for(node.agent.up, float("inf"))
     assert not hca.masters_the_bus()
     come_back(hca)

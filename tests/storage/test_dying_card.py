@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A card stops while it is client and server of all five consumers."""
+
+import pytest
+
+import faults
+from bench.consumers import CONSUMERS
+from faults import Card
+from storage import (FAST_PAIR, LOSE_THEIR_DISK, Writer, restart_fabric,
+                     session)
+
+IN_CI = faults.catastrophic_error
+MODES = dict(card="tavor", peer_card="arbel"), {}
+
+
+@pytest.mark.spoils
+@pytest.mark.parametrize("fault", [
+    pytest.param(fault, marks=[
+        pytest.mark.guests(**FAST_PAIR | MODES[number % 2]),
+        *[pytest.mark.full] * (fault is not IN_CI)])
+    for number, fault in enumerate(
+        [*faults.RESTARTS, faults.refused_release], 1)])
+def test_consumers_go_on_and_the_host_reboots(nodes, fault):
+    victim = nodes[1]
+    links = [session(nodes, consumer, client)
+             for client in (0, 1) for consumer in CONSUMERS]
+    for link in links:
+        link.serve()
+    for link in links:
+        link.attach()
+    writers = [Writer(link) for link in links]
+
+    fault(Card(victim))
+    restart_fabric(nodes)
+    for link in links:
+        if link.server is victim and link.consumer.stop:
+            link.stop()
+            link.serve()
+
+    for link, writer in zip(links, writers):
+        if link.client is victim and link.consumer in LOSE_THEIR_DISK:
+            victim.wait(writer.job, check=False)
+            link.attach()
+        else:
+            writer.goes_on()
+            writer.stop()
+    for writer in writers:
+        writer.assert_nothing_lost()
+    faults.reboot(victim)
