@@ -209,6 +209,21 @@ static void a_failed_card_flushes_only_what_it_has_released(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, wc.status, IB_WC_WR_FLUSH_ERR);
 }
 
+static void a_lazy_consumer_gets_no_success_after_the_death(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct mthca_dev *dev = &rig->fake->dev;
+	struct ib_wc wc[2];
+
+	rig->cq.ibcq.poll_ctx = IB_POLL_DIRECT;
+	rig_post_sends(test, rig, 1);
+	rig_produce(rig, golden_cqe_read);
+	mthca_fw_kill(&dev->hca.fw, "test");
+	mthca_notify_work(&dev->notify_work);
+	KUNIT_ASSERT_EQ(test, rig_poll(rig, 2, wc), 1);
+	KUNIT_EXPECT_EQ(test, wc[0].status, IB_WC_WR_FLUSH_ERR);
+}
+
 static void a_failed_card_that_keeps_a_qp_is_halted(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, false);
@@ -306,6 +321,7 @@ static struct kunit_case poll_cases[] = {
 	RIG_CASE(resizing_keeps_entries_that_wrap),
 	RIG_CASE(a_dead_card_flushes_and_wakes),
 	RIG_CASE(a_failed_card_flushes_only_what_it_has_released),
+	RIG_CASE(a_lazy_consumer_gets_no_success_after_the_death),
 	RIG_CASE(a_failed_card_that_keeps_a_qp_is_halted),
 	RIG_CASE(a_dead_card_keeps_its_icm_until_a_reset),
 	RIG_CASE(polling_crosses_pages_and_wraps),

@@ -366,7 +366,7 @@ static void mthca_discard_cqe(struct mthca_qp *qp, const struct mthca_cqe *cqe)
 		mthca_srq_recycle(srq, &srq->slots[slot]);
 }
 
-static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
+static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp, bool only_sends)
 {
 	u32 i, removed = 0;
 
@@ -374,7 +374,8 @@ static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp)
 	for (i = mthca_cq_count_pending(cq); i--; ) {
 		struct mthca_cqe *cqe = mthca_cqe_at(&cq->ring, cq->consumer + i);
 
-		if (be32_get_bits(cqe->qpn, MTHCA_CQE_QPN) == qp->qpn) {
+		if (be32_get_bits(cqe->qpn, MTHCA_CQE_QPN) == qp->qpn &&
+		    (!only_sends || mthca_cqe_is_send(cqe))) {
 			mthca_discard_cqe(qp, cqe);
 			removed++;
 		} else if (removed) {
@@ -402,11 +403,30 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
 	guard(mutex)(&cq->resize_lock);
 	spin_lock_irq(&cq->lock);
-	mthca_cq_remove_entries(cq, qp);
+	mthca_cq_remove_entries(cq, qp, false);
 	if (qp->ibqp.send_cq == &cq->ibcq)
 		mthca_wq_rewind(&qp->sq);
 	if (qp->ibqp.recv_cq == &cq->ibcq)
 		mthca_wq_rewind(&qp->rq);
+	spin_unlock_irq(&cq->lock);
+}
+
+/**
+ * mthca_cq_forget_sends() - have a dead card's unpolled sends reported as flushed
+ * @qp: a kernel QP, which the card no longer serves
+ *
+ * SRP polls its sends only when it needs a buffer. If it cannot make a new QP, it
+ * takes all buffers back, and a later success would put one on its free list twice.
+ *
+ * Context: Process context. Takes &mthca_cq.lock.
+ */
+void mthca_cq_forget_sends(struct mthca_qp *qp)
+{
+	struct mthca_cq *cq = to_mthca_cq(qp->ibqp.send_cq);
+
+	spin_lock_irq(&cq->lock);
+	if (cq->ibcq.poll_ctx == IB_POLL_DIRECT && !cq->next_ring)
+		mthca_cq_remove_entries(cq, qp, true);
 	spin_unlock_irq(&cq->lock);
 }
 

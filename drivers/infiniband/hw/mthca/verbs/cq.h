@@ -74,6 +74,7 @@ int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 bool mthca_cq_follow_resize(struct mthca_cq *cq);
 int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
+void mthca_cq_forget_sends(struct mthca_qp *qp);
 int mthca_cq_attach(struct mthca_cq *cq, struct mthca_qp *qp);
 void mthca_cq_detach(struct mthca_cq *cq, struct mthca_qp *qp);
 bool mthca_cq_has_work(struct mthca_cq *cq);

@@ -266,7 +266,15 @@ static void mthca_report_last_wqes(struct mthca_dev *dev)
 
 static void mthca_begin_flushing(struct mthca_dev *dev)
 {
+	unsigned long index;
+	struct mthca_qp *qp;
+
 	mthca_stop_all_qps(dev);
+	mutex_lock(&dev->objects_lock);
+	xa_for_each(&dev->qps, index, qp)
+		if (!qp->owner)
+			mthca_cq_forget_sends(qp);
+	mutex_unlock(&dev->objects_lock);
 	/* Pairs with mthca_is_flushing(). */
 	smp_store_release(&dev->flushing, true);
 	/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
