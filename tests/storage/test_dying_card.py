@@ -38,12 +38,12 @@ def test_consumers_go_on_and_the_host_reboots(nodes, fault):
             link.serve()
 
     for link, writer in zip(links, writers):
-        if link.client is victim and link.consumer in LOSE_THEIR_DISK:
-            victim.wait(writer.job, check=False)
-            link.attach()
-        else:
-            writer.goes_on()
+        # NVMe keeps its disk if it has dropped the connection by itself.
+        if writer.survives():
             writer.stop()
+        else:
+            assert link.client is victim and link.consumer in LOSE_THEIR_DISK
+            link.attach()
     for writer in writers:
         writer.assert_nothing_lost()
     faults.reboot(victim)

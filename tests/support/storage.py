@@ -52,11 +52,14 @@ class Writer:
     def acknowledged(self):
         return sum(map(str.isdigit, self.job.stdout.splitlines()))
 
-    def goes_on(self):
+    def survives(self):
         enough = self.acknowledged() + 20
         eventually(lambda: self.acknowledged() >= enough
                    or self.job.ended.is_set(), PATIENCE)
-        assert not self.job.ended.is_set(), self.job.stdout[-200:]
+        return not self.job.ended.is_set()
+
+    def goes_on(self):
+        assert self.survives(), self.job.stdout[-200:]
 
     def stop(self):
         self.link.client.agent.signal(self.job, signal.SIGKILL)
