@@ -210,10 +210,8 @@ def test_the_rest(node, index, steps):
 
 
 @pytest.mark.full
-@pytest.mark.guests(kernel_options=(*LIGHT, "dma_debug=off"))
 @each_card
 def test_clients_at_work(node, index):
-    """rping has several regions in one page, which DMA debugging forbids."""
     sweep(node, index, actions.clients_at_work)
 
 

@@ -237,7 +237,7 @@ void record(struct session *session, const struct call *call, int err)
 		close(call->dmabuf);
 	if (err)
 		return;
-	/* DMA debugging forbids mapping a page twice, so the next region gets new ones. */
+	/* DMA debugging is slow to report a page mapped twice, so take new ones. */
 	if (call->verb == REG_MR || call->verb == REREG_MR)
 		madvise((void *)RECORD_PAGES, ARENA_SIZE, MADV_DONTNEED);
 	if (call->verb == GET_CONTEXT)
