@@ -104,6 +104,9 @@ static void each_opcode_completes_as_itself(struct kunit *test)
 	rig_produce(rig, golden_cqe_datagram)->opcode = MTHCA_RECV_WRITE_ONLY_IMM;
 	KUNIT_ASSERT_EQ(test, rig_poll(rig, 1, &wc), 1);
 	KUNIT_EXPECT_EQ(test, wc.opcode, IB_WC_RECV_RDMA_WITH_IMM);
+	KUNIT_EXPECT_EQ(test, wc.src_qp, GOLDEN_DEST_QPN);
+	KUNIT_EXPECT_TRUE(test, wc.slid == 0x4321 && wc.sl == 9 && wc.dlid_path_bits == 5);
+	KUNIT_EXPECT_TRUE(test, wc.wc_flags & IB_WC_GRH);
 }
 
 /* Each slot is posted again as soon as it is free, which clears its link. */

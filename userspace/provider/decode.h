@@ -89,17 +89,19 @@ static inline void describe_send(size_t opcode, struct ibv_wc *wc)
 
 static inline bool checksum_is_good(const struct mthca_cqe *cqe)
 {
-	return (be32toh(cqe->source) & MTHCA_CQE_IP_OK) &&
+	return (cqe->source & htobe32(MTHCA_CQE_IP_OK)) &&
 	       FIELD_GET(MTHCA_CQE_CSUM_HI, be32toh(cqe->csum_hi)) == GOOD_CHECKSUM &&
 	       FIELD_GET(MTHCA_CQE_CSUM_LO, be32toh(cqe->source_qp)) == GOOD_CHECKSUM;
 }
 
-static inline ALWAYS_INLINE void describe_sender(const struct mthca_cq *cq,
-						 const struct mthca_cqe *cqe,
-						 struct ibv_wc *wc)
+static inline ALWAYS_INLINE void describe_recv(const struct mthca_cq *cq,
+					       const struct mthca_cqe *cqe,
+					       struct ibv_wc *wc)
 {
 	uint32_t source = be32toh(cqe->source);
 
+	wc->opcode = IBV_WC_RECV;
+	wc->pkey_index = 0;
 	wc->src_qp = FIELD_GET(MTHCA_CQE_SOURCE_QPN, be32toh(cqe->source_qp));
 	wc->slid = FIELD_GET(MTHCA_CQE_SLID, source);
 	wc->sl = FIELD_GET(MTHCA_CQE_SL, source);
@@ -107,23 +109,6 @@ static inline ALWAYS_INLINE void describe_sender(const struct mthca_cq *cq,
 	wc->wc_flags = source & MTHCA_CQE_GRH ? IBV_WC_GRH : 0;
 	if (unlikely(checksum_is_good(cqe)) && (cq->variant & MTHCA_MEMFREE))
 		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
-}
-
-static inline ALWAYS_INLINE void describe_recv(const struct mthca_cq *cq,
-					       const struct mthca_cqe *cqe,
-					       struct ibv_wc *wc, bool datagram)
-{
-	wc->opcode = IBV_WC_RECV;
-	wc->pkey_index = 0;
-	if (datagram) {
-		describe_sender(cq, cqe, wc);
-	} else {
-		wc->src_qp = 0;
-		wc->wc_flags = 0;
-		wc->slid = 0;
-		wc->sl = 0;
-		wc->dlid_path_bits = 0;
-	}
 
 	if (unlikely(RECV_BIT(cqe->opcode) & RECV_WITH_IMM)) {
 		if (RECV_BIT(cqe->opcode) & RECV_WRITES)

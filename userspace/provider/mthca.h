@@ -245,7 +245,6 @@ struct mthca_cq {
 	struct mthca_arm_request arm[2];	/* by "solicited only" */
 
 	int unreported;			/* consumed by the poll in progress, if any */
-	unsigned int current_variant;	/* of the QP, if the current CQE is a receive */
 	const struct mthca_cqe *current;	/* of ibv_start_poll(); in the ring, or: */
 	struct mthca_cqe copy;
 

@@ -61,7 +61,7 @@ decode_success(struct mthca_cq *cq, const struct mthca_cqe *cqe, struct ibv_wc *
 
 	wc->status = IBV_WC_SUCCESS;
 	wc->vendor_err = 0;
-	describe_recv(cq, cqe, wc, qp->sq.variant & MTHCA_DATAGRAM);
+	describe_recv(cq, cqe, wc);
 	return retire_recv(cq, qp, cqe, &wc->wr_id);
 }
 

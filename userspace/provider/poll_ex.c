@@ -48,18 +48,14 @@ static inline ALWAYS_INLINE int step(struct mthca_cq *cq, bool first)
 	if (unlikely(!qp))
 		return step_to_any(cq, first);
 	if (!first && unlikely(cq->unreported >= MTHCA_SHORT_POLL) &&
-	    unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1))) {
-		cq->current_variant = qp->sq.variant;
+	    unlikely(!mthca_backlog_has_room(cq, cq->unreported + 1)))
 		return step_to_any(cq, first);
-	}
 
 	if (likely(cqe->queue & MTHCA_CQE_IS_SEND)) {
 		if (unlikely(!retire_send(qp, cqe, &ibcq->wr_id)))
 			return step_to_any(cq, first);
-	} else {
-		cq->current_variant = qp->sq.variant;
-		if (unlikely(!retire_recv(cq, qp, cqe, &ibcq->wr_id)))
-			return step_to_any(cq, first);
+	} else if (unlikely(!retire_recv(cq, qp, cqe, &ibcq->wr_id))) {
+		return step_to_any(cq, first);
 	}
 
 	ibcq->status = IBV_WC_SUCCESS;
@@ -124,7 +120,7 @@ static inline ALWAYS_INLINE struct ibv_wc describe(struct ibv_cq_ex *ibcq)
 	if (mthca_cqe_is_send(cqe))
 		describe_send(cqe->opcode, &wc);
 	else
-		describe_recv(cq, cqe, &wc, cq->current_variant & MTHCA_DATAGRAM);
+		describe_recv(cq, cqe, &wc);
 	return wc;
 }
 

@@ -269,6 +269,31 @@ static struct ibv_cq_ex *use_unlocked_cq(void)
 	return cq;
 }
 
+TEST(connected_receives_name_their_sender)
+{
+	struct ibv_cq_ex *cq = use_unlocked_cq();
+
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UC; type++) {
+		struct ibv_wc wc;
+
+		use_qp(type, 1, 1);
+		CHECK(!post_recvs(1, 5));
+		fake_write_cqe(t.cq, golden_cqe_datagram);
+		wc = expect_wc(5, IBV_WC_SUCCESS);
+		CHECK(wc.src_qp == GOLDEN_DEST_QPN && (wc.wc_flags & IBV_WC_GRH));
+		CHECK(wc.slid == 0x4321 && wc.sl == 9 && wc.dlid_path_bits == 5);
+
+		CHECK(!post_recvs(1, 6));
+		fake_write_cqe(t.cq, golden_cqe_datagram);
+		CHECK(!ibv_start_poll(cq, NULL));
+		CHECK(ibv_wc_read_src_qp(cq) == GOLDEN_DEST_QPN);
+		CHECK(ibv_wc_read_wc_flags(cq) & IBV_WC_GRH);
+		CHECK(ibv_wc_read_slid(cq) == 0x4321 && ibv_wc_read_sl(cq) == 9);
+		CHECK(ibv_wc_read_dlid_path_bits(cq) == 5);
+		ibv_end_poll(cq);
+	}
+}
+
 TEST(the_current_completion_outlasts_a_sweep)
 {
 	struct ibv_cq_ex *cq = use_unlocked_cq();

@@ -94,8 +94,8 @@ static __always_inline void mthca_decode_send(const struct mthca_qp *qp,
 	}
 }
 
-static __always_inline void mthca_decode_datagram(const struct mthca_cqe *cqe, struct ib_wc *wc,
-						  bool memfree)
+static __always_inline void mthca_decode_sender(const struct mthca_cqe *cqe, struct ib_wc *wc,
+						bool memfree)
 {
 	u32 source = be32_to_cpu(cqe->source);
 
@@ -118,8 +118,7 @@ static __always_inline void mthca_decode_recv(const struct mthca_qp *qp,
 	wc->byte_len = be32_to_cpu(cqe->byte_count);
 	wc->wc_flags = 0;
 	wc->pkey_index = 0;
-	if (qp->service >= MTHCA_SERVICE_UD)
-		mthca_decode_datagram(cqe, wc, memfree);
+	mthca_decode_sender(cqe, wc, memfree);
 
 	/* The card passes the P_Key index off as immediate data. */
 	if (unlikely(qp->service == MTHCA_SERVICE_MLX)) {
