@@ -4,6 +4,7 @@
  * error is reported under that name, probe.sh defines it. An error under a
  * name that starts with MTHCA_NEEDS_ stops the build.
  */
+#include <linux/mm.h>
 #include <linux/pci.h>
 #include <net/devlink.h>
 #include <rdma/ib_smi.h>
@@ -42,6 +43,8 @@ void probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *attrs)
 	ib_umem_get_va(NULL, 0, 0, 0);
 #line 1 "MTHCA_HAVE_NO_UDATA_IO"
 	ib_no_udata_io(NULL);
+#line 1 "MTHCA_HAVE_VM_FLAGS_MOD"
+	vm_flags_mod(NULL, 0, 0);
 #line 1 "MTHCA_HAVE_REPORTER_PERIOD_IN_OPS"
 	devlink_health_reporter_create(NULL, NULL, NULL);
 /* Headers are probed here too, since sparse lacks __has_include(). */

@@ -13,6 +13,8 @@ static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
 	const struct ibv_mw_bind_info *info = &bind->bind_info;
 	struct ibv_context *ibctx = qp->verbs.qp.context;
 
+	if (qp->sq.status->stopped)
+		return mthca_refuse_stopped(ibctx);
 	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) || mw->context != ibctx)
 		return mthca_refuse(ibctx, EINVAL,
 				    "binding needs an RC or UC QP in RTS, of the window's context");

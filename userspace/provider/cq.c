@@ -120,6 +120,7 @@ static int setup(struct mthca_cq *cq, struct mthca_context *ctx,
 	int err;
 
 	cq->poll = mthca_poll_routine(cq->variant);
+	cq->status = ctx->status;
 	cq->qps = ctx->qps.entries;
 	cq->qp_mask = ctx->qps.mask;
 	cq->doorbell = ctx->uar + MTHCA_UAR_CQ;

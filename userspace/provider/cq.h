@@ -96,17 +96,30 @@ static inline void mthca_cq_unlock(struct mthca_cq *cq, unsigned int variant)
  * An idle poller reads the CQ as under a seqlock: the answer counts only if
  * nobody held the lock meanwhile, to consume, sweep or resize. The entry stays
  * readable even then, since a CQ keeps the addresses of every ring it has had.
+ * The CQ of a stopped card is never idle: its poll has an error to report.
  */
 static inline bool mthca_cq_is_idle(struct mthca_cq *cq)
 {
 	unsigned int before = atomic_load_explicit(&cq->lock.sequence,
 						   memory_order_acquire);
+	unsigned int changed;
 
 	if (mthca_cqe_is_ready(mthca_cq_next(cq)))
 		return false;
 
 	atomic_thread_fence(memory_order_acquire);
-	return likely(mthca_count(&cq->lock.sequence) == (before & ~MTHCA_LOCK_HELD));
+	changed = mthca_count(&cq->lock.sequence) ^ (before & ~MTHCA_LOCK_HELD);
+	return likely(!(changed | cq->status->stopped));
+}
+
+/* Whether the card has stopped, and all that it wrote to the locked CQ has been polled. */
+static inline bool mthca_cq_has_ended(struct mthca_cq *cq)
+{
+	if (likely(!cq->status->stopped))
+		return false;
+
+	mthca_read_barrier();
+	return !mthca_cqe_is_ready(mthca_cq_next(cq));
 }
 
 /* A backlog always leaves room for a poll of this many, which so need not look. */

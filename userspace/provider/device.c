@@ -18,6 +18,9 @@
 /* The stock library has the same name, so mthca-check looks for this. */
 static const char identity[] __attribute__((used)) = "mthca-ng provider";
 
+/* In place of the status page, with a kernel driver that has none */
+static const struct mthca_status_page never_stopped;
+
 struct mthca_mode {
 	unsigned int variant;
 	struct verbs_context_ops ops;
@@ -94,6 +97,8 @@ static void context_free(struct ibv_context *ibctx)
 		free(ctx->cq_pd);
 	if (ctx->uar)
 		munmap(ctx->uar, mthca_page_size());
+	if (ctx->status != &never_stopped)
+		munmap((void *)ctx->status, mthca_page_size());
 	mthca_record_pool_free(&ctx->records);
 	mthca_qp_table_free(&ctx->qps);
 	verbs_uninit_context(&ctx->verbs);
@@ -175,6 +180,32 @@ static int context_query(struct mthca_context *ctx,
 	return mthca_ioctl_error(ibv_cmd_query_context(&ctx->verbs.context, cmd));
 }
 
+static int map_status(struct mthca_context *ctx)
+{
+	DECLARE_COMMAND_BUFFER(cmd, UVERBS_OBJECT_DEVICE, MTHCA_METHOD_QUERY_STATUS_PAGE, 1);
+	struct ibv_context *ibctx = &ctx->verbs.context;
+	uint64_t offset = 0;
+	void *page;
+	int err;
+
+	fill_attr_out_ptr(cmd, MTHCA_ATTR_QUERY_STATUS_PAGE_OFFSET, &offset);
+	err = mthca_ioctl_error(execute_ioctl(ibctx, cmd));
+	if (err)
+		return err == EOPNOTSUPP ? 0 : err;
+
+	page = mmap(NULL, mthca_page_size(), PROT_READ, MAP_SHARED, ibctx->cmd_fd,
+		    (off_t)offset);
+	if (page == MAP_FAILED)
+		return errno;
+	ctx->status = page;
+	return 0;
+}
+
+int mthca_refuse_stopped(struct ibv_context *ibctx)
+{
+	return mthca_refuse(ibctx, EIO, "the card has failed, or been reset or removed");
+}
+
 static int context_setup(struct mthca_context *ctx, attach_fn *attach)
 {
 	struct mthca_alloc_ucontext_resp sizes = {};
@@ -202,6 +233,9 @@ static int context_setup(struct mthca_context *ctx, attach_fn *attach)
 	if (uar == MAP_FAILED)
 		return errno;
 	ctx->uar = uar;
+	err = map_status(ctx);
+	if (err)
+		return err;
 
 	ibpd = mthca_pd_alloc(ibctx);
 	if (!ibpd)
@@ -224,6 +258,7 @@ static struct verbs_context *context_open(struct ibv_device *ibdev, int cmd_fd,
 		return NULL;
 
 	ctx->mode = mode->variant;
+	ctx->status = &never_stopped;
 	err = context_setup(ctx, attach);
 	if (err) {
 		context_free(&ctx->verbs.context);

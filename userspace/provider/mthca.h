@@ -9,6 +9,7 @@
 
 #include <ccan/list.h>
 #include <infiniband/driver.h>
+#include <rdma/mthca-abi.h>
 
 #include "datapath.h"
 
@@ -67,6 +68,7 @@ struct mthca_context {
 	unsigned int mode;		/* MTHCA_MEMFREE or 0 */
 	struct ibv_device_attr limits;
 	void *uar;
+	const struct mthca_status_page *status;
 	struct mthca_pd *cq_pd;		/* a CQ has no PD, but its ring needs one */
 	struct mthca_qp_table qps;
 	struct mthca_record_pool records;
@@ -137,6 +139,7 @@ struct mthca_wq {
 	void *doorbell;
 	uint64_t number;		/* QPN or SRQN, placed as in a doorbell */
 	struct mthca_record record;
+	const struct mthca_status_page *status;
 
 	struct mthca_slot *slots;
 	size_t slot_count;
@@ -231,6 +234,7 @@ struct mthca_cq {
 	struct mthca_cq_lock lock;
 	unsigned int variant;
 	struct mthca_cqe *_Atomic next;		/* also read without the lock */
+	const struct mthca_status_page *status;
 	struct mthca_cqe *ring;
 	struct mthca_cqe *ring_end;
 	struct mthca_qp **qps;			/* the context's table */
@@ -320,6 +324,7 @@ static inline unsigned int mthca_order(uint32_t count)
 
 /* device.c */
 extern const struct verbs_device_ops mthca_device_ops;
+int mthca_refuse_stopped(struct ibv_context *ibctx) __attribute__((cold));
 
 /* buf.c */
 size_t mthca_page_size(void);

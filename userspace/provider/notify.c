@@ -51,6 +51,8 @@ int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 
+	if (unlikely(cq->status->stopped))
+		return mthca_refuse_stopped(ibcq->context);
 	if (unlikely(mthca_backlog_size(cq)))
 		return arm_after_backlog(cq, solicited_only);
 	return ring_arm(cq, solicited_only);
@@ -78,6 +80,9 @@ int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
 	struct mthca_arm_request request = cq->arm[!!solicited_only];
 	uint32_t sequence = mthca_count(&cq->arm_sequence);
 	uint32_t consumed = mthca_count(&cq->consumed);
+
+	if (unlikely(cq->status->stopped))
+		return mthca_refuse_stopped(ibcq->context);
 
 	write_arm_record(cq->arm_record.words, consumed,
 			 request.record | FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence));

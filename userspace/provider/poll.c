@@ -207,6 +207,8 @@ static MTHCA_OUT_OF_LINE int poll_rest(struct mthca_cq *cq, int max,
 		done++;
 		wc++;
 	}
+	if (!done && err == ENOENT && mthca_cq_has_ended(cq))
+		err = mthca_refuse_stopped(cq->verbs.cq.context);
 
 	mthca_cq_end_poll(cq, cq->variant);
 	return !done && err == EIO ? -EIO : done;

@@ -37,9 +37,11 @@ static inline ALWAYS_INLINE int step(struct mthca_cq *cq, bool first)
 	struct mthca_qp *qp;
 
 	if (unlikely(!mthca_cqe_is_ready(cqe))) {
+		bool ended = mthca_cq_has_ended(cq);
+
 		if (first)
 			mthca_cq_unlock(cq, cq->variant);
-		return ENOENT;
+		return ended ? mthca_refuse_stopped(ibcq->context) : ENOENT;
 	}
 
 	mthca_read_barrier();

@@ -262,12 +262,22 @@ int mthca_refuse_recv(struct mthca_wq *wq, struct ibv_recv_wr *wr,
 	return EINVAL;
 }
 
+static inline int post_with(mthca_recv_fn *post, struct mthca_wq *wq,
+			    struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (unlikely(wq->status->stopped)) {
+		*bad_wr = wr;
+		return mthca_refuse_stopped(wq->context);
+	}
+	return post(wq, wr, bad_wr);
+}
+
 int mthca_qp_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
 		       struct ibv_recv_wr **bad_wr)
 {
 	struct mthca_qp *qp = mthca_qp_of(ibqp);
 
-	return qp->post_recv(&qp->rq, wr, bad_wr);
+	return post_with(qp->post_recv, &qp->rq, wr, bad_wr);
 }
 
 int mthca_srq_post_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
@@ -275,5 +285,5 @@ int mthca_srq_post_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 {
 	struct mthca_srq *srq = mthca_srq_of(ibsrq);
 
-	return srq->post(&srq->wq, wr, bad_wr);
+	return post_with(srq->post, &srq->wq, wr, bad_wr);
 }

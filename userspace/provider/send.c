@@ -303,5 +303,11 @@ int mthca_refuse_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 int mthca_qp_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
 		       struct ibv_send_wr **bad_wr)
 {
-	return mthca_qp_of(ibqp)->post_send(ibqp, wr, bad_wr);
+	struct mthca_qp *qp = mthca_qp_of(ibqp);
+
+	if (unlikely(qp->sq.status->stopped)) {
+		*bad_wr = wr;
+		return mthca_refuse_stopped(ibqp->context);
+	}
+	return qp->post_send(ibqp, wr, bad_wr);
 }

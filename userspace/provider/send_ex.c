@@ -318,6 +318,8 @@ static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 	unsigned int variant = sq->variant;
 	int err = qp->draft.state.err;
 
+	if (unlikely(sq->status->stopped))
+		err = mthca_refuse_stopped(sq->context);
 	if (unlikely(!err && ((qp->draft.state.flags & SET_REQUIRED) || !qp->may_send)))
 		err = mthca_refuse(sq->context, EINVAL, "%s",
 				   qp->may_send ? "the last request lacks a setter" :
@@ -347,7 +349,7 @@ static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int varia
 	struct mthca_link link = mthca_widen(state->link);
 
 	if (unlikely((state->flags & (DRAFT_LONE | SET_REQUIRED)) != DRAFT_LONE) ||
-	    unlikely(!qp->may_send))
+	    unlikely(!qp->may_send) || unlikely(qp->sq.status->stopped))
 		return complete_any(qp);
 
 	link.size &= MTHCA_LINK_UNITS;

@@ -42,6 +42,7 @@ int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
 	}
 
 	wq->context = &ctx->verbs.context;
+	wq->status = ctx->status;
 	wq->doorbell = ctx->uar + (type == MTHCA_RECORD_SQ ? MTHCA_UAR_SEND :
 							     MTHCA_UAR_RECV);
 	mthca_wq_rewind(wq);

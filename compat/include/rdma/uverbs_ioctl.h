@@ -4,6 +4,7 @@
 #define MTHCA_COMPAT_RDMA_UVERBS_IOCTL_H
 
 #include_next <rdma/uverbs_ioctl.h>
+#include <linux/mm.h>
 #include <linux/uaccess.h>
 
 #include "compat_ipoib.h"
@@ -13,6 +14,13 @@
 /* Before Linux 6.17, a device always starts in the first network namespace. */
 #ifndef ib_alloc_device_with_net
 #define ib_alloc_device_with_net(type, member, net)	((void)(net), ib_alloc_device(type, member))
+#endif
+
+#ifndef MTHCA_HAVE_VM_FLAGS_MOD
+static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, unsigned long clear)
+{
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+}
 #endif
 
 #ifndef ib_copy_validate_udata_in

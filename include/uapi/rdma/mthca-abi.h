@@ -75,7 +75,13 @@ struct mthca_create_qp {
 	__u32 rq_db_index;
 };
 
-/* The ioctl methods and attributes that let processes share a context. */
+/* The start of a context's read-only status page. The rest of the page is zero. */
+struct mthca_status_page {
+	__u32 stopped;		/* not 0, for good, once the card completes nothing more */
+	__u32 reserved;
+};
+
+/* The driver's own ioctl methods and attributes. */
 #define MTHCA_IOCTL_FIRST_ID	0x1000
 
 /* Of UVERBS_METHOD_QUERY_CONTEXT */
@@ -93,11 +99,13 @@ enum mthca_query_pd_attrs {
 	MTHCA_ATTR_QUERY_PD_RESP,		/* mthca_alloc_pd_resp */
 };
 
-/* Of UVERBS_OBJECT_DEVICE: makes a page the next of a group of doorbell records. */
+/* Of UVERBS_OBJECT_DEVICE */
 enum mthca_device_methods {
 	MTHCA_METHOD_ADD_DB_PAGE = MTHCA_IOCTL_FIRST_ID,
+	MTHCA_METHOD_QUERY_STATUS_PAGE,
 };
 
+/* Makes a page the next of a group of doorbell records. */
 enum mthca_add_db_page_attrs {
 	MTHCA_ATTR_ADD_DB_PAGE_ADDR = MTHCA_IOCTL_FIRST_ID,	/* __u64 */
 	MTHCA_ATTR_ADD_DB_PAGE_FLAGS,
@@ -106,6 +114,10 @@ enum mthca_add_db_page_attrs {
 
 enum mthca_db_page_flags {
 	MTHCA_DB_PAGE_HIGH = 1 << 0,		/* the group that grows downward */
+};
+
+enum mthca_query_status_page_attrs {
+	MTHCA_ATTR_QUERY_STATUS_PAGE_OFFSET = MTHCA_IOCTL_FIRST_ID,	/* __u64, for mmap() */
 };
 
 /* The kernel always has this macro, and a program has it from <assert.h>. */
@@ -160,6 +172,10 @@ MTHCA_ABI_FIELD(mthca_create_qp, sq_db_page, 8);
 MTHCA_ABI_FIELD(mthca_create_qp, rq_db_page, 16);
 MTHCA_ABI_FIELD(mthca_create_qp, sq_db_index, 24);
 MTHCA_ABI_FIELD(mthca_create_qp, rq_db_index, 28);
+
+MTHCA_ABI_SIZE(mthca_status_page, 8);
+MTHCA_ABI_FIELD(mthca_status_page, stopped, 0);
+MTHCA_ABI_FIELD(mthca_status_page, reserved, 4);
 
 #undef MTHCA_ABI_SIZE
 #undef MTHCA_ABI_FIELD

@@ -38,6 +38,7 @@ const struct verb_info verbs[VERBS] = {
 	[QUERY_CONTEXT] = { "query_context", 0, 8, PRIVATE(alloc_ucontext_resp) },
 	[QUERY_PD] = { "query_pd", 0, 12, PRIVATE(alloc_pd_resp) },
 	[ADD_DB_PAGE] = { "add_db_page", 0, 20, sizeof(uint32_t) },
+	[QUERY_STATUS_PAGE] = { "query_status_page", 0, 8, sizeof(uint64_t) },
 	PLAIN(QUERY_PORT, query_port),
 	PLAIN(QUERY_SRQ, query_srq),
 	PLAIN(QUERY_QP, query_qp),
@@ -233,6 +234,12 @@ static void db_page_method(union method *method, struct call *call)
 	add_output(method, OWN_ID + 2, &call->reply, verbs[ADD_DB_PAGE].reply_size);
 }
 
+static void status_page_method(union method *method, struct call *call)
+{
+	begin(method, UVERBS_OBJECT_DEVICE, OWN_ID + 1);
+	add_output(method, OWN_ID, &call->reply, verbs[QUERY_STATUS_PAGE].reply_size);
+}
+
 static void invoke_method(union method *method, struct call *call)
 {
 	const struct verb_info *info = &verbs[call->verb];
@@ -249,7 +256,7 @@ static int by_ioctl(struct call *call)
 		[GET_CONTEXT] = context_method, [REG_DMABUF] = dmabuf_method,
 		[CREATE_CQ] = cq_method, [CREATE_SRQ] = srq_method, [CREATE_QP] = qp_method,
 		[QUERY_CONTEXT] = query_context_method, [QUERY_PD] = query_pd_method,
-		[ADD_DB_PAGE] = db_page_method,
+		[ADD_DB_PAGE] = db_page_method, [QUERY_STATUS_PAGE] = status_page_method,
 	};
 	bool own = call->route == BY_METHOD && methods[call->verb];
 	bool creates = own && call->verb < QUERY_CONTEXT;

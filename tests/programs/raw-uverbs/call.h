@@ -19,7 +19,7 @@ enum verb {
 	CREATE_SRQ, MODIFY_SRQ, QUERY_SRQ, DESTROY_SRQ,
 	CREATE_QP, MODIFY_QP, QUERY_QP, DESTROY_QP,
 	ATTACH_MCAST, DETACH_MCAST,
-	QUERY_CONTEXT, QUERY_PD, ADD_DB_PAGE,	/* the driver's own methods */
+	QUERY_CONTEXT, QUERY_PD, ADD_DB_PAGE, QUERY_STATUS_PAGE,	/* the driver's own methods */
 	VERBS
 };
 
@@ -79,6 +79,7 @@ struct call {
 	union {
 		uint8_t bytes[sizeof(struct ib_uverbs_query_qp_resp)];
 		uint32_t handle;
+		uint64_t offset;
 		struct mthca_alloc_pd_resp query_pd;
 		struct ib_uverbs_get_context_resp context;
 		struct ib_uverbs_reg_mr_resp mr;

@@ -72,7 +72,7 @@ static enum verb any_verb(void)
 		[REG_MR] = 10, [REREG_MR] = 10, [ALLOC_MW] = 4, [CREATE_CQ] = 16, [RESIZE_CQ] = 10,
 		[CREATE_SRQ] = 12, [MODIFY_SRQ] = 6, [QUERY_SRQ] = 2, [CREATE_QP] = 16,
 		[MODIFY_QP] = 40, [QUERY_QP] = 4, [ATTACH_MCAST] = 8,
-		[QUERY_CONTEXT] = 1, [QUERY_PD] = 2, [ADD_DB_PAGE] = 3,
+		[QUERY_CONTEXT] = 1, [QUERY_PD] = 2, [ADD_DB_PAGE] = 3, [QUERY_STATUS_PAGE] = 1,
 	};
 	enum verb verb;
 

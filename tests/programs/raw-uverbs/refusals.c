@@ -2,6 +2,7 @@
 /* "What the kernel checks" in Documentation/abi.md, as a user without privileges. */
 #include <err.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "checks.h"
@@ -94,10 +95,32 @@ static void one_group_under_two_lids(struct session *own)
 	succeed(own, DESTROY_QP);
 }
 
-static void wrong_mmap(int fd, size_t length, int flags, off_t offset)
+static void wrong_mmap(int fd, size_t length, int protection, int flags, off_t offset)
 {
-	if (mmap(NULL, length, PROT_WRITE, flags, fd, offset) != MAP_FAILED || errno != EINVAL)
+	if (mmap(NULL, length, protection, flags, fd, offset) != MAP_FAILED || errno != EINVAL)
 		errx(1, "mmap of %zu bytes at %ld with flags %#x: no EINVAL", length, offset, flags);
+}
+
+static void status_page_is_read_only(struct session *own)
+{
+	struct call query = prepare(own, QUERY_STATUS_PAGE);
+	static const uint8_t zeroes[PAGE];
+	off_t offset;
+	void *page;
+
+	expect(own, &query, 0, "a good request");
+	offset = (off_t)query.reply.offset;
+	wrong_mmap(own->fd, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, offset);
+	wrong_mmap(own->fd, PAGE, PROT_READ, MAP_PRIVATE, offset);
+	wrong_mmap(own->fd, 2 * PAGE, PROT_READ, MAP_SHARED, offset);
+	wrong_mmap(own->fd, PAGE, PROT_READ, MAP_SHARED, offset + (off_t)PAGE);
+
+	page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, own->fd, offset);
+	if (page == MAP_FAILED || memcmp(page, zeroes, PAGE) != 0)
+		errx(1, "the status page cannot be mapped, or is not all zero");
+	if (!mprotect(page, PAGE, PROT_READ | PROT_WRITE))
+		errx(1, "the status page can be made writable");
+	munmap(page, PAGE);
 }
 
 void check_refusals(const long *numbers)
@@ -116,9 +139,9 @@ void check_refusals(const long *numbers)
 			wild_records(&own);
 		rings_stay(&own);
 		one_group_under_two_lids(&own);
-		wrong_mmap(own.fd, 2 * PAGE, MAP_SHARED, 0);
-		wrong_mmap(own.fd, PAGE, MAP_PRIVATE, 0);
-		wrong_mmap(own.fd, PAGE, MAP_SHARED, PAGE);
+		wrong_mmap(own.fd, 2 * PAGE, PROT_WRITE, MAP_SHARED, 0);
+		wrong_mmap(own.fd, PAGE, PROT_WRITE, MAP_PRIVATE, 0);
+		status_page_is_read_only(&own);
 		close_session(&other);
 		close_session(&own);
 	}

@@ -59,6 +59,7 @@ struct fake {
 	bool other_release;	/* libibverbs lays out struct verbs_qp differently */
 	bool port_attr_has_room;	/* it is libibverbs' own struct ibv_port_attr */
 	uint8_t *uar;
+	uint32_t *stopped;	/* the first word of the status page */
 	struct verbs_context_ops ops;
 	unsigned int live;		/* objects, and ranges kept from fork() */
 	unsigned int errors_logged;
@@ -66,6 +67,7 @@ struct fake {
 	char reason[200];		/* the latest debug message */
 
 	/* For tests to change. */
+	bool lacks_status_page;
 	unsigned int cap_flags;
 	uint8_t port_speed;
 	uint32_t next_qpn;

@@ -3,8 +3,10 @@
 #include <config.h>
 
 #include <string.h>
+#include <unistd.h>
 
 #include <ccan/minmax.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mthca-abi.h>
 #include <util/util.h>
 
@@ -136,7 +138,7 @@ int ibv_cmd_get_context(struct verbs_context *context,
 	return ACCEPT(cmd, cmd_size);
 }
 
-/* Like the stock driver, it has no ioctl methods of its own, unless a test asks. */
+/* Like the stock driver, it cannot share a context, unless a test asks. */
 int execute_ioctl(struct ibv_context *context, struct ibv_command_buffer *cmd)
 {
 	size_t size = (cmd->next_attr - cmd->hdr.attrs) * sizeof(*cmd->next_attr);
@@ -145,6 +147,12 @@ int execute_ioctl(struct ibv_context *context, struct ibv_command_buffer *cmd)
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr): as the ABI defines it */
 		*(uint32_t *)(uintptr_t)cmd->next_attr[-1].data = fake.record_page;
 		return 0;
+	}
+	if (!fake.lacks_status_page && cmd->hdr.object_id == UVERBS_OBJECT_DEVICE &&
+	    cmd->hdr.method_id == MTHCA_METHOD_QUERY_STATUS_PAGE) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): as the ABI defines it */
+		*(uint64_t *)(uintptr_t)cmd->next_attr[-1].data = getpagesize();
+		return fake_call();
 	}
 	return accept_request(cmd->hdr.attrs, 0, size) ?: EPROTONOSUPPORT;
 }

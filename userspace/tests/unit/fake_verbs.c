@@ -9,6 +9,9 @@
 #include "fake.h"
 #include "golden.h"
 
+/* The UAR, and then the status page */
+#define FILE_SIZE (2L * getpagesize())
+
 struct fake fake;
 
 static const struct verbs_device_ops *provider;
@@ -37,7 +40,7 @@ void fake_reset(bool memfree)
 static void release_device(void)
 {
 	provider->uninit_device(device);
-	munmap(fake.uar, getpagesize());
+	munmap(fake.uar, FILE_SIZE);
 	close(uar_fd);
 }
 
@@ -54,10 +57,10 @@ struct ibv_context *fake_open(void)
 	CHECK(device);
 
 	uar_fd = memfd_create("uar", 0);
-	CHECK(uar_fd >= 0 && !ftruncate(uar_fd, getpagesize()));
-	fake.uar = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
-			uar_fd, 0);
+	CHECK(uar_fd >= 0 && !ftruncate(uar_fd, FILE_SIZE));
+	fake.uar = mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, uar_fd, 0);
 	CHECK(fake.uar != MAP_FAILED);
+	fake.stopped = (void *)fake.uar + getpagesize();
 
 	context = provider->alloc_context(&device->device, uar_fd, NULL);
 	if (context)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* User contexts and protection domains. */
+#include <linux/highmem.h>
+#include <linux/mm.h>
+
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/fast_reg/fast_reg.h"
@@ -10,6 +13,46 @@ struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca
 		.qp_tab_size = hca->sizes.num_qp,
 		.uarc_size = hca->mode->uarc_size,
 	};
+}
+
+static void mthca_mark_stopped(struct mthca_ucontext *context)
+{
+	struct mthca_status_page *status = page_address(context->status);
+
+	/* A process that sees this must also see the card's last completions. */
+	smp_store_release(&status->stopped, 1);
+	flush_dcache_page(context->status);
+}
+
+/* For a dead card. Polling never enters the kernel, so nothing else would tell a process. */
+void mthca_mark_contexts_stopped(struct mthca_dev *dev)
+{
+	struct mthca_ucontext *context;
+	unsigned long index;
+
+	xa_lock(&dev->contexts);
+	xa_for_each(&dev->contexts, index, context)
+		mthca_mark_stopped(context);
+	xa_unlock(&dev->contexts);
+}
+
+static int mthca_status_create(struct mthca_dev *dev, struct mthca_ucontext *context)
+{
+	int err;
+
+	context->status = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	if (!context->status)
+		return -ENOMEM;
+	err = xa_insert(&dev->contexts, context->uar.index, context, GFP_KERNEL);
+	if (err) {
+		put_page(context->status);
+		return err;
+	}
+
+	/* The card may have died just before the context could be found. */
+	if (mthca_is_flushing(dev))
+		mthca_mark_stopped(context);
+	return 0;
 }
 
 int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
@@ -34,30 +77,60 @@ int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	err = mthca_uar_alloc(hca, &context->uar);
 	if (err)
 		return mthca_refuse(ibcontext->device, err, "alloc_ucontext: no free UAR\n");
+	err = mthca_status_create(hca_to_dev(hca), context);
+	if (err) {
+		mthca_uar_free(hca, &context->uar);
+		return err;
+	}
 	mthca_offer_count_contexts(hca_to_dev(hca), 1);
 	return 0;
 }
 
 void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext)
 {
-	mthca_offer_count_contexts(to_mthca_dev(ibcontext->device), -1);
-	mthca_uar_free(to_hca(ibcontext->device), &to_mthca_ucontext(ibcontext)->uar);
+	struct mthca_ucontext *context = to_mthca_ucontext(ibcontext);
+	struct mthca_dev *dev = to_mthca_dev(ibcontext->device);
+
+	mthca_offer_count_contexts(dev, -1);
+	xa_erase(&dev->contexts, context->uar.index);
+	put_page(context->status);
+	mthca_uar_free(&dev->hca, &context->uar);
 }
 
-/* The RDMA core revokes the doorbell mappings by itself, but only if this operation exists. */
+/* By now the RDMA core has destroyed the context's queues, and revoked its doorbells. */
 void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext)
 {
+	mthca_mark_stopped(to_mthca_ucontext(ibcontext));
+}
+
+/*
+ * Each mapping holds a reference, so the page outlives the context and the module. One
+ * that the core revokes would give SIGBUS to a child that is forked afterwards.
+ */
+static int mthca_mmap_status(struct mthca_ucontext *context, struct vm_area_struct *vma)
+{
+	if (vma_pages(vma) != 1 || (vma->vm_flags & (VM_SHARED | VM_WRITE)) != VM_SHARED)
+		return mthca_refuse(context->ibcontext.device, -EINVAL,
+				    "mmap: the status is one page, shared and read-only\n");
+	vm_flags_mod(vma, VM_DONTEXPAND, VM_MAYWRITE);
+	return vm_insert_page(vma, vma->vm_start, context->status);
 }
 
 int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 {
 	resource_size_t uars = pci_resource_start(to_hca(ibcontext->device)->pdev, MTHCA_BAR_UAR);
+	struct mthca_ucontext *context = to_mthca_ucontext(ibcontext);
 
-	if (vma->vm_pgoff)
-		return mthca_refuse(ibcontext->device, -EINVAL, "mmap: the offset must be 0\n");
-	return rdma_user_mmap_io(ibcontext, vma,
-				 (uars >> PAGE_SHIFT) + to_mthca_ucontext(ibcontext)->uar.index,
-				 PAGE_SIZE, pgprot_noncached(vma->vm_page_prot), NULL);
+	switch (vma->vm_pgoff) {
+	case MTHCA_MMAP_UAR:
+		return rdma_user_mmap_io(ibcontext, vma, (uars >> PAGE_SHIFT) + context->uar.index,
+					 PAGE_SIZE, pgprot_noncached(vma->vm_page_prot), NULL);
+	case MTHCA_MMAP_STATUS:
+		return mthca_mmap_status(context, vma);
+	default:
+		return mthca_refuse(ibcontext->device, -EINVAL, "mmap: there is no page %lu\n",
+				    vma->vm_pgoff);
+	}
 }
 
 /* A global key lets any peer of the PD's QPs read and write all of the host's memory. */

@@ -7,9 +7,16 @@
 
 #include "verbs/device.h"
 
+/* What a context can map, by offset in pages */
+enum mthca_mmap_page {
+	MTHCA_MMAP_UAR,
+	MTHCA_MMAP_STATUS,
+};
+
 struct mthca_ucontext {
 	struct ib_ucontext ibcontext;
 	struct mthca_uar uar;
+	struct page *status;		/* holds a struct mthca_status_page */
 	struct mutex lock;		/* protects regions, and each one's queues and claimable */
 	struct xarray regions;		/* by MPT index */
 	bool warned_short_request;
@@ -43,6 +50,7 @@ struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca
 int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata);
 void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext);
 void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext);
+void mthca_mark_contexts_stopped(struct mthca_dev *dev);
 int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
 int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);

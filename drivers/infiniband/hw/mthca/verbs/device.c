@@ -250,6 +250,7 @@ void mthca_dev_init(struct mthca_dev *dev)
 	xa_init(&dev->qps);
 	xa_init(&dev->cqs);
 	xa_init(&dev->srqs);
+	xa_init(&dev->contexts);
 	mutex_init(&dev->objects_lock);
 	mutex_init(&dev->desc_lock);
 	mutex_init(&dev->trap_lock);

@@ -33,6 +33,7 @@ struct mthca_dev {
 	struct mutex objects_lock;	/* keeps notify_work from objects that are leaving those */
 	struct work_struct notify_work;
 	unsigned long overflowed_eqs;
+	struct xarray contexts;		/* by UAR index */
 	bool flushing;			/* the card is dead, and none of its QPs moves data */
 	bool kernel_cq_failed;
 

@@ -264,6 +264,22 @@ static void mthca_report_last_wqes(struct mthca_dev *dev)
 	}
 }
 
+/* Armed or not, since a process may be arming a CQ without having seen the card die. */
+static void mthca_wake_processes(struct mthca_dev *dev)
+{
+	unsigned long index;
+	struct mthca_cq *cq;
+
+	guard(mutex)(&dev->objects_lock);
+	xa_for_each(&dev->cqs, index, cq) {
+		if (!cq->owner || !cq->work_queues)
+			continue;
+		mthca_eq_enter_handler(cq->eq);
+		mthca_cq_notify(cq);
+		mthca_eq_leave_handler(cq->eq);
+	}
+}
+
 static void mthca_begin_flushing(struct mthca_dev *dev)
 {
 	unsigned long index;
@@ -279,6 +295,8 @@ static void mthca_begin_flushing(struct mthca_dev *dev)
 	smp_store_release(&dev->flushing, true);
 	/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
 	kick_all_cpus_sync();
+	mthca_mark_contexts_stopped(dev);
+	mthca_wake_processes(dev);
 	mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What processes need in order to share a context, through ibv_import_device(). */
+/* The driver's own ioctl methods. Most let processes share a context, by ibv_import_device(). */
 #include "verbs/context.h"
 #include "verbs/device.h"
 
@@ -72,8 +72,22 @@ DECLARE_UVERBS_NAMED_METHOD(MTHCA_METHOD_ADD_DB_PAGE,
 			    UVERBS_ATTR_PTR_OUT(MTHCA_ATTR_ADD_DB_PAGE_NUMBER,
 						UVERBS_ATTR_TYPE(u32), UA_MANDATORY));
 
+/* A provider cannot just try the offset, as the stock driver maps the UAR at any. */
+static int UVERBS_HANDLER(MTHCA_METHOD_QUERY_STATUS_PAGE)(struct uverbs_attr_bundle *attrs)
+{
+	u64 offset = MTHCA_MMAP_STATUS * PAGE_SIZE;
+
+	return uverbs_copy_to_struct_or_zero(attrs, MTHCA_ATTR_QUERY_STATUS_PAGE_OFFSET, &offset,
+					     sizeof(offset));
+}
+
+DECLARE_UVERBS_NAMED_METHOD(MTHCA_METHOD_QUERY_STATUS_PAGE,
+			    UVERBS_ATTR_PTR_OUT(MTHCA_ATTR_QUERY_STATUS_PAGE_OFFSET,
+						UVERBS_ATTR_TYPE(u64), UA_MANDATORY));
+
 ADD_UVERBS_METHODS(mthca_device_methods, UVERBS_OBJECT_DEVICE,
-		   &UVERBS_METHOD(MTHCA_METHOD_ADD_DB_PAGE));
+		   &UVERBS_METHOD(MTHCA_METHOD_ADD_DB_PAGE),
+		   &UVERBS_METHOD(MTHCA_METHOD_QUERY_STATUS_PAGE));
 
 static const struct uapi_definition mthca_import_uapi[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &mthca_query_context),

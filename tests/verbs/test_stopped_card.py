@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A program that only polls and posts learns that its card has stopped."""
+
+from contextlib import contextmanager
+
+import pytest
+
+import faults
+from fabric import eventually
+
+pytestmark = pytest.mark.guests(cpus=1, bring_up=False)
+
+
+@contextmanager
+def program_is_told(node):
+    job = node.start(["outlive-card"])
+    eventually(lambda: "ready" in job.stdout or job.ended.is_set())
+    assert not job.ended.is_set(), job.stdout + job.stderr
+    yield
+    node.wait(job, faults.PROMPTLY)
+
+
+def running_card(node):
+    node.run("modprobe -a ib_mthca ib_uverbs")
+    eventually(lambda: not node.run("ibv_devinfo", check=False).status)
+    return faults.Card(node)
+
+
+CARDS = ["arbel", pytest.param("tavor", marks=pytest.mark.full),
+         pytest.param("arbel", id="32-bit", marks=[
+             pytest.mark.full, pytest.mark.guests(system="debian12-i386")])]
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize("fault", [
+    faults.function_reset, faults.unbind, faults.surprise_removal])
+def test_told_of(node, card, fault):
+    hca = running_card(node)
+    with program_is_told(node):
+        fault(hca)
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_told_of_a_card_that_stays_dead(node, card):
+    hca = running_card(node)
+    with hca.kept_dead(), hca.restarting("parity") as log:
+        with program_is_told(node):
+            hca.die()
+        log.wait("not resetting the card")
+        hca.devlink("recover")
