@@ -189,6 +189,20 @@ def datagram_families(limits):
     yield Family("fill_group")
 
 
+def post_families():
+    send, read, fetch_add, inline = 2, 4, 6, 8
+    usual = dict(type=Type.RC, state=State.RTS, opcode=send, flags=0,
+                 entries=1, length=8)
+    yield Family("post_send", usual, state=range(State.RTS), flags=bits())
+    yield Family("post_send", usual | dict(type=Type.UC), opcode=range(7))
+    for opcode in read, fetch_add:
+        yield Family("post_send", usual | dict(opcode=opcode), flags=[inline],
+                     entries=[0, 2], length=[4])
+    yield Family("post_send", usual | dict(flags=inline, entries=0),
+                 opcode=range(7))
+    yield Family("post_recv", dict(state=State.RTS), state=range(State.RTS))
+
+
 # None of these is what a QP has before the transition under test.
 ATTRIBUTES = {
     Mask.SQD_NOTIFY: dict(notify=1),
@@ -232,6 +246,7 @@ def attribute_edges(limits):
     numbers = around(1 << 24) + U32
     pkeys = around(limits["max_pkeys"], 128) + U16
     timers = [31, 32, *U8]
+    retries = [7, 8, 13, 20, *U8]
     path = path_edges(limits)
     return dict(
         path, **{f"alt_{name}": values for name, values in path.items()},
@@ -239,7 +254,7 @@ def attribute_edges(limits):
         qp_access_flags=[*range(16), *bits()], pkey_index=pkeys,
         alt_pkey_index=pkeys, port_num=PORTS, alt_port_num=PORTS, qkey=U32,
         path_mtu=range(7), timeout=timers, alt_timeout=timers,
-        min_rnr_timer=timers, retry_cnt=[7, 8, *U8], rnr_retry=[7, 8, *U8],
+        min_rnr_timer=timers, retry_cnt=retries, rnr_retry=retries,
         rq_psn=numbers, sq_psn=numbers, dest_qp_num=numbers,
         max_rd_atomic=around(1, 3, limits["max_qp_init_rd_atom"]) + U8,
         max_dest_rd_atomic=around(1, limits["max_qp_rd_atom"]) + U8,
@@ -306,7 +321,7 @@ def cases(limits, rng, mixtures):
     """Each edge alone, then so many cases with several at once."""
     others = [*device_families(limits), *memory_families(),
               *cq_families(limits), *queue_families(limits),
-              *datagram_families(limits)]
+              *datagram_families(limits), *post_families()]
     found = [case for family in [*others, *modify_families(limits)]
              for case in family.one_at_a_time()]
     for _ in range(mixtures // 2):

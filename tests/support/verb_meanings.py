@@ -9,8 +9,8 @@ from verb_cases import AREA, Access, Mask, Rereg, State, Type
 # These allow something and demand nothing: huge pages, and the optional range.
 HINTS = int(Access.HUGETLB) | 0x3ff << 20
 REGION_FLAGS = 0x3f | HINTS
-# rdma-core's own tests give every RC QP these rights, on any device.
-FLUSH_RIGHTS = 3 << 8
+SRQ_RESIZE, SRQ_LIMIT = 1, 2
+MIG_ARMED = 2
 
 # Any other bit must be refused.
 KNOWN_FLAGS = {
@@ -24,12 +24,13 @@ KNOWN_FLAGS = {
     "create_cq_ex": dict(comp_mask=3, flags=1, wc_flags=0x7f),
     "create_qp_ex": dict(comp_mask=0x45, flags=0, send_ops=0x7f),
     "create_srq_ex": dict(comp_mask=3),
-    "modify_srq": dict(mask=2),
-    "modify_qp": dict(mask=sum(Mask) - Mask.CAP,
-                      qp_access_flags=REGION_FLAGS | Access.ON_DEMAND
-                      | FLUSH_RIGHTS),
+    "modify_srq": dict(mask=~SRQ_RESIZE),
+    "modify_qp": dict(mask=sum(Mask) - Mask.CAP),
 }
-WRAPPING = dict(rq_psn=0xffffff, sq_psn=0xffffff, path_bits=0x7f)
+# Of these only the low bits count.
+WRAPPING = dict(rq_psn=0xffffff, sq_psn=0xffffff, dest_qp_num=0xffffff,
+                path_bits=0x7f, sl=0xf, flow=0xfffff, timeout=0x1f,
+                min_rnr_timer=0x1f, retry_cnt=7, rnr_retry=7)
 LOCAL_RIGHTS = dict(local_write=Access.LOCAL_WRITE)
 REMOTE_RIGHTS = dict(remote_write=Access.REMOTE_WRITE, atomic=Access.ATOMIC,
                      remote_read=Access.REMOTE_READ)
@@ -113,7 +114,7 @@ def create_srq(case, answer):
 
 
 def modify_srq(case, answer):
-    armed = answer["status"] == "ok" and case["mask"]
+    armed = answer["status"] == "ok" and case["mask"] & SRQ_LIMIT
     yield "limit", case["limit"] if armed else 0
     yield "max_wr", answer["posted"]
 
@@ -122,10 +123,17 @@ def create_ah(case, answer):
     if "dlid" not in case and case["port"] == 1:
         yield "received", 1
     if answer["received"]:
-        yield "sl", case["sl"]
+        yield "sl", as_kept(case, "sl")
         yield "is_global", int(bool(case["is_global"]))
         for name in {"flow", "tclass", "hops"} & answer.keys():
-            yield name, case[name]
+            yield name, as_kept(case, name)
+
+
+def post_send(case, answer):
+    yield "completion", 0
+
+
+post_recv = post_send
 
 
 def attach_mcast(case, answer):
@@ -138,11 +146,12 @@ def attach_mcast(case, answer):
 
 def as_kept(case, name):
     attribute = name.removeprefix("alt_")
+    value = case[name] & WRAPPING.get(attribute, -1)
     if attribute in ("flow", "sgid", "hops", "tclass", "dgid"):
-        return case[name] * bool(case[name.replace(attribute, "is_global")])
+        return value * bool(case[name.replace(attribute, "is_global")])
     if attribute == "is_global":
-        return int(bool(case[name]))
-    return case[name] & WRAPPING.get(attribute, -1)
+        return int(bool(value))
+    return min(value, MIG_ARMED) if name == "path_mig_state" else value
 
 
 def modify_qp(case, answer):

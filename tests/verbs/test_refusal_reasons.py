@@ -19,9 +19,8 @@ def kernel_reasons(node, cases):
 
 def test_the_driver_says_why(node):
     said = kernel_reasons(node, "modify.refuses.*")
-    for reason in ("timeout is 32, but can be 0 to 31",
-                   "path_mtu is 6, but can be 1 to 4",
-                   "service level 16 is above 15"):
+    for reason in ("max_dest_rd_atomic is 255, but can be 0 to 4",
+                   "path_mtu is 6, but can be 1 to 4"):
         assert reason in said
 
 

@@ -10,6 +10,9 @@
 #define LANE_MBPS 2500
 #define SPEED_SDR 1
 
+/* No rate of verbs, but stock passes it on, and all firmware has this code. */
+#define CARDS_SLOW_RATE 1
+
 /* Tavor mode: a place in registered memory from which the card reads a vector. */
 struct mthca_av_home {
 	struct mthca_av_home *next_free;
@@ -138,13 +141,9 @@ static int choose_rate(struct mthca_context *ctx,
 	unsigned int wanted;
 	int err;
 
-	*rate = MTHCA_RATE_FULL;
-	if (attr->static_rate == IBV_RATE_MAX)
-		return 0;
+	*rate = attr->static_rate == CARDS_SLOW_RATE ? CARDS_SLOW_RATE : MTHCA_RATE_FULL;
 	if (mbps < LANE_MBPS)
-		return mthca_refuse(&ctx->verbs.context, EINVAL,
-				    "static_rate %u is no rate",
-				    attr->static_rate);
+		return 0;
 
 	/* This call passes the structure's size, which differs between releases. */
 	err = ibv_query_port(&ctx->verbs.context, attr->port_num, &port);
@@ -169,11 +168,6 @@ static int choose_rate(struct mthca_context *ctx,
 	return 0;
 }
 
-static bool fits(unsigned long field, uint32_t value)
-{
-	return value <= FIELD_GET(field, field);
-}
-
 static int check_route(struct mthca_context *ctx, const struct ibv_ah_attr *attr)
 {
 	struct ibv_context *ibctx = &ctx->verbs.context;
@@ -181,20 +175,13 @@ static int check_route(struct mthca_context *ctx, const struct ibv_ah_attr *attr
 	if (!attr->port_num || attr->port_num > ctx->limits.phys_port_cnt)
 		return mthca_refuse(ibctx, EINVAL, "there is no port %u",
 				    attr->port_num);
-	if (!fits(MTHCA_AV_SL, attr->sl))
-		return mthca_refuse(ibctx, EINVAL, "sl %u is too wide", attr->sl);
-	if (!fits(MTHCA_AV_PATH_BITS, attr->src_path_bits))
-		return mthca_refuse(ibctx, EINVAL, "src_path_bits %#x is too wide",
-				    attr->src_path_bits);
 	if (attr->is_global && attr->grh.sgid_index >= GIDS_PER_PORT)
 		return mthca_refuse(ibctx, EINVAL, "there is no GID of index %u",
 				    attr->grh.sgid_index);
-	if (attr->is_global && !fits(MTHCA_AV_FLOW_LABEL, attr->grh.flow_label))
-		return mthca_refuse(ibctx, EINVAL, "flow_label %#x is too wide",
-				    attr->grh.flow_label);
 	return 0;
 }
 
+/* A value that is too wide for its field keeps its low bits. */
 static void encode(struct mthca_av *av, const struct ibv_ah_attr *attr,
 		   uint32_t pdn, enum mthca_rate rate)
 {
@@ -242,7 +229,11 @@ struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
 		return NULL;
 
 	encode(&ah->av, attr, pd->number, rate);
-	err = ctx->mode == MTHCA_MEMFREE ? 0 : house_vector(pd->base, ah);
+	/* Such a handle needs nothing more of its PD, which may be freed first. */
+	if (ctx->mode == MTHCA_MEMFREE)
+		return &ah->ibv;
+
+	err = house_vector(pd->base, ah);
 	if (err) {
 		free(ah);
 		return mthca_fail(err);
@@ -257,9 +248,10 @@ int mthca_ah_destroy(struct ibv_ah *ibah)
 	struct mthca_pd *pd = mthca_pd_of(ibah->pd);
 	struct mthca_ah *ah = mthca_ah_of(ibah);
 
-	if (ah->home)
+	if (ah->home) {
 		put_home(pd->base, ah->home);
-	mthca_pd_put(pd);
+		mthca_pd_put(pd);
+	}
 	free(ah);
 	return 0;
 }

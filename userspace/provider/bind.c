@@ -17,7 +17,7 @@ static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
 		return mthca_refuse_stopped(ibctx);
 	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) || mw->context != ibctx)
 		return mthca_refuse(ibctx, EINVAL,
-				    "binding needs an RC or UC QP in RTS, of the window's context");
+				    "binding needs an RC or UC QP out of RESET, of the window's context");
 	if (!check_comp_mask(bind->send_flags, MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE))
 		return mthca_refuse(ibctx, EINVAL, "a bind cannot have flags %#x",
 				    bind->send_flags);

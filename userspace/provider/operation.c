@@ -63,17 +63,16 @@ void mthca_qp_init_operations(struct mthca_qp *qp)
 {
 	const struct ibv_device_attr *limits = &mthca_context_of(qp->sq.context)->limits;
 	uint32_t opcodes = mthca_opcodes_of(qp->verbs.qp.qp_type);
-	unsigned int flags = MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE;
 	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
+	bool checksums = datagram && (limits->device_cap_flags & IBV_DEVICE_UD_IP_CSUM);
 
-	if (datagram && (limits->device_cap_flags & IBV_DEVICE_UD_IP_CSUM))
-		flags |= IBV_SEND_IP_CSUM;
-
+	/* Flags that verbs do not define are ignored, as with stock. */
 	for (unsigned int i = 0; i < MTHCA_OPERATIONS; i++) {
-		unsigned int valid = flags | (kinds[i].may_be_inline ? IBV_SEND_INLINE : 0);
+		unsigned int lacking = (checksums ? 0 : IBV_SEND_IP_CSUM) |
+				       (kinds[i].may_be_inline ? 0 : IBV_SEND_INLINE);
 
 		qp->operations[i] = (struct mthca_operation){
-			.bad_flags = opcodes & BIT(i) ? ~valid : ~0U,
+			.bad_flags = opcodes & BIT(i) ? lacking : ~0U,
 			.hw_opcode = kinds[i].hw_opcode,
 			.parts = kinds[i].parts,
 			.data_offset = data_offset(kinds[i].parts, datagram),
@@ -114,7 +113,7 @@ int mthca_check_operation(const struct mthca_qp *qp, unsigned int opcode,
 	if (!refused)
 		return 0;
 	*why = refused == IBV_SEND_INLINE ? "only sends and writes can be inline" :
-					    "this QP lacks one of its flags";
+					    "this QP cannot insert checksums";
 	return refused == IBV_SEND_IP_CSUM && (qp->sq.variant & MTHCA_DATAGRAM) ?
 		EOPNOTSUPP : EINVAL;
 }

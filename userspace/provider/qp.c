@@ -202,15 +202,17 @@ static struct mthca_qp *qp_new_in_table(struct mthca_pd *pd,
 }
 
 /*
- * Posting too early is an immediate error. Checking it here costs a post
- * nothing; the states that the card enters by itself all accept requests.
+ * The card knows no QP in RESET, and would drop its doorbells. Checking that here
+ * costs a post nothing. A mem-free receive has no doorbell, and works as it does with
+ * stock, but rdma-core's tests require an extended QP to refuse it.
  */
 static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
 {
-	bool may_recv = state != IBV_QPS_RESET && !qp->verbs.qp.srq;
+	bool early_recv = (qp->rq.variant & MTHCA_MEMFREE) &&
+			  !(qp->verbs.comp_mask & VERBS_QP_EX);
+	bool may_recv = (state != IBV_QPS_RESET || early_recv) && !qp->verbs.qp.srq;
 
-	qp->may_send = state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
-		       state != IBV_QPS_RTR;
+	qp->may_send = state != IBV_QPS_RESET;
 	qp->post_send = qp->may_send ? mthca_send_routine(qp->sq.variant) :
 				       mthca_refuse_send;
 	qp->post_recv = may_recv ? mthca_recv_routine(qp->rq.variant) :
@@ -308,6 +310,7 @@ struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
 		return ibqp;
 
 	mthca_qp_init_ex(mthca_qp_of(ibqp));
+	follow_state(mthca_qp_of(ibqp), IBV_QPS_RESET);
 	/* struct ibv_qp_ex has grown between releases that share a private ABI. */
 	if (!ibv_qp_to_qp_ex(ibqp)) {
 		mthca_qp_destroy(ibqp);

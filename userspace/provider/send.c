@@ -102,7 +102,9 @@ static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
 	const struct mthca_operation *operation;
 	void *data, *end;
 
-	if (!mthca_qp_takes(qp, wr->opcode, wr->send_flags))
+	/* Any request may call itself inline if it has no data. */
+	if (!mthca_qp_takes(qp, wr->opcode, wr->send_flags) &&
+	    (count || !mthca_qp_takes(qp, wr->opcode, wr->send_flags & ~IBV_SEND_INLINE)))
 		return false;
 	operation = &qp->operations[wr->opcode];
 	if (unlikely(datagram ? !wr->wr.ud.ah :
@@ -152,7 +154,7 @@ refuse(struct mthca_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
 	const char *why = "the send queue is full";
 
 	if (!qp->may_send)
-		why = "the QP has not reached RTS";
+		why = "the QP is in RESET";
 	else if (err != ENOMEM)
 		err = find_fault(qp, wr, &why);
 	verbs_debug(verbs_get_ctx(qp->sq.context), "QP %#x refuses a send: %s\n",

@@ -323,7 +323,7 @@ static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
 	if (unlikely(!err && ((qp->draft.state.flags & SET_REQUIRED) || !qp->may_send)))
 		err = mthca_refuse(sq->context, EINVAL, "%s",
 				   qp->may_send ? "the last request lacks a setter" :
-						  "the QP has not reached RTS");
+						  "the QP is in RESET");
 
 	if (left)
 		qp->draft.slot->link = qp->draft.state.link;

@@ -132,11 +132,6 @@ int mthca_srq_modify(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 	};
 	struct ibv_modify_srq cmd = {};
 
-	if (chosen.srq_limit > mthca_srq_of(ibsrq)->wq.capacity)
-		return mthca_refuse(ibsrq->context, EINVAL,
-				    "a limit of %u exceeds the size of the SRQ",
-				    chosen.srq_limit);
-
 	return ibv_cmd_modify_srq(ibsrq, &chosen, mask, &cmd, sizeof(cmd));
 }
 

@@ -16,7 +16,7 @@ struct verb {
 };
 
 extern const struct verb device_verbs[], memory_verbs[], cq_verbs[], queue_verbs[],
-	modify_verbs[], datagram_verbs[];
+	modify_verbs[], datagram_verbs[], post_verbs[];
 
 /* main.c: a case's arguments, and its results */
 bool has_arg(const char *name);

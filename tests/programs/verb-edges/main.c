@@ -72,6 +72,7 @@ static const struct verb *find_verb(const char *name)
 {
 	static const struct verb *const tables[] = {
 		device_verbs, memory_verbs, cq_verbs, queue_verbs, modify_verbs, datagram_verbs,
+		post_verbs,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -124,11 +124,6 @@ static void report_rights(const struct view *view, struct ibv_mr *scratch)
 	check_ok(ibv_destroy_qp(prober.qp));
 }
 
-static uint64_t base(uint64_t iova, unsigned int access)
-{
-	return access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
-}
-
 static void reg_mr(void)
 {
 	uint8_t *area = map_area(arg("writable")), *start = area + arg("offset");
@@ -136,7 +131,7 @@ static void reg_mr(void)
 	struct ibv_mr *mr;
 
 	if (makes(mr, ibv_reg_mr_iova2(bench.pd, start, arg("length"), iova, arg("access")))) {
-		struct view view = { start, base(iova, arg("access")), arg("length"), mr->lkey };
+		struct view view = { start, iova, arg("length"), mr->lkey };
 
 		report_rights(&view, bench.mr);
 		check_ok(ibv_dereg_mr(mr));
@@ -159,8 +154,7 @@ static void rereg_mr(void)
 		flags = 0;
 	view = (struct view){
 		.host = mr->addr, .length = mr->length, .key = mr->lkey,
-		.iova = base((uintptr_t)mr->addr,
-			     arg(flags & IBV_REREG_MR_CHANGE_ACCESS ? "access" : "old_access")),
+		.iova = (uintptr_t)mr->addr,
 	};
 	report_rights(&view, flags & IBV_REREG_MR_CHANGE_PD ? scratch : bench.mr);
 	check_ok(ibv_dereg_mr(mr));
@@ -188,7 +182,7 @@ static void bind_and_report(struct ibv_mw *mw, struct ibv_mr *mr)
 
 	if (succeeds("post", ibv_bind_mw(prober.qp, mw, &bind))) {
 		struct view view = {
-			start, base((uintptr_t)start, arg("access")), arg("length"), mw->rkey,
+			start, (uintptr_t)start, arg("length"), mw->rkey,
 		};
 		bool bound = next_completion(bench.cq).status == IBV_WC_SUCCESS;
 

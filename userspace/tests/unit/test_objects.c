@@ -73,19 +73,26 @@ TEST(requests_beyond_the_limits)
 
 TEST(bad_address_handles)
 {
-	struct ibv_ah_attr attrs[7];
+	struct ibv_ah_attr attrs[3];
 
 	for (size_t i = 0; i < ARRAY_SIZE(attrs); i++)
 		attrs[i] = golden_ah_attr(true);
 	attrs[0].port_num = 0;
 	attrs[1].port_num = 3;
-	attrs[2].sl = 16;
-	attrs[3].src_path_bits = 128;
-	attrs[4].static_rate = 1;
-	attrs[5].grh.sgid_index = 32;
-	attrs[6].grh.flow_label = 1 << 20;
+	attrs[2].grh.sgid_index = 32;
 	for (size_t i = 0; i < ARRAY_SIZE(attrs); i++)
 		CHECK_FAILS(ibv_create_ah(t.pd, &attrs[i]), EINVAL);
+}
+
+TEST(only_a_tavor_handle_keeps_its_pd)
+{
+	struct ibv_ah_attr attr = golden_ah_attr(false);
+	struct ibv_pd *pd = ibv_alloc_pd(t.context);
+	struct ibv_ah *ah = ibv_create_ah(pd, &attr);
+
+	CHECK(ah && ibv_dealloc_pd(pd) == (fake.memfree ? 0 : EBUSY));
+	CHECK(!ibv_destroy_ah(ah));
+	CHECK(fake.memfree || !ibv_dealloc_pd(pd));
 }
 
 /* In Tavor mode each page of vectors is a region, and a range kept from fork(). */
@@ -105,7 +112,6 @@ TEST(address_handles_pin_only_the_pages_in_use)
 		}
 		CHECK(fake.live == idle + 3 * page);
 	}
-	CHECK_RETURNS(ibv_dealloc_pd(t.pd), EBUSY);
 
 	for (size_t i = 1; i < count; i++)
 		CHECK(!ibv_destroy_ah(handles[i]));
@@ -309,8 +315,6 @@ TEST(queries_send_no_unset_byte)
 	CHECK(!fake.ops.query_srq(t.srq, &srq_attr));
 	srq_attr.srq_limit = 3;
 	CHECK(!fake.ops.modify_srq(t.srq, &srq_attr, IBV_SRQ_LIMIT));
-	srq_attr.srq_limit = 4;
-	CHECK_RETURNS(fake.ops.modify_srq(t.srq, &srq_attr, IBV_SRQ_LIMIT), EINVAL);
 }
 
 static void *dirty_alloc(struct ibv_pd *pd, void *count, size_t size,

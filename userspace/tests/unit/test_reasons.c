@@ -19,8 +19,8 @@ TEST(control_verbs_say_why)
 	CHECK_REASON(!ibv_create_qp(t.pd, &qp), "1000 entries exceed max_sge");
 	CHECK_REASON(!ibv_create_srq(t.pd, &srq), "max_wr is 0");
 	CHECK_REASON(!ibv_create_cq(t.context, 0, NULL, NULL, 0), "cqe is 0");
-	ah.sl = 16;
-	CHECK_REASON(!ibv_create_ah(t.pd, &ah), "sl 16 is too wide");
+	ah.port_num = 3;
+	CHECK_REASON(!ibv_create_ah(t.pd, &ah), "there is no port 3");
 }
 
 TEST(posts_say_why)
@@ -37,6 +37,6 @@ TEST(posts_say_why)
 	CHECK_REASON(post_sends(5, 0), "the send queue is full");
 	CHECK_REASON(post_recvs(5, 0), "the receive queue is full");
 	set_state(t.qp, IBV_QPS_RESET);
-	CHECK_REASON(post_send(&wr), "has not reached RTS");
+	CHECK_REASON(post_send(&wr), "is in RESET");
 	CHECK_REASON(post_recvs(1, 0), "while in RESET");
 }

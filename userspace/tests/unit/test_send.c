@@ -262,6 +262,20 @@ TEST(send_datagrams)
 	CHECK_BYTES(first_av(), golden_av_local);
 }
 
+TEST(send_with_an_address_that_is_too_wide)
+{
+	use_qp(IBV_QPT_UD, 8, 1);
+	for (int global = 0; global < 2; global++) {
+		struct ibv_ah_attr attr = golden_ah_attr(global);
+
+		attr.sl |= 0xf0;
+		attr.src_path_bits |= 0x80;
+		attr.grh.flow_label |= 0xfff00000;
+		send_datagram(attr);
+		CHECK(same_bytes(first_av(), global ? golden_av_global : golden_av_local, 32));
+	}
+}
+
 TEST(send_at_a_static_rate)
 {
 	static const struct {
@@ -276,6 +290,8 @@ TEST(send_at_a_static_rate)
 		{ IBV_RATE_2_5_GBPS, 2, { 1, 2 } },
 		{ IBV_RATE_5_GBPS, 2, { 1, 1 } },
 		{ IBV_RATE_10_GBPS, 2, { 1, 3 } },
+		{ 1, 1, { 1, 1 } },
+		{ 200, 1, { 0, 0 } },
 	};
 	struct ibv_ah_attr attr = golden_ah_attr(false);
 
@@ -304,6 +320,22 @@ TEST(send_with_checksum_offload)
 	CHECK(fake_get32(fake_wqe(t.sq, 0) + 8) == 0x39);
 }
 
+TEST(send_with_flags_that_mean_nothing)
+{
+	struct ibv_send_wr wr;
+
+	use_qp(IBV_QPT_RC, 8, 1);
+	wr = golden_wr(IBV_WR_SEND);
+	wr.send_flags |= ~0U << 5;
+	EXPECT_WQE(wr, 0x0a, 2, golden_send);
+
+	wr = golden_wr(IBV_WR_RDMA_READ);
+	wr.send_flags |= IBV_SEND_INLINE;
+	wr.num_sge = 0;
+	CHECK(!post_send(&wr));
+	expect_link(3, 0x10, 0x82);
+}
+
 TEST(send_bad_requests)
 {
 	struct ibv_sge sges[] = { { GOLDEN_ADDR, 8, 1 }, golden_sge, golden_sge };
@@ -323,8 +355,6 @@ TEST(send_bad_requests)
 	expect_refused(wr, EINVAL);
 	wr.num_sge = 1;
 	wr.send_flags = IBV_SEND_IP_CSUM;
-	expect_refused(wr, EINVAL);
-	wr.send_flags = 1 << 20;
 	expect_refused(wr, EINVAL);
 	wr.send_flags = IBV_SEND_INLINE;
 	wr.opcode = IBV_WR_RDMA_READ;
@@ -392,7 +422,7 @@ TEST(send_follows_the_state)
 	use_qp(IBV_QPT_RC, 8, 1);
 	for (enum ibv_qp_state state = IBV_QPS_RESET; state <= IBV_QPS_ERR; state++) {
 		set_state(t.qp, state);
-		CHECK(post_sends(1, 0) == (state < IBV_QPS_RTS ? EINVAL : 0));
+		CHECK(post_sends(1, 0) == (state < IBV_QPS_INIT ? EINVAL : 0));
 		CHECK(post_recvs(1, 0) == (state < IBV_QPS_INIT ? EINVAL : 0));
 	}
 }

@@ -159,7 +159,7 @@ TEST(builders_post_nothing_after_a_mistake)
 	expect_nothing_posted(qp, EINVAL);
 	ibv_wr_abort(qp);
 
-	set_state(t.qp, IBV_QPS_INIT);
+	set_state(t.qp, IBV_QPS_RESET);
 	build_send(start());
 	expect_nothing_posted(qp, EINVAL);
 	ibv_wr_abort(qp);

@@ -110,14 +110,8 @@ static const struct bad_value {
 	{ { .name = "pkey_index" }, IBV_QPS_INIT, FIELD(pkey_index), UINT16_MAX },
 	{ { .name = "mtu_0" }, IBV_QPS_RTR, FIELD(path_mtu), 0 },
 	{ { .name = "mtu" }, IBV_QPS_RTR, FIELD(path_mtu), IBV_MTU_4096 + 1 },
-	{ { .name = "dest_qp_num" }, IBV_QPS_RTR, FIELD(dest_qp_num), 1 << 24 },
-	{ { .name = "service_level" }, IBV_QPS_RTR, FIELD(ah_attr.sl), 16 },
-	{ { .name = "min_rnr_timer" }, IBV_QPS_RTR, FIELD(min_rnr_timer), 32 },
 	{ { .name = "max_dest_rd_atomic" }, IBV_QPS_RTR, FIELD(max_dest_rd_atomic), UINT8_MAX },
 	{ { .name = "max_rd_atomic" }, IBV_QPS_RTS, FIELD(max_rd_atomic), UINT8_MAX },
-	{ { .name = "timeout" }, IBV_QPS_RTS, FIELD(timeout), 32 },
-	{ { .name = "retry_cnt" }, IBV_QPS_RTS, FIELD(retry_cnt), 8 },
-	{ { .name = "rnr_retry" }, IBV_QPS_RTS, FIELD(rnr_retry), 8 },
 };
 
 static void refuses(void)
@@ -134,6 +128,52 @@ static void refuses(void)
 	expect_state(end, bad->state - 1);
 	connect_pair(end);
 	exchange(end);
+}
+
+/* Published programs give such values. Only the low bits count. */
+static const struct wide_value {
+	struct row row;
+	struct field field;
+	uint32_t low;		/* 0: what the field has anyway */
+	uint32_t excess;
+} wide_values[] = {
+	{ { .name = "retry_cnt_13" }, FIELD(retry_cnt), 5, 8 },
+	{ { .name = "retry_cnt_20" }, FIELD(retry_cnt), 4, 16 },
+	{ { .name = "retry_cnt_255" }, FIELD(retry_cnt), 7, 248 },
+	{ { .name = "rnr_retry_13" }, FIELD(rnr_retry), 5, 8 },
+	{ { .name = "rnr_retry_20" }, FIELD(rnr_retry), 4, 16 },
+	{ { .name = "timeout" }, FIELD(timeout), 0, 0xe0 },
+	{ { .name = "min_rnr_timer" }, FIELD(min_rnr_timer), 0, 0xe0 },
+	{ { .name = "dest_qp_num" }, FIELD(dest_qp_num), 0, 0xff000000 },
+	{ { .name = "service_level" }, FIELD(ah_attr.sl), 1, 0xf0 },
+};
+
+static void too_wide(void)
+{
+	const struct wide_value *wide = rig.row;
+	struct end *end = new_idle_pair((struct shape){});
+	struct ibv_qp_attr meant, got;
+
+	/* A spill into its neighbour would not show at the greatest depth. */
+	end->attr.max_rd_atomic = 1;
+	if (wide->low)
+		set_field(&end->attr, wide->field, wide->low);
+	meant = end->attr;
+	set_field(&end->attr, wide->field, get_field(&meant, wide->field) | wide->excess);
+	connect_pair(end);
+
+	got = qp_query(end->qp, qp_required_mask(IBV_QPT_RC, IBV_QPS_RTR) |
+				qp_required_mask(IBV_QPT_RC, IBV_QPS_RTS));
+	for (size_t index = 0; index < ARRAY_SIZE(wide_values); index++) {
+		struct field field = wide_values[index].field;
+
+		during("reading back %s", wide_values[index].row.name);
+		check_eq(get_field(&got, field), get_field(&meant, field));
+	}
+	during("using the QP");
+	check_eq(got.max_rd_atomic, meant.max_rd_atomic);
+	exchange(end);
+	transfer(end, IBV_WR_RDMA_READ, 0, DEFAULT_SIZE);
 }
 
 static const struct setting {
@@ -234,6 +274,7 @@ const struct test_case modify_cases[] = {
 	{ CASE(transitions), RC | UC | UD },
 	{ CASE(required_attributes), RC | UC | UD },
 	{ CASE(refuses), ROWS(bad_values) },
+	{ CASE(too_wide), ROWS(wide_values) },
 	{ CASE(reads_back), ROWS(settings) },
 	{ CASE(keeps_the_rest) },
 	{ CASE(sequence_numbers_advance), RC | UC },

@@ -254,34 +254,39 @@ static void empty_receive_entries(void)
 	check_pattern(peer->data + SLOT, SLOT, 1);
 }
 
-static void send_before_rts(void)
+static void send_in_reset(void)
 {
 	struct end *end = new_idle_pair((struct shape){});
+	struct ibv_send_wr *bad = NULL;
 	struct work work;
 
 	work_init(&work, end, IBV_WR_SEND, 1, 0, SLOT);
-	for (enum ibv_qp_state state = IBV_QPS_RESET; state < IBV_QPS_RTS; state++) {
-		struct ibv_send_wr *bad = NULL;
-
-		during("in state %d", state);
-		qp_raise(end->qp, end->attr, state);
-		check_errno(ibv_post_send(end->qp, &work.wr, &bad), EINVAL);
-		check(bad == &work.wr);
-	}
+	check_errno(ibv_post_send(end->qp, &work.wr, &bad), EINVAL);
+	check(bad == &work.wr);
 	connect_pair(end);
 	exchange(end);
 }
 
+/* It may be refused, but must not be lost. */
 static void receive_in_reset(void)
 {
 	struct end *end = new_idle_pair((struct shape){});
 	struct ibv_recv_wr *bad = NULL;
 	struct receive receive;
+	int error;
 
 	receive_init(&receive, end->peer, 1, 0, SLOT);
-	check_errno(try_receive(end->peer, &receive.wr, &bad), EINVAL);
-	check(bad == &receive.wr);
+	error = try_receive(end->peer, &receive.wr, &bad);
+	end->attr.rnr_retry = 0;
 	connect_pair(end);
+	if (error) {
+		check_errno(error, EINVAL);
+		check(bad == &receive.wr);
+	} else {
+		post(end, IBV_WR_SEND, 1, 0, SLOT);
+		expect_ok(end->send_cq, 1);
+		expect_ok(end->peer->recv_cq, 1);
+	}
 	exchange(end);
 }
 
@@ -303,7 +308,7 @@ const struct test_case post_cases[] = {
 	{ CASE(full_send_queue) },
 	{ CASE(empty_send_entries), RC | UC | UD },
 	{ CASE(empty_receive_entries), ROWS(receive_queues) },
-	{ CASE(send_before_rts), RC | UD },
+	{ CASE(send_in_reset), RC | UD },
 	{ CASE(receive_in_reset) },
 	{ CASE(receive_beside_srq) },
 	{}

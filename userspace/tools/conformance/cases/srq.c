@@ -158,7 +158,7 @@ static void limit_range(void)
 
 	stock(sharing.senders[0]->peer, 0, depth);
 	check_ok(set_limit(sharing.srq, depth));
-	check_sets_errno(set_limit(sharing.srq, depth + 1), EINVAL);
+	check_sets_errno(set_limit(sharing.srq, depth + 2), EINVAL);
 	check_errno(set_limit(sharing.srq, (1 << 16) + 1), EINVAL);
 	check_eq(query(sharing.srq).srq_limit, depth);
 	check_ok(set_limit(sharing.srq, 0));

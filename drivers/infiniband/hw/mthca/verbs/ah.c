@@ -22,17 +22,12 @@ static u32 mthca_rate_code(struct mthca_dev *dev, enum ib_rate rate, u32 port_nu
 	return dev->hca.limits.rates & BIT(code) ? code : FALLBACK_RATE;
 }
 
-/* Fills a zeroed @av, except for its first word. */
+/* Fills a zeroed @av, except for its first word. A value that is too wide keeps its low bits. */
 int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u32 port_num,
 		       struct mthca_av *av)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 
-	if (rdma_ah_get_sl(attr) > FIELD_MAX(MTHCA_AV_SL))
-		return mthca_refuse(&dev->ibdev, -EINVAL, "service level %u is above 15\n",
-				    rdma_ah_get_sl(attr));
-
-	/* As on the wire, only the path bits that an LMC can select have any effect. */
 	av->lid = be32_encode_bits(rdma_ah_get_path_bits(attr), MTHCA_AV_PATH_BITS) |
 		  be32_encode_bits(rdma_ah_get_dlid(attr), MTHCA_AV_DLID);
 	av->route = be32_encode_bits(mthca_rate_code(dev, rdma_ah_get_static_rate(attr), port_num),
@@ -45,14 +40,11 @@ int mthca_encode_route(struct mthca_dev *dev, const struct rdma_ah_attr *attr, u
 		return mthca_refuse(&dev->ibdev, -EINVAL,
 				    "sgid_index is %u, but a port has %u GIDs\n", grh->sgid_index,
 				    dev->hca.limits.gids);
-	if (grh->flow_label > MTHCA_AV_FLOW_LABEL)
-		return mthca_refuse(&dev->ibdev, -EINVAL, "flow label %#x has more than 20 bits\n",
-				    grh->flow_label);
 	av->lid |= cpu_to_be32(MTHCA_AV_GRH);
 	av->route |= be32_encode_bits(grh->sgid_index, MTHCA_AV_GID_INDEX) |
 		     be32_encode_bits(grh->hop_limit, MTHCA_AV_HOP_LIMIT);
 	av->flow |= be32_encode_bits(grh->traffic_class, MTHCA_AV_TCLASS) |
-		    cpu_to_be32(grh->flow_label);
+		    be32_encode_bits(grh->flow_label, MTHCA_AV_FLOW_LABEL);
 	memcpy(av->dgid, grh->dgid.raw, sizeof(av->dgid));
 	return 0;
 }

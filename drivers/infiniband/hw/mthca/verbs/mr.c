@@ -135,10 +135,13 @@ static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr)
 	return xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
 }
 
-/* The card has no such flag: a region is zero-based if its I/O address is 0. */
-static int mthca_mr_check_base(struct ib_device *ibdev, u64 iova, int access)
+/*
+ * The card has no such flag: a region is zero-based if its I/O address is 0. Stock ignores
+ * it, which does harm only if an offset could be taken for an address within the region.
+ */
+static int mthca_mr_check_base(struct ib_device *ibdev, u64 iova, u64 length, int access)
 {
-	if ((access & IB_ZERO_BASED) && iova)
+	if ((access & IB_ZERO_BASED) && iova && iova < length)
 		return mthca_refuse(ibdev, -EOPNOTSUPP, "a zero-based region needs iova 0\n");
 	return 0;
 }
@@ -214,7 +217,7 @@ struct ib_mr *mthca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	err = mthca_mr_check_request(udata);
 	if (err)
 		return mthca_refuse_udata(pd->device, ERR_PTR(err));
-	err = mthca_mr_check_base(pd->device, iova, access);
+	err = mthca_mr_check_base(pd->device, iova, length, access);
 	if (err)
 		return ERR_PTR(err);
 	err = ib_respond_empty_udata(udata);
@@ -228,7 +231,7 @@ struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
 				       int access, struct ib_dmah *dmah,
 				       struct uverbs_attr_bundle *attrs)
 {
-	int err = mthca_mr_check_base(pd->device, iova, access);
+	int err = mthca_mr_check_base(pd->device, iova, length, access);
 	struct ib_umem_dmabuf *dmabuf;
 
 	if (err)
@@ -319,9 +322,11 @@ struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 
 		return mthca_refuse_udata(ibmr->device, ERR_PTR(err));
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->access;
-	if (!(flags & IB_MR_REREG_TRANS))
+	if (!(flags & IB_MR_REREG_TRANS)) {
 		iova = mr->region.start;
-	err = mthca_mr_check_base(pd->device, iova, access);
+		length = mr->region.length;
+	}
+	err = mthca_mr_check_base(pd->device, iova, length, access);
 	if (err)
 		return ERR_PTR(err);
 

@@ -37,6 +37,10 @@ static int mthca_refuse_mask(struct mthca_qp *qp, int mask, enum ib_qp_state fro
 			    qp->qpn, mthca_state_names[from], mthca_state_names[to], mask);
 }
 
+/*
+ * Counts, timers and numbers are not here. Programs give values that are too wide for
+ * those, such as a retry_cnt of 20, and with stock the card takes their low bits.
+ */
 static int mthca_check_qp_ranges(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	const struct mthca_limits *lim = &to_hca(qp->ibqp.device)->limits;
@@ -48,22 +52,12 @@ static int mthca_check_qp_ranges(struct mthca_qp *qp, const struct ib_qp_attr *a
 		{ "port_num", IB_QP_PORT, attr->port_num, 1, lim->ports },
 		{ "pkey_index", IB_QP_PKEY_INDEX, attr->pkey_index, 0, lim->pkeys - 1 },
 		{ "path_mtu", IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_2048 },
-		{ "timeout", IB_QP_TIMEOUT, attr->timeout, 0, FIELD_MAX(MTHCA_PATH_TIMEOUT) },
-		{ "retry_cnt", IB_QP_RETRY_CNT, attr->retry_cnt, 0, FIELD_MAX(MTHCA_QPC_RETRY) },
-		{ "rnr_retry", IB_QP_RNR_RETRY, attr->rnr_retry, 0,
-		  FIELD_MAX(MTHCA_PATH_RNR_RETRY) },
-		{ "min_rnr_timer", IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0,
-		  FIELD_MAX(MTHCA_QPC_RNR_TIMER) },
 		{ "max_rd_atomic", IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0,
 		  lim->requester_depth },
 		{ "max_dest_rd_atomic", IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
 		  lim->responder_depth },
-		{ "dest_qp_num", IB_QP_DEST_QPN, attr->dest_qp_num, 0, MTHCA_NUMBER_MASK },
-		{ "path_mig_state", IB_QP_PATH_MIG_STATE, attr->path_mig_state, 0, IB_MIG_ARMED },
 		{ "alt_port_num", IB_QP_ALT_PATH, attr->alt_port_num, 1, lim->ports },
 		{ "alt_pkey_index", IB_QP_ALT_PATH, attr->alt_pkey_index, 0, lim->pkeys - 1 },
-		{ "alt_timeout", IB_QP_ALT_PATH, attr->alt_timeout, 0,
-		  FIELD_MAX(MTHCA_PATH_TIMEOUT) },
 	};
 
 	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++) {

@@ -18,12 +18,6 @@
 #define LOG_MAX_MESSAGE		31
 #define LOG_MAX_DATAGRAM	11
 
-/*
- * All that verbs define. Only three rights mean anything to the card, but callers pass
- * on a region's flags, and allow flushes whether or not a device has those.
- */
-#define QP_ACCESS_FLAGS		(GENMASK(9, 0) | IB_ACCESS_OPTIONAL)
-
 struct mthca_qp_change {
 	const struct ib_qp_attr *attr;
 	int mask;
@@ -114,6 +108,9 @@ static void mthca_qpc_set_common(struct mthca_qp *qp, const struct mthca_qp_chan
 	u32 mig_state = mthca_masked(c, IB_QP_PATH_MIG_STATE, c->attr->path_mig_state);
 	struct ib_qp *ibqp = &qp->ibqp;
 
+	/* Stock gives the card this state for an undefined one. */
+	if (mig_state >= ARRAY_SIZE(migration))
+		mig_state = IB_MIG_ARMED;
 	qpc->flags = be32_encode_bits(mthca_qp_states[c->to], MTHCA_QPC_STATE) |
 		     be32_encode_bits(qp->service, MTHCA_QPC_SERVICE) |
 		     be32_encode_bits(migration[mig_state], MTHCA_QPC_MIGRATION) |
@@ -127,7 +124,8 @@ static void mthca_qpc_set_common(struct mthca_qp *qp, const struct mthca_qp_chan
 
 	qpc->uar = cpu_to_be32(mthca_uar_of(ibqp->device, qp->owner)->index);
 	qpc->qpn = cpu_to_be32(qp->qpn);
-	qpc->dest_qpn = cpu_to_be32(mthca_masked(c, IB_QP_DEST_QPN, c->attr->dest_qp_num));
+	qpc->dest_qpn = cpu_to_be32(mthca_masked(c, IB_QP_DEST_QPN, c->attr->dest_qp_num) &
+				    MTHCA_NUMBER_MASK);
 	qpc->pd = cpu_to_be32(to_mthca_pd(ibqp->pd)->pdn);
 	qpc->lkey = cpu_to_be32(qp->mem.lkey);
 	qpc->send_cqn = cpu_to_be32(to_mthca_cq(ibqp->send_cq)->cqn);
@@ -309,10 +307,6 @@ int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 		return mthca_refuse(ibqp->device, -EOPNOTSUPP,
 				    "modify_qp of QP %#x: attributes %#x are not supported\n",
 				    qp->qpn, mask & ~IB_QP_ATTR_STANDARD_BITS);
-	if ((mask & IB_QP_ACCESS_FLAGS) && (attr->qp_access_flags & ~QP_ACCESS_FLAGS))
-		return mthca_refuse(ibqp->device, -EOPNOTSUPP,
-				    "modify_qp of QP %#x: qp_access_flags %#x has unknown bits\n",
-				    qp->qpn, attr->qp_access_flags);
 	err = ib_no_udata_io(udata);
 	if (err)
 		return mthca_refuse_udata(ibqp->device, err);

@@ -180,12 +180,13 @@ int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 
 	if (err)
 		return mthca_refuse_udata(ibsrq->device, err);
-	if (!mask)
-		return 0;
-	if (mask != IB_SRQ_LIMIT)
+	if (mask & IB_SRQ_MAX_WR)
 		return mthca_refuse(ibsrq->device, -EINVAL,
 				    "modify_srq: only the limit can change\n");
-	if (attr->srq_limit >= srq->shape.slots)
+	if (!(mask & IB_SRQ_LIMIT))
+		return 0;
+	/* In Tavor mode stock lets the limit count the spare slot. */
+	if (attr->srq_limit > srq->shape.slots - to_hca(ibsrq->device)->mode->pow2_queues)
 		return mthca_refuse(ibsrq->device, -EINVAL,
 				    "modify_srq: srq_limit %u is above max_wr %u\n",
 				    attr->srq_limit, srq->shape.slots - 1);
