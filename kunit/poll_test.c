@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Polling, arming, sweeping and resizing the kernel's CQs, in both modes. */
 #include "rig.h"
+#include "verbs/event.h"
 
 static void polling_and_arming(struct kunit *test)
 {
