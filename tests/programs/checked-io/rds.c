@@ -103,7 +103,8 @@ void rds_serve(const char *address, const char *path)
 			check_eq(pread(file, block, request.size, (off_t)request.offset),
 				 request.size);
 			write_remotely(fd, &request, block);
-		} else {
+		} else if (recv(fd, NULL, 0, MSG_PEEK | MSG_TRUNC) == (ssize_t)request.size) {
+			/* Otherwise the writer was killed between its two messages. */
 			check_eq(recv(fd, block, sizeof(block), 0), request.size);
 			check_eq(pwrite(file, block, request.size, (off_t)request.offset),
 				 request.size);
