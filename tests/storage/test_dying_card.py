@@ -1,29 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A card stops while it is client and server of all five consumers."""
+"""A card stops while it is client and server of storage consumers."""
 
 import pytest
 
 import faults
-from bench.consumers import CONSUMERS
+from bench.consumers import CONSUMERS, NFS
 from faults import Card
 from storage import (FAST_PAIR, LOSE_THEIR_DISK, Writer, restart_fabric,
                      session)
 
-IN_CI = faults.catastrophic_error
 MODES = dict(card="tavor", peer_card="arbel"), {}
 
 
 @pytest.mark.spoils
-@pytest.mark.parametrize("fault", [
-    pytest.param(fault, marks=[
-        pytest.mark.guests(**FAST_PAIR | MODES[number % 2]),
-        *[pytest.mark.full] * (fault is not IN_CI)])
-    for number, fault in enumerate(
-        [*faults.RESTARTS, faults.refused_release], 1)])
-def test_consumers_go_on_and_the_host_reboots(nodes, fault):
+@pytest.mark.parametrize("consumers, fault", [
+    pytest.param([NFS], faults.catastrophic_error, id="NFS",
+                 marks=pytest.mark.guests(**FAST_PAIR)),
+    *(pytest.param(CONSUMERS, fault, id=fault.__name__, marks=[
+        pytest.mark.guests(**FAST_PAIR | MODES[number % 2]), pytest.mark.full])
+      for number, fault in enumerate(
+          [*faults.RESTARTS, faults.refused_release], 1))])
+def test_consumers_go_on_and_the_host_reboots(nodes, consumers, fault):
     victim = nodes[1]
     links = [session(nodes, consumer, client)
-             for client in (0, 1) for consumer in CONSUMERS]
+             for client in (0, 1) for consumer in consumers]
     for link in links:
         link.serve()
     for link in links:
