@@ -72,7 +72,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module", params=KERNELS)
 def config(request, folder):
     return Config(nodes=2, cpus=1, share=folder, kernel=request.param,
-                  bring_up=False)
+                  driver="stock", provider="stock", bring_up=False)
 
 
 @pytest.fixture
