@@ -279,7 +279,7 @@ TEST(send_with_an_address_that_is_too_wide)
 TEST(send_at_a_static_rate)
 {
 	static const struct {
-		enum ibv_rate wanted;
+		uint8_t wanted;
 		uint8_t port_speed;
 		uint8_t codes[2];	/* Tavor mode, mem-free */
 	} rows[] = {
