@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A program that only polls and posts learns that its card has stopped."""
+"""A program that only polls and posts learns that its card has stopped.
+
+These do not suit the debug kernel. Once a process with a doorbell page has
+forked, lockdep reports the RDMA core's disassociation_lock against mmap_lock.
+"""
 
 from contextlib import contextmanager
 
