@@ -51,17 +51,13 @@ def carry_traffic(hca):
 @contextmanager
 def lacking(hca, name, value):
     usual = hca.get(name)
-    hca.set(name, value)
-    yield
     hca.run("modprobe -r ib_mthca")
-    hca.set(name, usual)
-
-
-@each_card
-def test_a_sound_card_passes_its_self_tests(node, index):
-    hca = Card(node, index)
-    assert load(hca) == []
-    assert offered(hca) == (2, 2 * MIB)
+    hca.set(name, value)
+    try:
+        yield
+    finally:
+        hca.run("modprobe -r ib_mthca")
+        hca.set(name, usual)
 
 
 @each_card
@@ -74,24 +70,87 @@ def test_kernel_consumers_get_the_vectors(node, index):
     assert len({cq["drv_eqn"] for cq in cqs if cq["comm"] == "ib_ipoib"}) == 2
 
 
-LACKS = [
-    (0, "mtt-page-limit", 4 * KIB, "pages of up to 4 KiB", (2, 4 * KIB)),
-    (1, "mtt-page-limit", 64 * KIB, "pages of up to 64 KiB", (2, 64 * KIB)),
-    (0, "mute-msix-from", 3, "completion vector 1 failed", (1, 2 * MIB)),
-    (1, "mute-msix-from", 3, "completion vector 1 failed", (1, 2 * MIB)),
-    (0, "icm-limit", 700 * MIB, "without a larger MTT", (2, 2 * MIB)),
+SOUND = [{"large-pages": "passed, using up to 2048 KiB",
+          "extra-vectors": "passed, using 1", "large-mtt": large_mtt}
+         for large_mtt in ("passed, using 262144 KiB",
+                           "untried, using 65536 KiB")]
+NO_PAGES = {"large-pages": "failed, using up to 4 KiB"}
+NO_VECTORS = {"extra-vectors": "failed, using 0"}
+NO_MTT = {"large-mtt": "failed, using 65536 KiB"}
+UNKNOWN = {"large-pages": "inconclusive, using up to 4 KiB",
+           "extra-vectors": "inconclusive, using 0",
+           "large-mtt": "inconclusive, using 65536 KiB"}
+STUCK = "moving-command-events"
+
+# The card, its property and value, and the verdicts that differ from SOUND
+ODD_CARDS = [
+    (0, "lacks", STUCK, {}),
+    (0, "lacks", f"{STUCK}+large-pages+extra-cq-events",
+     NO_PAGES | NO_VECTORS),
+    (0, "lacks", "large-page-index+large-mtt", NO_PAGES | NO_MTT),
+    (1, "lacks", "large-page-index+extra-cq-events", NO_PAGES | NO_VECTORS),
+    (1, "mtt-page-limit", 64 * KIB,
+     {"large-pages": "failed, using up to 64 KiB"}),
+    (0, "mute-msix-from", 3, NO_VECTORS),
+    (0, "icm-limit", 700 * MIB, NO_MTT),
+    (0, "fail-next-cqe", True, UNKNOWN),
+    pytest.param(0, "unkind", "all", {}, marks=pytest.mark.full),
+    pytest.param(1, "unkind", "all", {}, marks=pytest.mark.full),
+    pytest.param(1, "mute-msix-from", 3, NO_VECTORS, marks=pytest.mark.full),
+    pytest.param(1, "lacks", f"{STUCK}+large-pages", NO_PAGES,
+                 marks=pytest.mark.full),
 ]
 
 
-@pytest.mark.parametrize("index, name, value, message, left", LACKS, ids=[
-    f"{name}-{('arbel', 'tavor')[index]}" for index, name, *_ in LACKS])
-def test_the_driver_does_without(node, index, name, value, message, left):
+def verdicts(hca):
+    report = hca.run(f"cat /sys/kernel/debug/ib_mthca/{hca.address}").stdout
+    return {name: verdict for name, _, verdict in (
+        line.partition(" ") for line in report.splitlines())
+        if name in SOUND[0]}
+
+
+def check_verdicts(hca, complaints, changed):
+    """What is offered follows them, and it moves data and brings events."""
+    expected = SOUND[hca.index] | changed
+    assert verdicts(hca) == expected
+    assert len(complaints) == len(changed)
+    assert sum("could not be run" in line for line in complaints) == sum(
+        "inconclusive" in verdict for verdict in changed.values())
+
+    vectors, kib = (int(re.search(r"\d+", expected[name])[0])
+                    for name in ("extra-vectors", "large-pages"))
+    assert offered(hca) == (1 + vectors, kib * KIB)
+    hca.run(script(ACTIVATE, hca))
+    report = hca.run(["mthca-conformance", "--device", hca.name,
+                      "memory.huge_pages", "notify.every_vector"]).stdout
+    assert len(re.findall(r"^ok \d \S+$", report, re.M)) == 2, report
+
+
+@each_card
+def test_a_sound_card_passes_its_self_tests(node, index):
+    hca = Card(node, index)
+    assert load(hca) == []
+    assert verdicts(hca) == SOUND[index]
+    assert offered(hca) == (2, 2 * MIB)
+
+
+@pytest.mark.parametrize("index, name, value, changed", ODD_CARDS,
+                         ids=lambda each: "" if isinstance(each, dict)
+                         else str(each))
+def test_each_verdict_is_true_of_the_card(node, index, name, value, changed):
     hca = Card(node, index)
     with lacking(hca, name, value):
-        [complaint] = load(hca)
-        assert message in complaint
-        assert offered(hca) == left
-        carry_traffic(hca)
+        check_verdicts(hca, load(hca), changed)
+
+
+def test_a_test_without_room_does_not_blame_the_card(node):
+    """The MTT has no run for the larger pages. A host without contiguous
+    memory takes the same path."""
+    hca = Card(node, 1)
+    [complaint] = load(hca, "num_mtt=128 num_cq=1024")
+    assert "large pages could not be run" in complaint
+    assert verdicts(hca)["large-pages"] == "inconclusive, using up to 1024 KiB"
+    hca.run("modprobe -r ib_mthca")
 
 
 @pytest.mark.full

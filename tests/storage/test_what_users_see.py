@@ -73,7 +73,7 @@ def test_verdict_on_nop_wqes(nodes):
                           ("nop-wqe-order", "failed")):
         card.set("lacks", lack)
         reload(nodes, "fast_reg=1")
-        eventually(lambda: nop_verdict(nodes[1]) != "untried")
+        eventually(lambda: nop_verdict(nodes[1]) in ("passed", "failed"))
         assert nop_verdict(nodes[1]) == verdict, lack
 
 

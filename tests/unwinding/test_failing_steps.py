@@ -25,7 +25,7 @@ NO_DMA_DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
 
 QUERY_DEV_LIM, QUERY_FW, QUERY_DDR, QUERY_ADAPTER = 3, 4, 5, 6
 MAD_IFC = 0x24
-GIVEN_UP = "the self-test of .* failed|starting again without"
+GIVEN_UP = "the self-test of .* (failed|could not)|starting again without"
 
 # The number is a completion vector. Vector 1 gets its EQ on first use.
 MAKERS = ["get_context 0", "alloc_pd 0", "reg_mr 0", "reg_dmabuf 0",

@@ -22,7 +22,9 @@ static const char *mthca_verdict(const struct mthca_hca *hca, enum mthca_ability
 {
 	if (hca->failed & BIT(ability))
 		return "failed";
-	return hca->passed & BIT(ability) ? "passed" : "untried";
+	if (hca->passed & BIT(ability))
+		return "passed";
+	return hca->inconclusive & BIT(ability) ? "inconclusive" : "untried";
 }
 
 static int mthca_card_show(struct seq_file *file, void *unused)
@@ -48,7 +50,7 @@ static int mthca_card_show(struct seq_file *file, void *unused)
 	seq_printf(file, "extra-vectors %s, using %u\n", mthca_verdict(hca, MTHCA_EXTRA_VECTORS),
 		   mthca_comp_vectors(hca) - 1);
 	seq_printf(file, "large-mtt %s, using %llu KiB\n", mthca_verdict(hca, MTHCA_LARGE_MTT),
-		   hca->tables[MTHCA_TABLE_MTT].size / SZ_1K);
+		   mthca_mtt_size(hca) / SZ_1K);
 	seq_printf(file, "nop-wqe %s\n", mthca_verdict(hca, MTHCA_NOP_WQE));
 	return 0;
 }

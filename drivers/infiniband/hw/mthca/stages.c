@@ -3,9 +3,9 @@
 #include "card.h"
 #include "res/health.h"
 #include "res/irq.h"
-#include "res/selftest.h"
 #include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
+#include "verbs/selftest.h"
 #include "verbs/special.h"
 
 #define RESTART_ATTEMPTS	3
@@ -216,6 +216,7 @@ static void mthca_report_failed_stage(struct mthca_card *card, const char *task,
 		[MTHCA_LARGE_PAGES] = "large pages",
 		[MTHCA_EXTRA_VECTORS] = "extra completion vectors",
 		[MTHCA_NOP_WQE] = "NOP WQEs",
+		[MTHCA_SELF_TESTS] = "the self-tests",
 	};
 	unsigned long suspect = card->dev->hca.on_trial;
 

@@ -274,15 +274,8 @@ void mthca_fw_use_polling(struct mthca_fw *fw)
 	sema_init(&fw->free_contexts, 1);
 }
 
-/**
- * mthca_fw_test_event() - see whether a NOP command's completion arrives as an event
- * @fw: the card's firmware
- * @by_interrupt: whether the event must also raise its interrupt
- *
- * Context: Process context. Commands are being polled, and no other is running.
- * Return: 0, or a negative errno. -ETIMEDOUT does not stop the card.
- */
-int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
+/* Whether a NOP's completion arrives by interrupt. -ETIMEDOUT does not stop the card. */
+static int mthca_fw_test_event(struct mthca_fw *fw)
 {
 	const struct mthca_cmd nop = { .opcode = MTHCA_OP_NOP, .modifier = MTHCA_NOP_NO_DELAY };
 	unsigned long timeout = min_t(unsigned long, fw->timeout, INTERRUPT_TEST_TIMEOUT);
@@ -291,7 +284,7 @@ int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
 
 	fw->events = true;
 	ctx = mthca_cmd_get_context(fw);
-	err = mthca_cmd_execute(fw, ctx, &nop, timeout, by_interrupt ? 0 : 1);
+	err = mthca_cmd_execute(fw, ctx, &nop, timeout, 0);
 	if (!err)
 		err = mthca_cmd_copy_output(fw, ctx, &nop);
 	mthca_cmd_put_context(fw, ctx);
@@ -310,7 +303,7 @@ int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt)
  */
 int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands)
 {
-	int err = mthca_fw_test_event(fw, true);
+	int err = mthca_fw_test_event(fw);
 
 	if (err)
 		return err;

@@ -84,7 +84,6 @@ static inline bool mthca_fw_halted(const struct mthca_fw *fw)
 /* cmd.c */
 int mthca_fw_init(struct mthca_fw *fw);
 void mthca_fw_cleanup(struct mthca_fw *fw);
-int mthca_fw_test_event(struct mthca_fw *fw, bool by_interrupt);
 int mthca_fw_use_events(struct mthca_fw *fw, unsigned int log_max_commands);
 void mthca_fw_use_polling(struct mthca_fw *fw);
 void mthca_fw_complete(struct mthca_fw *fw, u16 token, u8 status, u64 result);

@@ -41,13 +41,11 @@ bool mthca_eq_has_room(const struct mthca_eq *eq)
 	return eq->cqs + SPARE_ENTRIES < eq->entries;
 }
 
-/* The ring is at @ring_addr in the region of the EQ's buffer. */
-int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector, u32 ring_addr)
+static int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector)
 {
 	struct mthca_hca *hca = eq->hca;
 	struct mthca_eqc eqc = {
 		.flags = cpu_to_be32(MTHCA_EQC_DEVICE_OWNED | MTHCA_EQC_TRANSLATE),
-		.start = { 0, cpu_to_be32(ring_addr) },
 		.size_uar = be32_encode_bits(ilog2(eq->entries), MTHCA_EQC_LOG_SIZE),
 		.interrupt = cpu_to_be32(hca->msix ? MTHCA_EQC_MSIX + vector : hca->int_pin),
 		.lkey = cpu_to_be32(eq->buf.mpt.key),
@@ -75,7 +73,7 @@ int mthca_eq_create(struct mthca_hca *hca, unsigned int vector)
 	for (i = 0; i < entries; i++)
 		mthca_eqe_at(eq, i)->owner = MTHCA_EQE_DEVICE_OWNED;
 
-	err = mthca_eq_enable(eq, vector, 0);
+	err = mthca_eq_enable(eq, vector);
 	if (err) {
 		mthca_buf_free(hca, &eq->buf);
 		eq->entries = 0;

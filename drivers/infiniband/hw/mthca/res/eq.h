@@ -43,7 +43,6 @@ struct mthca_listener {
 
 u32 mthca_eq_entries(const struct mthca_hca *hca, unsigned int vector);
 bool mthca_eq_has_room(const struct mthca_eq *eq);
-int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector, u32 ring_addr);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
 bool mthca_eq_drain(struct mthca_eq *eq);

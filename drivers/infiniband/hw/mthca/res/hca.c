@@ -111,8 +111,6 @@ int mthca_open_hca(struct mthca_hca *hca)
 		mthca_close_hca(hca);
 		return err;
 	}
-	hca->passed |= hca->on_trial;
-	hca->on_trial = 0;
 	hca->revision = be32_to_cpu(adapter->revision);
 	hca->int_pin = adapter->int_pin;
 	mthca_read_board_id(hca->board_id, adapter);

@@ -25,6 +25,7 @@ enum mthca_ability {
 	MTHCA_WINDOWS,
 	MTHCA_REREGISTRATION,
 	MTHCA_NOP_WQE,
+	MTHCA_SELF_TESTS,		/* the means of trying the first three */
 	MTHCA_ABILITIES
 };
 
@@ -41,6 +42,7 @@ struct mthca_hca {
 
 	unsigned long on_trial;		/* abilities to blame if the start fails now */
 	unsigned long passed, failed;	/* abilities, by the result of their trial */
+	unsigned long inconclusive;	/* those whose trial could not be made */
 	unsigned long page_sizes;	/* a bit for each that regions may use */
 
 	void __iomem *doorbells;	/* the kernel's UAR */
@@ -75,7 +77,6 @@ struct mthca_hca {
 	void __iomem *clear_int;
 	struct mutex eq_lock;		/* protects creating EQs, and their CQ counts */
 	struct mthca_eq eqs[MTHCA_NUM_EQS];
-	struct mthca_eq *command_eq;	/* takes command events; a self-test changes it */
 	unsigned int vectors;
 	bool msix;
 	char intx_name[32];
@@ -94,6 +95,12 @@ static inline bool mthca_may_use(const struct mthca_hca *hca, enum mthca_ability
 static inline u64 mthca_table_addr(const struct mthca_hca *hca, enum mthca_table_id id, u32 index)
 {
 	return hca->tables[id].base + (u64)index * hca->tables[id].entry_size;
+}
+
+/* In bytes, as far as it is used */
+static inline u64 mthca_mtt_size(const struct mthca_hca *hca)
+{
+	return (u64)hca->segments.size * hca->tables[MTHCA_TABLE_MTT].entry_size;
 }
 
 #define MTHCA_VERSION(major, minor, subminor) \

@@ -188,6 +188,13 @@ void mthca_runs_cleanup(struct mthca_runs *runs)
 	kvfree(runs->used);
 }
 
+/* No run from @size up is in use, and none will be. */
+void mthca_runs_truncate(struct mthca_runs *runs, u32 size)
+{
+	guard(mutex)(&runs->lock);
+	runs->size = size;
+}
+
 static unsigned long mthca_run_find(const struct mthca_runs *runs, u32 from, u32 length)
 {
 	return bitmap_find_next_zero_area(runs->used, runs->size, from, length, length - 1);
@@ -216,6 +223,15 @@ int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 		return -ENOMEM;
 	bitmap_set(runs->used, found, length);
 	*start = found;
+	return 0;
+}
+
+int mthca_run_take(struct mthca_runs *runs, u32 start, u32 length)
+{
+	guard(mutex)(&runs->lock);
+	if (find_next_bit(runs->used, start + length, start) < start + length)
+		return -EBUSY;
+	bitmap_set(runs->used, start, length);
 	return 0;
 }
 

@@ -53,7 +53,9 @@ struct mthca_runs {
 
 int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size);
 void mthca_runs_cleanup(struct mthca_runs *runs);
+void mthca_runs_truncate(struct mthca_runs *runs, u32 size);
 int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start);
+int mthca_run_take(struct mthca_runs *runs, u32 start, u32 length);
 void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length);
 
 #endif /* MTHCA_IDS_H */

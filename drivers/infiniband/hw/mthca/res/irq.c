@@ -157,10 +157,9 @@ static void mthca_arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 static void mthca_poll_command_eq(struct mthca_fw *fw)
 {
 	struct mthca_hca *hca = container_of(fw, struct mthca_hca, fw);
-	struct mthca_eq *eq = hca->command_eq;
+	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
 
-	/* A self-test's EQ has no interrupt of its own. */
-	if (!mthca_eq_poll(eq) || eq != &hca->eqs[MTHCA_VECTOR_COMMAND])
+	if (!mthca_eq_poll(eq))
 		return;
 	dev_warn_ratelimited(fw->dev, "a command has completed without its interrupt\n");
 	hca->mode->arm_eqs(hca, BIT(eq->eqn));
@@ -173,7 +172,7 @@ static int mthca_connect_events(struct mthca_hca *hca)
 	err = mthca_cmd_map_eq(&hca->fw, hca->eqs[MTHCA_VECTOR_ASYNC].eqn, mthca_async_events(hca));
 	if (err)
 		return err;
-	err = mthca_cmd_map_eq(&hca->fw, hca->command_eq->eqn, MTHCA_COMMAND_EVENTS);
+	err = mthca_cmd_map_eq(&hca->fw, hca->eqs[MTHCA_VECTOR_COMMAND].eqn, MTHCA_COMMAND_EVENTS);
 	if (err)
 		goto unmap_async;
 	for (i = MTHCA_VECTOR_EXTRA - 1; i >= 0; i--)
@@ -260,7 +259,6 @@ int mthca_start_events(struct mthca_hca *hca)
 {
 	int i, err;
 
-	hca->command_eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
 	hca->fw.poll_events = mthca_poll_command_eq;
 	mutex_init(&hca->eq_lock);
 	for (i = 0; i < MTHCA_NUM_EQS; i++)

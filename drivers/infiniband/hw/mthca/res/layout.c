@@ -132,6 +132,7 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 		}
 		mtt->entries /= 2;
 	}
+	/* Until its self-test: the other tables have moved, and the first EQs use this one. */
 	if (mthca_mtt_is_enlarged(hca))
 		hca->on_trial = BIT(MTHCA_LARGE_MTT);
 	return 0;

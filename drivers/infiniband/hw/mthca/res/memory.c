@@ -11,6 +11,22 @@ static u32 mthca_mtt_segments(const struct mthca_hca *hca, u32 entries)
 	return DIV_ROUND_UP(entries, 1U << hca->segment_shift);
 }
 
+/* Puts ICM behind a run that has just been taken, or else gives the run back. */
+static int mthca_mtt_back_run(struct mthca_hca *hca, struct mthca_mtt *mtt, u32 segments,
+			      u32 entries)
+{
+	int err;
+
+	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, mthca_mtt_segments(hca, entries));
+	if (err) {
+		mthca_run_free(&hca->segments, mtt->segment, segments);
+		return err;
+	}
+	mtt->segments = segments;
+	mtt->entries = entries;
+	return 0;
+}
+
 /**
  * mthca_mtt_alloc() - allocate a run of translation entries
  * @hca: the card
@@ -44,14 +60,17 @@ int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries
 				segments);
 		return err;
 	}
-	err = mthca_table_get(hca, MTHCA_TABLE_MTT, mtt->segment, mthca_mtt_segments(hca, entries));
-	if (err) {
-		mthca_run_free(&hca->segments, mtt->segment, segments);
-		return err;
-	}
-	mtt->segments = segments;
-	mtt->entries = entries;
-	return 0;
+	return mthca_mtt_back_run(hca, mtt, segments, entries);
+}
+
+/* For a self-test: the run that ends just before segment @end. */
+int mthca_mtt_alloc_below(struct mthca_hca *hca, struct mthca_mtt *mtt, u32 entries, u32 end)
+{
+	u32 segments = roundup_pow_of_two(mthca_mtt_segments(hca, entries));
+
+	mtt->segment = end - segments;
+	return mthca_run_take(&hca->segments, mtt->segment, segments) ?:
+	       mthca_mtt_back_run(hca, mtt, segments, entries);
 }
 
 /* Does nothing to an MTT that is zeroed or already free. */

@@ -18,6 +18,8 @@
 #define FEWEST_RECENT_QPS	64
 #define MOST_RECENT_QPS		4096
 
+#define FIRST_ARM_SEQUENCE	1
+
 static int mthca_cq_alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
 {
 	int err;
@@ -121,23 +123,26 @@ static void mthca_cq_free_bufs(struct mthca_hca *hca, struct mthca_cq *cq)
  * The vendor's mem-free header reserves the translate bit and the error EQ, but no
  * driver has run a translated ring without them. In Tavor mode the records are 0.
  */
-static int mthca_cq_sw2hw(struct mthca_dev *dev, struct mthca_cq *cq)
+static int mthca_cq_sw2hw(struct mthca_dev *dev, struct mthca_cq *cq, u32 lkey, u32 ring_addr)
 {
 	const struct mthca_cqc cqc = {
 		.flags = cpu_to_be32(MTHCA_CQC_TRANSLATE),
+		.start = { 0, cpu_to_be32(ring_addr) },
 		.size_uar = be32_encode_bits(ilog2(cq->ring.entries), MTHCA_CQC_LOG_SIZE) |
 			    be32_encode_bits(mthca_uar_of(&dev->ibdev, cq->owner)->index,
 					     MTHCA_CQC_UAR),
 		.error_eq = cpu_to_be32(dev->hca.eqs[MTHCA_VECTOR_ASYNC].eqn),
 		.completion_eq = cpu_to_be32(cq->eq->eqn),
 		.pd = cpu_to_be32(cq->pdn),
-		.lkey = cpu_to_be32(cq->ring.mem.lkey),
+		.lkey = cpu_to_be32(lkey),
 		.cqn = cpu_to_be32(cq->cqn),
 		.consumer_record = cpu_to_be32(cq->consumer_record.index),
 		.arm_record = cpu_to_be32(cq->arm_record.index),
 	};
+	int err = mthca_cmd_sw2hw_cq(&dev->hca.fw, cq->cqn, &cqc);
 
-	return mthca_cmd_sw2hw_cq(&dev->hca.fw, cq->cqn, &cqc);
+	WRITE_ONCE(cq->enabled, !err);
+	return err;
 }
 
 static int mthca_cq_enable(struct mthca_dev *dev, struct mthca_cq *cq, unsigned int comp_vector)
@@ -154,7 +159,7 @@ static int mthca_cq_enable(struct mthca_dev *dev, struct mthca_cq *cq, unsigned 
 	err = xa_insert(&dev->cqs, index, cq, GFP_KERNEL);
 	if (err)
 		goto err_put_table;
-	err = mthca_cq_sw2hw(dev, cq);
+	err = mthca_cq_sw2hw(dev, cq, cq->ring.mem.lkey, 0);
 	if (err)
 		goto err_unpublish;
 	return 0;
@@ -196,7 +201,7 @@ int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	mutex_init(&cq->resize_lock);
 	xa_init(&cq->qps);
 	cq->owner = mthca_caller(udata);
-	cq->arm_sequence = 1;
+	cq->arm_sequence = FIRST_ARM_SEQUENCE;
 	ibcq->cqe = cq->ring.entries - 1;
 
 	if (udata)
@@ -217,6 +222,40 @@ err_free_number:
 	return mthca_refuse(ibcq->device, err, "create_cq failed: %d\n", err);
 }
 
+/* Takes the CQ from the card, if that has it. */
+void mthca_cq_stop(struct mthca_cq *cq)
+{
+	struct mthca_hca *hca = to_hca(cq->ibcq.device);
+
+	if (!cq->enabled)
+		return;
+	mthca_cmd_hw2sw_cq(&hca->fw, cq->cqn);
+	WRITE_ONCE(cq->enabled, false);
+	/* An event that is still queued could reach the next CQ at this index. */
+	mthca_eq_poll(cq->eq);
+	mthca_eq_poll(&hca->eqs[MTHCA_VECTOR_ASYNC]);
+}
+
+/**
+ * mthca_cq_restart() - give a self-test's CQ to the card again, with other memory as its ring
+ * @cq: a stopped CQ of the kernel, which has never been polled
+ * @eq: for its events, until it is stopped again
+ * @lkey: the region of the ring, in the driver's own PD
+ * @ring_addr: the ring's address in that region
+ *
+ * Context: Process context. Runs a command.
+ * Return: 0, or a negative errno.
+ */
+int mthca_cq_restart(struct mthca_cq *cq, struct mthca_eq *eq, u32 lkey, u32 ring_addr)
+{
+	WRITE_ONCE(cq->eq, eq);
+	WRITE_ONCE(cq->armed, false);
+	WRITE_ONCE(cq->arm_sequence, FIRST_ARM_SEQUENCE);
+	if (cq->arm_record.cpu)
+		cq->arm_record.cpu->tag &= cpu_to_be32(MTHCA_RECORD_NUMBER | MTHCA_RECORD_TYPE);
+	return mthca_cq_sw2hw(to_mthca_dev(cq->ibcq.device), cq, lkey, ring_addr);
+}
+
 int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct mthca_dev *dev = to_mthca_dev(ibcq->device);
@@ -224,10 +263,7 @@ int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 
 	mthca_unpublish(dev, &dev->cqs, index);
-	mthca_cmd_hw2sw_cq(&dev->hca.fw, cq->cqn);
-	/* An event that is still queued could reach the next CQ at this index. */
-	mthca_eq_poll(cq->eq);
-	mthca_eq_poll(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
+	mthca_cq_stop(cq);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 	mthca_eq_put(cq->eq);
 	mthca_cq_free_bufs(&dev->hca, cq);

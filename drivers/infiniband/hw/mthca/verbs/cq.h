@@ -36,6 +36,7 @@ struct mthca_cq {
 	struct mthca_ucontext *owner;
 	struct mthca_eq *eq;
 	u32 pdn;
+	bool enabled;			/* the card has it */
 
 	/* Under the device's objects_lock */
 	unsigned int work_queues;
@@ -70,6 +71,8 @@ static __always_inline bool mthca_cqe_is_send(const struct mthca_cqe *cqe)
 
 int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		    struct uverbs_attr_bundle *attrs);
+void mthca_cq_stop(struct mthca_cq *cq);
+int mthca_cq_restart(struct mthca_cq *cq, struct mthca_eq *eq, u32 lkey, u32 ring_addr);
 int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 bool mthca_cq_follow_resize(struct mthca_cq *cq);
 int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);

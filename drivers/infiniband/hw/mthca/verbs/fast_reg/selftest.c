@@ -229,10 +229,8 @@ bool mthca_nops_are_ruled_out(struct mthca_fast_reg *fast)
 	err = mthca_try_ability(hca, MTHCA_NOP_WQE, mthca_test_nop_wqe);
 	if (!mthca_fw_dead(&hca->fw))
 		hca->on_trial = 0;
-	if (err == -EAGAIN) {
-		__clear_bit(MTHCA_NOP_WQE, &hca->failed);
+	if (err == -EAGAIN)
 		return false;
-	}
 	if (err)
 		dev_warn(hca->fw.dev, "the self-test of NOP WQEs failed (%pe)\n", ERR_PTR(err));
 	return err;
