@@ -62,7 +62,9 @@ struct mthca_eqe {
 	u8 type;
 	u8 reserved1;
 	u8 subtype;
+#define MTHCA_PORT_EVENT_DOWN		1
 #define MTHCA_PORT_EVENT_ACTIVE		4
+#define MTHCA_ECC_EVENT_FIRST_DEBUG	0xf0	/* from here up, not about memory */
 	__be32 object;
 #define MTHCA_EQE_NUMBER		GENMASK(23, 0)	/* QP, CQ or SRQ */
 #define MTHCA_EQE_TOKEN			GENMASK(15, 0)
@@ -71,7 +73,15 @@ struct mthca_eqe {
 #define MTHCA_EQE_PORT			GENMASK(29, 28)
 #define MTHCA_EQE_STATUS		GENMASK(7, 0)	/* command or CQ */
 #define MTHCA_CQ_FAULT_OVERRUN		1
-	__be64 result;
+	union {
+		__be64 result;
+		struct {
+			__be32 reserved4;
+			__be32 ecc;
+#define MTHCA_EQE_ECC_OVERFLOW		BIT(31)
+#define MTHCA_EQE_ECC_WRONG_BIT		(BIT(3) | BIT(0))	/* in either half */
+		};
+	};
 	u8 reserved3[7];
 	u8 owner;
 #define MTHCA_EQE_DEVICE_OWNED		BIT(7)

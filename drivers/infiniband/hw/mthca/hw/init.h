@@ -36,9 +36,13 @@ static_assert(sizeof(struct mthca_query_fw) == 0x68);
 struct mthca_query_ddr {
 	__be64 start;
 	__be64 end;
+	__be32 flags;
+#define MTHCA_DDR_INTEGRITY		GENMASK(1, 0)
+#define MTHCA_DDR_CORRECTS		3
+	__be32 reserved;
 };
 
-static_assert(sizeof(struct mthca_query_ddr) == 0x10);
+static_assert(sizeof(struct mthca_query_ddr) == 0x18);
 
 /* Only the fields that the driver acts on have masks. */
 struct mthca_query_limits {

@@ -90,6 +90,29 @@ void mthca_eq_destroy(struct mthca_eq *eq)
 	eq->entries = 0;
 }
 
+/* The event reports a single wrong bit, or that the card has lost track of its errors. */
+static bool mthca_ecc_is_harmless(const struct mthca_hca *hca, const struct mthca_eqe *eqe)
+{
+	u32 cause = be32_to_cpu(eqe->ecc);
+
+	if (eqe->subtype >= MTHCA_ECC_EVENT_FIRST_DEBUG)
+		return true;
+	if (cause & MTHCA_EQE_ECC_OVERFLOW)
+		return false;
+	return !(cause & MTHCA_EQE_ECC_WRONG_BIT) ||
+	       be32_get_bits(hca->answers.ddr.flags, MTHCA_DDR_INTEGRITY) == MTHCA_DDR_CORRECTS;
+}
+
+static void mthca_handle_ecc(struct mthca_hca *hca, const struct mthca_eqe *eqe)
+{
+	/* The card's tables may now lead its DMA anywhere. */
+	if (!mthca_ecc_is_harmless(hca, eqe))
+		mthca_fw_kill(&hca->fw, "uncorrected error in its memory");
+	dev_warn_ratelimited(hca->fw.dev, "memory ECC event, subtype %#x, cause %#x\n",
+			     eqe->subtype, be32_to_cpu(eqe->ecc));
+	mthca_check_health(hca);
+}
+
 static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 {
 	u32 number = be32_get_bits(eqe->object, MTHCA_EQE_NUMBER);
@@ -112,6 +135,9 @@ static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 		/* No driver has acted on this event alone, so the error buffer decides. */
 		dev_warn_ratelimited(hca->fw.dev, "catastrophic error event\n");
 		mthca_check_health(hca);
+		break;
+	case MTHCA_EVENT_ECC:
+		mthca_handle_ecc(hca, eqe);
 		break;
 	case MTHCA_EVENT_OVERFLOW:
 		dev_warn_ratelimited(hca->fw.dev, "EQ %u overflowed and lost events\n", eq->eqn);

@@ -177,8 +177,7 @@ static void mthca_async_event(struct mthca_hca *hca, const struct mthca_eqe *eqe
 	else if (eqe->type == MTHCA_EVENT_PORT)
 		mthca_port_event(dev, eqe);
 	else
-		dev_warn_ratelimited(hca->fw.dev, "%s event %#x, subtype %#x\n",
-				     eqe->type == MTHCA_EVENT_ECC ? "memory ECC" : "unexpected",
+		dev_warn_ratelimited(hca->fw.dev, "unexpected event %#x, subtype %#x\n",
 				     eqe->type, eqe->subtype);
 }
 
