@@ -75,6 +75,12 @@ static void execute(struct fake *fake, u32 opcode, u32 modifier, void *outbox)
 	case MTHCA_OP_UNMAP_ICM:
 		fake->icm_pages -= modifier;
 		break;
+	case MTHCA_OP_QUERY_QP:
+		memcpy(outbox, &fake->qpc, sizeof(fake->qpc));
+		break;
+	case MTHCA_OP_QUERY_SRQ:
+		memcpy(outbox, &fake->srqc, sizeof(fake->srqc));
+		break;
 	case MTHCA_OP_MGID_HASH:
 		fake->result = fake->mgid_hash;
 		break;

@@ -38,6 +38,8 @@ struct fake {
 	int misaligned_entries;		/* of any mapping command */
 	u64 aux_pages;			/* the answer to SET_ICM_SIZE */
 	u32 mgid_hash;			/* of every group, so that all are in one chain */
+	struct mthca_qpc qpc;		/* the answer to QUERY_QP */
+	union mthca_srqc srqc;		/* and to QUERY_SRQ */
 	struct mthca_mcg_entry mcg[FAKE_MCG_ENTRIES];
 };
 

@@ -3,6 +3,7 @@
 #include <linux/dmapool.h>
 
 #include "rig.h"
+#include "verbs/event.h"
 
 /* The first entry of the second chunk of ICM, in both tables */
 #define SECOND_CHUNK	4096
@@ -113,6 +114,32 @@ static void events_reach_their_object_and_no_other(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, rig->last_event.event, events[i].event);
 	}
 	KUNIT_EXPECT_EQ(test, rig->qp.port, 2);
+}
+
+static void a_busy_qp_gets_its_lost_events_later_and_once(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, true);
+	__be32 failed = be32_encode_bits(MTHCA_SRQC_FAILED, MTHCA_SRQC_STATE);
+	struct fake *fake = rig->fake;
+
+	refcount_set(&fake->dev.ibdev.refcount, 1);
+	fake->qpc.flags = be32_encode_bits(MTHCA_QPS_ERR, MTHCA_QPC_STATE);
+	*(rig->memfree ? &fake->srqc.memfree.size_srqn : &fake->srqc.tavor.pd) = failed;
+
+	mutex_lock(&rig->qp.lock);
+	mthca_replace_async_events(&fake->dev, true);
+	KUNIT_EXPECT_EQ(test, rig->events, 1);
+	KUNIT_EXPECT_EQ(test, rig->last_event.event, IB_EVENT_SRQ_ERR);
+	mutex_unlock(&rig->qp.lock);
+	while (flush_work(&fake->dev.notify_work))
+		;
+	KUNIT_EXPECT_EQ(test, rig->events, 3);
+	KUNIT_EXPECT_EQ(test, rig->last_event.event, IB_EVENT_QP_LAST_WQE_REACHED);
+
+	/* The card's own event was only late. */
+	deliver(rig, MTHCA_EVENT_LAST_WQE, GOLDEN_QPN);
+	mthca_replace_async_events(&fake->dev, true);
+	KUNIT_EXPECT_EQ(test, rig->events, 3);
 }
 
 static void ignore_consumer_index(struct mthca_eq *eq)
@@ -277,6 +304,7 @@ static struct kunit_case object_cases[] = {
 	RIG_CASE(each_failed_command_unwinds),
 	RIG_CASE(a_refused_reset_stops_the_card_only_if_the_qp_is_to_go),
 	RIG_CASE(events_reach_their_object_and_no_other),
+	RIG_CASE(a_busy_qp_gets_its_lost_events_later_and_once),
 	RIG_CASE(a_queued_event_misses_the_next_srq),
 	RIG_CASE(events_need_not_have_the_upper_bits),
 	RIG_CASE(a_qp_stays_in_a_group_until_its_last_detach),

@@ -79,6 +79,7 @@ int mthca_cmd_unmap_eq(struct mthca_fw *fw, u32 eqn, u64 events);
 /* CQs */
 int mthca_cmd_sw2hw_cq(struct mthca_fw *fw, u32 cqn, const struct mthca_cqc *cqc);
 void mthca_cmd_hw2sw_cq(struct mthca_fw *fw, u32 cqn);
+int mthca_cmd_query_cq(struct mthca_fw *fw, u32 cqn, struct mthca_cqc *cqc);
 int mthca_cmd_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey);
 
 /* SRQs */

@@ -109,6 +109,18 @@ void mthca_cmd_hw2sw_cq(struct mthca_fw *fw, u32 cqn)
 	mthca_cmd_revoke(fw, &cmd);
 }
 
+int mthca_cmd_query_cq(struct mthca_fw *fw, u32 cqn, struct mthca_cqc *cqc)
+{
+	const struct mthca_cmd cmd = {
+		.opcode = MTHCA_OP_QUERY_CQ,
+		.modifier = cqn,
+		.out = cqc,
+		.out_size = sizeof(*cqc),
+	};
+
+	return mthca_cmd_run(fw, &cmd);
+}
+
 int mthca_cmd_resize_cq(struct mthca_fw *fw, u32 cqn, u32 entries, u32 lkey)
 {
 	const struct mthca_cqc cqc = {

@@ -49,6 +49,9 @@ static_assert(sizeof(struct mthca_mpt_entry) == 0x40);
 /* RESIZE_CQ takes this too, with only the size and the key. */
 struct mthca_cqc {
 	__be32 flags;
+#define MTHCA_CQC_STATUS		GENMASK(31, 28)
+#define MTHCA_CQC_OVERRUN		9
+#define MTHCA_CQC_WRITE_FAILED		10
 #define MTHCA_CQC_TRANSLATE		BIT(18)
 	__be32 start[2];
 	__be32 size_uar;
@@ -71,6 +74,8 @@ struct mthca_cqc {
 static_assert(sizeof(struct mthca_cqc) == 0x40);
 
 #define MTHCA_SRQC_LIMIT		GENMASK(31, 16)
+#define MTHCA_SRQC_STATE		GENMASK(31, 28)	/* in pd, or in size_srqn if mem-free */
+#define MTHCA_SRQC_FAILED		1
 
 struct mthca_srqc_tavor {
 	__be32 base_hi;

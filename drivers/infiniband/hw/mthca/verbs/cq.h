@@ -37,6 +37,7 @@ struct mthca_cq {
 	struct mthca_eq *eq;
 	u32 pdn;
 	bool enabled;			/* the card has it */
+	bool failed;			/* its owner has been told so */
 
 	/* Under the device's objects_lock */
 	unsigned int work_queues;

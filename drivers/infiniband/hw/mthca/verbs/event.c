@@ -96,6 +96,7 @@ static void mthca_cq_error_event(struct mthca_dev *dev, u32 cqn, u32 syndrome)
 
 	if (!cq || !mthca_event_names(&dev->hca.cqs, cq->cqn, cqn))
 		return;
+	WRITE_ONCE(cq->failed, true);
 	ibdev_warn_ratelimited(&dev->ibdev, "CQ %#x failed: %s\n", cqn,
 			       syndrome == MTHCA_CQ_FAULT_OVERRUN ? "overrun" :
 								    "its ring is not writable");
@@ -112,10 +113,15 @@ static void mthca_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type 
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
 	struct mthca_srq *srq = xa_load(&dev->srqs, srqn);
 
-	if (!srq || !srq->ibsrq.event_handler)
+	if (!srq)
 		return;
+	if (type == IB_EVENT_SRQ_ERR)
+		srq->failed = true;
+	else
+		WRITE_ONCE(srq->limit_armed, false);
 	event.element.srq = &srq->ibsrq;
-	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
+	if (srq->ibsrq.event_handler)
+		srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
 static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
@@ -125,8 +131,10 @@ static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type ty
 
 	if (!qp || !mthca_event_names(&dev->hca.qps, qp->qpn, qpn))
 		return;
-	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
-		WRITE_ONCE(qp->last_wqe_reported, true);
+	/* It was only late, not lost. */
+	if (test_and_clear_bit(type, &qp->made_up_events))
+		return;
+	set_bit(type, &qp->known_events);
 	if (type == IB_EVENT_QP_REQ_ERR)
 		mthca_explain_bad_request(qp);
 	if (type == IB_EVENT_PATH_MIG && qp->settings.alt_port) {
@@ -141,9 +149,13 @@ static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type ty
 static void mthca_port_event(struct mthca_dev *dev, const struct mthca_eqe *eqe)
 {
 	u32 port_num = be32_get_bits(eqe->detail, MTHCA_EQE_PORT);
+	struct mthca_port *port;
 
 	if (!port_num || port_num > dev->hca.limits.ports)
 		return;
+	port = mthca_port(dev, port_num);
+	port->active = eqe->subtype == MTHCA_PORT_EVENT_ACTIVE;
+	WRITE_ONCE(port->events, port->events + 1);
 	mthca_tables_changed(dev);
 	if (eqe->subtype == MTHCA_PORT_EVENT_ACTIVE)
 		mthca_test_nops_soon(dev);
@@ -256,7 +268,7 @@ static void mthca_report_last_wqes(struct mthca_dev *dev)
 		if (qp->owner || !qp->ibqp.srq || READ_ONCE(qp->state) != IB_QPS_ERR)
 			continue;
 		mthca_eq_enter_handler(eq);
-		if (!qp->last_wqe_reported)
+		if (!test_bit(IB_EVENT_QP_LAST_WQE_REACHED, &qp->known_events))
 			mthca_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
 		mthca_eq_leave_handler(eq);
 		cond_resched();
@@ -309,6 +321,8 @@ void mthca_notify_work(struct work_struct *work)
 
 	if (dead && !dev->flushing)
 		mthca_begin_flushing(dev);
+
+	mthca_replace_async_events(dev, overflowed & BIT(MTHCA_VECTOR_ASYNC));
 
 	guard(mutex)(&dev->objects_lock);
 	xa_for_each(&dev->cqs, index, cq) {

@@ -24,4 +24,9 @@ void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index);
 void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change);
 void mthca_notify_work(struct work_struct *work);
 
+/* lost_events.c */
+void mthca_replace_async_events(struct mthca_dev *dev, bool overflowed);
+void mthca_qp_expect_events(struct mthca_qp *qp, enum ib_qp_state from, enum ib_qp_state to,
+			    bool rearmed);
+
 #endif /* MTHCA_VERBS_EVENT_H */

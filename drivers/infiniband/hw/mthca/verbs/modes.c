@@ -57,6 +57,11 @@ static u32 mthca_tavor_srq_limit(const union mthca_srqc *srqc)
 	return be32_get_bits(srqc->tavor.limit, MTHCA_SRQC_LIMIT);
 }
 
+static u32 mthca_tavor_srq_state(const union mthca_srqc *srqc)
+{
+	return be32_get_bits(srqc->tavor.pd, MTHCA_SRQC_STATE);
+}
+
 static enum mthca_rate mthca_tavor_rate_code(int wanted, int port_rate)
 {
 	switch (mult_to_ib_rate(wanted)) {
@@ -86,6 +91,7 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 	.link_qp = mthca_tavor_link_qp,
 	.describe_srq = mthca_tavor_describe_srq,
 	.srq_limit = mthca_tavor_srq_limit,
+	.srq_state = mthca_tavor_srq_state,
 	.rate_code = mthca_tavor_rate_code,
 };
 
@@ -144,6 +150,11 @@ static u32 mthca_memfree_srq_limit(const union mthca_srqc *srqc)
 	return be32_get_bits(srqc->memfree.limit, MTHCA_SRQC_LIMIT);
 }
 
+static u32 mthca_memfree_srq_state(const union mthca_srqc *srqc)
+{
+	return be32_get_bits(srqc->memfree.size_srqn, MTHCA_SRQC_STATE);
+}
+
 static enum mthca_rate mthca_memfree_rate_code(int wanted, int port_rate)
 {
 	if (port_rate <= 2 * wanted)
@@ -168,5 +179,6 @@ const struct mthca_verbs_mode mthca_memfree_verbs = {
 	.link_qp = mthca_memfree_link_qp,
 	.describe_srq = mthca_memfree_describe_srq,
 	.srq_limit = mthca_memfree_srq_limit,
+	.srq_state = mthca_memfree_srq_state,
 	.rate_code = mthca_memfree_rate_code,
 };

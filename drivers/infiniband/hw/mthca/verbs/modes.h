@@ -21,6 +21,7 @@ struct mthca_verbs_mode {
 	void (*link_qp)(struct mthca_qp *qp);
 	void (*describe_srq)(const struct mthca_srq *srq, union mthca_srqc *srqc);
 	u32 (*srq_limit)(const union mthca_srqc *srqc);
+	u32 (*srq_state)(const union mthca_srqc *srqc);
 	/* Rates are multiples of 2.5 Gb/s, and wanted is below the port's. */
 	enum mthca_rate (*rate_code)(int wanted, int port_rate);
 };

@@ -26,15 +26,19 @@ struct mthca_smp_cache {
 };
 
 struct mthca_port {
-	struct mutex lock;		/* protects all members but rate and trap_agents */
+	struct mutex lock;		/* protects the members below, down to sm_sl */
 	struct mthca_smp_cache info;
 	struct mthca_smp_cache pkeys;
 	struct mthca_smp_cache guids;
-	struct ib_mad_agent *trap_agents[MTHCA_SPECIAL_TYPES];
 	bool open;
 	u16 sm_lid;
 	u8 sm_sl;
 	int rate;			/* multiples of 2.5 Gb/s */
+	struct ib_mad_agent *trap_agents[MTHCA_SPECIAL_TYPES];
+
+	/* Under the lock of the asynchronous EQ */
+	bool active;			/* by its last event */
+	u32 events;
 };
 
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,

@@ -9,6 +9,7 @@
 struct mthca_qp_settings {
 	int access;
 	u32 qkey;
+	u32 first_recv_psn;
 	u16 pkey_index;
 	u8 requester_depth;
 	u8 responder_depth;
@@ -16,6 +17,7 @@ struct mthca_qp_settings {
 	u8 alt_rate;
 	u8 alt_port;
 	bool drain_event;
+	bool may_migrate;
 };
 
 struct mthca_qp {
@@ -30,7 +32,6 @@ struct mthca_qp {
 	enum ib_qp_state state;
 	u8 port;
 	bool signal_all;
-	bool last_wqe_reported;
 	bool stopped;			/* a dead card has been made to forget it */
 
 	struct mutex lock;		/* protects state, stopped, settings and memberships */
@@ -40,6 +41,10 @@ struct mthca_qp {
 	u32 max_inline;
 	struct mthca_gate *gate;	/* once its PD has a region for fast registration */
 	struct hlist_node pd_link;	/* in its PD's kernel_qps */
+
+	/* By enum ib_event_type */
+	unsigned long known_events;	/* its owner needs no news of these */
+	unsigned long made_up_events;	/* the card may yet send these */
 
 	/* Special QPs build their own packet headers. */
 	struct mthca_buf headers;
@@ -56,6 +61,7 @@ int mthca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 int mthca_check_qp_change(struct mthca_qp *qp, const struct ib_qp_attr *attr, int mask,
 			  enum ib_qp_state from, enum ib_qp_state to);
 int mthca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+int mthca_qp_query_card(struct mthca_qp *qp, struct ib_qp_attr *attr);
 int mthca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		   struct ib_qp_init_attr *init);
 int mthca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);

@@ -37,6 +37,11 @@ static const u8 mthca_qp_states[] = {
 	[IB_QPS_ERR] = MTHCA_QPS_ERR,
 };
 
+static bool mthca_arms_migration(const struct mthca_qp_change *c)
+{
+	return (c->mask & IB_QP_PATH_MIG_STATE) && c->attr->path_mig_state != IB_MIG_MIGRATED;
+}
+
 static void mthca_merge_settings(struct mthca_qp_change *c)
 {
 	struct mthca_qp_settings *settings = &c->settings;
@@ -48,6 +53,8 @@ static void mthca_merge_settings(struct mthca_qp_change *c)
 		settings->access = attr->qp_access_flags;
 	if (c->mask & IB_QP_QKEY)
 		settings->qkey = attr->qkey;
+	if (c->mask & IB_QP_RQ_PSN)
+		settings->first_recv_psn = attr->rq_psn & MTHCA_NUMBER_MASK;
 	if (c->mask & IB_QP_PKEY_INDEX)
 		settings->pkey_index = attr->pkey_index;
 	if (c->mask & IB_QP_MAX_QP_RD_ATOMIC)
@@ -60,6 +67,7 @@ static void mthca_merge_settings(struct mthca_qp_change *c)
 		settings->alt_rate = rdma_ah_get_static_rate(&attr->alt_ah_attr);
 		settings->alt_port = attr->alt_port_num;
 	}
+	settings->may_migrate |= mthca_arms_migration(c);
 	settings->drain_event = c->to == IB_QPS_SQD && (c->mask & IB_QP_EN_SQD_ASYNC_NOTIFY) &&
 				attr->en_sqd_async_notify;
 }
@@ -262,8 +270,7 @@ static int mthca_qp_move_forward(struct mthca_dev *dev, struct mthca_qp *qp,
 	if (qp->service == MTHCA_SERVICE_MLX && c->from == IB_QPS_SQE && mthca_is_flushing(dev))
 		return 0;
 	mthca_merge_settings(c);
-	if (c->from == IB_QPS_RESET)
-		WRITE_ONCE(qp->last_wqe_reported, false);
+	mthca_qp_expect_events(qp, c->from, c->to, mthca_arms_migration(c));
 	err = mthca_qp_transition(dev, qp, c);
 	if (err)
 		return err;
@@ -290,6 +297,7 @@ static int mthca_qp_move_to_error(struct mthca_dev *dev, struct mthca_qp *qp,
 	if (err && !mthca_fw_dead(&dev->hca.fw))
 		return err;
 	WRITE_ONCE(qp->state, IB_QPS_ERR);
+	set_bit(IB_EVENT_QP_FATAL, &qp->known_events);
 	if (qp->ibqp.qp_type == IB_QPT_SMI)
 		mthca_close_port(dev, qp->port);
 	mthca_notify_if_dead(dev);

@@ -51,7 +51,8 @@ static void mthca_qpc_get_connection(struct mthca_qp *qp, const struct mthca_qpc
 	mthca_decode_route(dev, &qpc->alt_path, qp->settings.alt_rate, &attr->alt_ah_attr);
 }
 
-static int mthca_qp_query_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
+/* The QP's lock is held, and it is not in RESET. */
+int mthca_qp_query_card(struct mthca_qp *qp, struct ib_qp_attr *attr)
 {
 	const struct mthca_qp_settings *settings = &qp->settings;
 	struct mthca_qpc qpc;

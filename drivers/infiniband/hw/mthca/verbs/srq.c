@@ -105,6 +105,7 @@ static int mthca_srq_enable(struct mthca_dev *dev, struct mthca_srq *srq)
 	err = mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
 	if (err)
 		goto err_unpublish;
+	WRITE_ONCE(srq->enabled, true);
 	return 0;
 
 err_unpublish:
@@ -172,6 +173,21 @@ int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	return 0;
 }
 
+static int mthca_srq_arm(struct mthca_dev *dev, struct mthca_srq *srq, u32 limit)
+{
+	bool was_armed;
+	int err;
+
+	/* A check for lost events must not come between the flag and the command. */
+	guard(mutex)(&dev->objects_lock);
+	was_armed = READ_ONCE(srq->limit_armed);
+	WRITE_ONCE(srq->limit_armed, !!limit);
+	err = mthca_cmd_arm_srq(&dev->hca.fw, srq->srqn, limit);
+	if (err)
+		WRITE_ONCE(srq->limit_armed, was_armed);
+	return err;
+}
+
 int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		     enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
@@ -190,7 +206,7 @@ int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		return mthca_refuse(ibsrq->device, -EINVAL,
 				    "modify_srq: srq_limit %u is above max_wr %u\n",
 				    attr->srq_limit, srq->shape.slots - 1);
-	return mthca_cmd_arm_srq(&to_hca(ibsrq->device)->fw, srq->srqn, attr->srq_limit);
+	return mthca_srq_arm(to_mthca_dev(ibsrq->device), srq, attr->srq_limit);
 }
 
 int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)

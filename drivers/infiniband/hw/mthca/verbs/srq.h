@@ -17,6 +17,9 @@ struct mthca_srq {
 	struct mthca_wqe_header *last_wqe;
 	struct mthca_record record;
 	u32 srqn;
+	bool enabled;			/* the card has it */
+	bool failed;			/* its owner has been told so */
+	bool limit_armed;		/* and its event has not come yet */
 	struct mthca_ucontext *owner;
 };
 
