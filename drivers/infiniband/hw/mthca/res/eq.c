@@ -184,8 +184,12 @@ static bool mthca_eq_consume(struct mthca_eq *eq)
 /* For the interrupt handler. Returns whether there were events. */
 bool mthca_eq_drain(struct mthca_eq *eq)
 {
-	guard(spinlock)(&eq->lock);
-	return mthca_eq_consume(eq);
+	bool found;
+
+	spin_lock(&eq->lock);
+	found = mthca_eq_consume(eq);
+	spin_unlock(&eq->lock);
+	return found;
 }
 
 /**
