@@ -57,7 +57,7 @@ static bool mthca_serve_region(struct mthca_fast_reg *fast, struct list_head *re
 	if (!err && pages)
 		err = mthca_give_region(fast, &fmr->mr.mpt, key, &region, pages);
 	if (err)
-		mthca_fw_kill(&fast->hca->fw, "firmware would not change key %#x", key);
+		mthca_fw_kill(&fast->hca->fw, "firmware would not change a key");
 	return true;
 }
 
