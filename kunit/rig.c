@@ -36,6 +36,7 @@ struct rig *rig_create_bare(struct kunit *test)
 	rig->ops = &rig->fake->dev.mode->data_path;
 	rig->memfree = card != FAKE_TAVOR;
 	rig->pd.pdn = GOLDEN_PDN;
+	rig->pd.ibpd.device = &rig->fake->dev.ibdev;
 
 	next_number(&hca->qps, GOLDEN_QPN);
 	next_number(&hca->cqs, GOLDEN_CQN);
