@@ -267,7 +267,7 @@ static void handles_read_back_wherever_they_are_kept(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(ahs); i++)
 		mthca_destroy_ah(&ahs[i].ibah, 0);
 
-	rdma_ah_set_grh(&set, NULL, BIT(20), 0, 0, 0);
+	rdma_ah_set_grh(&set, NULL, 0, rig->fake->dev.hca.limits.gids, 0, 0);
 	KUNIT_EXPECT_EQ(test, make_handle(rig, ahs, &set), -EINVAL);
 }
 
