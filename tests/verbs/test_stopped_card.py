@@ -30,9 +30,7 @@ def running_card(node):
     return faults.Card(node)
 
 
-CARDS = ["arbel", pytest.param("tavor", marks=pytest.mark.full),
-         pytest.param("arbel", id="32-bit", marks=[
-             pytest.mark.full, pytest.mark.guests(system="debian12-i386")])]
+CARDS = ["arbel", pytest.param("tavor", marks=pytest.mark.full)]
 
 
 @pytest.mark.parametrize("card", CARDS)
@@ -52,3 +50,22 @@ def test_told_of_a_card_that_stays_dead(node, card):
             hca.die()
         log.wait("not resetting the card")
         hca.devlink("recover")
+
+
+@pytest.mark.full
+@pytest.mark.guests(system="debian12-i386")
+def test_a_32_bit_program_is_told(node, native):
+    """That guest has none of the scenarios' programs."""
+    program = native("--root", "debian12-i386", "sh", "-ec", """
+        cc -D_GNU_SOURCE -Iuserspace/tools -o /tmp/program \
+            tests/programs/outlive-card.c userspace/tools/common/*.c -libverbs
+        base64 /tmp/program""").stdout
+    job = node.start("cd /usr/local/bin && base64 -d >outlive-card && "
+                     "chmod +x outlive-card", stdin=True)
+    for text in program, "":
+        node.agent.feed(job, text.encode())
+    node.wait(job)
+
+    hca = running_card(node)
+    with program_is_told(node):
+        faults.function_reset(hca)
