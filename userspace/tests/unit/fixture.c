@@ -133,6 +133,20 @@ void use_cq(int cqe)
 	CHECK(t.cq);
 }
 
+struct ibv_cq_ex *use_extended_cq(uint32_t flags)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = 7,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = flags,
+	};
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(t.context, &attr);
+
+	CHECK(cq && !ibv_destroy_cq(t.cq));
+	t.cq = ibv_cq_ex_to_cq(cq);
+	return cq;
+}
+
 /* These two are for lists that succeed, or fail at their last request. */
 int post_send(struct ibv_send_wr *wr)
 {

@@ -69,6 +69,7 @@ struct ibv_qp *extra_qp(void);
 void use_qp(enum ibv_qp_type type, uint32_t depth, uint32_t sges);
 void use_srq(uint32_t depth, uint32_t sges);
 void use_cq(int cqe);
+struct ibv_cq_ex *use_extended_cq(uint32_t flags);
 
 int post_send(struct ibv_send_wr *wr);
 int post_recv(struct ibv_recv_wr *wr);

@@ -257,16 +257,7 @@ TEST(poll_extended)
 /* Only a CQ that has no lock can be changed in the middle of a poll. */
 static struct ibv_cq_ex *use_unlocked_cq(void)
 {
-	struct ibv_cq_init_attr_ex attr = {
-		.cqe = 7,
-		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
-		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
-	};
-	struct ibv_cq_ex *cq = ibv_create_cq_ex(t.context, &attr);
-
-	CHECK(cq && !ibv_destroy_cq(t.cq));
-	t.cq = ibv_cq_ex_to_cq(cq);
-	return cq;
+	return use_extended_cq(IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
 }
 
 TEST(connected_receives_name_their_sender)

@@ -3,20 +3,6 @@
 #include "stepping.h"
 #include "test.h"
 
-static struct ibv_cq_ex *use_extended_cq(uint32_t flags)
-{
-	struct ibv_cq_init_attr_ex attr = {
-		.cqe = 7,
-		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
-		.flags = flags,
-	};
-	struct ibv_cq_ex *cq = ibv_create_cq_ex(t.context, &attr);
-
-	CHECK(cq && !ibv_destroy_cq(t.cq));
-	t.cq = ibv_cq_ex_to_cq(cq);
-	return cq;
-}
-
 static void stop_after_two_of_three(void)
 {
 	use_qp(IBV_QPT_RC, 4, 1);
