@@ -5,12 +5,11 @@ A recipe of qemu/image/recipes/ fills /out, and finds earlier results in /in.
 """
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache as memoize
 from pathlib import Path
 
-from . import TOP, Failure, cache, kernel_tree, sandbox
+from . import TOP, Failure, cache, kernel_tree, sandbox, scratch
 from .config import KERNELS, Edit
 
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
@@ -22,14 +21,14 @@ CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
 
 
-def _edited(edits: Sequence[Edit], scratch: Path) -> dict[str, Path]:
+def _edited(edits: Sequence[Edit], folder: Path) -> dict[str, Path]:
     """Changed copies of source files, by the paths that they are to cover."""
     copies: dict[str, Path] = {}
     for name, old, new in edits:
         text = copies.get(f"/src/{name}", TOP / name).read_text()
         if old not in text:
             raise Failure(f"{name} does not contain {old!r}")
-        copy = copies.setdefault(f"/src/{name}", scratch / str(len(copies)))
+        copy = copies.setdefault(f"/src/{name}", folder / str(len(copies)))
         copy.write_text(text.replace(old, new, 1))
     return copies
 
@@ -49,9 +48,9 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
     if follows_root:
         facts.append(sandbox.root(root).name)
         sources = [*sources, "qemu/image/recipes/payload.sh"]
-    with tempfile.TemporaryDirectory(prefix="mthca-ng-") as scratch:
+    with scratch.folder() as folder:
         inputs = {f"/in/{point}": path for point, path in uses.items()}
-        inputs |= _edited(edits, Path(scratch))
+        inputs |= _edited(edits, folder)
         return cache.entry(
             name, cache.digest([script, *sources], facts),
             lambda out: sandbox.command([f"/src/{script}", *arguments],

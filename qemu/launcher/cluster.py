@@ -3,13 +3,12 @@
 
 import os
 import socket
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import (EXPORTED, Failure, fabric, kernel_tree, kvm, machine, share,
-               space, streams)
+from . import (EXPORTED, Failure, fabric, kernel_tree, kvm, machine, scratch,
+               share, space, streams)
 from .config import Config
 from .node import Node
 from .outputs import Outputs
@@ -88,8 +87,7 @@ def boot(config: Config, logs: Path | None = None,
         kernel_tree.check(config)
     space.temporary().check()
     with ExitStack() as stack:
-        work = Path(stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="mthca-ng-")))
+        work = stack.enter_context(scratch.folder())
         outputs = Outputs(work, logs, config.capture)
         cluster = Cluster(config, outputs)
         _lay_cables(cluster, work, stack)

@@ -6,12 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from fabric import eventually
-from launcher import TOP, Failure, builds, cache, sandbox
+from launcher import TOP, Failure, builds, cache, sandbox, scratch
 from processes import descendants, is_running
 
 RUN = TOP / "qemu/run"
@@ -218,7 +219,7 @@ def test_stuck_task_ends_the_run():
     assert "INFO: task touch" in result.stderr
 
 
-def test_nothing_outlives_a_killed_launcher(tmp_path):
+def test_nothing_outlives_a_killed_launcher(tmp_path, monkeypatch):
     launcher = subprocess.Popen(
         [RUN, "--switch", "--share", tmp_path, "--", "sleep", "600"],
         stdin=subprocess.DEVNULL, env={**os.environ, "TMPDIR": str(tmp_path)})
@@ -229,6 +230,11 @@ def test_nothing_outlives_a_killed_launcher(tmp_path):
     launcher.kill()
     launcher.wait()
     eventually(lambda: not any(map(is_running, family)))
+
+    assert list(tmp_path.glob("mthca-ng-*"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch.folder() as first, scratch.folder() as second:
+        assert set(tmp_path.glob("mthca-ng-*")) == {first, second}
 
 
 @pytest.mark.full
