@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A card stops while it is client and server of storage consumers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import faults
@@ -37,13 +39,12 @@ def test_consumers_go_on_and_the_host_reboots(nodes, consumers, fault):
             link.stop()
             link.serve()
 
-    for link, writer in zip(links, writers):
+    with ThreadPoolExecutor(len(writers)) as pool:
+        survivors = list(pool.map(Writer.survives_and_stops, writers))
+    for link, writer, survived in zip(links, writers, survivors):
         # NVMe keeps its disk if it has dropped the connection by itself.
-        if writer.survives():
-            writer.stop()
-        else:
+        if not survived:
             assert link.client is victim and link.consumer in LOSE_THEIR_DISK
             link.attach()
-    for writer in writers:
-        writer.assert_nothing_lost()
+        writer.assert_nothing_lost(read_back=20)
     faults.reboot(victim)

@@ -26,11 +26,12 @@ def session(nodes, consumer, client=1):
     return Session(consumer, nodes[1 - client], nodes[client])
 
 
-def assert_stored(link, size, count, seed):
-    """Both the server's own copy and what the client reads back are right."""
+def assert_stored(link, size, count, seed, read_back=None):
+    """The server's own copy is right, and so is what the client reads back,
+    which by default is all of it."""
     link.server.run(
         f"checked-io read {size} {count} {seed} {link.consumer.store}")
-    link.client.run(link.command("read", size, count, seed))
+    link.client.run(link.command("read", size, read_back or count, seed))
 
 
 def move_data(link):
@@ -65,8 +66,14 @@ class Writer:
         self.link.client.agent.signal(self.job, signal.SIGKILL)
         self.link.client.wait(self.job, check=False)
 
-    def assert_nothing_lost(self):
-        assert_stored(self.link, BLOCK, self.acknowledged(), self.seed)
+    def survives_and_stops(self):
+        survived = self.survives()
+        self.stop()
+        return survived
+
+    def assert_nothing_lost(self, read_back=None):
+        assert_stored(self.link, BLOCK, self.acknowledged(), self.seed,
+                      read_back)
 
 
 def connections(node):
