@@ -64,8 +64,11 @@ static void post(struct user *user, struct ibv_qp *qp, enum ibv_wr_opcode opcode
 		.sg_list = &sge, .num_sge = 1, .opcode = opcode,
 		.wr.rdma = { (uintptr_t)memory.target, user->mr->rkey },
 	};
+	int err = ibv_post_send(qp, &wr, &bad);
 
-	check_ok(ibv_post_send(qp, &wr, &bad));
+	/* The card may have stopped since the last completion. */
+	if (err != EIO)
+		check_ok(err);
 }
 
 static void start_write(struct user *user)
