@@ -18,6 +18,17 @@ from .logs import Logs
 
 BOOT_SECONDS = 600
 SILENCE_SECONDS = 120
+STALL_SECONDS = 2
+
+
+def _is_stopped(process: int) -> bool:
+    """Whether a signal has stopped it, or anything that it has started"""
+    task = Path(f"/proc/{process}/task/{process}")
+    with suppress(OSError):
+        return ("\nState:\tT" in (task / "status").read_text()
+                or any(_is_stopped(int(child)) for child in
+                       (task / "children").read_text().split()))
+    return False
 
 
 class Node(Guest):
@@ -29,6 +40,7 @@ class Node(Guest):
         # A debugger may stop a guest for as long as it likes.
         self.silence_seconds = float("inf") if config.gdb else SILENCE_SECONDS
         self._watch_cluster = watch_cluster
+        self._looked = self._stalled = time.monotonic()
         self._asking = threading.Lock()
         self.logs = Logs(work, number)
         self._monitor: Any = None
@@ -70,12 +82,22 @@ class Node(Guest):
                 raise self._gone("QEMU has exited")
             limit = (self.silence_seconds if self.agent.up.is_set()
                      else max(BOOT_SECONDS, self.silence_seconds))
-            if time.monotonic() - self.agent.last_heard > limit:
+            if self._silence() > limit:
                 raise self._gone("the guest hangs: it has not answered for "
                                  f"{limit:g} s")
             if time.monotonic() > deadline:
                 return False
         return True
+
+    def _silence(self) -> float:
+        """Seconds without a word, since the host last held us or QEMU up."""
+        now, looked = time.monotonic(), self._looked
+        self._looked = now
+        quiet = now - self.agent.last_heard > STALL_SECONDS
+        if quiet and (now - looked > STALL_SECONDS
+                      or _is_stopped(self._qemu.pid)):
+            self._stalled = now
+        return now - max(self.agent.last_heard, self._stalled)
 
     def qmp(self, name: str, **arguments: object) -> Any:
         with self._asking:

@@ -273,7 +273,16 @@ def test_timeout():
 @pytest.mark.spoils
 @pytest.mark.guests()
 def test_hung_guest(node):
+    """One that the host has stopped is not hung, however long that lasts."""
+    [qemu] = [int(pid) for pid, name in descendants(os.getpid()).items()
+              if name.startswith("qemu-system")]
     node.silence_seconds = 4
+    os.kill(qemu, signal.SIGSTOP)
+    job = node.start("true")
+    assert not node.wait_for(job.ended, 6)
+    os.kill(qemu, signal.SIGCONT)
+    node.wait(job)
+
     node.qmp("stop")
     with pytest.raises(Failure, match="node 0: the guest hangs"):
         node.run("true")
