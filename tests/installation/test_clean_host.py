@@ -48,7 +48,6 @@ def test_packages(tmp_path):
     with scratch_host(tmp_path) as host:
         host.prime_cache(f"{INSTALL_DEBS}; {INSTALL_KERNEL}")
         host.make_disk()
-        second_kernel = host.kernel.replace("-amd64", "-rt-amd64")
         with host.boot("stock") as node:
             administer(node, INSTALL_DEBS)
             node.run("rdma-up")
@@ -58,7 +57,7 @@ def test_packages(tmp_path):
         with host.boot("ng") as node:
             assert_ours_passes(node)
             administer(node, INSTALL_KERNEL)
-        with host.boot("ng", second_kernel) as node:
+        with host.boot("ng", host.next_kernel) as node:
             assert_ours_passes(node, "transfer atomic")
             administer(node, PURGE_DEBS)
         with host.boot("stock") as node:

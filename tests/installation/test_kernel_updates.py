@@ -10,7 +10,8 @@ pytestmark = pytest.mark.host
 
 KERNEL_DEBS = "/usr/src/second-kernel"
 HEADERS = "/usr/src/linux-headers-*-common-rt/include"
-OLDER_DKMS = "dpkg -i --force-confnew /usr/src/dkms_3.0.*.deb"
+# It depends on lsb-release, which it does not use on Debian.
+OLDER_DKMS = "dpkg -i --force-confnew,depends /usr/src/dkms_3.0.*.deb"
 
 # How to spoil the new kernel's headers, and what the update must then say
 CHANGES = {
@@ -34,7 +35,6 @@ PATH=/tmp/broken:$PATH"""
 def host(tmp_path):
     with scratch_host(tmp_path) as host:
         host.run(CLONE)
-        host.next_kernel = host.kernel.replace("-amd64", "-rt-amd64")
         yield host
 
 
@@ -69,8 +69,8 @@ def test_failed_updates_and_then_good_ones(host, dkms):
     host.run(f"dpkg --unpack {KERNEL_DEBS}/*-common-rt_*.deb; {retry}")
     assert host.drivers(host.next_kernel) == ["ng", "ng"]
 
-    host.run(f"dpkg --purge linux-image-{{,{host.next_kernel[:-8]}}}rt-amd64 "
-             f"linux-headers-{{,{host.next_kernel[:-8]}}}rt-amd64")
+    host.run("dpkg --purge "
+             f"linux-{{image,headers}}-{{rt-amd64,{host.next_kernel}}}")
     assert host.run("ls /lib/modules").split() == [host.kernel]
     assert "keeps the stock driver, " not in host.run(INSTALL_KERNEL)
     assert host.drivers(host.next_kernel) == ["ng", "ng"]
@@ -91,7 +91,7 @@ def test_a_kernel_without_headers(host):
 
 
 @pytest.mark.full
-def test_a_package_that_cannot_be_built_is_still_configured(tmp_path):
+def test_the_package_never_leaves_dpkg_stuck(tmp_path):
     build("deb")
     with scratch_host(tmp_path) as host:
         output = host.run(f"""dpkg --purge linux-headers-amd64
@@ -101,4 +101,6 @@ def test_a_package_that_cannot_be_built_is_still_configured(tmp_path):
         assert "sudo apt install linux-headers-amd64\n" in output
         assert host.run("dpkg --audit") == ""
         assert host.drivers() == ["stock", "stock"]
+        host.run("dpkg-reconfigure mthca-ng-dkms")
+        assert_update_keeps_stock(host, "changed")
         host.run(f"{PURGE_DEBS}; test ! -e /var/lib/dkms/mthca-ng")

@@ -79,8 +79,9 @@ def test_secure_boot_with_dracut_and_an_unsigned_module(tmp_path):
     with scratch_host(tmp_path) as host:
         host.run(f"""{CLONE}
             {MAKE} install PARTS=module KDIR=/lib/modules/{host.kernel}/build
-            dracut --force --no-hostonly --omit systemd --force-drivers \\
-                ib_mthca /boot/initrd.img-{host.kernel} {host.kernel}""")
+            dracut --force --no-hostonly --omit systemd \\
+                --force-drivers "$(xargs </etc/initramfs-tools/modules)" \\
+                /boot/initrd.img-{host.kernel} {host.kernel}""")
         host.make_disk()
         with secure_boot.boot(host, enrolled=False) as node:
             assert NOTICE in node.run("dmesg").stdout

@@ -5,13 +5,13 @@ from shlex import quote
 
 import pytest
 
-from scratch_host import (CLONE, INSTALL_DEBS, MAKE, PURGE_DEBS, RPM, RPMS,
-                          build, in_checkout, scratch_host)
+from scratch_host import (CLONE, INSTALL_DEBS, MAKE, RPM, RPMS, build,
+                          in_checkout, scratch_host)
 
 pytestmark = pytest.mark.full
 
 WAYS = {
-    "deb": (INSTALL_DEBS, PURGE_DEBS),
+    "deb": (INSTALL_DEBS, "dpkg --remove mthca-ng-dkms mthca-ng-provider"),
     "rpm": (f"{RPM} -U --nodeps --replacepkgs {RPMS}",
             f"{RPM} -e --nodeps mthca-ng-dkms mthca-ng-provider"),
     "make": (f"{MAKE} install", f"{MAKE} uninstall"),

@@ -45,6 +45,7 @@ class ScratchHost:
         self.ccache.mkdir(exist_ok=True)
         output_of(["cp", "-a", sandbox.root("packaging"), self.root])
         self.kernel = self.run("ls /lib/modules").strip()
+        self.next_kernel = self.kernel.replace("-amd64", "-rt-amd64")
         self.run("tests/support/scratch-host.sh")
 
     def run(self, script):
