@@ -110,6 +110,7 @@ fi
 %dir %{_libexecdir}/%{name}/
 %{_libexecdir}/%{name}/*-stock
 %{_libexecdir}/%{name}/signing-advice
+%{_datadir}/dkms/
 %{_prefix}/lib/modprobe.d/zz-mthca-ng.conf
 %{_prefix}/lib/kernel/install.d/39-mthca-ng.install
 # A host has only some of the programs that own these folders.
