@@ -18,9 +18,8 @@ world = MPI.COMM_WORLD
 assert world.bcast(bytes(2**20)) == bytes(2**20)
 places = world.gather(MPI.Get_processor_name())
 if not world.rank:
-    print(input(), *places)
+    print(input() if world.size > 1 else 'alone:', *places)
 """
-NOTHING_LEFT = "! pgrep 'prte|mpi-join' && ! ls /dev/shm/mpi-join*"
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +49,12 @@ def over_infiniband(nodes, command):
     return job
 
 
+def check_nothing_is_left(nodes):
+    for node in nodes:
+        eventually(lambda: not node.run(
+            "pgrep 'prte|mpi-join'; find /dev/shm -name 'mpi-join*'").stdout)
+
+
 @pytest.mark.parametrize("command, places", [
     ("mpirun -hosts node0,node1 ./job.sh", "node0 node1"),
     pytest.param("mpiexec -host node1,node0 -n 3 python3 job.py",
@@ -59,16 +64,14 @@ def over_infiniband(nodes, command):
 def test_open_mpi_programs_make_one_job(nodes, command, places):
     job = over_infiniband(nodes, f"echo ranks: | {command}")
     assert (job.stdout, job.stderr) == (f"ranks: {places}\n", "")
-    for node in nodes:
-        eventually(lambda: not node.run(NOTHING_LEFT, check=False).status)
+    check_nothing_is_left(nodes)
 
 
 def test_a_rank_that_fails_ends_the_job(nodes):
     job = nodes[0].run("mpirun -hosts node0,node1 ./openmpi-io /no/such/file",
                        check=False)
     assert job.status and "MPI_File_open" in job.stderr
-    for node in nodes:
-        eventually(lambda: not node.run(NOTHING_LEFT, check=False).status)
+    check_nothing_is_left(nodes)
 
 
 def test_a_rank_that_cannot_join_says_so(nodes):
