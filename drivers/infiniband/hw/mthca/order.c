@@ -34,29 +34,32 @@ unsigned int mthca_cards_before(struct pci_dev *pdev, const struct pci_device_id
 /* A probe joins at its start, and so a whole reset before any other can register. */
 void mthca_join_queue(struct mthca_card *card)
 {
-	guard(spinlock)(&mthca_queue_lock);
+	spin_lock(&mthca_queue_lock);
 	list_add(&card->queue_link, &mthca_queue);
+	spin_unlock(&mthca_queue_lock);
 }
 
 void mthca_leave_queue(struct mthca_card *card)
 {
-	guard(spinlock)(&mthca_queue_lock);
+	spin_lock(&mthca_queue_lock);
 	list_del_init(&card->queue_link);
+	spin_unlock(&mthca_queue_lock);
 	wake_up_all(&mthca_turn_wait);
 }
 
 static bool mthca_has_turn(struct mthca_card *card)
 {
 	struct mthca_card *other;
+	bool first = true;
 
-	guard(spinlock)(&mthca_queue_lock);
 	/* A recovery waits for nobody. */
 	if (list_empty(&card->queue_link))
 		return true;
+	spin_lock(&mthca_queue_lock);
 	list_for_each_entry(other, &mthca_queue, queue_link)
-		if (mthca_pci_position(other->pdev) < mthca_pci_position(card->pdev))
-			return false;
-	return true;
+		first &= mthca_pci_position(other->pdev) >= mthca_pci_position(card->pdev);
+	spin_unlock(&mthca_queue_lock);
+	return first;
 }
 
 /* A card with silent firmware can take minutes to fail, and that is no hung task here. */
