@@ -3,13 +3,13 @@
 
 import pytest
 
-from faults import ASYNC_EQ, Card, Log
+from faults import ASYNC_EQ, ECC, Card, Log
 from raw import BOTH_MODES
 from two_cards import load_for
 
 pytestmark = pytest.mark.guests(**BOTH_MODES)
 
-ECC, DEBUG_MESSAGE = 0x0e, 0xf0
+DEBUG_MESSAGE = 0xf0
 UPPER_HALF, LOWER_HALF, OVERFLOW = 1 << 3, 1 << 0, 1 << 31
 QUERY_DDR, DETECTS, CORRECTS = 5, 2, 3
 

@@ -21,7 +21,8 @@ MODES = dict(card="tavor", peer_card="arbel"), {}
     *(pytest.param(CONSUMERS, fault, id=fault.__name__, marks=[
         pytest.mark.guests(**FAST_PAIR | MODES[number % 2]), pytest.mark.full])
       for number, fault in enumerate(
-          [*faults.RESTARTS, faults.refused_release], 1))])
+          [*faults.RESTARTS, faults.refused_release, faults.memory_error],
+          1))])
 def test_consumers_go_on_and_the_host_reboots(nodes, consumers, fault):
     victim = nodes[1]
     links = [session(nodes, consumer, client)

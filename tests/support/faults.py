@@ -11,7 +11,7 @@ from fabric import eventually
 
 DRIVER = "/sys/bus/pci/drivers/ib_mthca"
 RESET_DISABLE = "/sys/module/ib_mthca/parameters/catas_reset_disable"
-CATASTROPHE, CQ_FAULT, INVALID_REQUEST = 0x08, 0x04, 0x10
+CATASTROPHE, CQ_FAULT, ECC, INVALID_REQUEST = 0x08, 0x04, 0x0e, 0x10
 ASYNC_EQ, PARITY = 2, 5
 COMMAND_TIMEOUT = 60
 PROMPTLY = COMMAND_TIMEOUT - 5
@@ -235,6 +235,12 @@ def refused_release(card):
         card.set("fail-command", 1)
         card.release()
         log.wait("card stopped")
+
+
+def memory_error(card):
+    """The card has lost count of its errors."""
+    with card.restarting("uncorrected error in its memory"):
+        card.set("inject-event", f"{ASYNC_EQ}:{ECC}:0/0:0/0x14:{1 << 31}")
 
 
 def reboot(node):
