@@ -105,7 +105,7 @@ fi
 
 %files dkms
 %license LICENSES/*
-%doc Documentation/install.md Documentation/parameters.md Documentation/troubleshooting.md
+%doc CHANGELOG.md Documentation/install.md Documentation/parameters.md Documentation/troubleshooting.md
 %{dkms_source}/
 %dir %{_libexecdir}/%{name}/
 %{_libexecdir}/%{name}/*-stock
@@ -122,7 +122,7 @@ fi
 
 %files provider
 %license LICENSES/GPL-2.0 LICENSES/Linux-OpenIB
-%doc Documentation/conformance.md Documentation/provider.md Documentation/troubleshooting.md
+%doc CHANGELOG.md Documentation/conformance.md Documentation/provider.md Documentation/troubleshooting.md
 %config(noreplace) %{_sysconfdir}/libibverbs.d/mthca-ng.driver
 %{_bindir}/mthca-*
 %{_libdir}/%{name}/
