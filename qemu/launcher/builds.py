@@ -136,13 +136,11 @@ def kernel(flavour: str) -> Path:
             uses={"tree": tree, "source": kernel_tree.source_of(tree)},
             facts=kernel_tree.stamps(tree))
     if flavour == "debug":
-        built = _entry(
+        return _entry(
             "debug-kernel", "debug-kernel",
             ["qemu/image/kernels/debug.config",
              "qemu/image/patches/pciehp-lock-order.patch"],
             follows_root=False)
-        return _entry("debug-virtiofs", "debug-virtiofs",
-                      uses={"kernel": built}, follows_root=False)
     if flavour in CROSS_KERNELS:
         return _entry(
             f"{flavour}-kernel", "cross-kernel",
