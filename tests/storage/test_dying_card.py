@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import faults
-from bench.consumers import CONSUMERS, NFS
+from bench.consumers import CONSUMERS, NFS, SRP
 from faults import Card
 from storage import (FAST_PAIR, LOSE_THEIR_DISK, Writer, restart_fabric,
                      session)
@@ -43,9 +43,14 @@ def test_consumers_go_on_and_the_host_reboots(nodes, consumers, fault):
     with ThreadPoolExecutor(len(writers)) as pool:
         survivors = list(pool.map(Writer.survives_and_stops, writers))
     for link, writer, survived in zip(links, writers, survivors):
-        # NVMe keeps its disk if it has dropped the connection by itself.
-        if not survived:
-            assert link.client is victim and link.consumer in LOSE_THEIR_DISK
+        if survived:
+            writer.assert_nothing_lost(read_back=20)
+        elif link.client is victim:
+            assert link.consumer in LOSE_THEIR_DISK, link.consumer.name
             link.attach()
-        writer.assert_nothing_lost(read_back=20)
+            writer.assert_nothing_lost(read_back=20)
+        else:
+            # SCSI fails a request whose target is silent for too long.
+            assert link.consumer is SRP, link.consumer.name
+            writer.assert_nothing_lost(read_back=0)
     faults.reboot(victim)
