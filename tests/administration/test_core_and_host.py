@@ -164,7 +164,6 @@ def test_tables_that_do_not_fit_are_named(node, index):
 
 
 def test_stopping_the_card_cancels_a_recovery(hca):
-    """Reboot and suspend stop it in the same way."""
     log, resets = Log(hca.node), hca.get("resets")
     hca.set("firmware-silent", 2)
     hca.die()

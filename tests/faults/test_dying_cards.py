@@ -137,11 +137,8 @@ def harmless_under_load(hca):
     for mode in [QUICK] * (fault in QUICK_FAULTS)
     + (HOT_PLUG if fault is faults.surprise_removal else MODES)])
 def test_card_comes_back_after(hca, fault):
-    with fatal_under_load(hca) as traffic:
+    with fatal_under_load(hca):
         fault(hca)
-        if fault is faults.suspend:
-            # Or IPoIB has waited for the frozen subnet manager.
-            traffic.await_event("port error")
 
 
 @both_modes

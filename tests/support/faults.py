@@ -213,7 +213,6 @@ def suspend(card):
         with suppress(AssertionError):
             eventually(lambda: asleep() or job.ended.is_set(), PROMPTLY)
         assert asleep(), f"{job.stderr}{log}"
-        assert card.get("qps") == card.get("icm-pages") == 0
         node.qmp("system_wakeup")
         node.wait(job)
     node.run(RESTORE_CHIPSET)

@@ -109,6 +109,7 @@ struct mthca_card {
 	unsigned long started;		/* when the last start ended, in jiffies */
 	unsigned int short_lives;	/* runs in a row that a fault ended early */
 	struct work_struct recovery_work;
+	struct work_struct wake_work;
 	struct mthca_history history;
 	struct mutex reset_lock;	/* held while the chip is being reset */
 	struct mthca_icm_remains remains;
@@ -137,7 +138,8 @@ int mthca_card_restart(struct mthca_card *card, bool automatic);
 /* recovery.c */
 void mthca_recovery_work(struct work_struct *work);
 void mthca_card_pause(struct mthca_card *card, const char *fault);
-void mthca_card_suspend(struct mthca_card *card);
+void mthca_card_wake(struct mthca_card *card);
+void mthca_wake_work(struct work_struct *work);
 int mthca_card_resume(struct mthca_card *card);
 extern const struct pci_error_handlers mthca_error_handlers;
 

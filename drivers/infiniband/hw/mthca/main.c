@@ -152,6 +152,7 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	spin_lock_init(&card->dev_lock);
 	mthca_icm_init_remains(&card->remains);
 	INIT_WORK(&card->recovery_work, mthca_recovery_work);
+	INIT_WORK(&card->wake_work, mthca_wake_work);
 	pci_set_drvdata(pdev, card);
 
 	mthca_join_queue(card);
@@ -183,13 +184,14 @@ static void mthca_shutdown(struct pci_dev *pdev)
 
 static int mthca_suspend(struct device *device)
 {
-	mthca_card_suspend(dev_get_drvdata(device));
+	mthca_card_shut_down(dev_get_drvdata(device));
 	return 0;
 }
 
 static int mthca_resume(struct device *device)
 {
-	return mthca_card_resume(dev_get_drvdata(device));
+	mthca_card_wake(dev_get_drvdata(device));
+	return 0;
 }
 
 static DEFINE_SIMPLE_DEV_PM_OPS(mthca_pm_ops, mthca_suspend, mthca_resume);

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* When a card is stopped and started again: its own death, PCI errors and resets. */
 #include "card.h"
-#include "verbs/event.h"
 
-/* Copies the cause into the history, under card->lock. False unless the card is dead. */
+/* Copies the cause into the history, under card->lock. False unless there was a fault. */
 static bool mthca_record_fault(struct mthca_card *card)
 {
 	struct mthca_history *history = &card->history;
 	struct mthca_hca *hca;
 
-	if (!card->dev || !mthca_fw_dead(&card->dev->hca.fw))
+	if (!card->dev || !mthca_fw_dead(&card->dev->hca.fw) || !card->dev->hca.fw.cause[0])
 		return false;
 
 	hca = &card->dev->hca;
@@ -77,34 +76,24 @@ void mthca_card_pause(struct mthca_card *card, const char *fault)
 	mthca_card_stop(card);
 	mutex_unlock(&card->lock);
 	cancel_work_sync(&card->recovery_work);
+	cancel_work_sync(&card->wake_work);
 }
 
 /*
- * A subnet manager on this host is frozen by now. Consumers must see its port go
- * down, or they would wait for it to let them leave their multicast groups.
+ * Consumers cannot let go of the device while tasks are frozen. So for a sleep the card is
+ * only halted, and it is replaced once they run again.
  */
-static void mthca_close_sm_ports(struct mthca_card *card)
+void mthca_card_wake(struct mthca_card *card)
 {
-	struct ib_port_info info;
-	u32 port_num;
-
-	guard(mutex)(&card->lock);
-	if (!card->dev)
-		return;
-	rdma_for_each_port(&card->dev->ibdev, port_num) {
-		if (mthca_read_port_info(card->dev, port_num, &info) || info.sm_lid != info.lid)
-			continue;
-		mthca_close_port(card->dev, port_num);
-		mthca_report_port_event(card->dev, port_num, IB_EVENT_PORT_ERR);
-	}
-	flush_workqueue(ib_wq);
+	WRITE_ONCE(card->paused, false);
+	queue_work(system_freezable_wq, &card->wake_work);
 }
 
-void mthca_card_suspend(struct mthca_card *card)
+void mthca_wake_work(struct work_struct *work)
 {
-	mthca_card_cancel_start(card);
-	mthca_close_sm_ports(card);
-	mthca_card_pause(card, NULL);
+	struct mthca_card *card = container_of(work, struct mthca_card, wake_work);
+
+	mthca_devlink_set_health(card, !mthca_card_restart(card, false));
 }
 
 static int mthca_card_unpause(struct mthca_card *card, bool after_fault)

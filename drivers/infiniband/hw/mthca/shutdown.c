@@ -53,7 +53,7 @@ void mthca_unregister_or_abandon(struct mthca_hca *hca)
 	pci_free_irq_vectors(hca->pdev);
 }
 
-/* Ends the card's DMA, and leaves the rest to the reset that the next kernel begins with. */
+/* Ends the card's DMA, and leaves the rest to the reset that its next start begins with. */
 void mthca_card_shut_down(struct mthca_card *card)
 {
 	WRITE_ONCE(card->paused, true);
