@@ -123,21 +123,18 @@ def _reports(node: Node) -> Iterator[tuple[str, int, Cost]]:
                                        for total in totals))
 
 
-def _reload_for_one_cpu(node: Node, *options: str) -> None:
-    """With one CPU, all the work that an object causes is counted."""
-    _run(node, f"echo 1 >{SECOND_CPU}")
-    _unload(node)
-    _load(node, 1, *options)
+def _go_on_with_one_cpu(node: Node) -> None:
+    """Then all the work that an object causes is counted."""
     _run(node, f"rdma-up && killall -KILL -w opensm && echo 0 >{SECOND_CPU}")
 
 
-def _meter(node: Node, figures: Figures) -> None:
-    # Writes need a key, and stock has only the global one. Stock ignores
-    # the option, and our posts take the same way with or without it.
-    _reload_for_one_cpu(node, "fast_reg=0")
+def _meter_data_path(node: Node) -> None:
+    _go_on_with_one_cpu(node)
     _run(node, "insmod /share/datapath.ko && rmmod datapath || "
          "{ dmesg | tail >&2; exit 1; }")
-    _reload_for_one_cpu(node)
+
+
+def _meter_objects(node: Node, figures: Figures) -> None:
     for count in OBJECT_COUNTS:
         _run(node, f"/share/resources objects {count}")
     for name, count, cost in _reports(node):
@@ -159,7 +156,17 @@ def measure(card: str, half: str) -> Figures:
         if half == "ng":
             figures.self_test_commands = _self_test_commands(node, figures)
         figures.idle_mib = _idle_mib(node)
-        _meter(node, figures)
+        if half == "ng":
+            # Writes need a global key. The option does not change a post.
+            _unload(node)
+            _load(node, 1, "fast_reg=0")
+        _meter_data_path(node)
+        if half == "ng":
+            _unload(node)
+            _run(node, f"echo 1 >{SECOND_CPU}")
+            _load(node, 1)
+            _go_on_with_one_cpu(node)
+        _meter_objects(node, figures)
 
         _run(node, f"echo {HUGE_MIB // 2} >/proc/sys/vm/nr_hugepages")
         figures.huge_entries = _huge_entries(node)
