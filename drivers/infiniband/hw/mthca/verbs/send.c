@@ -7,7 +7,6 @@
 static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr, bool memfree)
 {
-	const struct ib_send_wr *first = wr;
 	struct mthca_send_batch batch = {};
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_wqe_slot *slot;
@@ -19,10 +18,12 @@ static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_
 		if (likely(mthca_opcode_is_in(wr, qp->open_opcodes))) {
 			opcode = mthca_wqe_opcodes[wr->opcode];
 		} else if (qp->gate) {
-			err = mthca_gate_hold(qp->gate, wr, wr == first && !wr->next);
-			if (err)
-				break;
-			continue;
+			bool alone = !batch.count && !wr->next;
+
+			if (batch.count)
+				mthca_ring_send(qp, &batch, memfree);
+			err = mthca_gate_post(qp->gate, wr, bad_wr, alone);
+			goto unlock;
 		} else {
 			opcode = mthca_wqe_opcode(qp, wr);
 			if (opcode < 0) {
@@ -56,8 +57,7 @@ static __always_inline int mthca_post_send(struct mthca_qp *qp, const struct ib_
 		*bad_wr = wr;
 	if (likely(batch.count))
 		mthca_ring_send(qp, &batch, memfree);
-	if (unlikely(!qp->open_opcodes))
-		mthca_gate_pass(qp->gate);
+unlock:
 	spin_unlock_irqrestore(&sq->lock, flags);
 
 	mthca_notify_if_dead(to_mthca_dev(qp->ibqp.device));

@@ -69,8 +69,8 @@ int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_init_attr *init
 /* gate.c */
 int mthca_gate_add_qp(struct mthca_qp *qp);
 void mthca_gate_remove_qp(struct mthca_qp *qp);
-int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone);
-void mthca_gate_pass(struct mthca_gate *gate);
+int mthca_gate_post(struct mthca_gate *gate, const struct ib_send_wr *wr,
+		    const struct ib_send_wr **bad_wr, bool alone);
 void mthca_gate_wait_open(struct mthca_qp *qp);
 
 /* invalidation.c */
@@ -96,12 +96,12 @@ static inline int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_i
 static inline int mthca_gate_add_qp(struct mthca_qp *qp) { return 0; }
 static inline void mthca_gate_remove_qp(struct mthca_qp *qp) {}
 
-static inline int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone)
+static inline int mthca_gate_post(struct mthca_gate *gate, const struct ib_send_wr *wr,
+				  const struct ib_send_wr **bad_wr, bool alone)
 {
 	return -EINVAL;
 }
 
-static inline void mthca_gate_pass(struct mthca_gate *gate) {}
 static inline void mthca_gate_wait_open(struct mthca_qp *qp) {}
 static inline void mthca_explain_bad_request(const struct mthca_qp *qp) {}
 static inline void mthca_test_nops_soon(struct mthca_dev *dev) {}

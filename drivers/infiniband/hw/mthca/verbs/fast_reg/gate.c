@@ -93,19 +93,15 @@ static void mthca_gate_catch_up(struct mthca_gate *gate)
 	spin_unlock(&fast->lock);
 }
 
-/**
- * mthca_gate_pass() - give the card the held WQEs whose round has ended
- * @gate: the gate, which opens if nothing is left to wait for
- *
- * Context: &mthca_wq.lock is held. Takes &mthca_fast_reg.lock.
- */
-void mthca_gate_pass(struct mthca_gate *gate)
+/* Gives the card the held WQEs whose round has ended, and opens if no round is awaited. */
+static void mthca_gate_pass(struct mthca_gate *gate)
 {
 	struct mthca_qp *qp = gate->qp;
 	bool memfree = to_hca(qp->ibqp.device)->mode->uses_icm;
 	struct mthca_send_batch batch = {};
 	struct mthca_wq *sq = &qp->sq;
 
+	lockdep_assert_held(&sq->lock);
 	if (gate->round > gate->ended)
 		mthca_gate_catch_up(gate);
 	for (; gate->held; gate->held--) {
@@ -235,18 +231,29 @@ static int mthca_hold_key_change(struct mthca_gate *gate, const struct ib_send_w
 }
 
 /**
- * mthca_gate_hold() - close the gate, and keep a request behind it
- * @gate: the gate, for which the caller runs mthca_gate_pass() before it unlocks
+ * mthca_gate_post() - close the gate, and post the rest of a list behind it
+ * @gate: the gate
  * @wr: a REG_MR or LOCAL_INV, or any request that comes while the gate is closed
- * @alone: it is all that was posted
+ * @bad_wr: set to the request that is refused, if any
+ * @alone: @wr is all that was posted
  *
- * Context: &mthca_wq.lock is held.
+ * Context: &mthca_wq.lock is held. Takes &mthca_fast_reg.lock.
  * Return: 0, or a negative errno.
  */
-int mthca_gate_hold(struct mthca_gate *gate, const struct ib_send_wr *wr, bool alone)
+int mthca_gate_post(struct mthca_gate *gate, const struct ib_send_wr *wr,
+		    const struct ib_send_wr **bad_wr, bool alone)
 {
+	int err = 0;
+
 	gate->qp->open_opcodes = 0;
-	if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
-		return mthca_hold_key_change(gate, wr, alone);
-	return mthca_hold_send(gate, wr);
+	for (; wr && !err; wr = wr->next) {
+		if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
+			err = mthca_hold_key_change(gate, wr, alone);
+		else
+			err = mthca_hold_send(gate, wr);
+		if (err)
+			*bad_wr = wr;
+	}
+	mthca_gate_pass(gate);
+	return err;
 }
