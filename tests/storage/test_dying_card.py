@@ -33,7 +33,11 @@ def test_consumers_go_on_and_the_host_reboots(nodes, consumers, fault):
         link.attach()
     writers = [Writer(link) for link in links]
 
+    # A sleep would freeze them anyway, and can lose the agent's messages.
+    if fault is faults.suspend:
+        victim.run("killall -STOP checked-io")
     fault(Card(victim))
+    victim.run("killall -CONT checked-io", check=False)
     restart_fabric(nodes)
     for link in links:
         if link.server is victim and link.consumer.stop:
