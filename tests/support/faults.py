@@ -169,7 +169,8 @@ def late_firmware(card):
     delay = COMMAND_TIMEOUT + 15
     # Firmware's memory is freed only after a reset, so the unbind needs one.
     resets = 1 + bool(card.get("icm-pages"))
-    with card.kept_dead(), card.restarting("no answer to", resets) as log:
+    with card.kept_dead(), \
+            card.restarting("no answer to command", resets) as log:
         card.set("firmware-delay-ms", delay * 1000)
         card.query()
         log.wait("card stopped")
