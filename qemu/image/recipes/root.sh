@@ -25,13 +25,16 @@ export customise="
 	cd /usr/src
 	apt-get update --error-on=any
 	$commands
-	rm /etc/apt/sources.list.d/src.list"
+	rm /etc/apt/sources.list.d/src.list
+	find / -xdev -path /dev -prune -o ! -type l \\( ! -uid 0 -o ! -gid 0 -o -perm /7022 \\) \\
+		-printf '%U %G %m %y %p\\n' >/usr/src/owners"
 
 # A host that is set up for a frozen mirror needs that setting here too.
 check_expiry=true
 eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"
 
-# The tar stream gives every file to the caller, whoever that is.
+# The tar stream gives every file to the caller, whoever that is. So the root's
+# /usr/src/owners lists the owners and the modes that the guests' disk must restore.
 # shellcheck disable=SC2016
 "$1" --variant=apt --format=tar --include="$packages" \
 	--architectures="${architecture:-amd64}" --skip=check/qemu \
