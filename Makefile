@@ -27,7 +27,7 @@ Trying and testing, with no card:
   demo                Run traffic between two guests
   check-quick         Run a few quick tests, for use between edits
   check               Run the tests that CI runs
-  check-all           Run every test, or those of AREA=NAME (see qemu/check --areas)
+  check-all           Run every test, or those of AREA=NAME (see tests/check --areas)
   lint                Run the linters
   coverage            List the lines that no test runs
   bench               Compare the driver and the provider with stock's; time clusters
@@ -73,13 +73,13 @@ demo: host-tools
 	@qemu/run --nodes 2 -- guest-demo
 
 check-quick: host-tools
-	@qemu/check --quick
+	@tests/check --quick
 
 check: host-tools
-	@qemu/check
+	@tests/check
 
 check-all: host-tools
-	@qemu/check --all "$$AREA"
+	@tests/check --all "$$AREA"
 
 coverage: host-tools
 	rm -rf build/coverage

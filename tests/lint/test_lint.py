@@ -13,6 +13,8 @@ KERNEL_CHECKPATCH = ["/in/tools/checkpatch.pl", "--no-tree", "--terse",
 KERNEL_ONLY = ("PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
                "PREFER_FALLTHROUGH,VOLATILE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO,"
                "USE_NEGATIVE_ERRNO")
+# These are typed, unlike the tests around them.
+TEST_TOOLS = ("tests/check", "tests/trace", "tests/tracing/")
 BUILD_MODULE = """
 rsync -r --exclude={'.*',/build,/qemu} /src/ /tmp/build
 make -s -C /in/tools/headers M=/tmp/build -j$(nproc) W=1 KCFLAGS=-Werror C=2
@@ -100,8 +102,9 @@ def test_flake8():
 def test_mypy():
     sources = [name for name in scripts(".py", b"python3")
                if not name.startswith("tests/")
-               or name.startswith("tests/abi/gates/")]
+               or name.startswith((*TEST_TOOLS, "tests/abi/gates/"))]
     # Scripts in different folders may share a name, so each goes alone.
-    alone = [name for name in sources if not name.startswith("qemu/")]
+    alone = [name for name in sources
+             if not name.startswith(("qemu/", *TEST_TOOLS))]
     for group in [set(sources) - set(alone), *([name] for name in alone)]:
         lint(["mypy", *group])

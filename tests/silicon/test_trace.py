@@ -17,7 +17,7 @@ KEPT = TOP / "build/trace"
 
 @cache
 def recorded(setup, halves, edits=()):
-    """Also kept in build/trace/, for `qemu/trace` to compare again."""
+    """Also kept in build/trace/, for `tests/trace` to compare again."""
     record = workload.record(replace(
         workload.SETUPS[setup], driver=halves, provider=halves,
         driver_edits=edits))
@@ -66,7 +66,7 @@ def test_the_manual_has_the_list():
     manual = (TOP / "Documentation/driver.md").read_text()
     [table] = re.findall(r"^\| Departure \|.*\n(?:\|.*\n)*", manual, re.M)
     assert table == departures.table(departures.read()), \
-        "run `qemu/trace table`"
+        "run `tests/trace table`"
 
 
 def test_mailbox_fields_have_the_references_names():
@@ -142,7 +142,7 @@ def test_comparing_from_the_command_line(tmp_path, text, status, message):
     paths = [tmp_path / "old trace", tmp_path / "new trace"]
     for path, lines in zip(paths, (cq(), text)):
         path.write_text("step probe\n" + lines)
-    result = subprocess.run([TOP / "qemu/trace", "compare", *paths],
+    result = subprocess.run([TOP / "tests/trace", "compare", *paths],
                             capture_output=True, text=True)
     assert result.returncode == status
     assert message in result.stdout + result.stderr

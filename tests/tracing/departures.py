@@ -12,7 +12,7 @@ from .compare import Difference
 from .decode import MEMFREE
 from .workload import CARDS, SETUPS
 
-LIST = "qemu/tracing/departures.ini"
+LIST = "tests/tracing/departures.ini"
 MODES = {"tavor-mode": tuple(card for card in CARDS if card not in MEMFREE),
          "mem-free": MEMFREE}
 SCOPES = {"all": CARDS, **MODES, **{card: (card,) for card in CARDS}}
@@ -92,7 +92,7 @@ def complaints(listed: list[Departure], found: dict[Difference, list[str]],
         gone = [f"In the {setup} setup these listed departures do not occur:",
                 *gone, f"Remove them from {LIST}, or narrow them."]
     if new or gone:
-        gone.append("Then run `qemu/trace table` to update the manual.")
+        gone.append("Then run `tests/trace table` to update the manual.")
     return "\n".join(new + gone)
 
 
