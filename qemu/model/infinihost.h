@@ -261,6 +261,7 @@ struct IHState {
     QEMUBH *scheduler;
     GRand *random;
     FILE *capture;
+    Error *migration_blocker;
 };
 
 struct IHClass {

@@ -45,7 +45,8 @@ def pack(layout, size):
 
 
 class BareCard(ExitStack):
-    def __init__(self, memfree, options=(), wrapper=(), device=None):
+    def __init__(self, memfree, options=(), wrapper=(), device=None,
+                 qemu_options=(), folders={}):
         super().__init__()
         self.memfree = memfree
         self.tables = 0 if memfree else DDR
@@ -64,8 +65,8 @@ class BareCard(ExitStack):
                 "-chardev", f"socket,id=commands,fd={descriptors[1]}",
                 "-qtest", "chardev:commands", "-qtest-log", "none", "-netdev",
                 f"stream,id=cable,addr.type=fd,addr.str={descriptors[2]}",
-                "-device", ",".join(device)],
-                read={"/in/qemu": builds.qemu()}),
+                "-device", ",".join(device), *qemu_options],
+                read={"/in/qemu": builds.qemu()}, write=folders),
             stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log,
             pass_fds=descriptors))
         self.callback(self._qemu.kill)

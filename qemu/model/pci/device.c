@@ -8,7 +8,7 @@
 #include "hw/pci/pcie.h"
 #include "hw/qdev-properties.h"
 #include "hw/qdev-properties-system.h"
-#include "migration/vmstate.h"
+#include "migration/blocker.h"
 #include "qapi/error.h"
 #include "qemu/main-loop.h"
 #include "qemu/range.h"
@@ -224,6 +224,11 @@ static void realize(PCIDevice *pci, Error **errp)
                                           s->ddr_size, errp)) {
         return;
     }
+    /* Unlike .unmigratable, this lets a state saved without the card load */
+    error_setg(&s->migration_blocker, "an InfiniHost's state cannot be saved");
+    if (migrate_add_blocker(&s->migration_blocker, errp) < 0) {
+        return;
+    }
     identify(s);
     add_bars(s);
     add_capabilities(s);
@@ -246,6 +251,7 @@ static void unrealize(PCIDevice *pci)
     for (int i = 0; i < s->variant->ports; i++) {
         ih_link_unrealize(&s->ports[i]);
     }
+    migrate_del_blocker(&s->migration_blocker);
     qemu_bh_delete(s->scheduler);
     free_timers(s);
     g_rand_free(s->random);
@@ -345,11 +351,6 @@ static const Property properties[] = {
     DEFINE_PROP_STRING("query-adapter", IHState, given_answers[ANSWER_ADAPTER]),
 };
 
-static const VMStateDescription vmstate = {
-    .name = TYPE_INFINIHOST,
-    .unmigratable = 1,
-};
-
 static void class_init(ObjectClass *klass, void *data)
 {
     PCIDeviceClass *pc = PCI_DEVICE_CLASS(klass);
@@ -361,7 +362,6 @@ static void class_init(ObjectClass *klass, void *data)
     pc->config_write = write_config;
     pc->vendor_id = IH_VENDOR_MELLANOX;
     pc->class_id = PCI_CLASS_INFINIBAND;
-    dc->vmsd = &vmstate;
     RESETTABLE_CLASS(klass)->phases.hold = ih_reset_hold;
     device_class_set_props(dc, properties);
     set_bit(DEVICE_CATEGORY_NETWORK, dc->categories);
