@@ -82,7 +82,7 @@ def test_sparse_and_extra_warnings():
 @pytest.mark.parametrize("part", [
     makefile.removesuffix("/Makefile")
     for makefile in files("userspace/*/Makefile", "qemu/*/Makefile",
-                          "tests/*/Makefile")])
+                          "tests/*/Makefile", "bench/*/Makefile")])
 def test_clang_tidy(part):
     lint(["make", "-C", part, "O=/tmp/build", "QEMU=/in/tools/qemu", "-j2",
           "tidy"], builds.qemu_base())
@@ -105,6 +105,6 @@ def test_mypy():
                or name.startswith((*TEST_TOOLS, "tests/abi/gates/"))]
     # Scripts in different folders may share a name, so each goes alone.
     alone = [name for name in sources
-             if not name.startswith(("qemu/", *TEST_TOOLS))]
+             if not name.startswith(("qemu/", "bench/", *TEST_TOOLS))]
     for group in [set(sources) - set(alone), *([name] for name in alone)]:
         lint(["mypy", *group])

@@ -4,8 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from comparison import Comparison, Pair, markdown
-
+from ..comparison import Comparison, Pair, markdown
 from .guest import CARDS, HUGE_MIB, OBJECT_COUNTS, REPEATED_GIB, Figures
 
 KINDS = ("QP", "CQ", "MR")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice, product
 from pathlib import Path
 
-from comparison import MODES, markdown, plot
+from ..comparison import MODES, markdown, plot
 
 # A run is the best of its tries: a neighbour on the core only ever adds time.
 RUNS, TRIES, ROUNDS = 5, 16, 125

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# One benchmark, linked with our provider and with rdma-core's; ./run runs both.
+# One benchmark, linked with our provider and with rdma-core's; command.py runs both.
 
 TOP := ../..
 O ?= $(TOP)/build/bench

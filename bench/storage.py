@@ -1,15 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""What fast registration costs each consumer, in firmware commands."""
+"""Count the firmware commands that each storage consumer's I/O takes.
 
+Exits with status 1 if a region takes more than two, or three with hidden DDR.
+"""
+
+import argparse
+import sys
 import time
 from dataclasses import dataclass, replace
 
-from comparison import markdown
 from launcher import cluster
 from launcher.config import Config
 from launcher.node import Node
 from launcher.ping import until_answered
 
+from .comparison import markdown
 from .consumers import CONSUMERS, Session, address
 
 IOS = 16
@@ -91,3 +96,12 @@ def commands_per_io() -> tuple[str, list[str]]:
                     if not 0 < cost.commands <= most * cost.regions:
                         missed.append(f"{row} ({name})")
     return markdown([heading, *rows.values()]), missed
+
+
+def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    table, missed = commands_per_io()
+    print(table)
+    if missed:
+        print("Missed the goal:", "; ".join(missed), file=sys.stderr)
+    return int(bool(missed))

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from comparison import Cost
 from launcher import Failure, builds, cache, cluster, sandbox
 from launcher.config import Config
 from launcher.node import Node
+
+from ..comparison import Cost
 
 CARDS = 4
 HUGE_MIB = 256
@@ -48,12 +49,12 @@ class Figures:
 
 def _tools() -> Path:
     kernel, qemu = builds.kernel("distro"), builds.qemu_base()
-    sources = [f"qemu/bench/{name}" for name in (
+    sources = [f"bench/kernel/{name}" for name in (
         "Makefile", "datapath.c", "marks.h", "meter.c", "resources.c")]
     return cache.entry(
         "bench", cache.digest(sources, [kernel.name, qemu.name]),
         lambda out: sandbox.command(
-            ["make", "-C", "qemu/bench", "O=/out", "KDIR=/in/kernel/headers",
+            ["make", "-C", "bench/kernel", "O=/out", "KDIR=/in/kernel/headers",
              "QEMU=/in/qemu/qemu"], write={"/out": out},
             read={"/in/kernel": kernel, "/in/qemu": qemu}))
 

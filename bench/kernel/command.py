@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Measure the stock kernel driver and ours in guests, and compare.
+
+Writes build/bench/kernel.svg. Exits with status 1 if ours misses a goal.
+"""
+
+import argparse
+import subprocess
+import sys
+
+from launcher import TOP, sandbox
+
+from ..comparison import MODES
+from . import guest, report
+
+
+def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    runs = {mode: (guest.measure(card, "stock"), guest.measure(card, "ng"))
+            for mode, card in zip(MODES, ("arbel", "tavor"))}
+    data_path = report.data_path(runs)
+    resources, missed = report.resources(runs)
+    print(data_path.table(), resources, sep="\n")
+
+    plot = TOP / "build/bench/kernel.svg"
+    plot.parent.mkdir(parents=True, exist_ok=True)
+    plot.write_text(subprocess.check_output(
+        sandbox.command(["gnuplot"]), input=data_path.plot(), text=True))
+
+    if missed := data_path.missed() + missed:
+        print("Missed the goal:", "; ".join(missed), file=sys.stderr)
+    return int(bool(missed))

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Compare the stock provider and ours in cycles, instructions and size.
+
+Needs no device. Exits with status 1 if ours misses a goal.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ..comparison import MODES, Comparison, Cost, Pair
+from . import cycles
+
+HERE = Path(__file__).resolve().parent
+MODE_ARGUMENTS = dict(zip(MODES, ("memfree", "tavor")))
+QP_COUNTS = (1, 8)
+# Every ring wraps, even with eight QPs.
+COUNTED_ROUNDS = 64
+MOST_TAVOR_WRITES = 1.1
+
+# Requests that take the general route have no goal.
+INSTRUCTION_GOALS = [
+    (r"send|RDMA write|poll one (send|receive)", 2.1),
+    (r"empty poll", 4.8),
+    (r"receive|SRQ receive|UD send", 1.75),
+    (r".*", 0),
+]
+
+
+def rows(*argv: object) -> list[list[str]]:
+    output = subprocess.check_output([str(arg) for arg in argv], text=True)
+    return [line.split("\t") for line in output.splitlines()]
+
+
+def count(program: Path, mode: str, qps: int) -> dict[str, Cost]:
+    command = program, "count", mode, qps, COUNTED_ROUNDS
+    costs = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        rows("valgrind", "-q", "--tool=callgrind", "--collect-bus=yes",
+             "--toggle-collect=meter_enter",
+             f"--callgrind-out-file={scratch}/out", *command)
+        for part, (case, calls, mmio, fences) in enumerate(rows(*command), 1):
+            dump = Path(scratch, f"out.{part}").read_text()
+            totals = [*map(int, dump.rpartition("totals:")[2].split()), 0]
+            # One instruction of each call is the meter's own jump.
+            costs[case] = Cost(totals[0] / int(calls) - 1,
+                               totals[1] / int(calls), float(mmio),
+                               float(fences))
+    return costs
+
+
+def compare_counts(stock: Path, ours: Path) -> Comparison:
+    comparison = Comparison(INSTRUCTION_GOALS)
+    for mode, argument in MODE_ARGUMENTS.items():
+        runs = [(count(stock, argument, qps), count(ours, argument, qps))
+                for qps in QP_COUNTS]
+        for case in runs[0][0]:
+            comparison.add(case, mode, (Pair(theirs[case], mine[case])
+                                        for theirs, mine in runs))
+    return comparison
+
+
+def compare_cycles(stock: Path, ours: Path) -> cycles.Races:
+    races: cycles.Races = {}
+    for mode, argument in MODE_ARGUMENTS.items():
+        runs = [cycles.race(stock, ours, argument, qps) for qps in QP_COUNTS]
+        for case in runs[0]:
+            races.setdefault(case, {})[mode] = cycles.worst(
+                case, [run[case] for run in runs])
+    return races
+
+
+def text_kib(folder: Path) -> float:
+    return int(rows("size", "--totals", *folder.glob("*.o"))[-1][0]) / 1024
+
+
+def at_most(what: str, stock: float, ours: float, goal: float) -> list[str]:
+    print(f"{what}: stock {stock:.3g}, ours {ours:.3g}, goal at most {goal}")
+    return [what] * (ours > goal)
+
+
+def benchmark(out: Path) -> list[str]:
+    """Prints the results, and returns the goals that were missed."""
+    programs = out / "datapath-stock", out / "datapath-ng"
+    races, counts = compare_cycles(*programs), compare_counts(*programs)
+    print(cycles.table(races), counts.table(), sep="\n")
+    (out / "provider.svg").write_text(subprocess.check_output(
+        ["gnuplot"], input=cycles.chart(races), text=True))
+    print(f"KiB of text: stock {text_kib(out / 'stock'):.0f}, "
+          f"ours {text_kib(out / 'provider'):.0f}")
+
+    send, poll = (counts.cases[case]["Tavor"]
+                  for case in ("send", "poll one send"))
+    return [
+        *cycles.missed(races), *counts.missed(),
+        *at_most("Bus writes for a send and its poll in Tavor mode",
+                 send.stock.mmio + poll.stock.mmio,
+                 send.ours.mmio + poll.ours.mmio, MOST_TAVOR_WRITES)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, metavar="DIR",
+                        default=HERE.parent.parent / "build/bench",
+                        help="for the programs and provider.svg")
+    out = parser.parse_args().out.resolve()
+    for tool in ("make", "valgrind", "gnuplot"):
+        if not shutil.which(tool):
+            sys.exit(f"{tool} is not installed; qemu/enter has it")
+
+    try:
+        subprocess.run(["make", "-s", "-j2", "-C", HERE,
+                        f"O={os.path.relpath(out, HERE)}"], check=True)
+        missed = benchmark(out)
+    except subprocess.CalledProcessError as error:
+        sys.exit(str(error))
+    if missed:
+        sys.exit("Missed the goal: " + ", ".join(missed))
