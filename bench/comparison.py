@@ -6,6 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 MODES = ("mem-free", "Tavor")
+LEGEND = """
+A mode's column has the instructions for one call, and Goal is the lowest ratio
+that passes. MMIO counts writes to the card, Locked counts locked instructions,
+and Fences counts barrier instructions.
+"""
 
 
 @dataclass
@@ -101,7 +106,7 @@ class Comparison:
             rows.append([case, str(self.goal_of(case) or ""),
                          *(cell for mode in MODES
                            for cell in modes[mode].cells())])
-        return markdown(rows)
+        return markdown(rows) + LEGEND
 
     def plot(self) -> str:
         return plot("instructions", {

@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Every measurement of one driver in one mode, from one boot."""
+"""Every measurement of one driver in one mode, from one boot.
+
+The instructions of a post or a poll include the call through ib_device_ops and
+the spinlock, which are the same for both drivers. Those of an object are the
+process's and the kernel's together. The model's firmware answers at once.
+"""
 
 import time
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ from .guest import CARDS, HUGE_MIB, OBJECT_COUNTS, REPEATED_GIB, Figures
 
 KINDS = ("QP", "CQ", "MR")
 MOST_GROWTH = 1.5
-RESET_SECONDS = 1
+RESET_SECONDS = 1   # A quicker probe has not waited for the chip's reset.
 
 Runs = dict[str, tuple[Figures, Figures]]   # stock's and ours, by mode
 

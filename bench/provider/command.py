@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Compare the stock provider and ours in cycles, instructions and size.
 
-Needs no device. Exits with status 1 if ours misses a goal.
+Needs no device. Exits with status 1 if ours misses a goal, which a row of
+cycles can do on a busy host. Each call is measured with one QP and with eight
+taking turns, and shows whichever is worse for ours. Instructions are counted
+from the provider's entry to its return, with its calls into libc. Stock has
+its valgrind annotations, as in Debian's package.
 """
 
 import argparse
