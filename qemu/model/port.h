@@ -21,7 +21,8 @@ typedef struct IHLink {
     NICConf conf;
     NICState *nic;
     QEMUTimer *watch;
-    bool plugged;
+    Notifier each_turn;         /* of the main loop */
+    bool plugged, socket_open;
 
     GQueue unsent;              /* frames that the socket has not taken yet */
     bool on_offer;              /* the netdev has a copy of the first */

@@ -46,7 +46,7 @@ def pack(layout, size):
 
 class BareCard(ExitStack):
     def __init__(self, memfree, options=(), wrapper=(), device=None,
-                 qemu_options=(), folders={}):
+                 qemu_options=(), folders={}, netdev=None):
         super().__init__()
         self.memfree = memfree
         self.tables = 0 if memfree else DDR
@@ -64,7 +64,8 @@ class BareCard(ExitStack):
                 "-mon", "qmp,mode=control",
                 "-chardev", f"socket,id=commands,fd={descriptors[1]}",
                 "-qtest", "chardev:commands", "-qtest-log", "none", "-netdev",
-                f"stream,id=cable,addr.type=fd,addr.str={descriptors[2]}",
+                "stream,id=cable,"
+                + (netdev or f"addr.type=fd,addr.str={descriptors[2]}"),
                 "-device", ",".join(device), *qemu_options],
                 read={"/in/qemu": builds.qemu()}, write=folders),
             stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log,

@@ -8,7 +8,7 @@
 #include "link.h"
 #include "../packet/signal.h"
 
-/* A netdev does not tell its NIC when its socket connects or closes */
+/* How often a port that is polling says so */
 #define WATCH_INTERVAL (500 * SCALE_MS)
 
 /*
@@ -54,14 +54,9 @@ static void send_signal(IHPort *port, IHSignal kind, uint32_t value)
 static void watch(void *opaque)
 {
     IHPort *port = opaque;
-    NetClientState *netdev = client(port)->peer;
 
-    if (physical(port) == PHYSICAL_DISABLED || !netdev) {
+    if (physical(port) == PHYSICAL_DISABLED || !client(port)->peer) {
         return;
-    }
-    if (netdev->link_down) {
-        /* With its socket closed, it drops them */
-        qemu_flush_queued_packets(netdev);
     }
     if (physical(port) == PHYSICAL_POLLING) {
         if (port->link.plugged && !port->link.unsent.length) {
@@ -74,6 +69,27 @@ static void watch(void *opaque)
     /* The scheduler will not, if the card has stopped since the probe came */
     ih_link_answer_probe(port);
     timer_mod(port->link.watch, ih_now() + WATCH_INTERVAL);
+}
+
+/*
+ * A netdev does not tell its NIC when its socket closes or connects, but it
+ * never does both in one turn of the main loop.
+ */
+static void notice_socket(Notifier *notifier, void *unused)
+{
+    IHPort *port = container_of(notifier, IHPort, link.each_turn);
+    NetClientState *netdev = client(port)->peer;
+    bool open = netdev && !netdev->link_down;
+
+    if (open == port->link.socket_open) {
+        return;
+    }
+    port->link.socket_open = open;
+    if (!open) {
+        port->link.answer_due = false;
+        ih_socket_discard(&port->link);
+    }
+    watch(port);
 }
 
 /* A link that is up retrains in no time, or the SM's answer would be lost */
@@ -319,14 +335,16 @@ void ih_link_realize(IHPort *port)
     port->link.watch = timer_new_ns(QEMU_CLOCK_VIRTUAL, watch, port);
     port->link.resume = qemu_bh_new_guarded(ih_socket_resume, port,
                                             &dev->mem_reentrancy_guard);
+    port->link.each_turn.notify = notice_socket;
+    main_loop_poll_add_notifier(&port->link.each_turn);
 }
 
 void ih_link_unrealize(IHPort *port)
 {
+    main_loop_poll_remove_notifier(&port->link.each_turn);
     timer_free(port->link.watch);
-    qemu_purge_queued_packets(client(port));
+    ih_socket_discard(&port->link);
     qemu_del_nic(port->link.nic);
     port->link.nic = NULL;
     qemu_bh_delete(port->link.resume);
-    g_queue_clear_full(&port->link.unsent, (GDestroyNotify)g_bytes_unref);
 }

@@ -47,6 +47,7 @@ void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size);
 /* socket.c */
 void ih_socket_send(IHLink *link, const uint8_t *frame, size_t size);
 void ih_socket_resume(void *opaque);
+void ih_socket_discard(IHLink *link);
 
 /* link.c */
 void ih_link_realize(IHPort *port);

@@ -53,3 +53,16 @@ void ih_socket_send(IHLink *link, const uint8_t *frame, size_t size)
         g_queue_push_tail(&link->unsent, g_bytes_new(frame, size));
     }
 }
+
+/* What was meant for one peer must not reach the next */
+void ih_socket_discard(IHLink *link)
+{
+    NetClientState *nc = qemu_get_queue(link->nic);
+
+    qemu_purge_queued_packets(nc);
+    g_queue_clear_full(&link->unsent, (GDestroyNotify)g_bytes_unref);
+    if (nc->peer) {
+        /* Or it would wait for room in a socket that it no longer has */
+        qemu_flush_queued_packets(nc->peer);
+    }
+}
