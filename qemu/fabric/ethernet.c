@@ -14,25 +14,46 @@
 
 typedef struct Station {
     Channel *channel;
-    uint8_t address[ADDRESS_SIZE];  /* from which it last sent */
+    uint64_t address;           /* from which it last sent */
 } Station;
 
-static Station stations[MAX_GUESTS];
+static Station *stations;
 static unsigned count;
+static GHashTable *by_address;
+
+static uint64_t address_at(const uint8_t *bytes)
+{
+    return (uint64_t)lduw_be_p(bytes) << 32 | (uint32_t)ldl_be_p(bytes + 2);
+}
+
+static void learn(Station *station, uint64_t address)
+{
+    Station *owner = g_hash_table_lookup(by_address, &address);
+
+    if (owner == station) {
+        return;
+    }
+    if (g_hash_table_lookup(by_address, &station->address) == station) {
+        g_hash_table_remove(by_address, &station->address);
+    }
+    station->address = address;
+    g_hash_table_replace(by_address, &station->address, station);
+}
 
 static void receive(void *opaque, const uint8_t *frame, size_t size)
 {
-    Station *source = opaque;
+    Station *source = opaque, *target;
+    uint64_t address;
 
     if (size < 2 * ADDRESS_SIZE) {
         return;
     }
-    memcpy(source->address, frame + ADDRESS_SIZE, ADDRESS_SIZE);
-    for (unsigned i = 0; i < count && !(frame[0] & GROUP_BIT); i++) {
-        if (!memcmp(stations[i].address, frame, ADDRESS_SIZE)) {
-            channel_send(stations[i].channel, frame, size, MAX_BACKLOG);
-            return;
-        }
+    learn(source, address_at(frame + ADDRESS_SIZE));
+    address = address_at(frame);
+    target = g_hash_table_lookup(by_address, &address);
+    if (target && !(frame[0] & GROUP_BIT)) {
+        channel_send(target->channel, frame, size, MAX_BACKLOG);
+        return;
     }
     for (unsigned i = 0; i < count; i++) {
         if (&stations[i] != source) {
@@ -41,9 +62,16 @@ static void receive(void *opaque, const uint8_t *frame, size_t size)
     }
 }
 
-void ethernet_attach(int socket)
+void ethernet_init(unsigned guests)
 {
-    Station *station = &stations[count++];
+    by_address = g_hash_table_new(g_int64_hash, g_int64_equal);
+    stations = g_new0(Station, guests);
+    for (count = 0; count < guests; count++) {
+        stations[count].channel = channel_new(receive, &stations[count]);
+    }
+}
 
-    station->channel = channel_new(socket, receive, station);
+void ethernet_connect(unsigned guest, int socket)
+{
+    channel_connect(stations[guest].channel, socket);
 }

@@ -10,9 +10,7 @@
 #include "management/management.h"
 #include "packet/signal.h"
 
-#define MAX_GUESTS 16
 #define GUEST_PORTS 2
-#define MAX_GUEST_PORTS (MAX_GUESTS * GUEST_PORTS)
 
 typedef struct Channel Channel;
 typedef struct Guest Guest;
@@ -42,7 +40,9 @@ typedef struct Switch {
     GByteArray *linear, *multicast, *sl_to_vl;
     uint64_t last_multicast;    /* the one that passed through most recently */
     uint64_t traps;
-    guint trap_timer;           /* while the latest trap is not repressed */
+    /* Its place in line, while the latest trap is not repressed */
+    GList trap_place;
+    int64_t trap_due;
 } Switch;
 
 struct Node {
@@ -61,14 +61,15 @@ struct Node {
 struct Guest {
     Port *port;
     Channel *channel;
-    unsigned index;
 
-    /* Its own probes. The masks are of other Guests, by index */
-    uint32_t talked_to, awaited;
+    /* Its own probes */
+    GHashTable *talked_to;      /* the Guests to which the next one goes */
+    unsigned awaited;           /* how many have yet to echo the present one */
     uint32_t newest_probe, served_probe;
-    uint32_t awaited_echo[MAX_GUEST_PORTS];
 
-    uint32_t probes;            /* that it has been sent */
+    /* Those that it has been sent: how many, and who awaits each last one */
+    uint32_t probes;
+    GQueue askers;
 
     /* Flow control */
     uint64_t spent;             /* credit that it has not been given back */
@@ -110,8 +111,8 @@ G_NORETURN void G_GNUC_PRINTF(2, 3) topology_refuse(unsigned line,
 void node_power_on(Node *node);
 
 /* guest.c */
-void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
-                   unsigned count);
+void guests_attach(GPtrArray *nodes, unsigned count);
+void guest_connect(unsigned number, const int sockets[GUEST_PORTS]);
 
 /* link.c */
 bool link_is_up(const Port *port);
@@ -119,18 +120,20 @@ void link_restart(Port *port);
 void link_take_signal(Port *port, IHSignal kind, uint32_t offer);
 
 /* probe.c */
-void probe_watch(Guest *guest);
 void probe_note_traffic(Guest *from, Guest *to);
 void probe_take(Guest *guest, uint32_t number);
 void probe_take_echo(Guest *peer, uint32_t number);
 void probe_give_up(Guest *peer);
+void probe_forget(Guest *guest, Guest *peer);
 
 /* flow.c; @from is NULL for a packet that need not wait for credit */
+void flow_add(Guest *guest);
 void flow_start(Guest *guest);
 void flow_charge(Guest *guest, size_t size);
 bool flow_send(Guest *from, Guest *to, const uint8_t *frame, size_t size);
 void flow_signal(Guest *to, IHSignal kind, uint32_t value);
 void flow_release(void *guest);
+void flow_forget(Guest *guest, Guest *peer);
 
 /* forward.c */
 void forward_from_guest(Guest *guest, Packet *packet);
@@ -140,6 +143,7 @@ void forward_from_node(Port *port, Packet *packet);
 /* mad.c */
 void mad_receive(Port *arrival, const IHPacket *p);
 void mad_report_link(Node *node);
+int mad_send_traps(void);
 
 /* switch.c */
 void switch_init(Node *node);
@@ -148,7 +152,8 @@ bool switch_replicates(const Node *node, uint16_t lid, unsigned port);
 bool switch_answer(Node *node, uint8_t *smp);
 
 /* ethernet.c */
-void ethernet_attach(int socket);
+void ethernet_init(unsigned guests);
+void ethernet_connect(unsigned guest, int socket);
 
 /* capture.c */
 void capture_open(int descriptor);
@@ -156,7 +161,10 @@ void capture_add(const Port *port, const uint8_t *frame, size_t size);
 
 /* channel.c; @frame is NULL when the other end has gone */
 typedef void ChannelReceiver(void *opaque, const uint8_t *frame, size_t size);
-Channel *channel_new(int socket, ChannelReceiver *receive, void *opaque);
+void channels_init(int requests);
+bool channels_serve(int timeout_ms);
+Channel *channel_new(ChannelReceiver *receive, void *opaque);
+void channel_connect(Channel *channel, int socket);
 size_t channel_backlog(const Channel *channel);
 bool channel_send(Channel *channel, const uint8_t *frame, size_t size,
                   size_t max_backlog);

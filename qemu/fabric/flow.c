@@ -25,11 +25,11 @@
 #define OVERDRAFT (128 * KiB)
 
 /* The most that can wait for one guest because credit allowed it */
-#define PACED_BACKLOG (CONGESTED + MAX_GUEST_PORTS * (CREDIT + OVERDRAFT))
+static size_t paced_backlog = CONGESTED;
 
 /* Each kind has room of its own, on top of the kinds that matter less */
-#define MAX_FOR_UNPACED PACED_BACKLOG
-#define MAX_FOR_PACED (MAX_FOR_UNPACED + PACED_BACKLOG)
+#define MAX_FOR_UNPACED MAX(paced_backlog, 12 * MiB)
+#define MAX_FOR_PACED (MAX_FOR_UNPACED + paced_backlog)
 #define MAX_FOR_SIGNALS (MAX_FOR_PACED + 1 * MiB)
 
 void flow_signal(Guest *to, IHSignal kind, uint32_t value)
@@ -83,9 +83,21 @@ void flow_release(void *opaque)
     g_hash_table_foreach_remove(guest->waiters, stop_waiting, NULL);
 }
 
-void flow_start(Guest *guest)
+/* @guest has gone, and its successor is not to wait for @peer */
+void flow_forget(Guest *guest, Guest *peer)
+{
+    guest->waits -= g_hash_table_remove(peer->waiters, guest);
+}
+
+void flow_add(Guest *guest)
 {
     guest->waiters = g_hash_table_new(NULL, NULL);
     channel_when_drained(guest->channel, flow_release);
+    paced_backlog += CREDIT + OVERDRAFT;
+}
+
+void flow_start(Guest *guest)
+{
+    guest->spent = 0;
     flow_signal(guest, SIGNAL_CREDIT, CREDIT);
 }

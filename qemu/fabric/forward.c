@@ -50,7 +50,7 @@ static bool give_to_guest(Guest *guest, const Packet *packet)
     uint8_t built[IH_MAX_PACKET], frame[IH_MAX_FRAME];
     size_t size;
 
-    if (sender && sender != guest) {
+    if (sender && sender != guest && !ih_lid_is_multicast(packet->ib.dlid)) {
         probe_note_traffic(sender, guest);
     }
     if (packet->frame) {

@@ -7,7 +7,9 @@
 #include <err.h>
 #include "fabric.h"
 
-static Guest guests[MAX_GUEST_PORTS];
+/* For each guest and each of its ports; one without a cable has no channel */
+static Guest *guests;
+static unsigned guest_ports;
 
 static void take_signal(Guest *guest, IHSignal kind, uint32_t value)
 {
@@ -39,17 +41,35 @@ static void take_frame(Guest *guest, const uint8_t *frame, size_t size)
     forward_from_guest(guest, &packet);
 }
 
+/* Its QEMU has ended, and the next one is to inherit nothing */
+static void take_leave(Guest *guest)
+{
+    for (Guest *peer = guests; peer < guests + guest_ports; peer++) {
+        if (peer->channel) {
+            flow_forget(guest, peer);
+            probe_forget(guest, peer);
+        }
+    }
+    g_hash_table_remove_all(guest->talked_to);
+    flow_release(guest);
+    if (!guest->port->unplugged) {
+        take_signal(guest, SIGNAL_DOWN, 0);
+    }
+}
+
 static void receive(void *opaque, const uint8_t *frame, size_t size)
 {
     Guest *guest = opaque;
 
+    if (!frame) {
+        take_leave(guest);
+        return;
+    }
     flow_charge(guest, size);
     if (guest->port->unplugged) {
         return;
     }
-    if (!frame) {
-        take_signal(guest, SIGNAL_DOWN, 0);
-    } else if (ih_is_signal(frame, size)) {
+    if (ih_is_signal(frame, size)) {
         take_signal(guest, ih_get(frame, SIGNAL_KIND),
                     ih_get(frame, SIGNAL_VALUE));
     } else {
@@ -58,13 +78,13 @@ static void receive(void *opaque, const uint8_t *frame, size_t size)
 }
 
 /* Returns the first port that has a cable */
-static Port *attach(Node *node, unsigned number, const int *sockets)
+static Port *attach(Node *node, unsigned number)
 {
     Port *first = NULL;
 
     for (unsigned i = node->last_port; i > 0; i--) {
         Port *port = &node->ports[i];
-        unsigned index = number * GUEST_PORTS + i - 1;
+        Guest *guest;
 
         if (!port->peer) {
             continue;
@@ -73,13 +93,11 @@ static Port *attach(Node *node, unsigned number, const int *sockets)
             topology_refuse(port->line, "\"%s\" is to be a guest, whose card "
                             "has no port %u", node->id, i);
         }
-        port->guest = &guests[index];
-        port->guest->index = index;
-        port->guest->port = port;
-        port->guest->channel = channel_new(sockets[i - 1], receive,
-                                           port->guest);
-        flow_start(port->guest);
-        probe_watch(port->guest);
+        guest = port->guest = &guests[number * GUEST_PORTS + i - 1];
+        guest->port = port;
+        guest->channel = channel_new(receive, guest);
+        guest->talked_to = g_hash_table_new(NULL, NULL);
+        flow_add(guest);
         first = port;
     }
     if (!first) {
@@ -109,12 +127,13 @@ static GHashTable *subnet_of(Port *start)
     return found;
 }
 
-void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
-                   unsigned count)
+void guests_attach(GPtrArray *nodes, unsigned count)
 {
     g_autoptr(GHashTable) managed = NULL;
     unsigned number = 0;
 
+    guest_ports = count * GUEST_PORTS;
+    guests = g_new0(Guest, guest_ports);
     for (unsigned i = 0; i < nodes->len && number < count; i++) {
         Node *node = nodes->pdata[i];
         Port *port;
@@ -122,8 +141,7 @@ void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
         if (node->type != NODE_TYPE_CA) {
             continue;
         }
-        port = attach(node, number, sockets[number]);
-        number++;
+        port = attach(node, number++);
         /* Otherwise it would wait in vain for its port to become active */
         managed = managed ?: subnet_of(port);
         if (!g_hash_table_contains(managed, port)) {
@@ -135,5 +153,19 @@ void guests_attach(GPtrArray *nodes, int (*sockets)[GUEST_PORTS],
     if (number < count) {
         errx(EXIT_FAILURE, "it has %u adapter(s), too few for %u guest(s)",
              number, count);
+    }
+}
+
+void guest_connect(unsigned number, const int sockets[GUEST_PORTS])
+{
+    for (unsigned i = 0; i < GUEST_PORTS; i++) {
+        Guest *guest = &guests[number * GUEST_PORTS + i];
+
+        if (guest->channel) {
+            channel_connect(guest->channel, sockets[i]);
+            flow_start(guest);
+        } else {
+            close(sockets[i]);
+        }
     }
 }

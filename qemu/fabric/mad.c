@@ -8,8 +8,19 @@
 
 #define GSI_QPN 1
 #define GSI_QKEY 0x80010000
-#define TRAP_INTERVAL_MS 1000
+#define TRAP_INTERVAL G_USEC_PER_SEC
 #define MAD_PACKET_SIZE (LRH_SIZE + BTH_SIZE + 8 + MAD_SIZE + ICRC_SIZE)
+
+/* The switches whose traps have not been repressed, the next one due first */
+static GQueue trapping;
+
+static void cancel_trap(Switch *sw)
+{
+    if (sw->trap_place.data) {
+        g_queue_unlink(&trapping, &sw->trap_place);
+        sw->trap_place.data = NULL;
+    }
+}
 
 static Packet smp_packet(const uint8_t *smp, uint16_t slid, uint16_t dlid)
 {
@@ -180,7 +191,7 @@ static void take_smp(Port *arrival, uint8_t *smp, uint16_t slid)
         answer_smp(arrival, smp, slid);
     } else if (sw && ih_get(smp, MAD_METHOD) == METHOD_TRAP_REPRESS &&
                ih_get(smp, MAD_TRANSACTION) == sw->traps) {
-        g_clear_handle_id(&sw->trap_timer, g_source_remove);
+        cancel_trap(sw);
     }
 }
 
@@ -222,19 +233,36 @@ void mad_receive(Port *arrival, const IHPacket *p)
     }
 }
 
-/* Again and again until it is repressed, as its route may be the broken one */
-static gboolean send_trap(gpointer opaque)
+static void send_trap(Node *node)
 {
-    Node *node = opaque;
     Port *port = &node->ports[0];
     uint8_t mad[MAD_SIZE] = { 0 };
 
-    node->sw->trap_timer = g_timeout_add(TRAP_INTERVAL_MS, send_trap, node);
     ih_sma_trap(&port->agent, mad, NOTICE_TYPE_URGENT, TRAP_LINK_STATE,
                 node->sw->traps);
     ih_set(mad + MAD_DATA, NOTICE_SWITCH_LID, port_get(port, PORT_LID));
     send_by_lid(port, mad, port_get(port, PORT_SM_LID));
-    return G_SOURCE_REMOVE;
+}
+
+/*
+ * Each goes again and again until it is repressed, as its route may be the
+ * broken one.  Returns the milliseconds until the next, or -1 if there is none.
+ */
+int mad_send_traps(void)
+{
+    Node *node;
+
+    while ((node = g_queue_peek_head(&trapping))) {
+        int64_t now = g_get_monotonic_time();
+
+        if (node->sw->trap_due > now) {
+            return DIV_ROUND_UP(node->sw->trap_due - now, 1000);
+        }
+        node->sw->trap_due = now + TRAP_INTERVAL;
+        g_queue_push_tail_link(&trapping, g_queue_pop_head_link(&trapping));
+        send_trap(node);
+    }
+    return -1;
 }
 
 /* One of the node's links has come up or gone down */
@@ -248,7 +276,9 @@ void mad_report_link(Node *node)
     ih_set(sw->info, SWITCH_PORT_CHANGED, 1);
     if (port_get(&node->ports[0], PORT_SM_LID)) {
         sw->traps++;
-        g_clear_handle_id(&sw->trap_timer, g_source_remove);
-        sw->trap_timer = g_timeout_add(0, send_trap, node);
+        cancel_trap(sw);
+        sw->trap_due = 0;
+        sw->trap_place.data = node;
+        g_queue_push_head_link(&trapping, &sw->trap_place);
     }
 }

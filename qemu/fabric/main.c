@@ -5,24 +5,31 @@
 
 #include "qemu/osdep.h"
 #include <err.h>
-#include <glib-unix.h>
 #include "fabric.h"
 
 /*
- * Usage: fabric TOPOLOGY CAPTURE [ETHERNET PORT1 PORT2]...
+ * Usage: fabric TOPOLOGY CAPTURE GUESTS
  *
- * The arguments are open descriptors, with three sockets for each guest.
- * CAPTURE may be -1.  The program lists the fabric, and then takes requests
- * until its input ends.  Each is a line, and an empty line ends each answer:
+ * TOPOLOGY and CAPTURE are open descriptors, and CAPTURE may be -1.  The
+ * program lists the fabric, and then takes requests until its input ends.  That
+ * is a socket with a message for each.  An empty line ends each answer:
  *
  *   list                  a line for each node, followed by one for each cable
  *   plug NODE PORT 0|1    nothing; NODE counts the nodes in the list
+ *   connect GUEST         nothing; the message carries the guest's new sockets,
+ *                         for the Ethernet, port 1 and port 2
  */
 
-enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_GUESTS };
-#define GUEST_ARGS (1 + GUEST_PORTS)
+enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_GUESTS, ARG_COUNT };
+
+typedef struct Request {
+    char text[64];
+    bool has_sockets;
+    int sockets[1 + GUEST_PORTS];
+} Request;
 
 static GPtrArray *nodes;
+static unsigned guests;
 
 static void list_port(const Port *port)
 {
@@ -70,24 +77,53 @@ static void end_answer(void)
     fflush(stdout);
 }
 
-/* The launcher awaits each answer, so stdio holds no second request back */
-static gboolean take_request(int input, GIOCondition ready, gpointer loop)
+/* False once the launcher has closed its end */
+static bool read_request(Request *request)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(request->sockets))];
+    } control = { };
+    struct msghdr message = {
+        .msg_iov = &(struct iovec) { request->text, sizeof(request->text) - 1 },
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof(control),
+    };
+
+    if (recvmsg(STDIN_FILENO, &message, 0) <= 0) {
+        return false;
+    }
+    if (message.msg_flags & MSG_CTRUNC) {
+        errx(EXIT_FAILURE, "too many open files; raise `ulimit -n`");
+    }
+    request->has_sockets = control.header.cmsg_len ==
+                           CMSG_LEN(sizeof(request->sockets));
+    memcpy(request->sockets, CMSG_DATA(&control.header),
+           sizeof(request->sockets));
+    return true;
+}
+
+static bool take_request(void)
 {
     unsigned node, port, plugged;
-    char line[64];
+    Request request = { };
 
-    if (!fgets(line, sizeof(line), stdin)) {
-        g_main_loop_quit(loop);
-        return G_SOURCE_REMOVE;
+    if (!read_request(&request)) {
+        return false;
     }
-    if (g_str_equal(line, "list\n")) {
+    if (g_str_equal(request.text, "list")) {
         list();
-    } else if (sscanf(line, "plug %u %u %u", &node, &port, &plugged) != 3 ||
-               !plug(node, port, plugged)) {
-        errx(EXIT_FAILURE, "bad request: %s", line);
+    } else if (sscanf(request.text, "connect %u", &node) == 1 &&
+               node < guests && request.has_sockets) {
+        ethernet_connect(node, request.sockets[0]);
+        guest_connect(node, request.sockets + 1);
+    } else if (sscanf(request.text, "plug %u %u %u", &node, &port,
+                      &plugged) != 3 || !plug(node, port, plugged)) {
+        errx(EXIT_FAILURE, "bad request: %s", request.text);
     }
     end_answer();
-    return G_SOURCE_CONTINUE;
+    return true;
 }
 
 static void start_links(Node *node)
@@ -103,18 +139,11 @@ static void start_links(Node *node)
     }
 }
 
-static void build(FILE *topology, char **descriptors, unsigned guests)
+static void build(FILE *topology)
 {
-    int sockets[MAX_GUESTS][GUEST_PORTS];
-
     nodes = topology_read(topology);
-    for (unsigned i = 0; i < guests; i++) {
-        ethernet_attach(atoi(*descriptors++));
-        for (unsigned port = 0; port < GUEST_PORTS; port++) {
-            sockets[i][port] = atoi(*descriptors++);
-        }
-    }
-    guests_attach(nodes, sockets, guests);
+    ethernet_init(guests);
+    guests_attach(nodes, guests);
     for (unsigned i = 0; i < nodes->len; i++) {
         node_power_on(nodes->pdata[i]);
     }
@@ -125,27 +154,28 @@ static void build(FILE *topology, char **descriptors, unsigned guests)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, false);
-    int guests = (argc - ARG_GUESTS) / GUEST_ARGS;
     FILE *topology;
 
-    if (guests < 1 || guests > MAX_GUESTS) {
-        errx(2, "usage: fabric TOPOLOGY CAPTURE [ETHERNET PORT1 PORT2]...");
+    if (argc != ARG_COUNT || atoi(argv[ARG_GUESTS]) < 1) {
+        errx(2, "usage: fabric TOPOLOGY CAPTURE GUESTS");
     }
+    guests = atoi(argv[ARG_GUESTS]);
+    channels_init(STDIN_FILENO);
     /* A capture may be a pipe to Wireshark, which the user may close */
     signal(SIGPIPE, SIG_IGN);
     topology = fdopen(atoi(argv[ARG_TOPOLOGY]), "r");
     if (!topology) {
         err(EXIT_FAILURE, "cannot read it");
     }
-    build(topology, argv + ARG_GUESTS, guests);
+    build(topology);
     fclose(topology);
     if (atoi(argv[ARG_CAPTURE]) >= 0) {
         capture_open(atoi(argv[ARG_CAPTURE]));
     }
     list();
     end_answer();
-    g_unix_fd_add(STDIN_FILENO, G_IO_IN, take_request, loop);
-    g_main_loop_run(loop);
+    while (!channels_serve(mad_send_traps()) || take_request()) {
+        continue;
+    }
     return EXIT_SUCCESS;
 }

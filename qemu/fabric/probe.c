@@ -13,36 +13,36 @@
  * However long that takes, only a guest whose link goes down is excused.
  */
 
-static Guest *guests[MAX_GUEST_PORTS];
-
 void probe_note_traffic(Guest *from, Guest *to)
 {
-    from->talked_to |= BIT(to->index);
-    to->talked_to |= BIT(from->index);
+    g_hash_table_add(from->talked_to, to);
+    g_hash_table_add(to->talked_to, from);
+}
+
+static gboolean ask(gpointer key, gpointer value, gpointer asker)
+{
+    Guest *peer = key, *guest = asker;
+
+    if (link_is_up(peer->port)) {
+        guest->awaited++;
+        g_queue_push_tail(&peer->askers, guest);
+        flow_signal(peer, SIGNAL_PROBE, ++peer->probes);
+    }
+    return true;
 }
 
 static void ask_peers(Guest *guest)
 {
     guest->served_probe = guest->newest_probe;
-    for (uint32_t left = guest->talked_to; left; left &= left - 1) {
-        Guest *peer = guests[ctz32(left)];
-
-        if (link_is_up(peer->port)) {
-            guest->awaited |= BIT(peer->index);
-            guest->awaited_echo[peer->index] = ++peer->probes;
-            flow_signal(peer, SIGNAL_PROBE, peer->probes);
-        }
-    }
-    guest->talked_to = 0;
+    g_hash_table_foreach_remove(guest->talked_to, ask, guest);
     if (!guest->awaited) {
         flow_signal(guest, SIGNAL_ECHO, guest->served_probe);
     }
 }
 
-static void stop_awaiting(Guest *guest, const Guest *peer)
+static void stop_awaiting(Guest *guest)
 {
-    guest->awaited &= ~BIT(peer->index);
-    if (guest->awaited) {
+    if (!guest || --guest->awaited) {
         return;
     }
     flow_signal(guest, SIGNAL_ECHO, guest->served_probe);
@@ -61,13 +61,9 @@ void probe_take(Guest *guest, uint32_t number)
 
 void probe_take_echo(Guest *peer, uint32_t number)
 {
-    for (unsigned i = 0; i < MAX_GUEST_PORTS; i++) {
-        Guest *guest = guests[i];
-
-        if (guest && guest->awaited & BIT(peer->index) &&
-            ih_probe_covers(number, guest->awaited_echo[peer->index])) {
-            stop_awaiting(guest, peer);
-        }
+    while (peer->askers.length &&
+           ih_probe_covers(number, peer->probes - peer->askers.length + 1)) {
+        stop_awaiting(g_queue_pop_head(&peer->askers));
     }
 }
 
@@ -76,7 +72,13 @@ void probe_give_up(Guest *peer)
     probe_take_echo(peer, peer->probes);
 }
 
-void probe_watch(Guest *guest)
+/* @guest has gone. Its place stays, as that numbers the probes behind it */
+void probe_forget(Guest *guest, Guest *peer)
 {
-    guests[guest->index] = guest;
+    GList *place = g_queue_find(&peer->askers, guest);
+
+    if (place) {
+        place->data = NULL;
+        guest->awaited--;
+    }
 }

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The process that is a cluster's switches and cables: qemu/fabric/."""
 
+import math
 import os
 import socket
 import subprocess
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +17,9 @@ from .config import Config
 ADAPTER, SWITCH = 1, 2
 DDR = 2
 STOP_SECONDS = 5
+SWITCH_PORTS = 24
+# Half of a leaf's ports lead up, two to each spine, as in a 144-port chassis.
+LEAF_GUESTS, SPINES = 12, 6
 
 
 @dataclass
@@ -51,12 +56,33 @@ def needed(config: Config) -> bool:
     return bool(_has_switch(config) or config.topology or config.capture)
 
 
+def _adapter(node: int, switch: str, port: int) -> str:
+    return (f'Ca 2 "node{node}" # "node{node} mthca0"\n'
+            f'[1] "{switch}"[{port + 1}]\n')
+
+
+def _switch(name: str) -> str:
+    return f'devid=0xb924\nSwitch {SWITCH_PORTS} "{name}"\n'
+
+
+def _fat_tree(nodes: int) -> str:
+    parts = [_adapter(node, f"leaf{node // LEAF_GUESTS}", node % LEAF_GUESTS)
+             for node in range(nodes)]
+    for leaf in range(math.ceil(nodes / LEAF_GUESTS)):
+        parts.append(_switch(f"leaf{leaf}"))
+        parts += [f'[{LEAF_GUESTS + up + 1}] "spine{up // 2}"'
+                  f'[{2 * leaf + up % 2 + 1}]\n' for up in range(2 * SPINES)]
+    parts += [_switch(f"spine{spine}") for spine in range(SPINES)]
+    return "".join(parts)
+
+
 def _default_topology(config: Config) -> str:
     """Its adapters get the GUIDs that card.py gives the cards."""
+    if config.nodes > SWITCH_PORTS:
+        return _fat_tree(config.nodes)
     if _has_switch(config):
-        return 'devid=0xb924\nSwitch 24 "switch0"\n' + "".join(
-            f'Ca 2 "node{node}" # "node{node} mthca0"\n'
-            f'[1] "switch0"[{node + 1}]\n' for node in range(config.nodes))
+        return _switch("switch0") + "".join(
+            _adapter(node, "switch0", node) for node in range(config.nodes))
     if config.nodes == 1:
         return 'Ca 2 "node0"\n[1] "partner"[1]\nCa 1 "partner"\n'
     return 'Ca 2 "node0"\n[1] "node1"[1]\n[2] "node1"[2]\nCa 2 "node1"\n'
@@ -86,18 +112,17 @@ class Fabric:
         self._log = work / "fabric.log"
         self._reported = 0
         self._asking = threading.Lock()
-        self.ends: list[dict[str, socket.socket]] = []
         with ExitStack() as stack:
             self._start(work, image.part(builds.fabric, *flags), stack)
         try:
             self.guests = [member for member in _members(self._answer())
                            if member.type == ADAPTER][:config.nodes]
         except Failure as failure:
+            self._requests.close()
             raise Failure(f"{config.topology or 'the fabric'}: {failure}")
-        for ends, guest in zip(self.ends, self.guests):
-            for port, name in enumerate(machine.CABLES[1:], 1):
-                if port not in guest.cables:
-                    ends.pop(name).close()
+        self.ends: list[dict[str, socket.socket]] = [{} for _ in self.guests]
+        for number in range(config.nodes):
+            self.reconnect(number)
 
     def _start(self, work: Path, build: Path, stack: ExitStack) -> None:
         config = self._config
@@ -109,22 +134,36 @@ class Fabric:
             # It is emptied only once the topology is known to be good.
             theirs[1] = os.open(config.capture, os.O_WRONLY | os.O_CREAT,
                                 0o666)
-        for _ in range(config.nodes):
-            pairs = {name: socket.socketpair() for name in machine.CABLES}
-            self.ends.append({name: pair[0] for name, pair in pairs.items()})
-            theirs += [pair[1].detach() for pair in pairs.values()]
         passed = [number for number in theirs if number >= 0]
         for number in passed:
             stack.callback(os.close, number)
+        self._requests, requests = socket.socketpair(
+            type=socket.SOCK_SEQPACKET)
+        argv = ["in/fabric/fabric", *map(str, theirs), str(config.nodes)]
         self.process = subprocess.Popen(
-            sandbox.of_guests(["in/fabric/fabric", *map(str, theirs)], work,
-                              {"in/fabric": build}, {}),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            sandbox.of_guests(argv, work, {"in/fabric": build}, {}),
+            stdin=stack.enter_context(requests).fileno(),
+            stdout=subprocess.PIPE,
             stderr=stack.enter_context(open(self._log, "w")), pass_fds=passed,
             start_new_session=True)
 
+    def reconnect(self, number: int) -> dict[str, socket.socket]:
+        """Fresh sockets for a guest's next QEMU, which `ends` then holds too.
+        Whatever was on its way to or from the last one is lost."""
+        ours, theirs = zip(*(socket.socketpair() for _ in machine.CABLES))
+        self._ask(f"connect {number}", [end.fileno() for end in theirs])
+        ends = dict(zip(machine.CABLES, ours))
+        uncabled = [ends.pop(name)
+                    for port, name in enumerate(machine.CABLES[1:], 1)
+                    if port not in self.guests[number].cables]
+        for end in *theirs, *uncabled, *self.ends[number].values():
+            end.close()
+        self.ends[number] = ends
+        return ends
+
     def stop(self) -> None:
         """Gently, so that the capture ends with a whole packet."""
+        self._requests.close()
         with suppress(subprocess.TimeoutExpired):
             self.process.communicate(timeout=STOP_SECONDS)
         self.process.kill()
@@ -171,10 +210,12 @@ class Fabric:
         news, self._reported = text[self._reported:], len(text)
         return news.removeprefix("fabric: ").strip()
 
-    def _ask(self, request: str) -> list[str]:
-        assert self.process.stdin
+    def _ask(self, request: str, descriptors: Sequence[int] = ()) -> list[str]:
         with self._asking:
-            os.write(self.process.stdin.fileno(), f"{request}\n".encode())
+            # If the fabric has ended, its log says why.
+            with suppress(ConnectionError):
+                socket.send_fds(self._requests, [request.encode()],
+                                descriptors)
             return self._answer()
 
     def _answer(self) -> list[str]:

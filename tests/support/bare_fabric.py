@@ -22,9 +22,10 @@ HEADERS = cable.LRH + cable.BTH + cable.DETH
 @contextmanager
 def bare_fabric(folder, topology, guests=1, flags=SANITIZERS, **settings):
     """Leaving requires that the process ends well, and has said nothing."""
-    path = folder / "a topology"
-    path.write_bytes(topology.encode() if isinstance(topology, str)
-                     else topology)
+    path = None if topology is None else folder / "a topology"
+    if path:
+        path.write_bytes(topology.encode() if isinstance(topology, str)
+                         else topology)
     fabric = Fabric(Config(nodes=guests, topology=path, **settings), folder,
                     *flags)
     try:
