@@ -67,5 +67,6 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'transport/responder.c',
   'transport/scheduler.c',
   'unkind/junk.c',
+  'unkind/names.c',
   'unkind/unkind.c',
 )])

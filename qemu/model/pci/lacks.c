@@ -18,17 +18,6 @@ static const char *const names[ABILITY_COUNT + 1] = {
     [ABILITY_NOP_WQE_ORDER] = "nop-wqe-order",
 };
 
-/* 0 if the name means nothing */
-static uint32_t named(const char *name)
-{
-    for (unsigned i = 0; i < ABILITY_COUNT; i++) {
-        if (!g_ascii_strcasecmp(name, names[i])) {
-            return BIT(i);
-        }
-    }
-    return 0;
-}
-
 static void set_lacks(Object *obj, const char *text, Error **errp)
 {
     g_auto(GStrv) items = g_strsplit(text, "+", -1);
@@ -36,13 +25,15 @@ static void set_lacks(Object *obj, const char *text, Error **errp)
     uint32_t lacks = 0;
 
     for (char **item = items; *item; item++) {
-        if (*g_strstrip(*item) && !named(*item)) {
+        uint32_t bit = ih_bit_of_name(names, g_strstrip(*item));
+
+        if (**item && !bit) {
             g_autofree char *known = g_strjoinv(", ", (char **)names);
 
             error_setg(errp, "lacks: '%s' is not one of %s", *item, known);
             return;
         }
-        lacks |= named(*item);
+        lacks |= bit;
     }
     s->faults.lacks = lacks;
     g_hash_table_remove_all(s->unkind.cache);
@@ -54,15 +45,7 @@ static void set_lacks(Object *obj, const char *text, Error **errp)
 
 static char *get_lacks(Object *obj, Error **errp)
 {
-    GString *text = g_string_new("");
-
-    for (unsigned i = 0; i < ABILITY_COUNT; i++) {
-        if (ih_lacks(INFINIHOST(obj), i)) {
-            g_string_append_printf(text, "%s%s", text->len ? "+" : "",
-                                   names[i]);
-        }
-    }
-    return g_string_free(text, false);
+    return ih_names_of_bits(names, INFINIHOST(obj)->faults.lacks, "+");
 }
 
 void ih_lacks_init(IHState *s)

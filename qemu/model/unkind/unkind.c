@@ -87,12 +87,7 @@ static uint32_t named(const char *name)
     if (g_str_equal(name, "all") || g_str_equal(name, "on")) {
         return MAKE_64BIT_MASK(0, UNKIND_BY_NAME_ONLY);
     }
-    for (unsigned i = 0; i < UNKIND_COUNT; i++) {
-        if (g_str_equal(name, names[i])) {
-            return BIT(i);
-        }
-    }
-    return 0;
+    return ih_bit_of_name(names, name);
 }
 
 static void choose(Object *obj, const char *text, Error **errp)
@@ -121,15 +116,7 @@ static void choose(Object *obj, const char *text, Error **errp)
 
 static char *chosen_names(Object *obj, Error **errp)
 {
-    GString *text = g_string_new("");
-
-    for (unsigned i = 0; i < UNKIND_COUNT; i++) {
-        if (ih_unkind(INFINIHOST(obj), i)) {
-            g_string_append_printf(text, "%s%s", text->len ? "/" : "",
-                                   names[i]);
-        }
-    }
-    return g_string_free(text, false);
+    return ih_names_of_bits(names, INFINIHOST(obj)->unkind.chosen, "/");
 }
 
 void ih_unkind_init(IHState *s)

@@ -64,6 +64,11 @@ int64_t ih_unkind_delay(IHState *s, IHUnkindness what);
 bool ih_put_off(IHState *s, IHUnkindness what, QEMUTimer *timer);
 bool ih_doorbell_dropped(IHState *s, uint32_t uar);
 
+/* names.c; @names has one for each bit, and then NULL */
+uint32_t ih_bit_of_name(const char *const *names, const char *name);
+char *ih_names_of_bits(const char *const *names, uint32_t bits,
+                       const char *separator);
+
 /* junk.c */
 void ih_junk(IHState *s, void *buf, size_t size);
 uint64_t ih_undefined(IHState *s);
