@@ -10,7 +10,7 @@ SOURCES := $(wildcard *.c)
 SHARED := $(wildcard ../model/packet/*.c ../model/management/*.c)
 
 $(O)/fabric: $(SOURCES) $(SHARED) $(wildcard *.h ../model/*/*.h)
-	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(SOURCES) $(SHARED) -lglib-2.0 -lz
+	$(CC) $(FLAGS) $(CFLAGS) -o $@ $(SOURCES) $(SHARED) -lglib-2.0
 
 tidy:
 	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) -- $(FLAGS)

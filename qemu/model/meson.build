@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
+system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'checker/check.c',
   'checker/statistics.c',
   'command/answers.c',
@@ -33,6 +33,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'memory/mtt.c',
   'memory/tables.c',
   'memory/translate.c',
+  'packet/crc.c',
   'packet/frame.c',
   'packet/packet.c',
   'packet/pcap.c',
@@ -69,4 +70,4 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: [zlib, files(
   'unkind/junk.c',
   'unkind/names.c',
   'unkind/unkind.c',
-)])
+))

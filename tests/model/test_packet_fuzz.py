@@ -13,13 +13,13 @@ from launcher import builds, sandbox
 
 BUILD_AND_RUN = """
 cd qemu/model
-for source in packet/packet.c packet/frame.c tests/packet-fuzz.c; do
+for source in packet/packet.c packet/frame.c packet/crc.c tests/packet-fuzz.c; do
     gcc -c -O1 -Wall -Werror -D_GNU_SOURCE \\
         -I/in/qemu/include -I/in/qemu/build \\
         -fsanitize=address,undefined -fno-sanitize-recover=all \\
         $(pkg-config --cflags glib-2.0) $source -o /tmp/${source#*/}.o
 done
-gcc -fsanitize=address,undefined /tmp/*.o -lglib-2.0 -lz -o /tmp/packet-fuzz
+gcc -fsanitize=address,undefined /tmp/*.o -lglib-2.0 -o /tmp/packet-fuzz
 /tmp/packet-fuzz
 """
 

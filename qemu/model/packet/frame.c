@@ -4,7 +4,6 @@
  */
 
 #include "qemu/osdep.h"
-#include <zlib.h>
 #include "packet.h"
 
 /* An IPv6 header has the layout of a GRH */
@@ -26,33 +25,6 @@ enum {
     BTH_VARIANT = IH_BITS(4, 31, 24),
 };
 
-/* x^16 + x^12 + x^3 + x + 1, least significant bit first */
-#define VCRC_POLYNOMIAL 0xd008
-
-static uint16_t vcrc_table[256];
-
-static void __attribute__((constructor)) fill_vcrc_table(void)
-{
-    for (unsigned byte = 0; byte < ARRAY_SIZE(vcrc_table); byte++) {
-        uint16_t crc = byte;
-
-        for (int bit = 0; bit < 8; bit++) {
-            crc = crc >> 1 ^ (crc & 1 ? VCRC_POLYNOMIAL : 0);
-        }
-        vcrc_table[byte] = crc;
-    }
-}
-
-static uint16_t vcrc(const uint8_t *packet, size_t size)
-{
-    uint16_t crc = UINT16_MAX;
-
-    while (size--) {
-        crc = crc >> 8 ^ vcrc_table[(crc ^ *packet++) & 0xff];
-    }
-    return ~crc;
-}
-
 /* The ICRC reads as ones whatever a switch or router may change */
 static uint32_t icrc_of_global_headers(const uint8_t *grh)
 {
@@ -63,7 +35,7 @@ static uint32_t icrc_of_global_headers(const uint8_t *grh)
     ih_set(masked + LRH_SIZE, GRH_TCLASS, -1);
     ih_set(masked + LRH_SIZE, GRH_FLOW_LABEL, -1);
     ih_set(masked + LRH_SIZE, GRH_HOP_LIMIT, -1);
-    return crc32(0, masked, sizeof(masked));
+    return ih_icrc(0, masked, sizeof(masked));
 }
 
 /* Add @size bytes to @crc, masking one field of their first two words */
@@ -74,8 +46,8 @@ static uint32_t icrc_add(uint32_t crc, const uint8_t *bytes, size_t size,
 
     memcpy(head, bytes, sizeof(head));
     ih_set(head, variant, -1);
-    crc = crc32(crc, head, sizeof(head));
-    return crc32(crc, bytes + sizeof(head), size - sizeof(head));
+    crc = ih_icrc(crc, head, sizeof(head));
+    return ih_icrc(crc, bytes + sizeof(head), size - sizeof(head));
 }
 
 static size_t routing_size(const uint8_t *packet)
@@ -108,7 +80,7 @@ size_t ih_frame_seal(uint8_t frame[IH_MAX_FRAME], const uint8_t *packet,
     }
     memcpy(frame, packet, size);
     stl_le_p(frame + size - ICRC_SIZE, native_icrc(frame, size));
-    stw_le_p(frame + size, vcrc(frame, size));
+    stw_le_p(frame + size, ih_vcrc(frame, size));
     return size + VCRC_SIZE;
 }
 
@@ -122,7 +94,7 @@ size_t ih_frame_check(const uint8_t *frame, size_t frame_size)
     /* A netdev may have padded the frame */
     size = ih_get(frame, LRH_WORDS) * 4;
     if (size + VCRC_SIZE > frame_size || !size_fits(frame, size) ||
-        lduw_le_p(frame + size) != vcrc(frame, size) ||
+        lduw_le_p(frame + size) != ih_vcrc(frame, size) ||
         (uint32_t)ldl_le_p(frame + size - ICRC_SIZE) !=
         native_icrc(frame, size)) {
         return 0;

@@ -131,6 +131,10 @@ size_t ih_packet_build(const IHPacket *p, uint8_t buf[IH_MAX_PACKET]);
 /* On success, p->payload points into @buf */
 bool ih_packet_parse(IHPacket *p, const uint8_t *buf, size_t size);
 
+/* crc.c; an ICRC may be taken in parts, beginning with 0 */
+uint32_t ih_icrc(uint32_t so_far, const uint8_t *bytes, size_t size);
+uint16_t ih_vcrc(const uint8_t *bytes, size_t size);
+
 /* frame.c; each returns the size of the result, or 0 for unfit input */
 size_t ih_frame_seal(uint8_t frame[IH_MAX_FRAME], const uint8_t *packet,
                      size_t size);

@@ -168,6 +168,33 @@ static void test_crcs(void)
     g_assert(size == sizeof(example) && !memcmp(frame, example, size));
 }
 
+static uint32_t bit_by_bit(uint32_t polynomial, uint32_t ones,
+                           const uint8_t *bytes, size_t size)
+{
+    uint32_t rest = ones;
+
+    for (size_t bit = 0; bit < 8 * size; bit++) {
+        bool odd = (rest ^ bytes[bit / 8] >> bit % 8) & 1;
+
+        rest = rest >> 1 ^ (odd ? polynomial : 0);
+    }
+    return rest ^ ones;
+}
+
+static void test_crcs_of_every_length(void)
+{
+    for (size_t size = 1; size <= IH_MAX_FRAME; size++) {
+        g_autofree uint8_t *bytes = g_malloc(size);
+        size_t cut = below(size);
+
+        fill(bytes, size);
+        g_assert(ih_vcrc(bytes, size) ==
+                 bit_by_bit(0xd008, UINT16_MAX, bytes, size));
+        g_assert(ih_icrc(ih_icrc(0, bytes, cut), bytes + cut, size - cut) ==
+                 bit_by_bit(0xedb88320, UINT32_MAX, bytes, size));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -175,5 +202,6 @@ int main(int argc, char **argv)
     g_test_add_func("/packet/round-trip", test_round_trip);
     g_test_add_func("/packet/malformed", test_malformed);
     g_test_add_func("/packet/crcs", test_crcs);
+    g_test_add_func("/packet/crcs-of-every-length", test_crcs_of_every_length);
     return g_test_run();
 }
