@@ -41,15 +41,6 @@ def active(hca):
     return hca
 
 
-@pytest.mark.parametrize("kind", ["upgraded", "remapped", "empty", "topmost"])
-def test_odd_regions(active, kind):
-    active.run(["odd-regions", "--device", active.name, kind])
-
-
-def test_a_job_gets_fresh_qp_numbers(active):
-    active.run(["stale-datagram", "--device", active.name])
-
-
 def test_a_directed_route_trap_is_dropped(active):
     active.run(["directed-trap", active.name], timeout=60)
     assert "ACTIVE" in active.node.wait(active.query(), 60).stdout

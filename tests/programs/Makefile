@@ -18,7 +18,7 @@ RAW_FLAGS := $(FLAGS) -Wno-unused-parameter
 all: $(PROGRAMS)
 
 ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter event-maker \
-	flood odd-regions outlive-card stale-datagram tcp-stream)
+	flood outlive-card tcp-stream)
 $(ON_COMMON): $(wildcard $(TOOLS)/common/*.c) $(TOOLS)/wire/tcp.c
 $(ON_COMMON): LDLIBS := -libverbs
 $(O)/directed-trap $(O)/sa-table: LDLIBS := -libmad -libumad

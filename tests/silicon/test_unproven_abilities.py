@@ -172,8 +172,8 @@ def test_proven_only_needs_none_of_them(node, index):
         assert offered(hca) == (1, 4 * KIB)
         assert "MEM_WINDOW" not in hca.run("ibv_devinfo -v").stdout
         carry_traffic(hca)
-        upgrade = hca.run(["odd-regions", "upgraded"], check=False)
-        assert "allow_writes(mr) gave 95 (EOPNOTSUPP)" in upgrade.stdout
+        assert "SKIP needs re-registration" in hca.run(
+            ["mthca-conformance", "-d", hca.name, "rereg.rights"]).stdout
 
 
 @contextmanager

@@ -8,6 +8,9 @@
 /* With this bit set, a request asks for its QP's own Q_Key. */
 #define OWN_QKEY 0x80000000
 
+/* So many that an 8-bit count of destroyed QPs comes round again. */
+#define JOB_QPS 256
+
 static void names_its_source(void)
 {
 	struct end *end = new_pair((struct shape){});
@@ -199,6 +202,49 @@ static void checksum_offload(void)
 	check_bytes(got, sent, sizeof(*sent));
 }
 
+static struct ibv_qp *new_bare_qp(struct ibv_cq *cq)
+{
+	struct ibv_qp_init_attr init = plain_qp_init(cq);
+
+	return own(QP, must(ibv_create_qp(rig.pd, &init)));
+}
+
+/* A job that starts after another has ended must not receive what was sent to that one. */
+static void misses_the_next_job(void)
+{
+	struct end *end = new_end((struct shape){});
+	struct ibv_qp *job[JOB_QPS];
+	uint32_t old[JOB_QPS];
+	struct receive receive;
+	struct ibv_recv_wr *bad;
+
+	qp_raise(end->qp, end->attr, IBV_QPS_RTS);
+	for (int index = 0; index < JOB_QPS; index++) {
+		job[index] = new_bare_qp(end->recv_cq);
+		old[index] = job[index]->qp_num;
+	}
+	for (int index = 0; index < JOB_QPS; index++)
+		release(job[index]);
+	for (int index = 0; index < JOB_QPS; index++) {
+		job[index] = new_bare_qp(end->recv_cq);
+		for (int earlier = 0; earlier < JOB_QPS; earlier++)
+			check(job[index]->qp_num != old[earlier]);
+	}
+
+	receive_init(&receive, end, 0, 0, 0);
+	for (int index = 0; index < JOB_QPS; index++) {
+		qp_raise(job[index], end->attr, IBV_QPS_RTR);
+		check_ok(ibv_post_recv(job[index], &receive.wr, &bad));
+	}
+	for (int index = 0; index < JOB_QPS; index++) {
+		end->attr.dest_qp_num = old[index];
+		send_with_qkey(end, QKEY, 0);
+	}
+	/* This datagram is the last to be sent, and must be the first to arrive. */
+	aim(end, end);
+	exchange(end);
+}
+
 const struct test_case datagram_cases[] = {
 	{ CASE(names_its_source), UD },
 	{ CASE(wrong_qkey), UD },
@@ -207,6 +253,7 @@ const struct test_case datagram_cases[] = {
 	{ CASE(longer_than_receive), UD },
 	{ CASE(dropped_without_receive), UC | UD },
 	{ CASE(one_list_many_destinations), UD },
+	{ CASE(misses_the_next_job), UD },
 	{ CASE(checksum_offload), UD },
 	{}
 };

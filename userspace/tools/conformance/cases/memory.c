@@ -93,6 +93,18 @@ static void huge_pages(void)
 	}
 }
 
+static void ends_at_last_address(void)
+{
+	const size_t page = getpagesize();
+	const uint64_t iova = -(uint64_t)page;
+	struct end *end = new_pair((struct shape){ .size = page });
+	uint8_t *memory = new_memory(page);
+	struct ibv_mr *mr = own(MR, must(ibv_reg_mr_iova(rig.pd, memory, page, iova, FULL_ACCESS)));
+
+	probe(end, mr, iova, memory, page);
+	probe(end, mr, UINT64_MAX, memory + page - 1, 1);
+}
+
 /* Enough pages that a driver has to hand them to the device in several pieces. */
 static void every_page(void)
 {
@@ -214,6 +226,7 @@ static void dmabuf(void)
 const struct test_case memory_cases[] = {
 	{ CASE(odd_bounds) },
 	{ CASE(huge_pages) },
+	{ CASE(ends_at_last_address) },
 	{ CASE(every_page) },
 	{ CASE(many_regions) },
 	{ CASE(remote_write_needs_local_write) },
