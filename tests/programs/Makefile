@@ -17,7 +17,7 @@ RAW_FLAGS := $(FLAGS) -Wno-unused-parameter
 
 all: $(PROGRAMS)
 
-ON_COMMON := $(addprefix $(O)/,acked-stream busy-user cq-waiter event-maker \
+ON_COMMON := $(addprefix $(O)/,busy-user cq-waiter event-maker \
 	flood outlive-card tcp-stream)
 $(ON_COMMON): $(wildcard $(TOOLS)/common/*.c) $(TOOLS)/wire/tcp.c
 $(ON_COMMON): LDLIBS := -libverbs

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 import faults
+from clusters import STREAM
 from fabric import IPOIB_UP, SERVER, eventually, ipoib
 
 pytestmark = [pytest.mark.full, pytest.mark.guests(
@@ -21,11 +22,11 @@ STALL_SECONDS = 300
 
 
 def sigkill(card):
-    card.run("killall -KILL acked-session")
+    card.run("killall -KILL wire-session")
 
 
 def cq_access_error(card):
-    for cq in card.cqs_of("acked-session"):
+    for cq in card.cqs_of("wire-session"):
         card.set("fail-cq", cq)
 
 
@@ -36,9 +37,9 @@ FAULTS = [*faults.RESTARTS, faults.slow_firmware, faults.link_flap,
 
 def total(job):
     """The bytes that a stream has acknowledged, or checked, so far."""
-    output = job.stdout
+    ended, output = job.ended.is_set(), job.stdout
     assert "BROKEN" not in output, re.search(".*BROKEN.*", output)[0]
-    assert not job.ended.is_set(), output + job.stderr
+    assert not ended, output + job.stderr
     return int(["0", *re.findall(r"^\w+ (\d+)\n", output, re.MULTILINE)][-1])
 
 
@@ -46,8 +47,8 @@ class Streams:
     """RC each way between processes, and TCP over IPoIB."""
 
     def __init__(self, nodes):
-        self.receivers = [node.start(["acked-stream"]) for node in nodes]
-        self.senders = [node.start("exec acked-stream $PEER")
+        self.receivers = [node.start(f"exec {STREAM}") for node in nodes]
+        self.senders = [node.start(f"exec {STREAM} $PEER")
                         for node in reversed(nodes)]
         self.tcp = [nodes[0].start(["tcp-stream"]),
                     nodes[1].start(["tcp-stream", SERVER])]
@@ -115,3 +116,4 @@ def test_soak_notices_one_wrong_bit(nodes, streams):
     nodes[0].set("corrupt-writes", True)
     with pytest.raises(AssertionError, match="acknowledged record .* byte"):
         eventually(lambda: total(streams.receivers[0]) < 0)
+    assert nodes[0].wait(streams.receivers[0], check=False).status == 1

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from fabric import eventually, port
 from launcher import TOP
 
+STREAM = "mthca-wire --stream --max-size 32768 --ack-timeout 14"
 # Of MPI programs, the least that each rank sends
 MPI_BYTES = 8192 * 8
 
@@ -42,8 +43,8 @@ def check_mpi(nodes, stack):
 @contextmanager
 def checked_stream(sender, receiver):
     """Yields a function that waits until more RC records have been checked."""
-    jobs = [receiver.start(["acked-stream"]),
-            sender.start(["acked-stream", f"node{receiver.number}"])]
+    jobs = [receiver.start(f"exec {STREAM}"),
+            sender.start(f"exec {STREAM} node{receiver.number}")]
 
     def checked():
         assert "BROKEN" not in jobs[0].stdout, jobs[0].stdout

@@ -2,6 +2,7 @@
 /* mthca-wire: checked traffic between two hosts, over any RDMA devices. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "wire.h"
@@ -60,7 +61,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		settings->tcp_port = text;
 		return 0;
 	case 'M':
-		settings->migrate = true;
+	case 'E':
+		if (settings->mode == (key == 'M' ? STREAM : MIGRATE))
+			argp_error(state, "--migrate and --stream exclude each other");
+		settings->mode = key == 'M' ? MIGRATE : STREAM;
 		return 0;
 	case ARGP_KEY_ARG:
 		settings->server = text;
@@ -78,6 +82,7 @@ static const struct argp_option help[] = {
 	{ "ack-timeout", 't', "N", .doc = "retry after 4.096 us * 2^N (default 17)" },
 	{ "tcp-port", 'p', "PORT", .doc = "where the server listens (default 18520)" },
 	{ "migrate", 'M', .doc = "arm a path on the other port; run RC until it is in use" },
+	{ "stream", 'E', .doc = "send checked RC records without end, reconnecting after faults" },
 	{}
 };
 
@@ -113,8 +118,12 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	argp_parse(&parser, argc, argv, 0, NULL, &session.settings);
+	if (session.settings.mode == STREAM)
+		run_stream(&session);
+
+	session.memory = must(calloc(1, session_memory_size(&session)));
 	session_open(&session);
-	if (session.settings.migrate) {
+	if (session.settings.mode == MIGRATE) {
 		run_migration(&session);
 	} else {
 		for (unsigned int index = 0; index < PART_COUNT; index++)
@@ -123,5 +132,6 @@ int main(int argc, char **argv)
 	}
 	during("closing");
 	session_close(&session);
+	free(session.memory);
 	return 0;
 }

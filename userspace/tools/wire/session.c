@@ -2,7 +2,6 @@
 /* Creating one host's verbs objects and connecting them to the other's. */
 #include <endian.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -20,7 +19,7 @@ struct hello {
 		__be32 parts;
 		__be32 rounds;
 		__be32 max_size;
-		__be32 migrate;
+		__be32 mode;
 	} agreed;
 	union ibv_gid gid;
 	union ibv_gid alternate_gid;
@@ -62,14 +61,22 @@ static struct ibv_qp *create_qp(struct session *session, enum ibv_qp_type type)
 	return must(ibv_create_qp(session->pd, &init));
 }
 
+static uint32_t slot_size(const struct session *session)
+{
+	return roundup(session->settings.max_size + GRH_BYTES + GUARD_BYTES, 8);
+}
+
+size_t session_memory_size(const struct session *session)
+{
+	return sizeof(*session->memory) + (size_t)slot_size(session) * 2 * WINDOW;
+}
+
 static void create_objects(struct session *session)
 {
 	struct ibv_context *context = session->port.context;
-	size_t length;
+	size_t length = session_memory_size(session);
 
-	session->slot_size = roundup(session->settings.max_size + GRH_BYTES + GUARD_BYTES, 8);
-	length = sizeof(*session->memory) + (size_t)session->slot_size * 2 * WINDOW;
-	session->memory = must(calloc(1, length));
+	session->slot_size = slot_size(session);
 	session->pd = must(ibv_alloc_pd(context));
 	session->mr = must(ibv_reg_mr(session->pd, session->memory, length, FULL_ACCESS));
 	session->channel = must(ibv_create_comp_channel(context));
@@ -92,7 +99,7 @@ static struct hello introduce(const struct session *session)
 			.parts = htobe32(settings->parts),
 			.rounds = htobe32(settings->rounds),
 			.max_size = htobe32(settings->max_size),
-			.migrate = htobe32(settings->migrate),
+			.mode = htobe32(settings->mode),
 		},
 		.gid = session->port.address.gid,
 		.alternate_gid = session->alternate.address.gid,
@@ -127,7 +134,7 @@ static void connect_qps(struct session *session)
 
 	tcp_swap(session->socket, &ours, &theirs, sizeof(ours));
 	if (memcmp(&ours.agreed, &theirs.agreed, sizeof(ours.agreed)) != 0)
-		fail("the hosts differ in --seed, --parts, --rounds, --max-size or --migrate");
+		fail("the hosts differ in --seed, --parts, --rounds, --max-size, --migrate or --stream");
 
 	session->peer.address = (struct address){ theirs.gid, be16toh(theirs.lid) };
 	session->peer.memory = be64toh(theirs.memory);
@@ -145,7 +152,7 @@ static void connect_qps(struct session *session)
 	qp_raise(session->rc, attr, IBV_QPS_RTS);
 	qp_raise(session->ud, attr, IBV_QPS_RTS);
 	session->ah = must(ibv_create_ah(session->pd, &attr.ah_attr));
-	if (session->settings.migrate)
+	if (session->settings.mode == MIGRATE)
 		load_alternate_path(session, &theirs);
 }
 
@@ -154,7 +161,7 @@ void session_open(struct session *session)
 	struct ibv_context *context = device_open();
 
 	await_port(&session->port, context, options.port);
-	if (session->settings.migrate) {
+	if (session->settings.mode == MIGRATE) {
 		if (!(session->port.device.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG))
 			fail("the device cannot migrate paths");
 		await_port(&session->alternate, context, options.port == 1 ? 2 : 1);
@@ -177,7 +184,6 @@ void session_close(struct session *session)
 	check_ok(ibv_dereg_mr(session->mr));
 	check_ok(ibv_dealloc_pd(session->pd));
 	check_ok(ibv_close_device(session->port.context));
-	free(session->memory);
 }
 
 static bool poll_one(struct session *session, struct ibv_wc *wc)
@@ -188,23 +194,40 @@ static bool poll_one(struct session *session, struct ibv_wc *wc)
 	return count;
 }
 
+static void take_async_event(struct ibv_context *context)
+{
+	struct ibv_async_event event;
+
+	check_ok(ibv_get_async_event(context, &event));
+	ibv_ack_async_event(&event);
+	if (event.event_type == IBV_EVENT_DEVICE_FATAL || event.event_type == IBV_EVENT_CQ_ERR)
+		fail("%s", ibv_event_type_str(event.event_type));
+}
+
+/* A stream has no timeout: a fault that nothing reports must stall it, and so show. */
 static void await_event(struct session *session)
 {
+	bool stream = session->settings.mode == STREAM;
 	struct pollfd fds[] = {
 		{ .fd = session->channel->fd, .events = POLLIN },
 		{ .fd = session->socket, .events = POLLRDHUP },
+		{ .fd = stream ? session->port.context->async_fd : -1, .events = POLLIN },
 	};
 	struct ibv_cq *cq;
 	struct ibv_wc wc;
 	void *context;
 
-	if (poll(fds, ARRAY_SIZE(fds), (int)options.patience * 1000) <= 0)
+	if (poll(fds, ARRAY_SIZE(fds), stream ? -1 : (int)options.patience * 1000) <= 0)
 		fail("no completion event in %u s; the CQ is %s", options.patience,
 		     poll_one(session, &wc) ? "not empty" : "empty");
-	if (!fds[0].revents)
+	if (fds[0].revents) {
+		check_ok(ibv_get_cq_event(session->channel, &cq, &context));
+		ibv_ack_cq_events(cq, 1);
+	} else if (fds[2].revents) {
+		take_async_event(session->port.context);
+	} else {
 		fail("the peer has gone");
-	check_ok(ibv_get_cq_event(session->channel, &cq, &context));
-	ibv_ack_cq_events(cq, 1);
+	}
 }
 
 struct ibv_wc session_wait(struct session *session)

@@ -10,6 +10,8 @@
 /* Requests that each host has outstanding in one round. */
 #define WINDOW 16
 
+enum mode { ROUNDS, MIGRATE, STREAM };
+
 struct settings {
 	const char *server;	/* NULL on the server itself */
 	const char *tcp_port;
@@ -18,7 +20,7 @@ struct settings {
 	uint32_t max_size;
 	enum ibv_mtu mtu;	/* 0: the largest that both ports have */
 	uint8_t ack_timeout;
-	bool migrate;
+	enum mode mode;
 };
 
 /* One host's registered memory: WINDOW slots that data leaves from, and WINDOW that it enters. */
@@ -71,6 +73,8 @@ void tcp_swap(int socket, const void *ours, void *theirs, size_t length);
 bool tcp_both(int socket, bool ours);
 
 /* session.c */
+size_t session_memory_size(const struct session *session);
+/* The caller provides session->memory, zeroed, and session_close() leaves it. */
 void session_open(struct session *session);
 void session_close(struct session *session);
 struct ibv_wc session_wait(struct session *session);
@@ -80,5 +84,8 @@ void run_round(struct session *session, const struct part *part);
 
 /* migrate.c */
 void run_migration(struct session *session);
+
+/* stream.c */
+_Noreturn void run_stream(struct session *session);
 
 #endif
