@@ -53,11 +53,15 @@ without_interruption()
 	{ "$@" </dev/null 2>&1 >&3 | relay >&2; } 3>&1 | relay
 }
 
-# Sets rdma_core. Packages never download it.
+# Sets rdma_core, after make_work_folder. The packages carry it, and so build with no network.
 find_rdma_core_tarball()
 {
-	rdma_core=${RDMA_CORE:-$(printf '%s\n' /usr/src/rdma-core_*.orig.tar.*z | sort -V | tail -n 1)}
+	local installed
+
+	# The library's file name ends in the release: libibverbs.so.1.14.56.1.
+	installed=$(readlink -f "$(cc -print-file-name=libibverbs.so.1)" |
+		sed -n 's/.*\.so\.[0-9]*\.[0-9]*\.//p') || :
+	rdma_core=${RDMA_CORE:-$(userspace/provider/fetch-rdma-core "$work" "$installed")}
 	[[ -f $rdma_core && $rdma_core =~ \.tar\.(gz|xz|bz2)$ ]] ||
-		die "$rdma_core is not a tarball of rdma-core. Get the source of the installed release" \
-			"(Debian: apt-get source --download-only rdma-core) and set RDMA_CORE= to its .tar.gz"
+		die "$rdma_core is not a tarball of rdma-core: set RDMA_CORE= to that of the installed release"
 }

@@ -225,14 +225,5 @@ def mvapich() -> Path:
 
 
 @memoize
-def rdma_core_source(suite: str) -> Path:
-    """A folder with the tarball of that Debian suite's rdma-core."""
-    recipe = "qemu/image/recipes/rdma-core-source.sh"
-    return cache.entry(
-        f"{suite}-rdma-core", cache.digest([recipe], [suite]),
-        lambda out: [str(TOP / recipe), suite, str(out)])
-
-
-@memoize
 def checkpatch() -> Path:
     return _entry("checkpatch", "checkpatch", follows_root=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from launcher import builds, sandbox
+from launcher import sandbox
 from scratch_host import output_of
 
 # The overlay's build also makes the libibverbs that the standalone one needs.
@@ -30,14 +30,17 @@ LD_LIBRARY_PATH=/tmp/build/lib LD_BIND_NOW=1 \\
 """
 
 
+def source_in(root):
+    return next(sandbox.root(root).glob("usr/src/rdma-core_*.orig.tar.*z"))
+
+
 def oldest():
     """Not every mirror has Debian 12's source, so 44 takes RDMA_CORE=."""
-    return Path(os.environ.get("RDMA_CORE") or next(
-        sandbox.root().glob("usr/src/rdma-core_*.orig.tar.*z"))).resolve()
+    return Path(os.environ.get("RDMA_CORE") or source_in("root")).resolve()
 
 
 def newest():
-    return next(builds.rdma_core_source("unstable").glob("*.orig.tar.*z"))
+    return source_in("unstable")
 
 
 @pytest.mark.parametrize("tarball", [oldest, newest])
