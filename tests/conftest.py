@@ -143,7 +143,7 @@ def native():
     """Runs a command in the Debian 13 root, in the checkout."""
     def run(*argv, cross=False, check=True):
         result = subprocess.run(
-            [TOP / "qemu/enter", *["--cross"] * cross, *argv],
+            [TOP / "qemu/enter", *["--root=cross"] * cross, *argv],
             stdin=subprocess.DEVNULL, capture_output=True, text=True)
         assert not (check and result.returncode), result.stdout + result.stderr
         return result
