@@ -4,7 +4,6 @@ own files. A list in the folder says which files are the image's."""
 
 import fcntl
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,9 +13,6 @@ from . import Failure
 
 LIST = ".mthca-ng-files"
 SCRATCH = ".mthca-ng-partial"
-# Images from before there was a list are known by a comment in `launch`.
-SIGNATURE = b"# An exported image's qemu/run"
-PART_KEY = re.compile(r"(?<=\w)-[0-9a-f]{8}(?=/|$)")
 
 
 def _names(folder: Path) -> set[str]:
@@ -33,23 +29,17 @@ def _is_folder(path: Path) -> bool:
 def check(folder: Path) -> None:
     if (folder / LIST).is_file() or not folder.exists():
         return
-    with suppress(OSError), open(folder / "launch", "rb") as launch:
-        if SIGNATURE in launch.read(1024) and (folder / "parts").is_dir():
-            return
     if set(os.listdir(folder)) - {SCRATCH}:
-        raise Failure(f"{folder} holds something other than an exported image")
+        raise Failure(f"{folder} holds something other than an image of this "
+                      "release: name a new or empty folder")
 
 
-def _earlier(folder: Path, new: set[str]) -> set[str]:
+def _earlier(folder: Path) -> set[str]:
     """What an earlier export wrote there."""
-    present = _names(folder)
-    if (folder / LIST).exists():
-        return present & set(os.fsdecode(
-            (folder / LIST).read_bytes()).split("\n"))
-    # It had the names that we have, but for its kernel and its packages.
-    usual = {PART_KEY.sub("-*", name) for name in new} | {
-        "parts/layer-*", "parts/layer-*/layer.ext4"}
-    return {name for name in present if PART_KEY.sub("-*", name) in usual}
+    if not (folder / LIST).exists():
+        return set()
+    return _names(folder) & set(os.fsdecode(
+        (folder / LIST).read_bytes()).split("\n"))
 
 
 def _record(folder: Path, names: set[str]) -> None:
@@ -62,7 +52,7 @@ def _move_in(folder: Path) -> None:
     """The list is true at every step, so an interruption loses nothing."""
     scratch = folder / SCRATCH
     new = _names(scratch)
-    old = _earlier(folder, new)
+    old = _earlier(folder)
     for name in sorted(new):
         there = folder / name
         if os.path.lexists(there) and not (

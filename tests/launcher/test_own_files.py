@@ -47,11 +47,8 @@ def test_a_strangers_folder_is_refused(tmp_path):
     assert content(tmp_path) == files
 
 
-@pytest.mark.parametrize("has_list", [True, False])
-def test_an_export_spares_what_was_added_to_the_last(tmp_path, has_list):
-    export(tmp_path, USUAL + EXTRAS, (TOP / "qemu/image/launch").read_text())
-    if not has_list:
-        (tmp_path / export_folder.LIST).unlink()
+def test_an_export_spares_what_was_added_to_the_last(tmp_path):
+    export(tmp_path, USUAL + EXTRAS, "first")
     write(tmp_path, USERS)
     for text in "second", "third":
         files = export(tmp_path, USUAL, text)
