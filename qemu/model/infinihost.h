@@ -83,12 +83,14 @@ enum {
     TABLE_COUNT,
 };
 
+typedef struct IHSpan {
+    uint64_t address, size;
+} IHSpan;
+
 /* The table memory that an object needs for as long as it lives */
 typedef struct IHBacking {
     unsigned count;
-    struct {
-        uint64_t address, size;
-    } spans[5];
+    IHSpan spans[5];
 } IHBacking;
 
 /* A ring of CQEs or EQEs; both indexes run freely */
@@ -123,6 +125,7 @@ typedef struct IHOpenState {
     IHHalfDoorbell half_doorbells[IH_UARS];
     DECLARE_BITMAP(overflowed_uars, IH_UARS);
     uint64_t late_interrupts;   /* by EQ */
+    GTree *held_spans;          /* of all IHBackings; NULL until the first */
 } IHOpenState;
 
 /* Host memory that the firmware has to itself, and its first few blocks */
@@ -238,6 +241,7 @@ struct IHState {
     bool compact_flush;
     bool strict_commands, strict_queues;
     bool partner, roce;
+    uint8_t partner_port;
     uint32_t seed;
     char *personality, *given_answers[ANSWER_COUNT];
 

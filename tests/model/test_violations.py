@@ -163,6 +163,25 @@ def page_mapped_twice(card):
     card.command("MAP_ICM", {4: 0xf0000, 0xc: ICM + 0xf0000}, 1)
 
 
+@mistake("shared-memory", TAVOR, strict_only=True)
+def rdb_entry_of_two_qps(card):
+    card.connect()
+    for name in "RST2INIT", "INIT2RTR":
+        card.command(name, card.qp_context(), QPN + 1)
+
+
+@mistake("shared-memory", TAVOR, strict_only=True)
+def mtt_entry_of_two_regions(card):
+    for index in REGION + 1, REGION + 2:
+        card.command("SW2HW_MPT", {
+            **translated_region(card, DDR + MTT + 0x400), 8: index}, index)
+
+
+@mistake("shared-memory", MEMFREE, strict_only=True)
+def doorbell_record_of_a_qp_and_a_cq(card):
+    card.connect(changes={0xa4: 511})
+
+
 @mistake("icm-not-zeroed", MEMFREE, strict_only=True)
 def dirty_page_mapped(card):
     card.command("MAP_ICM", {4: 0x10_0000, 0xc: CQ_RING}, 1)

@@ -192,6 +192,7 @@ void ih_hca_discard(IHState *s)
     g_hash_table_remove_all(s->unkind.cache);
     g_queue_clear_full(&s->loopback, g_free);
     ih_icm_forget_users(s);
+    g_clear_pointer(&s->open.held_spans, g_tree_unref);
     memset(&s->open, 0, sizeof(s->open));
     s->stats.mtt_entries = 0;
     for (int i = 0; i < s->variant->ports; i++) {

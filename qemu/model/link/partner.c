@@ -14,7 +14,7 @@
 
 bool ih_partner_present(const IHPort *port)
 {
-    return port->number == 1 &&
+    return port->number == port->dev->partner_port &&
            (port->dev->roce ||
             (port->dev->partner && !port->link.conf.peers.ncs[0]));
 }

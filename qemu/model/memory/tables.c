@@ -126,21 +126,36 @@ void ih_scribble_bus(IHState *s, uint64_t address, uint64_t size)
 static void add_users(IHState *s, uint64_t address, uint64_t size, int change)
 {
     for (uint64_t at = QEMU_ALIGN_DOWN(address, IH_PAGE_SIZE);
-         at < address + size; at += IH_PAGE_SIZE) {
+         ih_memfree(s) && at < address + size; at += IH_PAGE_SIZE) {
         ih_icm_page(s, at)->users += change;
     }
 }
 
-/*
- * Check that a span has memory behind it, and keep UNMAP_ICM off it until
- * ih_unback(), or until CLOSE_HCA if @backing is NULL.
- */
-bool ih_back(IHState *s, IHBacking *backing, const char *what,
-             uint64_t address, uint64_t size)
+/* Spans that overlap are equal */
+static int compare_spans(const void *first, const void *second, void *unused)
 {
-    if (!size) {
-        return true;
+    const IHSpan *a = first, *b = second;
+
+    return (a->address >= b->address + b->size) -
+           (b->address >= a->address + a->size);
+}
+
+static void hold_span(IHState *s, const char *what, const IHSpan *span)
+{
+    if (!s->open.held_spans) {
+        s->open.held_spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
     }
+    if (g_tree_lookup_extended(s->open.held_spans, span, NULL, NULL)) {
+        ih_violation(s, RULE_COMMANDS, "shared-memory", "%s at 0x%" PRIx64
+                     " is already in use", what, span->address);
+    } else {
+        g_tree_insert(s->open.held_spans, g_memdup2(span, sizeof(*span)), NULL);
+    }
+}
+
+static bool has_memory(IHState *s, const char *what, uint64_t address,
+                       uint64_t size)
+{
     if (!ih_memfree(s)) {
         return check_ddr(s, what, address, size);
     }
@@ -153,11 +168,28 @@ bool ih_back(IHState *s, IHBacking *backing, const char *what,
             return false;
         }
     }
+    return true;
+}
+
+/*
+ * Check that a span has memory behind it, and keep UNMAP_ICM and other objects
+ * off it until ih_unback().  If @backing is NULL, only UNMAP_ICM is kept off,
+ * until CLOSE_HCA.
+ */
+bool ih_back(IHState *s, IHBacking *backing, const char *what,
+             uint64_t address, uint64_t size)
+{
+    if (!size) {
+        return true;
+    }
+    if (!has_memory(s, what, address, size)) {
+        return false;
+    }
     add_users(s, address, size, 1);
     if (backing) {
         assert(backing->count < ARRAY_SIZE(backing->spans));
-        backing->spans[backing->count].address = address;
-        backing->spans[backing->count++].size = size;
+        backing->spans[backing->count] = (IHSpan) { address, size };
+        hold_span(s, what, &backing->spans[backing->count++]);
     }
     return true;
 }
@@ -194,6 +226,7 @@ void ih_unback(IHState *s, IHBacking *backing)
 {
     for (unsigned i = 0; i < backing->count; i++) {
         add_users(s, backing->spans[i].address, backing->spans[i].size, -1);
+        g_tree_remove(s->open.held_spans, &backing->spans[i]);
     }
     backing->count = 0;
 }

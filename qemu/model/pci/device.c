@@ -164,6 +164,10 @@ static const char *property_error(IHState *s)
     if (s->variant->ports == 1 && s->ports[1].link.conf.peers.ncs[0]) {
         return "this card has no port for netdev2";
     }
+    if (!s->partner_port || s->partner_port > s->variant->ports ||
+        (s->roce && s->partner_port != 1)) {
+        return "partner-port must be a port of this card, and 1 with roce";
+    }
     return NULL;
 }
 
@@ -329,6 +333,7 @@ static const Property properties[] = {
     DEFINE_PROP_NETDEV("netdev1", IHState, ports[0].link.conf.peers),
     DEFINE_PROP_NETDEV("netdev2", IHState, ports[1].link.conf.peers),
     DEFINE_PROP_BOOL("partner", IHState, partner, false),
+    DEFINE_PROP_UINT8("partner-port", IHState, partner_port, 1),
     DEFINE_PROP_BOOL("roce", IHState, roce, false),
     DEFINE_PROP_BOOL("strict-commands", IHState, strict_commands, false),
     DEFINE_PROP_BOOL("strict-queues", IHState, strict_queues, false),
