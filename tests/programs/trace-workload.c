@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: trace-workload [STEP DEVICE...]
+ * Usage: trace-workload [STEP DEVICE:PORT...]
  *
  * Runs one step of the trace gate's workload on each device, or lists the steps. A step waits
  * for each request before it makes the next, so that the card is told the same things in the
@@ -9,6 +9,7 @@
 #include <infiniband/mad.h>
 #include <setjmp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "conformance/end.h"
@@ -32,18 +33,20 @@ void skip(const char *missing)
 static void mads(void)
 {
 	int classes[] = { IB_SMI_CLASS, IB_SMI_DIRECT_CLASS, IB_PERFORMANCE_CLASS };
-	struct ibmad_port *port = must(mad_rpc_open_port((char *)options.device, 1, classes,
-							 ARRAY_SIZE(classes)));
-	ib_portid_t neighbour = { .drpath = { .cnt = 1, .p = { 0, 1 } } };
+	struct ibmad_port *port = must(mad_rpc_open_port((char *)options.device, options.port,
+							 classes, ARRAY_SIZE(classes)));
+	ib_portid_t neighbour = { .drpath = { .cnt = 1, .p = { 0, options.port } } };
 	ib_portid_t local = { .lid = rig.port.address.lid };
 	ib_portid_t global = { .lid = local.lid, .grh_present = 1, .sl = 1 };
 	uint8_t reply[IB_MAD_SIZE] = {};
 
 	memcpy(global.gid, rig.port.address.gid.raw, sizeof(global.gid));
 	check(smp_query_via(reply, &neighbour, IB_ATTR_NODE_INFO, 0, MAD_TIMEOUT_MS, port));
-	check(smp_query_via(reply, &local, IB_ATTR_PORT_INFO, 1, MAD_TIMEOUT_MS, port));
-	check(pma_query_via(reply, &local, 1, MAD_TIMEOUT_MS, IB_GSI_PORT_COUNTERS, port));
-	check(pma_query_via(reply, &global, 1, MAD_TIMEOUT_MS, IB_GSI_PORT_COUNTERS, port));
+	check(smp_query_via(reply, &local, IB_ATTR_PORT_INFO, options.port, MAD_TIMEOUT_MS, port));
+	check(pma_query_via(reply, &local, options.port, MAD_TIMEOUT_MS, IB_GSI_PORT_COUNTERS,
+			    port));
+	check(pma_query_via(reply, &global, options.port, MAD_TIMEOUT_MS, IB_GSI_PORT_COUNTERS,
+			    port));
 	mad_rpc_close_port(port);
 }
 
@@ -174,13 +177,13 @@ static void transitions(void)
 		RC_IDLE = IBV_QP_PORT | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			  IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC,
 	};
-	uint8_t last_port = rig.port.device.phys_port_cnt;
+	uint8_t other_port = options.port % rig.port.device.phys_port_cnt + 1;
 	struct end *end = new_end(roomy);
 
 	end->attr.pkey_index = 1;
-	end->attr.ah_attr = far_path(1, IBV_RATE_2_5_GBPS);
-	end->attr.alt_ah_attr = far_path(last_port, IBV_RATE_5_GBPS);
-	end->attr.alt_port_num = last_port;
+	end->attr.ah_attr = far_path(options.port, IBV_RATE_2_5_GBPS);
+	end->attr.alt_ah_attr = far_path(other_port, IBV_RATE_5_GBPS);
+	end->attr.alt_port_num = other_port;
 	end->attr.alt_pkey_index = 2;
 	end->attr.alt_timeout = 12;
 	end->attr.path_mig_state = IBV_MIG_REARM;
@@ -362,16 +365,16 @@ static void send_along(struct end *end, struct ibv_ah_attr path)
 
 static void addresses(void)
 {
-	send_along(new_pair(roomy), far_path(1, IBV_RATE_MAX));
+	send_along(new_pair(roomy), far_path(options.port, IBV_RATE_MAX));
 }
 
 static void rates(void)
 {
 	struct end *end = new_pair(roomy);
 
-	send_along(end, far_path(1, IBV_RATE_2_5_GBPS));
-	send_along(end, far_path(1, IBV_RATE_5_GBPS));
-	send_along(end, far_path(1, IBV_RATE_10_GBPS));
+	send_along(end, far_path(options.port, IBV_RATE_2_5_GBPS));
+	send_along(end, far_path(options.port, IBV_RATE_5_GBPS));
+	send_along(end, far_path(options.port, IBV_RATE_10_GBPS));
 }
 
 /* More groups than the model has hash values, so that chains form. */
@@ -462,9 +465,12 @@ static void run_once(const struct test_case *step)
 	rig_close();
 }
 
-static void run(const struct test_case *step, const char *device)
+static void run(const struct test_case *step, char *port)
 {
+	const char *device = strsep(&port, ":");
+
 	options.device = device;
+	options.port = (uint8_t)strtoul(must(port), NULL, 10);
 	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UD; type++) {
 		rig = (struct rig){ .transport = type };
 		during("%s on %s, QP type %d", step->name, device, type);

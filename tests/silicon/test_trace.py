@@ -1,5 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""We tell the card what stock tells it, but for the listed departures."""
+"""We tell the card what stock tells it, but for the listed departures.
+
+The model accepting something is no evidence that silicon does; stock sending
+it is. So one workload runs under both, on all four cards, in three setups:
+
+  usual    the default cards and parameters
+  unusual  INTx, hidden DDR, DDR above 4 GiB, port 2, checksum offload,
+           tune_pci and fw_cmd_doorbell
+  proven   proven_only=1, where nothing is excused by a wildcard
+
+The workload has no kernel consumer that reads, writes or uses atomics, and no
+recovery, suspend or failing command.
+"""
 
 import re
 import subprocess
@@ -15,28 +27,95 @@ DRIVER = "drivers/infiniband/hw/mthca"
 KEPT = TOP / "build/trace"
 
 
-@cache
+record = cache(workload.record)
+
+
 def recorded(setup, halves, edits=()):
     """Also kept in build/trace/, for `tests/trace` to compare again."""
-    record = workload.record(replace(
-        workload.SETUPS[setup], driver=halves, provider=halves,
-        driver_edits=edits))
+    text = record(replace(workload.configuration(setup, halves),
+                          driver_edits=edits))
     KEPT.mkdir(parents=True, exist_ok=True)
-    (KEPT / f"{setup}-{'edited' if edits else halves}").write_text(record)
-    return record
+    (KEPT / f"{setup}-{'edited' if edits else halves}").write_text(text)
+    return text
 
 
-def gate(setup, edits=()):
-    found = compare.differences(recorded(setup, "stock"),
-                                recorded(setup, "ng", edits))
+def judge(setup, ours):
+    found = compare.differences(recorded(setup, "stock"), ours)
     return departures.complaints(departures.read(), found, setup)
 
 
-@pytest.mark.parametrize("setup", [
-    "usual", pytest.param("unusual", marks=pytest.mark.full)])
+def gate(setup, edits=()):
+    return judge(setup, recorded(setup, "ng", edits))
+
+
+@pytest.mark.parametrize("setup", workload.SETUPS)
 def test_only_the_listed_departures_occur(setup):
     if complaints := gate(setup):
         pytest.fail(complaints, pytrace=False)
+
+
+def store(at, value):
+    return lambda data: data[:at] + value + data[at + len(value):]
+
+
+def copy(to, source):
+    return lambda data: store(to, data[source:source + 8])(data)
+
+
+def drop(data):
+    return None
+
+
+# Card, steps, message, what is done to it, and what the gate must then say
+SPOILS = [
+    ("arbel", "probe", "INIT_HCA", store(0x37, b"\1"), "qpc.log 0x10 -> 0x1"),
+    ("sinai", "probe", "INIT_HCA", copy(0xf0, 0x90), "shares its table"),
+    ("tavor", "opcodes", "SW2HW_MPT", store(7, b"\x13"), "size 0 -> 0x13"),
+    ("arbel-compat", "resize", "doorbell .* offset=32", drop,
+     "resize cq_doorbell:1 dropped"),
+    ("arbel", "opcodes", "INIT2RTR", store(0xa1, bytes([0x10, 0, 0])),
+     "shares its RDB run"),
+    ("sinai", "(?!probe).*", "register offset=399180", drop,
+     "is seldom armed again"),
+    ("tavor", "regions", "SW2HW_MPT", store(0x31, bytes([0x10, 0, 0])),
+     "shares its MTT run"),
+    ("arbel", "lists", "SW2HW_CQ", copy(0x38, 0x34), "shares its doorbell"),
+    ("sinai", "probe", "MAP_FA", copy(0x18, 0x08), "shares its host page"),
+    ("tavor", "ipoib", "command name=HW2SW_MPT .*", drop, "leaves objects"),
+    ("arbel-compat", "probe|ipoib", "doorbell .* offset=24", drop,
+     "receive_doorbell dropped most")]
+
+
+def spoiled(text):
+    step, commands = "", {}
+    for line in text.splitlines():
+        card, *words, last = line.split()
+        if card == "step":
+            step = last
+            yield line
+            continue
+        if words[0] == "command":
+            commands[card] = words[1].removeprefix("name=")
+        kind = commands[card] if words == ["mailbox"] else " ".join(words)
+        data = bytes.fromhex(last)
+        for victim, steps, message, change, _ in SPOILS:
+            if (data and card == victim and re.fullmatch(steps, step)
+                    and re.fullmatch(message, kind)):
+                data = change(data)
+        if data:
+            yield " ".join([card, *words, data.hex()])
+
+
+def test_no_mask_hides_a_spoiled_trace():
+    complaints = judge("usual", "\n".join(spoiled(recorded("usual", "ng"))))
+    assert not [expected for card, *_, expected in SPOILS if not re.search(
+        rf"^  (\S*,)?{card}[, ].*{expected}", complaints, re.MULTILINE)]
+
+
+def test_the_proven_setup_needs_no_wildcard():
+    assert not [pattern.line for departure in departures.read()
+                for pattern in departure.patterns
+                if "proven" in pattern.setups and set(pattern.text) & {*"*?["}]
 
 
 @pytest.mark.full
@@ -108,13 +187,15 @@ def test_what_counts_as_a_difference(new, expected):
     assert list(map(str, found(cq() + RESET, new))) == expected
 
 
-def test_only_values_count_where_timing_decides_the_order():
+def test_only_values_and_rough_counts_matter_where_timing_decides():
+    assert list(map(str, found(cq() * 30, cq(), "ipoib"))) == [
+        "ipoib SW2HW_CQ dropped most"]
     assert not found(cq() + RESET, RESET + cq() + cq(), "ipoib")
     assert list(map(str, found(cq(), cq() + cq(first_word=0), "ipoib"))) == [
         "ipoib SW2HW_CQ.tr 0x1 -> 0,0x1"]
 
 
-ENTRY = "[No key]\nreason = Why.\nshows = {} probe SW2HW_CQ.lkey * -> 0\n"
+ENTRY = "[No key]\nreason = Why.\nshows = {} probe SW2HW_CQ.lkey set -> 0\n"
 
 
 def test_an_entry_must_occur_on_each_of_its_cards_and_excuses_no_other():

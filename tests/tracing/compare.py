@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from .decode import Message, Trace, decode
+from . import relations
+from .decode import MEMFREE, Message, Trace, decode
 
 # The workload repeats these until it gets the answer that it waits for.
 POLLS = ("QUERY_QP",)
+# Timing moves a pool's counts, but not by this factor and this many more.
+POOL_FACTOR, POOL_MARGIN = 4, 16
 
 Pair = tuple[Message | None, Message | None]
 
@@ -17,7 +20,8 @@ Pair = tuple[Message | None, Message | None]
 class Difference(NamedTuple):
     step: str
     subject: str    # MESSAGE or MESSAGE.FIELD
-    change: str     # `OLD -> NEW`, `added N`, `dropped N` or `moved N`
+    # `OLD -> NEW`, `added N`, `dropped N`, `moved N`, or a broken relation
+    change: str
 
     def __str__(self) -> str:
         return " ".join(self)
@@ -106,6 +110,10 @@ def _in_any_order(step: str, old: list[Message],
             yield Difference(step, name,
                              "dropped all" if before else "added all")
             continue
+        fewer, more = sorted([len(before), len(after)])
+        if more > POOL_FACTOR * fewer + POOL_MARGIN:
+            yield Difference(step, name, "added many" if len(after) == more
+                             else "dropped most")
         for field in sorted({field for message in before + after
                              for field in message.fields}):
             if (was := _values(before, field)) != (
@@ -113,7 +121,11 @@ def _in_any_order(step: str, old: list[Message],
                 yield Difference(step, f"{name}.{field}", f"{was} -> {now}")
 
 
-def _of_card(old: Trace, new: Trace) -> Iterator[Difference]:
+def _of_card(card: str, old: Trace, new: Trace) -> Iterator[Difference]:
+    for side, trace in ("old", old), ("new", new):
+        for step, subject, fault in relations.broken(trace.messages,
+                                                     card in MEMFREE):
+            yield Difference(step, subject, f"{fault}, in the {side} trace")
     for key in old.sequences | new.sequences:
         yield from _in_order(key[0], old.sequences[key], new.sequences[key])
     for step in old.pools | new.pools:
@@ -125,7 +137,7 @@ def differences(old: str, new: str) -> dict[Difference, list[str]]:
     before, after = decode(old), decode(new)
     found = defaultdict(list)
     for card in before | after:
-        for difference in dict.fromkeys(_of_card(before.get(card, Trace()),
-                                                 after.get(card, Trace()))):
+        for difference in dict.fromkeys(_of_card(
+                card, before.get(card, Trace()), after.get(card, Trace()))):
             found[difference].append(card)
     return dict(found)

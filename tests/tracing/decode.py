@@ -3,7 +3,7 @@
 
 A message is one thing that the card is told, such as a command with its
 mailbox. Most come in an order that the workload alone decides. The others are
-pooled by step, and only the set of values that each field takes is kept.
+pooled by step.
 """
 
 import re
@@ -23,8 +23,6 @@ UNORDERED_STEPS = ("manage", "ipoib", "dismiss", "unplug")
 # The pool for what can happen during any step: interrupt handling, MADs and
 # the work of the kernel's own queues.
 ANYTIME = "anytime"
-# Elsewhere a process's pages are neighbours by chance.
-STEPS_WITH_FIXED_PAGES = ("probe", "large_pages", *UNORDERED_STEPS)
 
 TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 7: "MLX"}
 OPCODES = {0x00: "nop", 0x08: "write", 0x09: "write_imm", 0x0a: "send",
@@ -44,7 +42,11 @@ _layout = cache(layout)
 class Message:
     name: str
     ordered: bool
+    step: str = ""
     fields: dict[str, str] = field(default_factory=dict)    # but those at 0
+    # With no mask: each field, and those of each entry in a page list
+    values: dict[str, int] = field(default_factory=dict, compare=False)
+    entries: list[dict[str, int]] = field(default_factory=list, compare=False)
 
     def read(self, data: bytes, fields: Layout, prefix: str = "") -> None:
         """Take these fields, and by their words any bits outside them."""
@@ -54,6 +56,7 @@ class Message:
                 continue
             value = rest >> shift & (1 << width) - 1
             rest ^= value << shift
+            self.values[prefix + name] = value
             if not value or mark == "!" or (mark == "~" and not self.ordered):
                 continue
             masked = mark == "#" or (mark == "?" and not self.ordered)
@@ -69,6 +72,7 @@ class Message:
         for at in range(0, len(data), size):
             entries.append(Message("", self.ordered))
             entries[-1].read(data[at:at + size], fields, prefix)
+        self.entries = [entry.values for entry in entries]
         for name in {name for entry in entries for name in entry.fields}:
             self.fields[name] = "+".join(sorted(
                 {entry.fields.get(name, "0") for entry in entries}))
@@ -78,6 +82,7 @@ class Message:
 class Trace:
     """One card's messages."""
 
+    messages: list[Message] = field(default_factory=list)
     # By step and stream. WQEs are streams apart, as the card picks the moment.
     sequences: dict[tuple[str, str], list[Message]] = field(
         default_factory=lambda: defaultdict(list))
@@ -99,7 +104,8 @@ class Decoder:
     def begin(self, name: str, anytime: bool = False,
               stream: str = "control") -> Message:
         ordered = not anytime and self.step not in UNORDERED_STEPS
-        self.last = Message(name, ordered)
+        self.last = Message(name, ordered, self.step)
+        self.trace.messages.append(self.last)
         if ordered:
             self.trace.sequences[self.step, stream].append(self.last)
         else:
@@ -152,8 +158,6 @@ class Decoder:
             self.last.read(data, self.mailbox_layout(name))
         if name == "SW2HW_CQ" and self.kernel_uar < 0:
             self.kernel_uar = int.from_bytes(data[13:16], "big")
-        if name == "SW2HW_MPT" and self.step not in STEPS_WITH_FIXED_PAGES:
-            self.last.fields.pop("page_size", None)
 
     def mailbox_layout(self, name: str) -> Layout:
         return L.QP if TRANSITION.fullmatch(name) else {

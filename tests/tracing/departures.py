@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The list of departures from stock, and holding a comparison to it."""
 
+import re
 from configparser import ConfigParser
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -22,7 +23,13 @@ class Pattern(NamedTuple):
     line: str
     cards: tuple[str, ...]
     setups: tuple[str, ...]
-    wildcard: str
+    text: str
+    by_chance: bool     # it need not occur, and may have wildcards
+
+    def matches(self, difference: Difference) -> bool:
+        if self.by_chance:
+            return fnmatchcase(str(difference), self.text)
+        return str(difference) == self.text
 
 
 @dataclass
@@ -33,20 +40,30 @@ class Departure:
     patterns: list[Pattern]
 
 
-def _pattern(line: str) -> Pattern:
-    scope, _, wildcard = " ".join(line.split()).partition(" ")
+def _expand(line: str) -> list[str]:
+    """`a{b,c}` stands for ab and ac, as in a shell."""
+    if not (braces := re.search(r"\{(.*?)\}", line)):
+        return [line]
+    return [expanded for choice in braces[1].split(",") for expanded in
+            _expand(line[:braces.start()] + choice + line[braces.end():])]
+
+
+def _pattern(line: str, by_chance: bool) -> Pattern:
+    scope, _, text = " ".join(line.split()).partition(" ")
     cards, _, setup = scope.partition("/")
     if cards not in SCOPES or setup not in ("", *SETUPS):
         raise Failure(f"{LIST}: {line!r} does not begin with one of "
                       f"{', '.join(SCOPES)}, alone or with /"
                       + " or /".join(SETUPS))
     return Pattern(line, SCOPES[cards], (setup,) if setup else tuple(SETUPS),
-                   wildcard)
+                   text, by_chance)
 
 
 def _departure(title: str, keys: dict[str, str]) -> Departure:
-    patterns = [_pattern(line) for line in keys.get("shows", "").splitlines()
-                if line]
+    patterns = [_pattern(expanded, by_chance=key == "may-show")
+                for key in ("shows", "may-show")
+                for line in keys.get(key, "").splitlines() if line
+                for expanded in _expand(line)]
     cards = {card for pattern in patterns for card in pattern.cards}
     needed = ["reason", "shows" if patterns else "unseen",
               *(mode for mode in MODES if cards & set(MODES[mode]))]
@@ -75,10 +92,10 @@ def complaints(listed: list[Departure], found: dict[Difference, list[str]],
                 continue
             absent = set(pattern.cards)
             for difference, cards in found.items():
-                if fnmatchcase(str(difference), pattern.wildcard):
+                if pattern.matches(difference):
                     unlisted[difference] -= set(pattern.cards)
                     absent -= set(cards)
-            if absent:
+            if absent and not pattern.by_chance:
                 gone.append(f"  [{departure.title}] {pattern.line}    "
                             f"(not on {', '.join(sorted(absent))})")
     new = [f"  {scope_of(cards)} {difference}"

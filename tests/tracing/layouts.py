@@ -54,7 +54,13 @@ OBJECT = layout("8/31:24=in_modifier 8/23:0=number#")
 MAD_MODIFIER = layout("8/31:16=in_modifier# 8/7:0=port")
 MTT_COUNT = layout("8/31:1=in_modifier# 8/0=odd_count")
 
-INIT_HCA = layout("""c/0=key_opt 14/5=rph 14/4=sph 14/3=ce 14/1=he 14/0=udp
+# A size is taken out of the low bits of its base before the base is read.
+TABLE_SIZES = [
+    field for table, word in dict(
+        qpc=0x34, eec=0x44, srqc=0x4c, cqc=0x54, eqc=0x84).items()
+    for field in layout("0/4:0=log", word, f"{table}.")]
+INIT_HCA = TABLE_SIZES + layout("""c/0=key_opt 14/5=rph 14/4=sph 14/3=ce
+    14/1=he 14/0=udp
     30/8B=qpc_base 40/8B=eec_base 48/8B=srqc_base 50/8B=cqc_base
     60/8B=eqpc_base 70/8B=eeec_base 80/8B=eqc_base 90/8B=rdb_base
     c0/8B=mc_base d0/15:0=log_mc_entry_sz d4/16:0=mc_hash_sz
@@ -103,7 +109,7 @@ QP = layout("0/31:0=mask") + layout(PATH, 0x28, "primary.") + layout(
     70/4=sic 70/3=ssc 78/23:0=next_send_psn~ 7c/23:0=cqn_snd#
     80/31:6=snd_wqe_base_l 84/31:0=snd_db_index# 90/23:21=rra_max 90/15=rre
     90/14=rwe 90/13=rae 90/4=ric 90/3=rsc 94/28:24=min_rnr_nak
-    94/23:0=next_rcv_psn~ 98/31:5=ra_buff_indx# 9c/23:0=cqn_rcv#
+    94/23:0=next_rcv_psn~ 98/31:0=ra_buff_indx# 9c/23:0=cqn_rcv#
     a0/31:6=rcv_wqe_base_l a4/31:0=rcv_db_index# a8/31:0=q_key ac/24=srq
     ac/23:0=srqn#""", 8)
 

@@ -12,7 +12,8 @@ CARDS = ("tavor", "arbel-compat", "arbel", "sinai")
 LOG = "told.log"
 
 USUAL = Config(
-    cards=len(CARDS), bring_up=False,
+    # Part of this memory lies above 4 GiB, and its size sets that of the MTT.
+    cards=len(CARDS), memory=3072, bring_up=False,
     card_options=(*(f"card{index}.type={card}"
                     for index, card in enumerate(CARDS)), "card0.bridge=on"),
     qemu_options=("-trace", f"enable=infinihost_told,file=/out/{LOG}"),
@@ -24,13 +25,18 @@ USUAL = Config(
         # IPv6 joins groups and sends on timers of its own.
         "ipv6.disable=1", "hugepages=1"))
 
-# The paths that the usual cards and parameters leave untrodden
+# The paths that the usual cards and parameters leave untrodden. A BAR of
+# 4 GiB can lie only above 4 GiB.
 UNUSUAL = replace(
     USUAL, module_options=("msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1"),
     card_options=(*USUAL.card_options, "card0.hide-ddr=on",
-                  "card2.ddr-size=128M", "card2.checksum-offload=on"))
+                  "card1.ddr-size=4G", "card2.ddr-size=128M",
+                  "card2.checksum-offload=on",
+                  *(f"card{index}.partner-port=2"
+                    for index, card in enumerate(CARDS) if card != "sinai")))
 
-SETUPS = {"usual": USUAL, "unusual": UNUSUAL}
+SETUPS = {"usual": USUAL, "unusual": UNUSUAL,
+          "proven": replace(USUAL, module_options=("proven_only=1",))}
 
 # Stock gives its test interrupt 100 ms, which a busy host can keep another
 # CPU waiting for. On the CPU that takes the interrupt there is no such race.
@@ -39,8 +45,9 @@ modprobe -a ib_uverbs ib_umad
 taskset -c 0 modprobe ib_mthca "$@"
 test "$(ls /sys/class/infiniband | wc -l)" = 4"""
 
+# These scripts' arguments are the folders of the ports that have a partner.
 MANAGE = """
-for port in /sys/class/infiniband/*/ports/1; do
+for port; do
     read -r gid <$port/gids/0
     gid=${gid//:/}
     mkdir /tmp/$gid
@@ -48,7 +55,7 @@ for port in /sys/class/infiniband/*/ports/1; do
         --guid 0x${gid:16} --timeout 10000 --sweep 0 --log_file /dev/null \
         >/dev/null 2>&1 </dev/null
 done
-for port in /sys/class/infiniband/*/ports/1; do
+for port; do
     until grep -q ACTIVE $port/state; do sleep 0.2; done
 done"""
 
@@ -56,8 +63,11 @@ done"""
 IPOIB = """
 modprobe ib_ipoib
 ip netns add far
-for parent in /sys/class/net/ib*; do
-    [ "$(<$parent/dev_port)" = 0 ] && parents+=("${parent##*/}")
+for port; do
+    for parent in $port/../../device/net/*; do
+        (($(<$parent/dev_port) + 1 != ${port##*/})) ||
+            parents+=("${parent##*/}")
+    done
 done
 for n in "${!parents[@]}"; do
     echo "link add link ${parents[n]} name far$n type ipoib"
@@ -87,18 +97,16 @@ modprobe -r ib_ipoib"""
 DISMISS = """
 kill -KILL $(busybox pidof opensm)
 is_sm=0x2
-for mask in /sys/class/infiniband/*/ports/1/cap_mask; do
-    while (($(<$mask) & is_sm)); do sleep 0.1; done
+for port; do
+    while (($(<$port/cap_mask) & is_sm)); do sleep 0.1; done
 done"""
 
 # Stock closes its ports after it has unregistered the device. If one was
 # active, the core then queries it at some point of the rest of the unload.
 UNPLUGGED = """
-while grep -q ACTIVE /sys/class/infiniband/*/ports/1/state; do
+while grep -q ACTIVE /sys/class/infiniband/*/ports/*/state; do
     sleep 0.1
 done"""
-
-DEVICES = [f"mthca{index}" for index in range(len(CARDS))]
 
 
 def _shell(script: str, *arguments: str) -> list[str]:
@@ -113,24 +121,35 @@ def _by_card(log: str) -> str:
             r"infinihost_told (card|slot)(\d) (.*)", log))
 
 
+def configuration(setup: str, halves: str) -> Config:
+    """Stock has no proven_only, so one record of it serves two setups."""
+    if (setup, halves) == ("proven", "stock"):
+        setup = "usual"
+    return replace(SETUPS[setup], driver=halves, provider=halves)
+
+
 def record(config: Config) -> str:
     """The model's record, with a line `step NAME` before each step's part."""
     with cluster.boot(config) as [node], open(node.work / LOG) as log:
+        ports = [node.get("partner-port", card) for card in range(len(CARDS))]
+        folders = [f"/sys/class/infiniband/mthca{card}/ports/{port}"
+                   for card, port in enumerate(ports)]
+        devices = [f"mthca{card}:{port}" for card, port in enumerate(ports)]
         steps = {
             "probe": _shell(PROBE, *config.module_options),
-            "manage": _shell(MANAGE),
-            **{name: ["trace-workload", name, *DEVICES]
+            "manage": _shell(MANAGE, *folders),
+            **{name: ["trace-workload", name, *devices]
                for name in node.run(["trace-workload"]).stdout.split()},
-            "ipoib": _shell(IPOIB),
-            "dismiss": _shell(DISMISS),
+            "ipoib": _shell(IPOIB, *folders),
+            "dismiss": _shell(DISMISS, *folders),
             "unplug": _shell(UNPLUGGED),
             "unload": ["modprobe", "-r", "ib_mthca"]}
         log.read()      # The BIOS and the PCI core, before any driver
         parts, unfinished = [], ""
         for name, command in steps.items():
             if name == "unplug":
-                for card in range(len(CARDS)):
-                    node.set("link1-up", False, card)
+                for card, port in enumerate(ports):
+                    node.set(f"link{port}-up", False, card)
             node.run(command, timeout=600)
             lines, _, unfinished = (unfinished + log.read()).rpartition("\n")
             parts.append(f"step {name}\n{_by_card(lines)}")
