@@ -127,6 +127,17 @@ def kernel_root(flavour: str) -> str:
 
 
 @memoize
+def cross_kernel(arch: str, part: str = "kernel") -> Path:
+    """The part `headers` is quick to make, and serves to compile a module."""
+    return _entry(
+        f"{arch}-{part}", "cross-kernel",
+        [f"qemu/image/kernels/{name}.config"
+         for name in ("cross", "cross-boot", arch)],
+        {"linux": linux_source()}, arguments=[arch, part], root="cross",
+        follows_root=False)
+
+
+@memoize
 def kernel(flavour: str) -> Path:
     """A folder with headers/ and, if it can boot, vmlinuz and lib/modules/."""
     if _label(flavour) == "own":
@@ -142,12 +153,7 @@ def kernel(flavour: str) -> Path:
              "qemu/image/patches/pciehp-lock-order.patch"],
             follows_root=False)
     if flavour in CROSS_KERNELS:
-        return _entry(
-            f"{flavour}-kernel", "cross-kernel",
-            [f"qemu/image/kernels/{name}.config"
-             for name in ("cross", "cross-boot", flavour)],
-            {"linux": linux_source()}, arguments=[flavour], root="cross",
-            follows_root=False)
+        return cross_kernel(flavour)
     return _entry(f"{flavour}-kernel", "distro-kernel",
                   root=kernel_root(flavour))
 

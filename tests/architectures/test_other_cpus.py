@@ -18,9 +18,10 @@ MAKE = "make -s -C /in/kernel/headers M=/tmp/build -j$(nproc) W=1"
 
 
 def with_kernel(arch, script):
+    headers = builds.cross_kernel(arch, "headers")
     return subprocess.run(
         sandbox.command(["bash", "-ec", f"{COPY}\n{script}"], base="cross",
-                        read={"/in/kernel": builds.kernel(arch),
+                        read={"/in/kernel": headers,
                               "/in/linux": builds.linux_source()}),
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
@@ -30,13 +31,13 @@ def with_kernel(arch, script):
     ("i386", "Intel 80386"), ("arm64", "AArch64"), ("ppc64", "PowerPC64"),
     ("sparc64", "Sparc v9")])
 def test_compiles_clean_of_sparse(arch, machine):
-    """i386 and sparc64 have no whole kernel to link against."""
     result = with_kernel(arch, f"""
         {MAKE} KCFLAGS=-Werror C=2 {DRIVER}/ib_mthca.o
         readelf -h {DRIVER}/ib_mthca.o | sed -n 's/ *Machine: *//p'""")
     assert (result.returncode, result.stdout) == (0, f"{machine}\n")
 
 
+@pytest.mark.host
 def test_no_64_bit_division_on_i386():
     """The compiler leaves it to libgcc, which the kernel does not have."""
     result = with_kernel("i386", f"""
@@ -48,18 +49,18 @@ def test_no_64_bit_division_on_i386():
 
 
 def barrier_gate(arch, before=""):
-    objects = " ".join(f"{DRIVER}/verbs/{name}.o"
-                       for name in ("cq", "poll", "recv", "send"))
+    complete = "--complete" * (arch == "arm64")
     return with_kernel(arch, f"""{before}
-        {MAKE} KCFLAGS=-g {objects}
+        {MAKE} KCFLAGS=-g {DRIVER}/ib_mthca.o
         {TRIPLETS[arch]}-ld -e 0 --unresolved-symbols=ignore-all \
-            --noinhibit-exec -o /tmp/driver {objects} 2>/dev/null
-        tests/abi/gates/barriers --half driver {arch} /tmp/driver
+            --noinhibit-exec -o /tmp/driver {DRIVER}/ib_mthca.o 2>/dev/null
+        tests/abi/gates/barriers --half driver {complete} {arch} /tmp/driver
         """)
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("arch", TRIPLETS)
+@pytest.mark.host
+@pytest.mark.parametrize("arch", [
+    "arm64", pytest.param("ppc64", marks=pytest.mark.full)])
 def test_barriers(arch):
     result = barrier_gate(arch)
     assert result.returncode == 0, result.stdout
@@ -78,10 +79,23 @@ def test_barriers(arch):
     ("ppc64", "verbs/cq.c", "s/dma_rmb/barrier/", "moving the CQE"),
     ("arm64", "verbs/poll.c", "s/dma_wmb/barrier/",
      "stores before consumer update"),
+    ("arm64", "res/eq.c", "s/dma_rmb/barrier/", "the rest of the EQE"),
+    ("arm64", "res/eq.c", "s/dma_wmb/barrier/",
+     "EQE stores before consumer update"),
+    ("arm64", "fw/hcr.c", "s/\\bwmb/barrier/", "before the go bit"),
 ])
 def test_a_dropped_barrier_is_found(arch, path, edit, rule):
     result = barrier_gate(arch, f"sed -i '{edit}' {DRIVER}/{path}")
     assert result.returncode and f"{rule}: no barrier" in result.stdout
+
+
+@pytest.mark.full
+def test_a_dropped_release_and_an_unruled_barrier_are_found():
+    result = barrier_gate("arm64", f"""
+        sed -i 's/smp_store_release(&/WRITE_ONCE(/' {DRIVER}/fw/death.c
+        sed -i 's/^\treturn 0;/\tdma_wmb();\\n&/' {DRIVER}/res/mcg.c""")
+    assert "the card's death: release: 0 places, not 1" in result.stdout
+    assert "no rule covers res/mcg.c" in result.stdout
 
 
 @pytest.mark.full

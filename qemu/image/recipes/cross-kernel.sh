@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Usage: cross-kernel.sh i386|arm64|ppc64|sparc64
-# Prepare /out/headers for building modules. arm64 and ppc64 also get a kernel to boot.
+# Usage: cross-kernel.sh i386|arm64|ppc64|sparc64 [headers]
+# Prepare /out/headers for building modules. arm64 and ppc64 also get a kernel to boot,
+# unless only the headers are asked for.
 set -euo pipefail
 
 image=
@@ -28,7 +29,7 @@ if grep ^CONFIG_ wanted.config | grep -vxFf .config; then
 	exit 1
 fi
 
-if [ -z "$image" ]; then
+if [[ -z $image || ${2-} = headers ]]; then
 	exec make -j"$(nproc)" modules_prepare
 fi
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Where each half needs the barriers of wqe.md section 10."""
+"""Where each half needs barriers: wqe.md section 10, eq.md and commands.md."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 TOP = Path(__file__).resolve().parents[3]
 
@@ -10,17 +11,26 @@ TOP = Path(__file__).resolve().parents[3]
 @dataclass(frozen=True)
 class Rule:
     name: str
-    access: str  # "store" or "load"
+    access: str  # "load", "store" or "store or call"
     origin: str
     barrier: str
     forward: bool
     routines: str  # each function so named must make the access
 
 
+class Ordering(NamedTuple):
+    """One that arm64's code cannot show, mostly because it is between CPUs."""
+
+    name: str
+    statement: str  # as barrier_census.py gives it
+    places: int
+
+
 @dataclass(frozen=True)
 class Half:
     sources: Path
     rules: list[Rule]
+    orderings: list[Ordering]
     owner_load: str
     # By architecture and kind: the instruction, perhaps with its origin.
     barriers: dict[str, dict[str, str]]
@@ -62,13 +72,16 @@ PROVIDER_RULES = [
     Rule("CQE loads before consumer update", "store", HAND_BACK, "read", False,
          HANDERS),
 ]
+PROVIDER_ORDERINGS: list[Ordering] = [
+]
 
 POST = r"mthca_{0}_post_({1})"
 KERNEL_POLL = rf"mthca_{BOTH}_(poll|publish)_cq"
 # The store itself, not the flag that ppc64 sets for the unlock.
 DOORBELL = r"^(?!.*mmiowb).*writeq\(swab64"
 CONSUMER = rf"{DOORBELL}.*\| mthca_cq_publish |\| mthca_cq_publish WRITE_ONCE"
-RING = DOORBELL + r".*\| mthca_ring_(send|recv) "
+# The gate's caller holds the lock, as lockdep checks.
+RING = rf"(?!.*mthca_gate_pass){DOORBELL}.*\| mthca_ring_(send|recv) "
 RINGERS = POST.format(BOTH, "send") + "|" + POST.format("tavor", ".*recv")
 DRIVER_RULES = [
     Rule("WQE before link", "store", r"link_wqe WRITE_ONCE", "write", False,
@@ -90,23 +103,55 @@ DRIVER_RULES = [
          False, KERNEL_POLL),
     Rule("CQE loads before consumer update", "store", CONSUMER, "read", False,
          KERNEL_POLL),
+    Rule("arm record's count before its command", "store",
+         r"arm_cq WRITE_ONCE\(record->tag", "write", False, ""),
+    Rule("owner before the rest of the EQE", "load",
+         r"eqe->(?!owner).*\| mthca_eq_consume ", "read", False, ""),
+    Rule("EQE stores before consumer update", "store or call",
+         r"\| mthca_eq_publish ", "write", False, ""),
+    Rule("mailbox and parameters before the go bit", "store or call",
+         r"iowrite32be\(words\[MTHCA_HCR_CONTROL\]", "all stores", False, ""),
+    Rule("each word of a command doorbell before the next", "store or call",
+         r"doorbell_post iowrite32be", "all stores", True, ""),
+]
+
+
+def handed_over(name: str, field: str, stores: int,
+                loads: int) -> list[Ordering]:
+    variable = rf"\(&\S*\b{field}\b"
+    return [Ordering(f"{name}: release", "store_release" + variable, stores),
+            Ordering(f"{name}: acquire", "load_acquire" + variable, loads)]
+
+
+DRIVER_ORDERINGS = [
+    *handed_over("DMA has stopped before memory is freed", "halted", 1, 1),
+    *handed_over("the cause before the card's death", "dead", 1, 1),
+    *handed_over("the card's last CQEs before a flush", "flushing", 1, 1),
+    *handed_over("a request's ID before its completion", "posted", 1, 1),
+    *handed_over("a slot's last use before its next", "retired", 1, 2),
+    *handed_over("a gate's fields before its address", "gate", 1, 0),
+    *handed_over("the card's last CQEs before a process is told", "stopped",
+                 1, 0),
 ]
 
 UNLOCK = r".*spin_unlock_irqrestore.*"
 HALVES = {
     "provider": Half(
-        TOP / "userspace/provider", PROVIDER_RULES, "mthca_cqe_is_ready", {
+        TOP / "userspace/provider", PROVIDER_RULES, PROVIDER_ORDERINGS,
+        "mthca_cqe_is_ready", {
             "arm64": {"write": "dmb oshst", "read": "dmb oshld",
                       "mmio": "dsb st"},
             "ppc64": {"write": "hwsync", "read": "(hw|lw)sync",
                       "mmio": "hwsync"}}),
     # The kernel's unlock orders MMIO: on ppc64, once writeq() has told it to.
     "driver": Half(
-        TOP / "drivers/infiniband/hw/mthca", DRIVER_RULES, "mthca_cqe_ready", {
+        TOP / "drivers/infiniband/hw/mthca", DRIVER_RULES, DRIVER_ORDERINGS,
+        "mthca_cqe_ready|eqe->owner", {
             "arm64": {"write": "dmb oshst", "read": "dmb oshld",
                       "doorbell": "dmb oshst", "unlock": UNLOCK,
-                      "mmio": UNLOCK},
+                      "mmio": UNLOCK, "all stores": "dsb st"},
             "ppc64": {"write": "(hw|lw)sync", "read": "(hw|lw)sync",
                       "doorbell": "hwsync", "unlock": UNLOCK,
-                      "mmio": r".*mmiowb_set_pending.*"}}),
+                      "mmio": r".*mmiowb_set_pending.*",
+                      "all stores": "hwsync"}}),
 }
