@@ -3,6 +3,7 @@
 
 import subprocess
 from contextlib import ExitStack, suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,10 @@ def pytest_addoption(parser):
                      help="the kernel for tests that name none")
     parser.addoption("--coverage", type=Path, metavar="DIR",
                      help="keep which lines each debug guest's driver ran")
+    parser.addoption("--claims", type=Path, metavar="DIR",
+                     help="share the tests with other runs that name DIR")
+    parser.addoption("--host-first", action="store_true",
+                     help="with --claims, begin with tests that boot nothing")
 
 
 def config_of(item):
@@ -83,14 +88,52 @@ def pytest_itemcollected(item):
         item.add_marker("host")
 
 
+def needs_debug_kernel(item):
+    return (config_of(item) or Config()).kernel == "debug"
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     first_use = {None: 0}
     # The debug kernel's guests go last, as it may still be being built.
     items.sort(key=lambda item: (
-        (config_of(item) or Config()).kernel == "debug",
+        needs_debug_kernel(item),
         first_use.setdefault(config_of(item), len(first_use)),
         item.get_closest_marker("spoils") is not None))
+
+
+def batches(items):
+    """Tests stay together if they share a boot, or else a file."""
+    found = {}
+    for item in items:
+        shared = ((config_of(item) or Config()) if "nodes" in item.fixturenames
+                  else item.path)
+        found.setdefault((shared, is_host(item)), []).append(item)
+    return list(found.values())
+
+
+def is_host(item):
+    return item.get_closest_marker("host") is not None
+
+
+def pytest_runtestloop(session):
+    """Run each batch that no other run has claimed."""
+    options = session.config.option
+    if not options.claims or options.collectonly or session.testsfailed:
+        return None
+
+    def turn(numbered):
+        first = numbered[1][0]
+        return needs_debug_kernel(first), is_host(first) != options.host_first
+
+    for number, batch in sorted(enumerate(batches(session.items)), key=turn):
+        try:
+            (options.claims / str(number)).touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        for item, following in zip_longest(batch, batch[1:]):
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+    return True
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The make targets that run the tests, tried on a tree of planted ones."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -58,8 +59,8 @@ def test_each_test_runs_once(tree, argv, tests):
 
 
 @pytest.mark.parametrize("target, name, text, cause", [
-    ("check", "lint", "def test_it(): assert 0", "host: test_lint test_it"),
-    ("check", "abi", "def test_it(): assert 0", "guests: test_abi test_it"),
+    ("check", "lint", "def test_it(): assert 0", ": test_lint test_it"),
+    ("check", "abi", "def test_it(): assert 0", ": test_abi test_it"),
     ("check", "lint", "def test_it(): os._exit(1)", "ended with status 1"),
     ("check-all", "abi", "import no_such_module", "FAILED in abi")],
     ids=["host", "guests", "crash", "import"])
@@ -70,6 +71,14 @@ def test_a_failure_is_named_and_stops_no_other_part(tree, target, name, text,
     assert result.returncode != 0
     assert cause in result.stdout and "test_usual PASSED" in result.stdout
     assert re.search(r"\n\d+ passed, [1-9] failed\n$", result.stdout)
+
+
+def test_two_files_run_side_by_side(tree):
+    for name, mode in ("verbs", "r"), ("brand_new", "w"):
+        plant(tree, name, "import signal\ndef test_it():\n"
+              f"    signal.alarm(200); open('pipe', '{mode}').close()")
+    os.mkfifo(tree / "pipe")
+    assert make(tree, "check").stdout.endswith("\n3 passed, 0 failed\n")
 
 
 def test_unknown_area(tree):
