@@ -18,8 +18,12 @@
 #define CREDIT (256 * KiB)
 #define CONGESTED (256 * KiB)
 
-/* Giving it back in pieces keeps the sender busy, at one signal for each */
-#define INSTALMENT (CREDIT / 4)
+/*
+ * Giving it back in pieces keeps the sender busy.  A piece goes along with a
+ * packet if it can, and wakes the card by itself only when credit runs low.
+ */
+#define INSTALMENT (CREDIT / 8)
+#define RUNNING_LOW (CREDIT * 3 / 4)
 
 /* A card that has any credit left finishes its QP's turn */
 #define OVERDRAFT (128 * KiB)
@@ -40,9 +44,9 @@ void flow_signal(Guest *to, IHSignal kind, uint32_t value)
     channel_send(to->channel, frame, sizeof(frame), MAX_FOR_SIGNALS);
 }
 
-static void give_credit_back(Guest *guest)
+static void give_credit_back(Guest *guest, uint64_t least)
 {
-    while (!guest->waits && guest->spent >= INSTALMENT) {
+    while (!guest->waits && guest->spent >= least) {
         uint32_t amount = MIN(guest->spent, UINT32_MAX);
 
         flow_signal(guest, SIGNAL_CREDIT, amount);
@@ -53,7 +57,7 @@ static void give_credit_back(Guest *guest)
 void flow_charge(Guest *guest, size_t size)
 {
     guest->spent += size;
-    give_credit_back(guest);
+    give_credit_back(guest, RUNNING_LOW);
 }
 
 bool flow_send(Guest *from, Guest *to, const uint8_t *frame, size_t size)
@@ -62,6 +66,7 @@ bool flow_send(Guest *from, Guest *to, const uint8_t *frame, size_t size)
         g_hash_table_add(to->waiters, from)) {
         from->waits++;
     }
+    give_credit_back(to, INSTALMENT);
     return channel_send(to->channel, frame, size,
                         from ? MAX_FOR_PACED : MAX_FOR_UNPACED);
 }
@@ -71,7 +76,7 @@ static gboolean stop_waiting(gpointer waiter, gpointer value, gpointer unused)
     Guest *guest = waiter;
 
     guest->waits--;
-    give_credit_back(guest);
+    give_credit_back(guest, INSTALMENT);
     return true;
 }
 

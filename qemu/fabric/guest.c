@@ -29,7 +29,7 @@ static void take_signal(Guest *guest, IHSignal kind, uint32_t value)
     }
 }
 
-static void take_frame(Guest *guest, const uint8_t *frame, size_t size)
+static void take_packet(Guest *guest, const uint8_t *frame, size_t size)
 {
     Packet packet = { .frame = frame, .size = ih_frame_check(frame, size) };
 
@@ -57,14 +57,10 @@ static void take_leave(Guest *guest)
     }
 }
 
-static void receive(void *opaque, const uint8_t *frame, size_t size)
+static void take_frame(void *opaque, const uint8_t *frame, size_t size)
 {
     Guest *guest = opaque;
 
-    if (!frame) {
-        take_leave(guest);
-        return;
-    }
     flow_charge(guest, size);
     if (guest->port->unplugged) {
         return;
@@ -73,7 +69,16 @@ static void receive(void *opaque, const uint8_t *frame, size_t size)
         take_signal(guest, ih_get(frame, SIGNAL_KIND),
                     ih_get(frame, SIGNAL_VALUE));
     } else {
-        take_frame(guest, frame, size);
+        take_packet(guest, frame, size);
+    }
+}
+
+static void receive(void *guest, const uint8_t *frame, size_t size)
+{
+    if (frame) {
+        ih_unbundle(frame, size, take_frame, guest);
+    } else {
+        take_leave(guest);
     }
 }
 

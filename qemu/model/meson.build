@@ -18,6 +18,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'command/request.c',
   'command/srq.c',
   'command/table.c',
+  'link/bundle.c',
   'link/capture.c',
   'link/link.c',
   'link/loopback.c',

@@ -17,6 +17,19 @@ typedef struct IHState IHState;
 typedef struct IHVariant IHVariant;
 typedef struct IHQP IHQP;
 
+/* Room for a QP's turn; a Unix socket takes this much whole or not at all */
+#define IH_BUNDLE_SIZE (16 * IH_MAX_FRAME)
+
+typedef struct IHBundle {
+    bool welcome;               /* the peer has said so in training */
+    bool pressing;              /* nothing else is sure to wake the main loop */
+    bool lone_ack;
+    int64_t acked_at;           /* on the host's clock; 0 after a reply */
+    int trust;                  /* that a reply will follow */
+    size_t size;
+    uint8_t bytes[IH_BUNDLE_SIZE];
+} IHBundle;
+
 typedef struct IHLink {
     NICConf conf;
     NICState *nic;
@@ -24,9 +37,11 @@ typedef struct IHLink {
     Notifier each_turn;         /* of the main loop */
     bool plugged, socket_open;
 
+    IHBundle bundle;
     GQueue unsent;              /* frames that the socket has not taken yet */
     bool on_offer;              /* the netdev has a copy of the first */
     QEMUBH *resume;
+    GSource *reader;            /* the netdev's watch on its socket */
     bool paced;                 /* the peer gives credit, as the fabric does */
     int64_t credit;             /* in bytes */
 

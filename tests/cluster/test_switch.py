@@ -13,7 +13,7 @@ import cable
 from bare_fabric import (DOWN, ECHO, GET, HEADERS, LINEAR, MULTICAST,
                          NODE_INFO, PERMISSIVE, PKEYS, POLLING, PORT_INFO,
                          PROBE, REPRESS, SET, SWITCH_INFO, Host, bare_fabric,
-                         data_frame, signal, smp, smp_frame)
+                         bundle, damaged, data_frame, signal, smp, smp_frame)
 from bench.startup import resident_mib
 
 pytestmark = pytest.mark.host
@@ -33,6 +33,7 @@ Ca 2 "c"
 Ca 2 "passive" # "only answers"
 """
 NEAR, FAR, PASSIVE = (1,), (1, 7), (1, 7, 2)
+RECEIVE_ERRORS = 8, 2
 RELAY_ERRORS, DISCARDS, CONSTRAINTS_OUT = (12, 2), (14, 2), (16, 1)
 GROUP = 0xc000
 
@@ -65,6 +66,15 @@ def test_unicast_follows_the_tables(hosts):
     hosts[0].send(frame, data_frame(7, 1))
     assert received(hosts) == [[], [], [frame]]
     assert hosts[0].counter(1, 4, 1, *RELAY_ERRORS) == 1
+
+
+def test_a_bundle_is_taken_apart_and_each_packet_is_checked(hosts):
+    first, last = big_frame(3, 1), data_frame(2, 1)
+    hosts[0].send(
+        bundle(first, damaged(first, 1000), damaged(first, -1), b"", last),
+        bundle(first)[:-1], bundle(bundle(first)))
+    assert received(hosts) == [[], [last], [first]]
+    assert hosts[0].counter(1, 4, 1, *RECEIVE_ERRORS) == 3
 
 
 def test_routes_that_are_partly_directed(hosts):
@@ -284,6 +294,7 @@ def odd_frame(chance):
         lambda: cable.frame(cable.datagram(odd_mad(chance), 1, 1), lid, 1),
         lambda: cable.frame(chance.randbytes(4 * chance.randrange(3, 20)),
                             lid, 1, vl=chance.choice([0, 15])),
+        lambda: bundle(odd_frame(chance), odd_frame(chance)),
         lambda: signal(chance.choice([0, 1, 1, 1, 2, 3, 4, 5, 6]),
                        chance.getrandbits(32))])()
     return frame[:chance.randrange(len(frame))] if chance.random() < .05 \

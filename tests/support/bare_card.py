@@ -230,9 +230,9 @@ class BareCard(ExitStack):
         while self.receive_frame() != bytes.fromhex("ff000005 00000001"):
             pass
 
-    def activate_port(self):
+    def activate_port(self, offer=0):
         self.command("INIT_IB", {0: 0x4380, 4: 32, 8: 64}, 1)
-        self.send_frame(bytes.fromhex("ff000001 00000000"))
+        self.send_frame(bytes.fromhex(f"ff000001 {offer:08x}"))
         self.sync()
         for state in 3, 4:
             self.command("MAD_IFC", {0: 0x01010102, 0x10: 0x15 << 16,

@@ -14,7 +14,8 @@ SANITIZERS = ("-g", "-fsanitize=address,undefined",
 GET, SET, REPRESS, RESPONSE = 1, 2, 7, 0x81
 NODE_INFO, SWITCH_INFO, PORT_INFO, PKEYS = 0x11, 0x12, 0x15, 0x16
 LINEAR, MULTICAST = 0x19, 0x1b
-POLLING, TRAINED, DOWN, PROBE, ECHO, CREDIT = range(1, 7)
+POLLING, TRAINED, DOWN, PROBE, ECHO, CREDIT, BUNDLE = range(1, 8)
+OFFER_BUNDLES = 1 << 31
 PERMISSIVE = 0xffff
 HEADERS = cable.LRH + cable.BTH + cable.DETH
 
@@ -40,6 +41,15 @@ def bare_fabric(folder, topology, guests=1, flags=SANITIZERS, **settings):
 
 def signal(kind, value=0):
     return struct.pack(">BxxBI", 0xff, kind, value)
+
+
+def bundle(*frames):
+    return signal(BUNDLE) + b"".join(struct.pack(">H", len(frame)) + frame
+                                     for frame in frames)
+
+
+def damaged(frame, at):
+    return frame[:at] + bytes([frame[at] ^ 1]) + frame[at:][1:]
 
 
 def smp(method, attribute, modifier=0, data=b"", path=None, key=0):

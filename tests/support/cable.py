@@ -64,7 +64,7 @@ class Cable:
                             max(0, deadline - time.monotonic()))[0]:
             [size] = struct.unpack(">I", self._end.recv(4, socket.MSG_WAITALL))
             data = self._end.recv(size, socket.MSG_WAITALL)
-            if data == POLLING:
+            if data[:4] == POLLING[:4]:
                 self.send(TRAINED)
             elif size > len(POLLING):
                 yield data[LRH + GRH * (data[1] & 1) + BTH + DETH:-CRCS]

@@ -6,7 +6,6 @@
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
 #include "link.h"
-#include "../packet/signal.h"
 
 /* How often a port that is polling says so */
 #define WATCH_INTERVAL (500 * SCALE_MS)
@@ -47,7 +46,7 @@ static void send_signal(IHPort *port, IHSignal kind, uint32_t value)
 
     if (is_connected(port) && port->link.unsent.length < MAX_UNSENT_SIGNALS) {
         ih_signal_build(frame, kind, value);
-        ih_socket_send(&port->link, frame, sizeof(frame));
+        ih_bundle_add(&port->link, frame, sizeof(frame));
     }
 }
 
@@ -75,9 +74,8 @@ static void watch(void *opaque)
  * A netdev does not tell its NIC when its socket closes or connects, but it
  * never does both in one turn of the main loop.
  */
-static void notice_socket(Notifier *notifier, void *unused)
+static void notice_socket(IHPort *port)
 {
-    IHPort *port = container_of(notifier, IHPort, link.each_turn);
     NetClientState *netdev = client(port)->peer;
     bool open = netdev && !netdev->link_down;
 
@@ -90,6 +88,21 @@ static void notice_socket(Notifier *notifier, void *unused)
         ih_socket_discard(&port->link);
     }
     watch(port);
+}
+
+static void each_turn(Notifier *notifier, void *data)
+{
+    IHPort *port = container_of(notifier, IHPort, link.each_turn);
+    MainLoopPoll *sleep = data;
+
+    if (sleep->state != MAIN_LOOP_POLL_FILL) {
+        return;
+    }
+    notice_socket(port);
+    if (port->link.socket_open) {
+        ih_socket_keep_watched(&port->link);
+        ih_bundle_before_sleep(&port->link, sleep);
+    }
 }
 
 /* A link that is up retrains in no time, or the SM's answer would be lost */
@@ -197,16 +210,22 @@ static bool is_listening(const IHPort *port)
     return port->link.plugged && physical(port) != PHYSICAL_DISABLED;
 }
 
+static void settle(IHPort *port, uint32_t offer)
+{
+    ih_training_settle(&port->agent, offer);
+    port->link.bundle.welcome = offer & OFFER_BUNDLES;
+}
+
 static void take_training(IHPort *port, IHSignal kind, uint32_t value)
 {
     switch (kind) {
     case SIGNAL_POLLING:
-        ih_training_settle(&port->agent, value);
+        settle(port, value);
         ih_port_set_physical(port, PHYSICAL_LINK_UP);
         send_signal(port, SIGNAL_TRAINED, ih_training_offer(&port->agent));
         break;
     case SIGNAL_TRAINED:
-        ih_training_settle(&port->agent, value);
+        settle(port, value);
         if (physical(port) == PHYSICAL_POLLING) {
             ih_port_set_physical(port, PHYSICAL_LINK_UP);
         }
@@ -267,7 +286,7 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
                         ih_frame_seal(frame, packet, size);
     if (frame_size) {
         ih_capture(port, frame, frame_size);
-        ih_socket_send(&port->link, frame, frame_size);
+        ih_bundle_add(&port->link, frame, frame_size);
     }
     if (ih_partner_present(port) && ih_partner_receive(port, packet, size)) {
         ih_link_train(port);
@@ -306,9 +325,9 @@ static void take_roce(IHPort *port, const uint8_t *frame, size_t frame_size)
     }
 }
 
-static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
+static void take_frame(void *opaque, const uint8_t *frame, size_t size)
 {
-    IHPort *port = qemu_get_nic_opaque(nc);
+    IHPort *port = opaque;
     bool roce = ih_link_is_roce(port);
 
     if (!roce && ih_is_signal(frame, size)) {
@@ -317,6 +336,17 @@ static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
         (roce ? take_roce : take_native)(port, frame, size);
     }
     port->dev->callbacks->schedule(port->dev);
+}
+
+static ssize_t receive(NetClientState *nc, const uint8_t *frame, size_t size)
+{
+    IHPort *port = qemu_get_nic_opaque(nc);
+
+    if (ih_link_is_roce(port)) {
+        take_frame(port, frame, size);
+    } else {
+        ih_unbundle(frame, size, take_frame, port);
+    }
     return size;
 }
 
@@ -335,7 +365,7 @@ void ih_link_realize(IHPort *port)
     port->link.watch = timer_new_ns(QEMU_CLOCK_VIRTUAL, watch, port);
     port->link.resume = qemu_bh_new_guarded(ih_socket_resume, port,
                                             &dev->mem_reentrancy_guard);
-    port->link.each_turn.notify = notice_socket;
+    port->link.each_turn.notify = each_turn;
     main_loop_poll_add_notifier(&port->link.each_turn);
 }
 
@@ -347,4 +377,5 @@ void ih_link_unrealize(IHPort *port)
     qemu_del_nic(port->link.nic);
     port->link.nic = NULL;
     qemu_bh_delete(port->link.resume);
+    g_clear_pointer(&port->link.reader, g_source_unref);
 }

@@ -6,6 +6,8 @@
 #ifndef HW_INFINIHOST_LINK_H
 #define HW_INFINIHOST_LINK_H
 
+#include "qemu/main-loop.h"
+#include "../packet/signal.h"
 #include "../queue/queue.h"
 
 static inline bool ih_link_is_roce(const IHPort *port)
@@ -48,6 +50,12 @@ void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size);
 void ih_socket_send(IHLink *link, const uint8_t *frame, size_t size);
 void ih_socket_resume(void *opaque);
 void ih_socket_discard(IHLink *link);
+void ih_socket_keep_watched(IHLink *link);
+
+/* bundle.c */
+void ih_bundle_add(IHLink *link, const uint8_t *frame, size_t size);
+void ih_bundle_after_turns(IHLink *link);
+void ih_bundle_before_sleep(IHLink *link, MainLoopPoll *sleep);
 
 /* link.c */
 void ih_link_realize(IHPort *port);

@@ -48,7 +48,6 @@ void ih_socket_resume(void *opaque)
 
 void ih_socket_send(IHLink *link, const uint8_t *frame, size_t size)
 {
-    link->credit -= size;
     if (link->unsent.length || !offer(link, frame, size)) {
         g_queue_push_tail(&link->unsent, g_bytes_new(frame, size));
     }
@@ -59,10 +58,29 @@ void ih_socket_discard(IHLink *link)
 {
     NetClientState *nc = qemu_get_queue(link->nic);
 
+    link->bundle.size = 0;
     qemu_purge_queued_packets(nc);
     g_queue_clear_full(&link->unsent, (GDestroyNotify)g_bytes_unref);
     if (nc->peer) {
         /* Or it would wait for room in a socket that it no longer has */
         qemu_flush_queued_packets(nc->peer);
+    }
+}
+
+/*
+ * GLib takes a watch out of the main loop while it runs, and puts it back, at a
+ * cost of four system calls for each read.  It spares one that may recurse,
+ * which this one never does.  The netdev makes a new one after each pause.
+ */
+void ih_socket_keep_watched(IHLink *link)
+{
+    if (link->reader && !g_source_is_destroyed(link->reader)) {
+        return;
+    }
+    g_clear_pointer(&link->reader, g_source_unref);
+    link->reader = g_main_context_find_source_by_user_data(
+        NULL, qemu_get_queue(link->nic)->peer);
+    if (link->reader) {
+        g_source_set_can_recurse(g_source_ref(link->reader), true);
     }
 }

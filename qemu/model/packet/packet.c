@@ -107,6 +107,16 @@ uint8_t ih_packet_opcode(const IHPacket *p)
     return p->transport << ih_width(BTH_OPERATION) | find_opcode(p);
 }
 
+/* @packet must be long enough for its BTH */
+bool ih_packet_is_ack(const uint8_t *packet)
+{
+    bool global = ih_get(packet, LRH_NEXT) == LRH_NEXT_GRH;
+    unsigned index = ih_get(packet + LRH_SIZE + (global ? GRH_SIZE : 0),
+                            BTH_OPERATION);
+
+    return index < ARRAY_SIZE(opcodes) && opcodes[index].operation == IB_ACK;
+}
+
 static unsigned parts_of(unsigned transport, unsigned index)
 {
     return opcodes[index].parts | (transport == IB_UD ? DETH : 0);

@@ -127,6 +127,7 @@ static inline bool ih_lid_is_multicast(uint16_t lid)
  * a link carries: a packet with both CRCs, or its RoCEv2 form.
  */
 uint8_t ih_packet_opcode(const IHPacket *p);
+bool ih_packet_is_ack(const uint8_t *packet);
 size_t ih_packet_build(const IHPacket *p, uint8_t buf[IH_MAX_PACKET]);
 /* On success, p->payload points into @buf */
 bool ih_packet_parse(IHPacket *p, const uint8_t *buf, size_t size);

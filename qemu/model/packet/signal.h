@@ -15,6 +15,7 @@ enum {
     SIGNAL_VALUE = IH_WORD(4),
     SIGNAL_SIZE = 8,
     SIGNAL_MARK_VALUE = 0xff,
+    BUNDLE_PREFIX_SIZE = 2,
 };
 
 typedef enum IHSignal {
@@ -27,7 +28,12 @@ typedef enum IHSignal {
     SIGNAL_ECHO,
     /* The peer may send frames of so many more bytes, signals included */
     SIGNAL_CREDIT,
+    /* Frames follow, each behind its length. Only they cost credit */
+    SIGNAL_BUNDLE,
 } IHSignal;
+
+/* In an offer: the sender can take bundles apart */
+#define OFFER_BUNDLES BIT(31)
 
 /* An echo answers its own probe and all earlier ones; the numbers wrap */
 static inline bool ih_probe_covers(uint32_t echo, uint32_t probe)
@@ -48,6 +54,27 @@ static inline bool ih_is_signal(const uint8_t *frame, size_t size)
 {
     return size >= SIGNAL_SIZE &&
            ih_get(frame, SIGNAL_MARK) == SIGNAL_MARK_VALUE;
+}
+
+typedef void IHFrameTaker(void *opaque, const uint8_t *frame, size_t size);
+
+/* Pass on a frame, or the whole ones in it if it is a bundle */
+static inline void ih_unbundle(const uint8_t *frame, size_t size,
+                               IHFrameTaker *take, void *opaque)
+{
+    if (!ih_is_signal(frame, size) ||
+        ih_get(frame, SIGNAL_KIND) != SIGNAL_BUNDLE) {
+        take(opaque, frame, size);
+        return;
+    }
+    for (size_t at = SIGNAL_SIZE; at + BUNDLE_PREFIX_SIZE <= size;) {
+        size_t part = lduw_be_p(frame + at);
+
+        at += BUNDLE_PREFIX_SIZE + part;
+        if (at <= size) {
+            take(opaque, frame + at - part, part);
+        }
+    }
 }
 
 #endif

@@ -10,6 +10,18 @@
 /* Turns taken before the rest of QEMU is let in */
 #define TURNS_PER_RUN 16
 
+/* Packets on their way, from which a sender counts as streaming */
+#define STREAM 4
+
+/* If so, an acknowledgement is bound to come, and more can wait until then */
+static bool is_streaming(const IHQP *qp)
+{
+    const IHRequester *r = &qp->requester;
+
+    return qp->transport == TRANSPORT_RC &&
+           ih_psn_span(r->unacked_psn, r->next_psn) >= STREAM;
+}
+
 static void take_turn(IHQP *qp)
 {
     bool more;
@@ -48,6 +60,7 @@ static bool run_round(IHState *s)
         IHQP *qp = next_in_line(port);
 
         if (qp) {
+            port->link.bundle.pressing |= !is_streaming(qp);
             take_turn(qp);
             busy = true;
         }
@@ -59,11 +72,15 @@ static bool run_round(IHState *s)
 void ih_schedule(void *opaque)
 {
     IHState *s = opaque;
+    int turns = 0;
 
-    for (int turn = 0; turn < TURNS_PER_RUN; turn++) {
-        if (!ih_working(s) || !run_round(s)) {
-            return;
-        }
+    while (turns < TURNS_PER_RUN && ih_working(s) && run_round(s)) {
+        turns++;
     }
-    qemu_bh_schedule(s->scheduler);
+    if (turns == TURNS_PER_RUN) {
+        qemu_bh_schedule(s->scheduler);
+    }
+    for (int i = 0; i < s->variant->ports; i++) {
+        ih_bundle_after_turns(&s->ports[i].link);
+    }
 }
