@@ -13,7 +13,7 @@ from launcher import builds, sandbox
 
 BUILD_AND_RUN = """
 cd qemu/model
-for source in packet/packet.c packet/frame.c packet/crc.c tests/packet-fuzz.c; do
+for source in packet/*.c tests/packet-fuzz.c; do
     gcc -c -O1 -Wall -Werror -D_GNU_SOURCE \\
         -I/in/qemu/include -I/in/qemu/build \\
         -fsanitize=address,undefined -fno-sanitize-recover=all \\
