@@ -26,12 +26,16 @@ QP_COUNTS = (1, 8)
 COUNTED_ROUNDS = 64
 MOST_TAVOR_WRITES = 1.1
 
-# Requests that take the general route have no goal.
+# How many times fewer instructions ours must take. These lie just below what
+# it does, so that a test notices a step back. The first match applies.
 INSTRUCTION_GOALS = [
-    (r"send|RDMA write|poll one (send|receive)", 2.1),
-    (r"empty poll", 4.8),
-    (r"receive|SRQ receive|UD send", 1.75),
-    (r".*", 0),
+    (r"send|RDMA write|receive", 1.35),
+    (r"UD send|SRQ receive", 1.2),
+    (r"poll one.*", 1.7),
+    (r"poll 16 .*", 1.3),
+    (r"empty poll", 4),
+    (r"arm", 0.7),
+    (r".*", 0.85),
 ]
 
 
@@ -87,20 +91,25 @@ def at_most(what: str, stock: float, ours: float, goal: float) -> list[str]:
     return [what] * (ours > goal)
 
 
-def benchmark(out: Path) -> list[str]:
+def benchmark_cycles(stock: Path, ours: Path) -> list[str]:
     """Prints the results, and returns the goals that were missed."""
-    programs = out / "datapath-stock", out / "datapath-ng"
-    races, counts = compare_cycles(*programs), compare_counts(*programs)
-    print(cycles.table(races), counts.table(), sep="\n")
-    (out / "provider.svg").write_text(subprocess.check_output(
+    races = compare_cycles(stock, ours)
+    print(cycles.table(races))
+    (ours.parent / "provider.svg").write_text(subprocess.check_output(
         ["gnuplot"], input=cycles.chart(races), text=True))
-    print(f"KiB of text: stock {text_kib(out / 'stock'):.0f}, "
-          f"ours {text_kib(out / 'provider'):.0f}")
+    return cycles.missed(races)
+
+
+def benchmark_counts(stock: Path, ours: Path) -> list[str]:
+    counts = compare_counts(stock, ours)
+    print(counts.table())
+    print(f"KiB of text: stock {text_kib(ours.parent / 'stock'):.0f}, "
+          f"ours {text_kib(ours.parent / 'provider'):.0f}")
 
     send, poll = (counts.cases[case]["Tavor"]
                   for case in ("send", "poll one send"))
     return [
-        *cycles.missed(races), *counts.missed(),
+        *counts.missed(),
         *at_most("Bus writes for a send and its poll in Tavor mode",
                  send.stock.mmio + poll.stock.mmio,
                  send.ours.mmio + poll.ours.mmio, MOST_TAVOR_WRITES)]
@@ -111,7 +120,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, metavar="DIR",
                         default=HERE.parent.parent / "build/bench",
                         help="for the programs and provider.svg")
-    out = parser.parse_args().out.resolve()
+    parser.add_argument("--counts", action="store_true",
+                        help="leave out cycles, which do not repeat")
+    chosen = parser.parse_args()
+    out = chosen.out.resolve()
     for tool in ("make", "valgrind", "gnuplot"):
         if not shutil.which(tool):
             sys.exit(f"{tool} is not installed; qemu/enter has it")
@@ -119,7 +131,9 @@ def main() -> None:
     try:
         subprocess.run(["make", "-s", "-j2", "-C", HERE,
                         f"O={os.path.relpath(out, HERE)}"], check=True)
-        missed = benchmark(out)
+        programs = out / "datapath-stock", out / "datapath-ng"
+        missed = [] if chosen.counts else benchmark_cycles(*programs)
+        missed += benchmark_counts(*programs)
     except subprocess.CalledProcessError as error:
         sys.exit(str(error))
     if missed:

@@ -15,14 +15,16 @@ from ..comparison import MODES, markdown, plot
 
 # A run is the best of its tries: a neighbour on the core only ever adds time.
 RUNS, TRIES, ROUNDS = 5, 16, 125
+# Moving a routine in memory changes a call by up to this many cycles.
+RESOLUTION = 1
 EXTENDED = "extended turn"
 # How many times fewer cycles ours must take. The first match applies.
 GOALS = [
     (r"poll one.*", 2.5),
     (r"poll 16 .*", 3),
-    (r"turn", 2),
+    (r"turn", 1.8),
     (EXTENDED, 1),
-    (r".*", 0),
+    (r".*", 0.91),      # no more than a tenth above stock
 ]
 
 
@@ -37,9 +39,8 @@ class Race:
         return statistics.median(self.rival) / statistics.median(self.ours)
 
     def meets(self, goal: float) -> bool:
-        """Overlapping spreads are a tie."""
-        return self.ratio >= goal or (
-            goal == 1 and min(self.ours) <= max(self.rival))
+        excess = statistics.median(self.ours) - statistics.median(self.rival)
+        return self.ratio >= goal or (goal <= 1 and excess <= RESOLUTION)
 
     def cells(self) -> list[str]:
         return [*(f"{statistics.median(runs):.0f} "

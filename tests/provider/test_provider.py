@@ -74,8 +74,8 @@ def test_unit_tests_under_memcheck(shell):
 
 
 @full
-def test_speed_goals(shell):
-    assert "empty poll" in shell("userspace/bench/run --out /tmp/bench")
+def test_instruction_counts(shell):
+    assert "empty poll" in shell("userspace/bench/run --counts --out /tmp/out")
 
 
 @pytest.mark.parametrize("script, cause", [
@@ -149,7 +149,7 @@ def test_builds_from_and_in_a_tree_with_spaces(shell):
         nm /tmp/build/lib/libmthca-rdmav34.so""")
     assert "include/uapi/rdma/mthca-abi.h" in output
     assert "build/provider/libmthca-rdmav34.so" in output
-    assert "mthca_qp_post_send" in output
+    assert "mthca_post_send_tavor" in output
 
 
 @full
@@ -183,17 +183,16 @@ def test_barriers(shell, arch):
 @full
 @pytest.mark.parametrize("arch, path, function, source, rule", [
     ("arm64", "send.h", "mthca_sq_append", "send_ex", "WQE before link"),
-    ("ppc64", "send.h", "mthca_sq_announce", "send_ex", "send doorbell"),
-    ("arm64", "recv.c", "announce", "recv", "before receive doorbell"),
+    ("ppc64", "send.h", "mthca_sq_ring", "send_ex", "send doorbell"),
+    ("arm64", "recv.c", "ring_recv", "recv", "before receive doorbell"),
     ("ppc64", "wq.h", "mthca_wq_update_record", "send_ex", "before record"),
     ("arm64", "notify.c", "mthca_cq_arm_memfree", "notify", "before doorbell"),
     ("ppc64", "datapath.h", "mthca_doorbell", "notify", "the next CPU's"),
-    ("arm64", "poll.c", "poll_first", "poll", "the rest of the CQE"),
-    ("ppc64", "poll.c", "poll_more", "poll", "the rest of the CQE"),
-    ("arm64", "poll_ex.c", "step", "poll_ex poll", "the rest of the CQE"),
+    ("arm64", "poll.c", "take", "poll", "the rest of the CQE"),
+    ("ppc64", "poll.c", "take", "poll", "the rest of the CQE"),
     ("ppc64", "cq.c", "count_pending", "cq", "moving the CQE"),
     ("arm64", "cq.h", "mthca_cq_hand_back", "cq", "consumer update"),
-    ("ppc64", "backlog.c", "mthca_backlog_tell", "backlog", "consumer update"),
+    ("ppc64", "backlog.c", "ring_consumed", "backlog", "consumer update"),
 ])
 def test_a_dropped_barrier_is_found(failure, arch, path, function, source,
                                     rule):
@@ -231,15 +230,17 @@ def test_a_dropped_initialiser_is_found(failure):
 
 @full
 @pytest.mark.parametrize("path, call, test", [
-    ("qp.c", "mthca_backlog_tell",
-     "a_new_qp_leaves_room_for_the_poll_in_progress"),
+    ("qp.c", "reserve_cqes", "a_cq_that_its_queues_can_fill_is_told_at_once"),
+    ("qp.c", "mthca_backlog_catch_up", "a_change_of_state_tells_the_card"),
+    ("backlog.c", "tell_locked",
+     "a_poll_that_races_with_a_new_qp_leaves_nothing_untold"),
     ("cq.c", "mthca_backlog_tell", "the_card_always_has_room"),
     ("poll.c", "mthca_backlog_make_room", "a_long_poll_leaves_the_card_room"),
     ("notify.c", "mthca_backlog_give_up",
      "arming_tells_first_and_ends_the_backlog")])
 def test_a_backlog_that_stays_is_found(failure, path, call, test):
     assert f"FAIL {test}" in failure(
-        planted(f"userspace/provider/{path}", f"/{call}(/d")
+        planted(f"userspace/provider/{path}", rf"s/\t{call}(.*;/\t{{}}/")
         + f"{QUICK} check TESTS={test}")
 
 

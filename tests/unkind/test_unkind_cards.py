@@ -72,10 +72,9 @@ def without(what, card, unkindness, cases, name, old, new=""):
 @pytest.mark.spoils
 @pytest.mark.parametrize("unkindness, cases", [
     without("last-slot-work-around", "arbel", "last-slot", "flush",
-            "poll.c", "offset += wq->slot_count << wq->log_stride;",
-            "offset += 0;"),
+            "poll.c", "addr += mthca_wq_end(wq);", "addr += 0;"),
     without("send-record", "arbel", "drop-doorbells", "transfer",
-            "send.h", "mthca_wq_update_record(sq, to->posted);")])
+            "send.h", "mthca_wq_update_record(sq);", "{}")])
 def test_a_missing_precaution_is_found(node, unkindness, cases):
     node.set("unkind", unkindness)
     # A case fails by waiting in vain, which at the usual minute adds up.

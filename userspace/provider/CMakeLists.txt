@@ -17,6 +17,7 @@ rdma_provider(mthca
   qp_table.c
   record.c
   recv.c
+  refusal.c
   send.c
   send_ex.c
   srq.c

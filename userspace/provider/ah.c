@@ -159,7 +159,7 @@ static int choose_rate(struct mthca_context *ctx,
 	 * on an SDR link, and we infer from a DDR link that a mem-free card's
 	 * firmware is recent enough to have the rest.
 	 */
-	if (ctx->mode != MTHCA_MEMFREE)
+	if (!ctx->memfree)
 		*rate = MTHCA_RATE_TAVOR_2_5_GBPS;
 	else if (port.active_speed == SPEED_SDR)
 		*rate = MTHCA_RATE_MEMFREE_QUARTER;
@@ -230,7 +230,7 @@ struct ibv_ah *mthca_ah_create(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
 
 	encode(&ah->av, attr, pd->number, rate);
 	/* Such a handle needs nothing more of its PD, which may be freed first. */
-	if (ctx->mode == MTHCA_MEMFREE)
+	if (ctx->memfree)
 		return &ah->ibv;
 
 	err = house_vector(pd->base, ah);

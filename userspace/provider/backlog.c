@@ -1,72 +1,120 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * In Tavor mode it takes a write across the bus to tell the card that CQEs have
- * been consumed, so one write speaks for many polls where nothing can notice.
- *
- * A WQE's slot stays taken until its completion is polled. So a CQ never holds
- * more than its work queues do, and only the rest of the ring, if there is any,
- * serves as backlog. A CQ that its queues could overrun has none.
- *
- * The CQ's own lock is of no use here: a program may arm a CQ, or make a QP for
- * it, between ibv_start_poll() and ibv_end_poll().
- */
+/* Telling a card in Tavor mode late what has been polled. backlog.h says why that is safe. */
 #include <config.h>
 
-#include "cq.h"
+#include "backlog.h"
+#include "datapath.h"
 
 /* More would save under 2% of the writes. */
 #define MOST_UNTOLD 64
 
-void mthca_backlog_tell(struct mthca_cq *cq)
+/* @cq_lock is NULL for an extended CQ. */
+void mthca_backlog_init(struct mthca_backlog *backlog, struct mthca_lock *cq_lock)
 {
-	struct mthca_backlog *backlog = &cq->backlog;
-	uint32_t size;
+	backlog->own_lock.needed = !cq_lock;
+	backlog->lock = cq_lock ? cq_lock : &backlog->own_lock;
+}
 
-	mthca_lock(&backlog->lock, MTHCA_LOCKED);
-	size = mthca_backlog_size(cq);
-	if (size) {
-		mthca_read_barrier();
-		udma_to_device_barrier();
-		mthca_cq_ring_consumed(cq, size);
-		atomic_store_explicit(&backlog->told, mthca_count(&backlog->told) + size,
-				      memory_order_release);
+void mthca_backlog_start(struct mthca_backlog *backlog, void *doorbell, uint32_t cqn)
+{
+	backlog->doorbell = doorbell;
+	backlog->command = FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, MTHCA_CQ_TAVOR_CONSUME) | cqn;
+}
+
+static void ring_consumed(const struct mthca_backlog *backlog, uint32_t count)
+{
+	mthca_read_barrier();
+	udma_to_device_barrier();
+	mthca_doorbell(backlog->doorbell, mthca_words(backlog->command, count - 1));
+}
+
+static void tell_locked(struct mthca_backlog *backlog)
+{
+	uint32_t untold = mthca_load(&backlog->untold);
+
+	if (untold)
+		ring_consumed(backlog, untold);
+	mthca_store(&backlog->untold, 0);
+}
+
+static void update_limit(struct mthca_backlog *backlog)
+{
+	int64_t room = backlog->entries - backlog->reserved - MTHCA_BACKLOG_HEADROOM;
+	uint32_t limit = room > 0 && !backlog->given_up ? min_t(int64_t, room + 1, MOST_UNTOLD) : 0;
+
+	if (limit < mthca_load(&backlog->limit))
+		tell_locked(backlog);
+	mthca_store(&backlog->limit, limit);
+}
+
+void mthca_backlog_add_or_tell(struct mthca_backlog *backlog, uint32_t count)
+{
+	/* Telling at once is always right, and needs no lock. */
+	if (!mthca_load(&backlog->limit)) {
+		ring_consumed(backlog, count);
+		return;
 	}
-	mthca_unlock(&backlog->lock);
+
+	mthca_lock(&backlog->own_lock);
+	count += mthca_load(&backlog->untold);
+	mthca_store(&backlog->untold, count);
+	if (count >= mthca_load(&backlog->limit))
+		tell_locked(backlog);
+	mthca_unlock(&backlog->own_lock);
 }
 
-/* For a poll to jump to, so that it need save no register. */
-int mthca_backlog_tell_and_unlock(struct mthca_cq *cq, int result)
+void mthca_backlog_tell(struct mthca_backlog *backlog)
 {
-	mthca_backlog_tell(cq);
-	mthca_cq_unlock(cq, cq->variant);
-	return result;
+	mthca_lock(&backlog->own_lock);
+	tell_locked(backlog);
+	mthca_unlock(&backlog->own_lock);
 }
 
-/* After taking entries away, call mthca_backlog_tell() before they are used. */
-void mthca_backlog_add_spare(struct mthca_cq *cq, int64_t entries)
+void mthca_backlog_resize(struct mthca_backlog *backlog, uint32_t entries)
 {
-	struct mthca_backlog *backlog = &cq->backlog;
-	int64_t most;
-
-	if (cq->variant & MTHCA_MEMFREE)
+	if (!backlog->lock)
 		return;
 
-	mthca_lock(&backlog->lock, MTHCA_LOCKED);
-	backlog->spare += entries;
-	most = backlog->given_up ? 0 : backlog->spare - MTHCA_SHORT_POLL;
-	atomic_store(&backlog->limit, most > 0 ? min_t(int64_t, most + 1, MOST_UNTOLD) : 0);
-	mthca_unlock(&backlog->lock);
+	mthca_lock(&backlog->own_lock);
+	backlog->entries = entries;
+	update_limit(backlog);
+	mthca_unlock(&backlog->own_lock);
+}
+
+/* For a work queue that joins the CQ, or with a negative number for one that leaves. */
+void mthca_backlog_reserve(struct mthca_backlog *backlog, int64_t entries)
+{
+	if (!backlog->lock)
+		return;
+
+	mthca_lock(backlog->lock);
+	backlog->reserved += entries;
+	update_limit(backlog);
+	mthca_unlock(backlog->lock);
 }
 
 /*
- * An armed CQ fires at once for entries that the card takes to be waiting. So
- * each arming needs the write, and a backlog would save such a CQ nothing.
+ * For a QP that changes state. The rules do not need this, but no real card has had a
+ * backlog, so it is kept to steady traffic: set-up and teardown find an exact index.
  */
-void mthca_backlog_give_up(struct mthca_cq *cq)
+void mthca_backlog_catch_up(struct mthca_backlog *backlog)
 {
-	mthca_lock(&cq->backlog.lock, MTHCA_LOCKED);
-	cq->backlog.given_up = true;
-	atomic_store(&cq->backlog.limit, 0);
-	mthca_unlock(&cq->backlog.lock);
-	mthca_backlog_tell(cq);
+	if (mthca_backlog_is_empty(backlog))
+		return;
+
+	mthca_lock(backlog->lock);
+	tell_locked(backlog);
+	mthca_unlock(backlog->lock);
+}
+
+/*
+ * An armed CQ fires at once for entries that the card takes to be waiting. So each
+ * arming needs the write, and a backlog would save such a CQ nothing.
+ */
+void mthca_backlog_give_up(struct mthca_backlog *backlog)
+{
+	mthca_lock(backlog->lock);
+	backlog->given_up = true;
+	update_limit(backlog);
+	mthca_unlock(backlog->lock);
 }

@@ -13,11 +13,9 @@ static int check_bind(const struct mthca_qp *qp, const struct ibv_mw *mw,
 	const struct ibv_mw_bind_info *info = &bind->bind_info;
 	struct ibv_context *ibctx = qp->verbs.qp.context;
 
-	if (qp->sq.status->stopped)
-		return mthca_refuse_stopped(ibctx);
-	if (!qp->may_send || (qp->sq.variant & MTHCA_DATAGRAM) || mw->context != ibctx)
+	if (qp->verbs.qp.qp_type == IBV_QPT_UD || mw->context != ibctx)
 		return mthca_refuse(ibctx, EINVAL,
-				    "binding needs an RC or UC QP out of RESET, of the window's context");
+				    "binding needs an RC or UC QP of the window's context");
 	if (!check_comp_mask(bind->send_flags, MTHCA_PLAIN_FLAGS | IBV_SEND_FENCE))
 		return mthca_refuse(ibctx, EINVAL, "a bind cannot have flags %#x",
 				    bind->send_flags);
@@ -53,33 +51,42 @@ static void *put_bind(struct mthca_wqe_bind *seg,
 	return seg + 1;
 }
 
+/* The SQ is locked, and has room. */
+static void post_bind(struct mthca_wq *sq, struct ibv_mw *mw, const struct ibv_mw_bind *bind)
+{
+	struct mthca_wqe_header *wqe = mthca_wq_wqe(sq, sq->head);
+	struct mthca_batch batch = mthca_sq_start_batch(sq, sq->memfree);
+	void *seg;
+
+	/* Mem-free keys are rotated, which puts the tag where verbs expect it. */
+	mw->rkey = sq->memfree ? ibv_inc_rkey(mw->rkey) :
+				 mw->rkey + FIELD_PREP(TAVOR_KEY_TAG, 1);
+
+	seg = mthca_put_header(wqe, bind->send_flags & IBV_SEND_SIGNALED);
+	seg = put_bind(seg, &bind->bind_info, mw->rkey);
+	sq->wr_ids[sq->head] = bind->wr_id;
+	mthca_sq_append(sq, &batch, wqe,
+			mthca_link_to(wqe, seg, MTHCA_WQE_BIND, bind->send_flags), sq->memfree);
+	mthca_sq_ring(sq, &batch, sq->memfree);
+}
+
 int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 		  struct ibv_mw_bind *bind)
 {
 	struct mthca_qp *qp = mthca_qp_of(ibqp);
-	struct mthca_link link = { .opcode = MTHCA_WQE_BIND };
-	unsigned int variant = qp->sq.variant;
+	struct mthca_wq *sq = &qp->sq;
 	int err = check_bind(qp, mw, bind);
-	struct mthca_slot *slot;
-	void *seg;
+	enum mthca_refusal refusal;
 
 	if (err)
 		return err;
 
-	mthca_lock(&qp->sq.lock, variant);
-	if (!mthca_wq_reserve(&qp->sq))
-		return mthca_refuse(ibqp->context, ENOMEM, "the send queue is full");
-
-	/* Mem-free keys are rotated, which puts the tag where verbs expect it. */
-	mw->rkey = variant & MTHCA_MEMFREE ?
-		ibv_inc_rkey(mw->rkey) : mw->rkey + FIELD_PREP(TAVOR_KEY_TAG, 1);
-
-	slot = qp->sq.at.head;
-	seg = mthca_put_header(slot->wqe, bind->send_flags & IBV_SEND_SIGNALED);
-	seg = put_bind(seg, &bind->bind_info, mw->rkey);
-	link.size = mthca_units(slot->wqe, seg) | mthca_fence_bit(bind->send_flags);
-	slot->wr_id = bind->wr_id;
-	mthca_sq_post_head(&qp->sq, link, variant);
-	mthca_unlock(&qp->sq.lock);
-	return 0;
+	mthca_lock(&sq->lock);
+	refusal = mthca_wq_check_open(sq);
+	if (!refusal && !mthca_wq_room(sq))
+		refusal = MTHCA_SEND_QUEUE_FULL;
+	if (!refusal)
+		post_bind(sq, mw, bind);
+	mthca_unlock(&sq->lock);
+	return refusal ? mthca_wq_refuse(sq, refusal) : 0;
 }

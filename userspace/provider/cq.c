@@ -64,7 +64,7 @@ static int prepare_ring(struct mthca_cq *cq, struct mthca_context *ctx,
 
 static void switch_ring(struct mthca_cq *cq, unsigned int order, uint32_t index)
 {
-	mthca_backlog_add_spare(cq, (int64_t)mask_of(order) - mask_of(cq->order));
+	mthca_backlog_resize(&cq->backlog, mask_of(order));
 	cq->order = order;
 	cq->ring = cq->rings[order]->addr;
 	cq->ring_end = cq->ring + mask_of(order) + 1;
@@ -110,7 +110,7 @@ static int create_in_kernel(struct mthca_cq *cq, struct mthca_context *ctx,
 	cq->number = FIELD_PREP(MTHCA_CQ_W0_CQN, resp.cqn);
 	mthca_record_assign(&cq->arm_record, cq->number);
 	mthca_record_assign(&cq->consumer_record, cq->number);
-	mthca_cq_init_arming(cq);
+	mthca_backlog_start(&cq->backlog, cq->doorbell, cq->number);
 	return 0;
 }
 
@@ -119,7 +119,7 @@ static int setup(struct mthca_cq *cq, struct mthca_context *ctx,
 {
 	int err;
 
-	cq->poll = mthca_poll_routine(cq->variant);
+	cq->memfree = ctx->memfree;
 	cq->status = ctx->status;
 	cq->qps = ctx->qps.entries;
 	cq->qp_mask = ctx->qps.mask;
@@ -144,7 +144,7 @@ static uint32_t flags_of(const struct ibv_cq_init_attr_ex *attr)
 }
 
 static struct mthca_cq *create(struct ibv_context *ibctx,
-			       const struct ibv_cq_init_attr_ex *attr)
+			       const struct ibv_cq_init_attr_ex *attr, bool extended)
 {
 	struct mthca_context *ctx = mthca_context_of(ibctx);
 	unsigned int order = order_for(ibctx, attr->cqe);
@@ -158,14 +158,16 @@ static struct mthca_cq *create(struct ibv_context *ibctx,
 	if (!cq)
 		return NULL;
 
-	cq->variant = ctx->mode | MTHCA_LOCKED;
+	cq->lock.needed = true;
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
 		cq->domain = mthca_pd_of(attr->parent_domain);
-		cq->variant = mthca_pd_variant(cq->domain);
+		cq->lock.needed = mthca_pd_needs_locks(cq->domain);
 		atomic_fetch_add(&cq->domain->users, 1);
 	}
 	if (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
-		cq->variant &= ~MTHCA_LOCKED;
+		cq->lock.needed = false;
+	if (!ctx->memfree)
+		mthca_backlog_init(&cq->backlog, extended ? NULL : &cq->lock);
 
 	err = setup(cq, ctx, attr, order);
 	if (!err)
@@ -183,7 +185,7 @@ struct ibv_cq *mthca_cq_create(struct ibv_context *ibctx, int cqe,
 		.channel = channel,
 		.comp_vector = vector,
 	};
-	struct mthca_cq *cq = create(ibctx, &attr);
+	struct mthca_cq *cq = create(ibctx, &attr, false);
 
 	return cq ? &cq->verbs.cq : NULL;
 }
@@ -217,7 +219,7 @@ struct ibv_cq_ex *mthca_cq_create_ex(struct ibv_context *ibctx,
 	if (check_extensions(ibctx, attr))
 		return NULL;
 
-	cq = create(ibctx, attr);
+	cq = create(ibctx, attr, true);
 	if (!cq)
 		return NULL;
 
@@ -262,7 +264,7 @@ static void move_pending(struct mthca_cq *cq, unsigned int order)
 	uint32_t first;
 
 	/* In Tavor mode it keeps the producer index, reduced to the old size. */
-	if (cq->variant & MTHCA_MEMFREE)
+	if (cq->memfree)
 		first = atomic_load(&cq->consumed);
 	else
 		first = (uint32_t)(pending_entry(cq, count) - cq->ring) - count;
@@ -299,11 +301,9 @@ static int resize_locked(struct mthca_cq *cq, unsigned int order)
 		return err;
 
 	/* The card must count the pending entries as we do, even in the middle of a poll. */
-	mthca_cq_copy_current(cq);
-	if (cq->unreported)
-		mthca_cq_hand_back(cq, cq->unreported, cq->variant);
-	cq->unreported = 0;
-	mthca_backlog_tell(cq);
+	mthca_cq_hand_back(cq, cq->taken, cq->memfree);
+	cq->taken = 0;
+	mthca_backlog_tell(&cq->backlog);
 	cmd.lkey = cq->rings[order]->mr.ibv_mr.lkey;
 	err = ibv_cmd_resize_cq(ibcq, (int)mask_of(order), &cmd.ibv_cmd,
 				sizeof(cmd), &resp, sizeof(resp));
@@ -326,25 +326,21 @@ int mthca_cq_resize(struct ibv_cq *ibcq, int cqe)
 	if (!order)
 		return mthca_error(EINVAL);
 
-	mthca_cq_lock(cq, cq->variant);
+	mthca_cq_lock(cq);
 	if (order != cq->order)
 		err = resize_locked(cq, order);
-	mthca_cq_unlock(cq, cq->variant);
+	mthca_cq_unlock(cq);
 	return err ? mthca_error(err) : 0;
 }
 
 static void reclaim_srq_slot(struct mthca_cq *cq, struct mthca_qp *qp,
 			     const struct mthca_cqe *cqe)
 {
-	struct mthca_slot *slot;
-	struct mthca_srq *srq;
+	struct mthca_wq *wq = mthca_qp_recv_queue(qp);
+	uint32_t slot = mthca_wq_slot_at(wq, be32toh(cqe->wqe));
 
-	if (!qp->verbs.qp.srq || mthca_cqe_is_send(cqe))
-		return;
-
-	srq = mthca_srq_of(qp->verbs.qp.srq);
-	if (mthca_wq_find(&srq->wq, be32toh(cqe->wqe), &slot))
-		mthca_srq_retire(srq, slot, cq);
+	if (wq->shared && !mthca_cqe_is_send(cqe) && slot < wq->slots)
+		mthca_srq_retire(wq, slot, cq);
 }
 
 /* Removes the CQEs of a QP that the card has let go of (cq.md section 9). */
@@ -352,10 +348,9 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
 	uint32_t removed = 0, pending;
 
-	mthca_cq_lock(cq, cq->variant);
-	mthca_cq_copy_current(cq);
+	mthca_cq_lock(cq);
 	pending = count_pending(cq);
-	mthca_backlog_make_room(cq, pending);
+	mthca_backlog_make_room(&cq->backlog, cq->taken + pending);
 	for (uint32_t i = pending; i--;) {
 		struct mthca_cqe *cqe = pending_entry(cq, i);
 
@@ -369,5 +364,6 @@ void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 
 	for (uint32_t i = 0; i < removed; i++)
 		mthca_cq_consume(cq, mthca_cq_next(cq));
-	mthca_cq_finish(cq, (int)removed, cq->variant);
+	mthca_cq_hand_back(cq, removed, cq->memfree);
+	mthca_cq_unlock(cq);
 }

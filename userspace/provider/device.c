@@ -22,7 +22,7 @@ static const char identity[] __attribute__((used)) = "mthca-ng provider";
 static const struct mthca_status_page never_stopped;
 
 struct mthca_mode {
-	unsigned int variant;
+	bool memfree;
 	struct verbs_context_ops ops;
 };
 
@@ -32,11 +32,19 @@ struct mthca_device {
 };
 
 static const struct mthca_mode tavor = {
+	.ops.post_send = mthca_post_send_tavor,
+	.ops.post_recv = mthca_post_recv_tavor,
+	.ops.post_srq_recv = mthca_post_srq_recv_tavor,
+	.ops.poll_cq = mthca_poll_cq_tavor,
 	.ops.req_notify_cq = mthca_cq_arm_tavor,
 };
 
 static const struct mthca_mode memfree = {
-	.variant = MTHCA_MEMFREE,
+	.memfree = true,
+	.ops.post_send = mthca_post_send_memfree,
+	.ops.post_recv = mthca_post_recv_memfree,
+	.ops.post_srq_recv = mthca_post_srq_recv_memfree,
+	.ops.poll_cq = mthca_poll_cq_memfree,
 	.ops.req_notify_cq = mthca_cq_arm_memfree,
 	.ops.cq_event = mthca_cq_count_event,
 };
@@ -132,10 +140,6 @@ static const struct verbs_context_ops common_ops = {
 	.import_pd = mthca_pd_import,
 	.modify_qp = mthca_qp_modify,
 	.modify_srq = mthca_srq_modify,
-	.poll_cq = mthca_cq_poll,
-	.post_recv = mthca_qp_post_recv,
-	.post_send = mthca_qp_post_send,
-	.post_srq_recv = mthca_srq_post_recv,
 	.query_device_ex = query_device,
 	.query_port = query_port,
 	.query_qp = mthca_qp_query,
@@ -201,11 +205,6 @@ static int map_status(struct mthca_context *ctx)
 	return 0;
 }
 
-int mthca_refuse_stopped(struct ibv_context *ibctx)
-{
-	return mthca_refuse(ibctx, EIO, "the card has failed, or been reset or removed");
-}
-
 static int context_setup(struct mthca_context *ctx, attach_fn *attach)
 {
 	struct mthca_alloc_ucontext_resp sizes = {};
@@ -218,7 +217,7 @@ static int context_setup(struct mthca_context *ctx, attach_fn *attach)
 	err = attach(ctx, &sizes);
 	if (!err)
 		err = mthca_qp_table_init(ctx, sizes.qp_tab_size);
-	if (!err && ctx->mode == MTHCA_MEMFREE)
+	if (!err && ctx->memfree)
 		err = mthca_record_pool_init(ctx, sizes.uarc_size);
 	if (err)
 		return err;
@@ -257,7 +256,7 @@ static struct verbs_context *context_open(struct ibv_device *ibdev, int cmd_fd,
 	if (!ctx)
 		return NULL;
 
-	ctx->mode = mode->variant;
+	ctx->memfree = mode->memfree;
 	ctx->status = &never_stopped;
 	err = context_setup(ctx, attach);
 	if (err) {

@@ -11,7 +11,10 @@
 #include <infiniband/driver.h>
 #include <rdma/mthca-abi.h>
 
+#include "backlog.h"
 #include "datapath.h"
+#include "lock.h"
+#include "refusal.h"
 
 /* The largest CQ ring has 2^17 entries. */
 #define MTHCA_CQ_MAX_ORDER 17
@@ -65,7 +68,7 @@ struct mthca_qp_table {
 
 struct mthca_context {
 	struct verbs_context verbs;
-	unsigned int mode;		/* MTHCA_MEMFREE or 0 */
+	bool memfree;			/* or else in Tavor mode */
 	struct ibv_device_attr limits;
 	void *uar;
 	const struct mthca_status_page *status;
@@ -100,85 +103,65 @@ struct mthca_ah {
 	};
 };
 
-/* A struct mthca_link, for keeping. */
-struct mthca_short_link {
-	uint8_t opcode;
-	uint8_t size;
-};
-
-/* What the host remembers about one WQE. */
-struct mthca_slot {
-	uint64_t wr_id;
-	struct mthca_slot *next;
-	struct mthca_wqe_header *wqe;
-	uint32_t addr;			/* of the WQE, as the card names it */
-	union {
-		uint32_t ordinal;	/* posted: the queue's count, with this */
-		struct mthca_short_link link;	/* built by ibv_wr_*(), not yet posted */
-	};
-};
-
-/* How far posting has got. A batch works on a copy, and stores it at the end. */
-struct mthca_cursor {
-	struct mthca_slot *head;	/* the slot to post next */
-	uint32_t posted;
-	struct mthca_wqe_header *last;	/* the latest WQE, which links to it */
-};
-
 /*
- * A work queue is a list of slots: a fixed circle for an SQ or RQ, and the
- * order of completion for an SRQ. Pollers change only "retired" and the links
- * behind the last free slot, so they never take the posters' lock.
+ * A send, receive or shared receive queue: WQEs in numbered slots. The slots of
+ * an SQ or RQ are used in a circle, and those of an SRQ in order of completion.
  */
 struct mthca_wq {
-	struct mthca_lock lock;
+	struct mthca_lock lock;		/* between posters; pollers never take it */
+	uint32_t head;			/* the slot to post next */
+	uint32_t posted;
+	struct mthca_wqe_header *last;	/* the WQE that links to the head */
+
+	/* Only pollers change these two. */
 	atomic_uint retired;
-	struct mthca_cursor at;
+	uint32_t lap;			/* WQEs posted before the lap that is retiring */
+
+	enum mthca_refusal barred;	/* why the QP takes no request, if so */
+	bool memfree;
+	bool shared;
+	uint32_t slots;
 	uint32_t capacity;
 	uint32_t max_sge;
+	uint32_t log_stride;
+	uint32_t base;			/* of slot 0, as the card addresses it */
+	uint32_t number;		/* QPN or SRQN */
+	void *buffer;			/* address 0, to the card */
+	uint64_t *wr_ids;		/* by slot */
 	void *doorbell;
-	uint64_t number;		/* QPN or SRQN, placed as in a doorbell */
 	struct mthca_record record;
 	const struct mthca_status_page *status;
-
-	struct mthca_slot *slots;
-	size_t slot_count;
-	uint32_t base;
-	uint32_t log_stride;
-	unsigned int variant;
 	struct ibv_context *context;
 };
 
-struct mthca_cq;
-
-typedef int mthca_send_fn(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-			  struct ibv_send_wr **bad_wr);
-typedef int mthca_recv_fn(struct mthca_wq *wq, struct ibv_recv_wr *wr,
-			  struct ibv_recv_wr **bad_wr);
-typedef int mthca_poll_fn(struct mthca_cq *cq, int max, struct ibv_wc *wc);
-
 struct mthca_srq {
 	struct verbs_srq verbs;
-	mthca_recv_fn *post;
 	struct mthca_wq wq;
+	uint32_t *successors;		/* the list of free slots, from the head */
+	uint32_t tail;			/* its last, which cannot be posted */
 	struct mthca_lock tail_lock;	/* between the pollers of several CQs */
-	struct mthca_slot *tail;	/* last free slot; it cannot be posted */
-	struct mthca_cq *only_cq;	/* if set, its lock guards the tail */
+	struct mthca_cq *only_cq;	/* if set, its lock guards the tail instead */
 	struct mthca_lock qps_lock;	/* for changing only_cq and qp_count */
 	unsigned int qp_count;
 	struct mthca_buf buf;
 };
 
+/* A send WQE does not describe itself. The WQE before it holds this. */
+struct mthca_link {
+	uint32_t opcode;
+	uint32_t size;			/* units, and MTHCA_LINK_FENCE */
+};
+
 /* The requests built since ibv_wr_start(). */
 struct mthca_draft {
-	struct mthca_slot *slot;	/* the latest */
+	uint32_t count;
+	enum mthca_refusal refusal;	/* the first, which dooms them all */
+	struct mthca_link *links;	/* one for each request */
+
+	/* Of the latest request */
+	uint32_t slot;
+	unsigned int setters;		/* a set of enum setter */
 	void *data;			/* where its data goes */
-	struct mthca_draft_state {	/* small enough for one store */
-		uint32_t count;
-		uint8_t err;
-		uint8_t flags;		/* a set of enum draft_flag */
-		struct mthca_short_link link;	/* of the latest */
-	} state;
 };
 
 /* What an ibv_wr_opcode means on one QP. */
@@ -193,64 +176,40 @@ struct mthca_operation {
 
 struct mthca_qp {
 	struct verbs_qp verbs;
-	mthca_send_fn *post_send;	/* these two follow the state */
-	mthca_recv_fn *post_recv;
 	struct mthca_wq sq;
 	struct mthca_wq rq;
 	struct mthca_operation operations[MTHCA_OPERATIONS];
 	uint32_t max_inline;
-	bool may_send;
 	bool dying;			/* under the QP table's mutex */
-	struct mthca_short_link batch_first;	/* here, to spare a list two registers */
 	struct mthca_qp *next_aside;	/* see qp_new_in_table() */
 	struct mthca_draft draft;
 	struct mthca_buf buf;
 };
 
-/* A lock that also counts its uses, for readers that do not take it. */
-struct mthca_cq_lock {
-	atomic_uint sequence;		/* odd while it is held */
-};
-
-/* Tavor mode: what the card has yet to be told; see backlog.c. */
-struct mthca_backlog {
-	atomic_uint limit;		/* the size that is told, or 0 for no backlog */
-	atomic_uint added;		/* only pollers change this */
-	atomic_uint told;
-	struct mthca_lock lock;		/* for changing all the others */
-	int64_t spare;			/* entries that no queue can fill */
-	bool given_up;
-};
-
-/* The bits of a request for an event that never change. */
-struct mthca_arm_request {
-	uint64_t doorbell;
-	uint32_t record;		/* mem-free */
-};
-
 struct mthca_cq {
 	struct verbs_cq verbs;
-	mthca_poll_fn *poll;
-	struct mthca_cq_lock lock;
-	unsigned int variant;
-	struct mthca_cqe *_Atomic next;		/* also read without the lock */
-	const struct mthca_status_page *status;
+	struct mthca_lock lock;
+	struct mthca_cqe *_Atomic next;	/* to poll; also read without the lock */
 	struct mthca_cqe *ring;
 	struct mthca_cqe *ring_end;
-	struct mthca_qp **qps;			/* the context's table */
 	uint32_t qp_mask;
-	atomic_uint consumed;			/* mem-free: as in the record */
-	struct mthca_record consumer_record;
-	struct mthca_backlog backlog;
+	struct mthca_qp **qps;		/* the context's table */
+	const struct mthca_status_page *status;
 	void *doorbell;
 	uint32_t number;
-	atomic_uint arm_sequence;
-	struct mthca_record arm_record;
-	struct mthca_arm_request arm[2];	/* by "solicited only" */
+	bool memfree;
 
-	int unreported;			/* consumed by the poll in progress, if any */
-	const struct mthca_cqe *current;	/* of ibv_start_poll(); in the ring, or: */
-	struct mthca_cqe copy;
+	/* Mem-free */
+	atomic_uint consumed;		/* as in the record */
+	atomic_uint arm_sequence;
+	struct mthca_record consumer_record;
+	struct mthca_record arm_record;
+
+	struct mthca_backlog backlog;	/* Tavor mode */
+
+	/* Between ibv_start_poll() and ibv_end_poll() */
+	struct ibv_wc current;
+	uint32_t taken;			/* entries that are yet to be handed back */
 
 	struct mthca_pd *domain;	/* the parent domain, if any */
 	unsigned int order;
@@ -285,6 +244,17 @@ static inline struct mthca_qp *mthca_qp_of(struct ibv_qp *ibqp)
 static inline struct mthca_srq *mthca_srq_of(struct ibv_srq *ibsrq)
 {
 	return container_of(ibsrq, struct mthca_srq, verbs.srq);
+}
+
+static inline struct mthca_wq *mthca_qp_recv_queue(struct mthca_qp *qp)
+{
+	return qp->verbs.qp.srq ? &mthca_srq_of(qp->verbs.qp.srq)->wq : &qp->rq;
+}
+
+/* The queues of a thread domain are used by one thread at a time. */
+static inline bool mthca_pd_needs_locks(const struct mthca_pd *pd)
+{
+	return !pd->parent.td;
 }
 
 /* How a verb that returns a pointer fails. */
@@ -324,7 +294,6 @@ static inline unsigned int mthca_order(uint32_t count)
 
 /* device.c */
 extern const struct verbs_device_ops mthca_device_ops;
-int mthca_refuse_stopped(struct ibv_context *ibctx) __attribute__((cold));
 
 /* buf.c */
 size_t mthca_page_size(void);
@@ -359,7 +328,6 @@ struct ibv_pd *mthca_pd_import(struct ibv_context *ibctx, uint32_t handle);
 void mthca_pd_unimport(struct ibv_pd *ibpd);
 void mthca_pd_put(struct mthca_pd *pd);
 int mthca_pd_dealloc(struct ibv_pd *ibpd);
-unsigned int mthca_pd_variant(struct mthca_pd *pd);
 struct ibv_td *mthca_td_alloc(struct ibv_context *ibctx,
 			      struct ibv_td_init_attr *attr);
 int mthca_td_dealloc(struct ibv_td *ibtd);
@@ -392,21 +360,14 @@ int mthca_cq_destroy(struct ibv_cq *ibcq);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 
 /* notify.c */
-void mthca_cq_init_arming(struct mthca_cq *cq);
 int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only);
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
 void mthca_cq_count_event(struct ibv_cq *ibcq);
 
-/* backlog.c */
-void mthca_backlog_tell(struct mthca_cq *cq);
-int mthca_backlog_tell_and_unlock(struct mthca_cq *cq, int result);
-void mthca_backlog_add_spare(struct mthca_cq *cq, int64_t entries);
-void mthca_backlog_give_up(struct mthca_cq *cq);
-
 /* poll.c */
-int mthca_cq_poll(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
-mthca_poll_fn *mthca_poll_routine(unsigned int variant);
-int mthca_cq_take(struct mthca_cq *cq, struct ibv_wc *wc);
+int mthca_poll_cq_tavor(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
+int mthca_poll_cq_memfree(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
+int mthca_cq_step(struct mthca_cq *cq, struct ibv_wc *wc);
 
 /* poll_ex.c */
 void mthca_cq_init_ex(struct mthca_cq *cq);
@@ -434,26 +395,28 @@ void mthca_srq_remove_qp(struct mthca_srq *srq);
 /* operation.c */
 uint32_t mthca_opcodes_of(enum ibv_qp_type type);
 void mthca_qp_init_operations(struct mthca_qp *qp);
-int mthca_check_operation(const struct mthca_qp *qp, unsigned int opcode,
-			  unsigned int send_flags, const char **why);
 
 /* send.c */
-mthca_send_fn mthca_qp_post_send, mthca_refuse_send;
-mthca_send_fn *mthca_send_routine(unsigned int variant);
+int mthca_post_send_tavor(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			  struct ibv_send_wr **bad_wr);
+int mthca_post_send_memfree(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+			    struct ibv_send_wr **bad_wr);
 
 /* bind.c */
 int mthca_mw_bind(struct ibv_qp *ibqp, struct ibv_mw *mw,
 		  struct ibv_mw_bind *bind);
 
 /* send_ex.c */
-void mthca_qp_init_ex(struct mthca_qp *qp);
+int mthca_qp_init_ex(struct mthca_qp *qp);
 
 /* recv.c */
-mthca_recv_fn mthca_refuse_recv;
-mthca_recv_fn *mthca_recv_routine(unsigned int variant);
-int mthca_qp_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
-		       struct ibv_recv_wr **bad_wr);
-int mthca_srq_post_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
-			struct ibv_recv_wr **bad_wr);
+int mthca_post_recv_tavor(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
+			  struct ibv_recv_wr **bad_wr);
+int mthca_post_recv_memfree(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
+			    struct ibv_recv_wr **bad_wr);
+int mthca_post_srq_recv_tavor(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr);
+int mthca_post_srq_recv_memfree(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
+				struct ibv_recv_wr **bad_wr);
 
 #endif

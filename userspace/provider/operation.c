@@ -46,11 +46,11 @@ static const struct {
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { MTHCA_WQE_FETCH_ADD, MTHCA_PART_ATOMIC, false },
 };
 
-static unsigned int data_offset(unsigned int parts, bool datagram)
+static unsigned int data_offset(unsigned int parts)
 {
 	unsigned int offset = sizeof(struct mthca_wqe_header);
 
-	if (datagram)
+	if (parts & MTHCA_PART_ADDRESS)
 		offset += sizeof(struct mthca_wqe_ud);
 	if (parts & (MTHCA_PART_REMOTE | MTHCA_PART_ATOMIC))
 		offset += sizeof(struct mthca_wqe_remote);
@@ -63,57 +63,20 @@ void mthca_qp_init_operations(struct mthca_qp *qp)
 {
 	const struct ibv_device_attr *limits = &mthca_context_of(qp->sq.context)->limits;
 	uint32_t opcodes = mthca_opcodes_of(qp->verbs.qp.qp_type);
-	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
+	bool datagram = qp->verbs.qp.qp_type == IBV_QPT_UD;
 	bool checksums = datagram && (limits->device_cap_flags & IBV_DEVICE_UD_IP_CSUM);
 
 	/* Flags that verbs do not define are ignored, as with stock. */
 	for (unsigned int i = 0; i < MTHCA_OPERATIONS; i++) {
+		unsigned int parts = kinds[i].parts | (datagram ? MTHCA_PART_ADDRESS : 0);
 		unsigned int lacking = (checksums ? 0 : IBV_SEND_IP_CSUM) |
 				       (kinds[i].may_be_inline ? 0 : IBV_SEND_INLINE);
 
 		qp->operations[i] = (struct mthca_operation){
 			.bad_flags = opcodes & BIT(i) ? lacking : ~0U,
 			.hw_opcode = kinds[i].hw_opcode,
-			.parts = kinds[i].parts,
-			.data_offset = data_offset(kinds[i].parts, datagram),
+			.parts = parts,
+			.data_offset = data_offset(parts),
 		};
 	}
-}
-
-/* IBV_WR_FLUSH, which rdma-core 44 does not name */
-#define WR_FLUSH 14
-
-static int opcode_error(unsigned int opcode)
-{
-	switch (opcode) {
-	case IBV_WR_LOCAL_INV:
-	case IBV_WR_BIND_MW:
-	case IBV_WR_SEND_WITH_INV:
-	case IBV_WR_TSO:
-	case WR_FLUSH:
-	case IBV_WR_ATOMIC_WRITE:
-		return EOPNOTSUPP;
-	default:
-		return EINVAL;
-	}
-}
-
-/* 0, or the error for a request that mthca_qp_takes() refuses, and its reason. */
-int mthca_check_operation(const struct mthca_qp *qp, unsigned int opcode,
-			  unsigned int send_flags, const char **why)
-{
-	unsigned int refused;
-
-	if (!mthca_qp_takes(qp, opcode, 0)) {
-		*why = "this type of QP has no such opcode";
-		return opcode_error(opcode);
-	}
-
-	refused = send_flags & qp->operations[opcode].bad_flags;
-	if (!refused)
-		return 0;
-	*why = refused == IBV_SEND_INLINE ? "only sends and writes can be inline" :
-					    "this QP cannot insert checksums";
-	return refused == IBV_SEND_IP_CSUM && (qp->sq.variant & MTHCA_DATAGRAM) ?
-		EOPNOTSUPP : EINVAL;
 }

@@ -180,10 +180,3 @@ int mthca_pd_dealloc(struct ibv_pd *ibpd)
 	free(pd);
 	return 0;
 }
-
-/* The variant of a queue made in this domain. */
-unsigned int mthca_pd_variant(struct mthca_pd *pd)
-{
-	return mthca_context_of(pd->ibv.context)->mode |
-	       (pd->parent.td ? 0 : MTHCA_LOCKED);
-}

@@ -3,7 +3,6 @@
 #include <config.h>
 
 #include "abi.h"
-#include "cq.h"
 #include "wq.h"
 
 /* The bytes of a send WQE that come before its data. */
@@ -69,10 +68,9 @@ static int check_request(struct mthca_context *ctx,
 
 static void qp_free(struct mthca_qp *qp, struct mthca_pd *pd)
 {
-	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
-
-	mthca_wq_free(&qp->sq, ctx);
-	mthca_wq_free(&qp->rq, ctx);
+	free(qp->draft.links);
+	mthca_wq_free(&qp->sq);
+	mthca_wq_free(&qp->rq);
 	mthca_buf_free(&qp->buf);
 	mthca_pd_put(pd);
 	free(qp);
@@ -81,24 +79,20 @@ static void qp_free(struct mthca_qp *qp, struct mthca_pd *pd)
 static int build_queues(struct mthca_qp *qp, struct mthca_pd *pd,
 			const struct ibv_qp_init_attr *attr)
 {
-	struct mthca_context *ctx = mthca_context_of(pd->ibv.context);
 	const struct ibv_qp_cap *cap = &attr->cap;
 	int err;
 
-	qp->rq.variant = mthca_pd_variant(pd);
-	qp->sq.variant = qp->rq.variant |
-			 (attr->qp_type == IBV_QPT_UD ? MTHCA_DATAGRAM : 0);
-	mthca_wq_shape(&qp->rq, cap->max_recv_wr, recv_size(cap), 0);
-	mthca_wq_shape(&qp->sq, cap->max_send_wr, send_size(attr->qp_type, cap),
+	mthca_wq_shape(&qp->rq, pd, cap->max_recv_wr, recv_size(cap), 0);
+	mthca_wq_shape(&qp->sq, pd, cap->max_send_wr, send_size(attr->qp_type, cap),
 		       mthca_wq_end(&qp->rq));
 
 	err = mthca_buf_alloc(&qp->buf, pd, MTHCA_BUF_QP, mthca_wq_end(&qp->sq));
 	if (!err)
 		err = mthca_buf_register(&qp->buf, pd);
 	if (!err)
-		err = mthca_wq_init(&qp->sq, ctx, &qp->buf, MTHCA_RECORD_SQ);
+		err = mthca_wq_init(&qp->sq, &qp->buf, MTHCA_RECORD_SQ);
 	if (!err)
-		err = mthca_wq_init(&qp->rq, ctx, &qp->buf, MTHCA_RECORD_RQ);
+		err = mthca_wq_init(&qp->rq, &qp->buf, MTHCA_RECORD_RQ);
 	return err;
 }
 
@@ -202,44 +196,43 @@ static struct mthca_qp *qp_new_in_table(struct mthca_pd *pd,
 }
 
 /*
- * The card knows no QP in RESET, and would drop its doorbells. Checking that here
- * costs a post nothing. A mem-free receive has no doorbell, and works as it does with
- * stock, but rdma-core's tests require an extended QP to refuse it.
+ * The card knows no QP in RESET, and would drop its doorbells. A mem-free receive has
+ * no doorbell, and works as it does with stock, but rdma-core's tests require an
+ * extended QP to refuse it.
  */
 static void follow_state(struct mthca_qp *qp, enum ibv_qp_state state)
 {
-	bool early_recv = (qp->rq.variant & MTHCA_MEMFREE) &&
-			  !(qp->verbs.comp_mask & VERBS_QP_EX);
-	bool may_recv = (state != IBV_QPS_RESET || early_recv) && !qp->verbs.qp.srq;
+	bool early_recv = qp->rq.memfree && !(qp->verbs.comp_mask & VERBS_QP_EX);
+	bool reset = state == IBV_QPS_RESET;
 
-	qp->may_send = state != IBV_QPS_RESET;
-	qp->post_send = qp->may_send ? mthca_send_routine(qp->sq.variant) :
-				       mthca_refuse_send;
-	qp->post_recv = may_recv ? mthca_recv_routine(qp->rq.variant) :
-				   mthca_refuse_recv;
+	qp->sq.barred = reset ? MTHCA_SEND_IN_RESET : MTHCA_ACCEPTED;
+	if (qp->verbs.qp.srq)
+		qp->rq.barred = MTHCA_RECV_BESIDE_SRQ;
+	else
+		qp->rq.barred = reset && !early_recv ? MTHCA_RECV_IN_RESET : MTHCA_ACCEPTED;
 }
 
-/* Each WQE may come to need a CQE. @sign is -1 to set those aside, 1 to free them. */
-static void count_cqes(struct mthca_qp *qp, int64_t sign)
+/* Each WQE may come to need a CQE. @sign is 1 for a new QP, and -1 for one that goes. */
+static void reserve_cqes(struct mthca_qp *qp, int64_t sign)
 {
 	struct ibv_qp *ibqp = &qp->verbs.qp;
-	const struct mthca_wq *rq = ibqp->srq ? &mthca_srq_of(ibqp->srq)->wq : &qp->rq;
 
-	mthca_backlog_add_spare(mthca_cq_of(ibqp->send_cq), sign * qp->sq.capacity);
-	mthca_backlog_add_spare(mthca_cq_of(ibqp->recv_cq), sign * rq->capacity);
+	mthca_backlog_reserve(&mthca_cq_of(ibqp->send_cq)->backlog, sign * qp->sq.capacity);
+	mthca_backlog_reserve(&mthca_cq_of(ibqp->recv_cq)->backlog,
+			      sign * mthca_qp_recv_queue(qp)->capacity);
 }
 
 static void start(struct mthca_qp *qp, const struct ibv_qp_cap *cap)
 {
 	struct ibv_qp *ibqp = &qp->verbs.qp;
 
-	mthca_qp_init_operations(qp);
 	qp->max_inline = cap->max_inline_data;
+	mthca_qp_init_operations(qp);
 
 	mthca_wq_start(&qp->sq, ibqp->qp_num, cap->max_send_sge);
 	mthca_wq_start(&qp->rq, ibqp->qp_num, cap->max_recv_sge);
 	follow_state(qp, IBV_QPS_RESET);
-	count_cqes(qp, -1);
+	reserve_cqes(qp, 1);
 	if (ibqp->srq)
 		mthca_srq_add_qp(mthca_srq_of(ibqp->srq), mthca_cq_of(ibqp->recv_cq));
 }
@@ -309,7 +302,11 @@ struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
 	if (!ibqp || !(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
 		return ibqp;
 
-	mthca_qp_init_ex(mthca_qp_of(ibqp));
+	err = mthca_qp_init_ex(mthca_qp_of(ibqp));
+	if (err) {
+		mthca_qp_destroy(ibqp);
+		return mthca_fail(err);
+	}
 	follow_state(mthca_qp_of(ibqp), IBV_QPS_RESET);
 	/* struct ibv_qp_ex has grown between releases that share a private ABI. */
 	if (!ibv_qp_to_qp_ex(ibqp)) {
@@ -352,13 +349,8 @@ int mthca_qp_modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	if (!(mask & IBV_QP_STATE))
 		return 0;
 
-	/*
-	 * The QP may need the backlog's room. Not in ibv_create_qp(): by now a poll that
-	 * raced with that has either seen the lower limit or made its entries visible.
-	 */
-	mthca_backlog_tell(mthca_cq_of(ibqp->send_cq));
-	mthca_backlog_tell(mthca_cq_of(ibqp->recv_cq));
-
+	mthca_backlog_catch_up(&mthca_cq_of(ibqp->send_cq)->backlog);
+	mthca_backlog_catch_up(&mthca_cq_of(ibqp->recv_cq)->backlog);
 	follow_state(qp, attr->qp_state);
 	if (attr->qp_state == IBV_QPS_RESET) {
 		sweep_cqs(qp);
@@ -382,7 +374,7 @@ int mthca_qp_destroy(struct ibv_qp *ibqp)
 	}
 
 	sweep_cqs(qp);
-	count_cqes(qp, 1);
+	reserve_cqes(qp, -1);
 	if (ibqp->srq)
 		mthca_srq_remove_qp(mthca_srq_of(ibqp->srq));
 	mthca_qp_table_remove(table, qp);

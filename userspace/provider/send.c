@@ -1,315 +1,178 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * ibv_post_send(). A request is checked and written into a free slot, and only
- * then linked and announced, so one that is refused never reaches the card.
+ * ibv_post_send(). Read upward from post_send(): it locks the queue and posts batches,
+ * post_batch() adds requests and rings, and add_send() checks and writes one request.
  */
 #include <config.h>
 
 #include "send.h"
 
-static inline bool has_address(const struct ibv_send_wr *wr, unsigned int variant)
+/* Like mthca_put_sges(), but copies the data itself. */
+static inline ALWAYS_INLINE enum mthca_refusal
+put_inline(const struct mthca_qp *qp, void **end, const struct ibv_sge *sge, size_t count)
 {
-	return !(variant & MTHCA_DATAGRAM) || likely(wr->wr.ud.ah);
-}
-
-static inline bool suits_atomic(const struct ibv_send_wr *wr)
-{
-	return wr->num_sge == 1 && wr->sg_list->length == MTHCA_ATOMIC_BYTES;
-}
-
-static inline const void *buffer_of(const struct ibv_sge *sge)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): as verbs define it */
-	return (const void *)(uintptr_t)sge->addr;
-}
-
-/* Like mthca_put_sges(), but leaves room for the data itself. */
-static inline ALWAYS_INLINE void *reserve_inline(const struct mthca_qp *qp, void *seg,
-						 const struct ibv_sge *sge, size_t count)
-{
+	void *to = mthca_inline_payload(*end);
 	uint64_t total = 0;
 
-	if (likely(count == 1))
-		total = sge->length;
-	else if (likely(count <= qp->sq.max_sge))
-		while (count--)
-			total += sge++->length;
-	else
-		return NULL;
-	return likely(total <= qp->max_inline) ? mthca_end_inline(seg, total) : NULL;
-}
+	if (count > qp->sq.max_sge)
+		return MTHCA_TOO_MANY_ENTRIES;
+	for (size_t i = 0; i < count; i++)
+		total += sge[i].length;
+	if (total > qp->max_inline)
+		return MTHCA_INLINE_TOO_LONG;
 
-/* Out of line, as its loop would take registers from every request of a list. */
-static MTHCA_OUT_OF_LINE void gather_inline(void *to, const struct ibv_sge *sge, size_t count)
-{
-	for (const struct ibv_sge *end = sge + count; sge != end; sge++) {
+	for (; count; count--, sge++) {
 		size_t length = sge->length;
 
-		mthca_copy_inline(to, buffer_of(sge), length);
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): as verbs define it */
+		mthca_copy_inline(to, (const void *)(uintptr_t)sge->addr, length);
 		to += length;
 	}
+	*end = mthca_end_inline(*end, total);
+	return MTHCA_ACCEPTED;
 }
 
-static inline ALWAYS_INLINE void fill_inline(void *seg, const struct ibv_send_wr *wr)
-{
-	void *to = mthca_inline_payload(seg);
-
-	if (mthca_rarely(wr->num_sge != 1))
-		gather_inline(to, wr->sg_list, wr->num_sge);
-	else
-		mthca_copy_inline(to, buffer_of(wr->sg_list), wr->sg_list->length);
-}
-
-static inline ALWAYS_INLINE void *put_atomic(void *seg, const struct ibv_send_wr *wr)
-{
-	seg = mthca_put_remote(seg, wr->wr.atomic.remote_addr, wr->wr.atomic.rkey);
-	if (wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
-		return mthca_put_atomic(seg, wr->wr.atomic.compare_add, 0);
-	return mthca_put_atomic(seg, wr->wr.atomic.swap, wr->wr.atomic.compare_add);
-}
-
-/* Writes all that comes before the data, and returns its end. */
-static inline ALWAYS_INLINE void *put_control(struct mthca_wqe_header *wqe,
-					      const struct ibv_send_wr *wr,
-					      unsigned int flags, unsigned int parts,
-					      bool datagram)
+/* Writes all that comes before the data. */
+static inline ALWAYS_INLINE void put_control(struct mthca_wqe_header *wqe,
+					     const struct ibv_send_wr *wr, unsigned int flags,
+					     unsigned int parts)
 {
 	void *seg = mthca_put_header(wqe, flags);
 
-	if (unlikely(parts & MTHCA_PART_IMM))
+	if (!parts)
+		return;
+	if (parts & MTHCA_PART_IMM)
 		wqe->imm = wr->imm_data;
-	if (datagram) {
+	if (parts & MTHCA_PART_REMOTE) {
+		mthca_put_remote(seg, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+	} else if (parts & MTHCA_PART_ADDRESS) {
 		mthca_ask_for_checksums(wqe, flags);
-		return mthca_put_ud(seg, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
-				    wr->wr.ud.remote_qkey);
+		mthca_put_ud(seg, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	} else if (parts & MTHCA_PART_ATOMIC) {
+		seg = mthca_put_remote(seg, wr->wr.atomic.remote_addr, wr->wr.atomic.rkey);
+		if (wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+			mthca_put_atomic(seg, wr->wr.atomic.compare_add, 0);
+		else
+			mthca_put_atomic(seg, wr->wr.atomic.swap, wr->wr.atomic.compare_add);
 	}
-	if (parts & MTHCA_PART_REMOTE)
-		return mthca_put_remote(seg, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
-	return unlikely(parts & MTHCA_PART_ATOMIC) ? put_atomic(seg, wr) : seg;
 }
 
-/*
- * Checks any request, and writes it into a free slot. The entries come first, as
- * they are checked while they are written. Inline data comes last, so that little
- * must be kept across a call to memcpy().
- */
-static inline ALWAYS_INLINE bool write_any(const struct mthca_qp *qp,
-					   const struct ibv_send_wr *wr,
-					   struct mthca_wqe_header *wqe,
-					   struct mthca_link *link, bool datagram)
+/* All but the entries, which are checked as they are written. */
+static inline ALWAYS_INLINE enum mthca_refusal
+check_send(const struct mthca_qp *qp, const struct ibv_send_wr *wr, uint32_t count,
+	   unsigned int flags)
 {
-	size_t count = (unsigned int)wr->num_sge;
-	const struct mthca_operation *operation;
-	void *data, *end;
+	enum mthca_refusal refusal = mthca_check_operation(qp, wr->opcode, flags);
+	unsigned int parts;
 
 	/* Any request may call itself inline if it has no data. */
-	if (!mthca_qp_takes(qp, wr->opcode, wr->send_flags) &&
-	    (count || !mthca_qp_takes(qp, wr->opcode, wr->send_flags & ~IBV_SEND_INLINE)))
-		return false;
-	operation = &qp->operations[wr->opcode];
-	if (unlikely(datagram ? !wr->wr.ud.ah :
-				(operation->parts & MTHCA_PART_ATOMIC) && !suits_atomic(wr)))
-		return false;
+	if (refusal && !count)
+		refusal = mthca_check_operation(qp, wr->opcode, flags & ~IBV_SEND_INLINE);
+	if (refusal)
+		return refusal;
 
-	data = (void *)wqe + operation->data_offset;
-	if (unlikely(wr->send_flags & IBV_SEND_INLINE))
-		end = reserve_inline(qp, data, wr->sg_list, count);
-	else
-		end = mthca_put_sges(&qp->sq, data, wr->sg_list, count);
-	if (unlikely(!end))
-		return false;
-
-	data = put_control(wqe, wr, wr->send_flags, operation->parts, datagram);
-	link->opcode = operation->hw_opcode;
-	link->size = mthca_units(wqe, end) | mthca_fence_bit(wr->send_flags);
-	if (unlikely(wr->send_flags & IBV_SEND_INLINE))
-		fill_inline(data, wr);
-	return true;
+	parts = qp->operations[wr->opcode].parts;
+	if (!(parts & (MTHCA_PART_ADDRESS | MTHCA_PART_ATOMIC)))
+		return MTHCA_ACCEPTED;
+	if (parts & MTHCA_PART_ADDRESS)
+		return wr->wr.ud.ah ? MTHCA_ACCEPTED : MTHCA_NO_ADDRESS;
+	return mthca_suits_atomic(wr->sg_list, count) ? MTHCA_ACCEPTED : MTHCA_BAD_ATOMIC;
 }
 
-/* Posting keeps no reasons, as that would cost the good requests time. */
-static int find_fault(const struct mthca_qp *qp, const struct ibv_send_wr *wr,
-		      const char **why)
+/* Checks a request, writes it into a free slot, and adds that to the batch. */
+static inline ALWAYS_INLINE enum mthca_refusal
+add_send(struct mthca_qp *qp, struct mthca_batch *batch, const struct ibv_send_wr *wr,
+	 unsigned int variant)
 {
-	int err = mthca_check_operation(qp, wr->opcode, wr->send_flags, why);
-
-	if (err)
-		return err;
-	if (!has_address(wr, qp->sq.variant))
-		*why = "it has no address handle";
-	else if ((qp->operations[wr->opcode].parts & MTHCA_PART_ATOMIC) && !suits_atomic(wr))
-		*why = "an atomic needs one entry of 8 bytes";
-	else if ((unsigned int)wr->num_sge > qp->sq.max_sge)
-		*why = "it has more entries than max_send_sge";
-	else if (wr->send_flags & IBV_SEND_INLINE)
-		*why = "it has more data than max_inline_data";
-	else
-		*why = "an entry is longer than 2 GiB";
-	return EINVAL;
-}
-
-static MTHCA_OUT_OF_LINE __attribute__((cold)) int
-refuse(struct mthca_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr, int err)
-{
-	const char *why = "the send queue is full";
-
-	if (!qp->may_send)
-		why = "the QP is in RESET";
-	else if (err != ENOMEM)
-		err = find_fault(qp, wr, &why);
-	verbs_debug(verbs_get_ctx(qp->sq.context), "QP %#x refuses a send: %s\n",
-		    qp->verbs.qp.qp_num, why);
-	*bad_wr = wr;
-	return err;
-}
-
-/* Posts what one doorbell can carry, and returns the first request that is left. */
-static inline ALWAYS_INLINE struct ibv_send_wr *
-post_batch(struct mthca_qp *qp, struct ibv_send_wr *wr, uint32_t room, bool datagram)
-{
-	struct mthca_wq *sq = &qp->sq;
-	struct mthca_cursor at = sq->at;
-	uint32_t stop = at.posted + room;
-	unsigned int variant = sq->variant;
-	struct mthca_link link;
-
-	do {
-		bool is_first;
-
-		if (unlikely(!write_any(qp, wr, at.head->wqe, &link, datagram)))
-			break;
-		at.head->wr_id = wr->wr_id;
-		is_first = at.posted == sq->at.posted;
-		if (unlikely(is_first))
-			qp->batch_first = (struct mthca_short_link){ link.opcode, link.size };
-		mthca_sq_append(&at, link, is_first, variant);
-		wr = wr->next;
-	} while (wr && likely(at.posted != stop));
-
-	if (likely(at.posted != sq->at.posted)) {
-		struct mthca_cursor from = sq->at;
-
-		mthca_sq_announce(sq, &from, &at, mthca_widen(qp->batch_first), variant);
-	}
-	return wr;
-}
-
-/* The general route, for any list of any requests. */
-static MTHCA_OUT_OF_LINE int send_list(struct mthca_qp *qp, struct ibv_send_wr *wr,
-				       struct ibv_send_wr **bad_wr)
-{
-	struct mthca_wq *sq = &qp->sq;
-	struct ibv_send_wr *before = NULL;
-	uint32_t room = 0;
-
-	mthca_lock(&sq->lock, sq->variant);
-	while (wr && wr != before) {
-		before = wr;
-		room = mthca_batch_limit(mthca_wq_room(sq), sq->variant);
-		if (likely(room))
-			wr = post_batch(qp, wr, room, sq->variant & MTHCA_DATAGRAM);
-	}
-	mthca_unlock(&sq->lock);
-
-	return unlikely(wr) ? refuse(qp, wr, bad_wr, room ? EINVAL : ENOMEM) : 0;
-}
-
-/* The same for a list of one, which needs no batches. */
-static MTHCA_OUT_OF_LINE int send_lone(struct mthca_qp *qp, struct ibv_send_wr *wr,
-				       struct ibv_send_wr **bad_wr)
-{
-	struct mthca_wq *sq = &qp->sq;
-	struct mthca_link link;
-
-	mthca_lock(&sq->lock, sq->variant);
-	if (!mthca_wq_reserve(sq))
-		return refuse(qp, wr, bad_wr, ENOMEM);
-	if (unlikely(!write_any(qp, wr, sq->at.head->wqe, &link, sq->variant & MTHCA_DATAGRAM))) {
-		mthca_unlock(&sq->lock);
-		return refuse(qp, wr, bad_wr, EINVAL);
-	}
-
-	sq->at.head->wr_id = wr->wr_id;
-	mthca_sq_post_head(sq, link, sq->variant);
-	mthca_unlock(&sq->lock);
-	return 0;
-}
-
-/* Leaves it to the general route to wait for the lock, or to refuse. */
-static inline ALWAYS_INLINE int
-post_common(struct mthca_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
-	    enum mthca_wqe_opcode opcode, unsigned int parts, unsigned int variant)
-{
+	unsigned int flags = wr->send_flags & (variant & MTHCA_SINGLE ? MTHCA_PLAIN_FLAGS : ~0U);
+	uint32_t count = variant & MTHCA_SINGLE ? 1 : wr->num_sge;
+	enum mthca_refusal refusal = check_send(qp, wr, count, flags);
+	const struct mthca_operation *operation;
 	struct mthca_wq *sq = &qp->sq;
 	struct mthca_wqe_header *wqe;
-	struct mthca_wqe_data *data;
+	void *end;
 
-	if (unlikely(!mthca_try_lock(&sq->lock, sq->variant)) || !mthca_wq_reserve(sq))
-		return send_lone(qp, wr, bad_wr);
+	if (refusal)
+		return refusal;
 
-	wqe = sq->at.head->wqe;
-	sq->at.head->wr_id = wr->wr_id;
-	data = put_control(wqe, wr, wr->send_flags & MTHCA_PLAIN_FLAGS, parts,
-			   variant & MTHCA_DATAGRAM);
-	mthca_put_pointer(data, wr->sg_list);
-	mthca_sq_post_head(sq, (struct mthca_link){ opcode, mthca_units(wqe, data + 1) },
-			   variant);
-	mthca_unlock(&sq->lock);
-	return 0;
+	operation = &qp->operations[wr->opcode];
+	wqe = mthca_wq_wqe(sq, batch->slot);
+	end = (void *)wqe + operation->data_offset;
+	if (likely(!(flags & IBV_SEND_INLINE)))
+		refusal = mthca_put_sges(sq, &end, wr->sg_list, count);
+	else if (count == 1)	/* the constant spares it both loops */
+		refusal = put_inline(qp, &end, wr->sg_list, 1);
+	else
+		refusal = put_inline(qp, &end, wr->sg_list, count);
+	if (refusal)
+		return refusal;
+
+	put_control(wqe, wr, flags, operation->parts);
+	sq->wr_ids[batch->slot] = wr->wr_id;
+	mthca_sq_append(sq, batch, wqe, mthca_link_to(wqe, end, operation->hw_opcode, flags),
+			variant & MTHCA_MEMFREE);
+	return MTHCA_ACCEPTED;
 }
 
-/* The common request is a lone send or RDMA write of one buffer, with no unusual flag. */
-static inline ALWAYS_INLINE int choose_route(struct mthca_qp *qp, struct ibv_send_wr *wr,
-					     struct ibv_send_wr **bad_wr,
-					     unsigned int variant)
+/* Posts as much of a list as one doorbell can announce, and moves *@wr past that. */
+static inline ALWAYS_INLINE enum mthca_refusal
+post_batch(struct mthca_qp *qp, struct ibv_send_wr **wr, unsigned int variant)
 {
-	if (unlikely(!wr || wr->next))
-		return send_list(qp, wr, bad_wr);
-	if (unlikely(wr->num_sge != 1) || unlikely(wr->send_flags & ~MTHCA_PLAIN_FLAGS) ||
-	    unlikely(!mthca_sge_is_plain(wr->sg_list)) || !has_address(wr, variant))
-		return send_lone(qp, wr, bad_wr);
+	struct mthca_batch batch = mthca_sq_start_batch(&qp->sq, variant & MTHCA_MEMFREE);
+	enum mthca_refusal refusal;
 
-	if (likely(wr->opcode == IBV_WR_SEND))
-		return post_common(qp, wr, bad_wr, MTHCA_WQE_SEND, 0, variant);
-	if (!(variant & MTHCA_DATAGRAM) && likely(wr->opcode == IBV_WR_RDMA_WRITE))
-		return post_common(qp, wr, bad_wr, MTHCA_WQE_WRITE, MTHCA_PART_REMOTE, variant);
-	return send_lone(qp, wr, bad_wr);
+	if (unlikely(!batch.most))
+		return MTHCA_SEND_QUEUE_FULL;
+
+	do {
+		refusal = add_send(qp, &batch, *wr, variant);
+		if (refusal)
+			break;
+		*wr = variant & MTHCA_SINGLE ? NULL : (*wr)->next;
+	} while (*wr && batch.count < batch.most);
+
+	if (batch.count)
+		mthca_sq_ring(&qp->sq, &batch, variant & MTHCA_MEMFREE);
+	return refusal;
 }
 
-#define DEFINE_SEND(name, mode, variant)                                       \
-	static int name##mode(struct ibv_qp *ibqp, struct ibv_send_wr *wr,     \
-			      struct ibv_send_wr **bad_wr)                     \
-	{                                                                      \
-		return choose_route(mthca_qp_of(ibqp), wr, bad_wr, variant);   \
+static inline ALWAYS_INLINE int post_send(struct mthca_qp *qp, struct ibv_send_wr *wr,
+					  struct ibv_send_wr **bad_wr, unsigned int variant)
+{
+	struct mthca_wq *sq = &qp->sq;
+	enum mthca_refusal refusal = mthca_wq_check_open(sq);
+
+	if (likely(!refusal)) {
+		mthca_lock(&sq->lock);
+		while (wr && !refusal)
+			refusal = post_batch(qp, &wr, variant);
+		mthca_unlock(&sq->lock);
+	}
+	if (!refusal)
+		return 0;
+
+	*bad_wr = wr;
+	return mthca_wq_refuse(sq, refusal);
+}
+
+static inline bool is_single(const struct ibv_send_wr *wr)
+{
+	return wr && !wr->next && wr->num_sge == 1 && !(wr->send_flags & ~MTHCA_PLAIN_FLAGS);
+}
+
+/* Defines a mode's ibv_post_send(), from two variants of post_send(). */
+#define DEFINE_POST(name, mode)									\
+	static MTHCA_NOINLINE int name##_list(struct mthca_qp *qp, struct ibv_send_wr *wr,	\
+					      struct ibv_send_wr **bad_wr)			\
+	{											\
+		return post_send(qp, wr, bad_wr, mode);						\
+	}											\
+	int name(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)	\
+	{											\
+		if (likely(is_single(wr)))							\
+			return post_send(mthca_qp_of(ibqp), wr, bad_wr, (mode) | MTHCA_SINGLE);	\
+		return name##_list(mthca_qp_of(ibqp), wr, bad_wr);				\
 	}
 
-MTHCA_MODES(DEFINE_SEND, send_connected, 0)
-MTHCA_MODES(DEFINE_SEND, send_datagram, MTHCA_DATAGRAM)
-
-mthca_send_fn *mthca_send_routine(unsigned int variant)
-{
-	static mthca_send_fn *const routines[] = {
-		MTHCA_MODES(MTHCA_BY_VARIANT, send_connected, 0)
-		MTHCA_MODES(MTHCA_BY_VARIANT, send_datagram, MTHCA_DATAGRAM)
-	};
-
-	return routines[variant & ~MTHCA_LOCKED];
-}
-
-int mthca_refuse_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-		      struct ibv_send_wr **bad_wr)
-{
-	return refuse(mthca_qp_of(ibqp), wr, bad_wr, EINVAL);
-}
-
-int mthca_qp_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
-		       struct ibv_send_wr **bad_wr)
-{
-	struct mthca_qp *qp = mthca_qp_of(ibqp);
-
-	if (unlikely(qp->sq.status->stopped)) {
-		*bad_wr = wr;
-		return mthca_refuse_stopped(ibqp->context);
-	}
-	return qp->post_send(ibqp, wr, bad_wr);
-}
+DEFINE_POST(mthca_post_send_tavor, MTHCA_TAVOR)
+DEFINE_POST(mthca_post_send_memfree, MTHCA_MEMFREE)

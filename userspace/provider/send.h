@@ -1,60 +1,84 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The steps of posting a send (wqe.md sections 2 to 5), for both interfaces. */
+/*
+ * The steps of a send (wqe.md sections 2 to 5), which ibv_post_send(), ibv_wr_*() and
+ * ibv_bind_mw() share: check it, write it into a free slot, append that, and ring.
+ * The card cannot reach a slot before it is appended, so a refusal has nothing to undo.
+ */
 #ifndef MTHCA_SEND_H
 #define MTHCA_SEND_H
 
 #include "wq.h"
 
 #define MTHCA_PLAIN_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
-/* A header's flags, and the immediate after them as 0 */
-#define MTHCA_SEND_FLAGS(bits) __cpu_to_be64((uint64_t)(MTHCA_WQE_SEND_ONE | (bits)) << 32)
 
-/* What the WQE before it, and perhaps a doorbell, must say about a WQE. */
-struct mthca_link {
-	uint32_t opcode;
-	uint32_t size;		/* units, and MTHCA_LINK_FENCE */
-};
-
-static inline struct mthca_link mthca_widen(struct mthca_short_link link)
-{
-	return (struct mthca_link){ link.opcode, link.size };
-}
-
-static inline uint32_t mthca_fence_bit(unsigned int send_flags)
-{
-	return send_flags & IBV_SEND_FENCE ? MTHCA_LINK_FENCE : 0;
-}
-
-/* What a WQE may have besides its header, its data and a datagram's address. */
+/* What a WQE may have besides its header and its data. */
 enum mthca_wqe_part {
 	MTHCA_PART_IMM = 1 << 0,
-	MTHCA_PART_REMOTE = 1 << 1,
-	MTHCA_PART_ATOMIC = 1 << 2,	/* a remote address, and the operands */
+	MTHCA_PART_ADDRESS = 1 << 1,	/* of a datagram */
+	MTHCA_PART_REMOTE = 1 << 2,	/* a remote address */
+	MTHCA_PART_ATOMIC = 1 << 3,	/* that, and the operands */
 };
 
 /* Any operation may be fenced, so adding that flag also tests for the opcode. */
-static inline bool mthca_qp_takes(const struct mthca_qp *qp, size_t opcode,
-				  unsigned int send_flags)
+static inline bool mthca_qp_takes(const struct mthca_qp *qp, size_t opcode, unsigned int flags)
 {
-	return likely(opcode < MTHCA_OPERATIONS) &&
-	       likely(!((send_flags | IBV_SEND_FENCE) & qp->operations[opcode].bad_flags));
+	return opcode < MTHCA_OPERATIONS &&
+	       !((flags | IBV_SEND_FENCE) & qp->operations[opcode].bad_flags);
 }
 
-/* Each writer returns the end of what it wrote. This one leaves the link. */
-static inline ALWAYS_INLINE void *mthca_put_header(struct mthca_wqe_header *wqe,
-						   unsigned int send_flags)
+/* rdma-core 44 does not name this. */
+#define IBV_WR_FLUSH 14
+
+#define MTHCA_OPCODES_OF_LATER_CARDS                                                   \
+	(BIT(IBV_WR_LOCAL_INV) | BIT(IBV_WR_BIND_MW) | BIT(IBV_WR_SEND_WITH_INV) |      \
+	 BIT(IBV_WR_TSO) | BIT(IBV_WR_FLUSH) | BIT(IBV_WR_ATOMIC_WRITE))
+
+static inline enum mthca_refusal mthca_check_operation(const struct mthca_qp *qp, size_t opcode,
+						       unsigned int flags)
 {
-	static const __be64 hw_flags[] = {
-		[0] = MTHCA_SEND_FLAGS(0),
-		[IBV_SEND_SIGNALED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED),
-		[IBV_SEND_SOLICITED] = MTHCA_SEND_FLAGS(MTHCA_WQE_SOLICITED),
-		[MTHCA_PLAIN_FLAGS] = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED |
-						       MTHCA_WQE_SOLICITED),
+	if (likely(mthca_qp_takes(qp, opcode, flags)))
+		return MTHCA_ACCEPTED;
+
+	if (opcode < 32 && (BIT(opcode) & MTHCA_OPCODES_OF_LATER_CARDS))
+		return MTHCA_OPCODE_NOT_ON_CARD;
+	if (!mthca_qp_takes(qp, opcode, 0))
+		return MTHCA_OPCODE_NOT_ON_QP;
+	if (!mthca_qp_takes(qp, opcode, flags & IBV_SEND_INLINE))
+		return MTHCA_CANNOT_BE_INLINE;
+	return qp->verbs.qp.qp_type == IBV_QPT_UD ? MTHCA_CHECKSUM_NOT_ON_CARD :
+						    MTHCA_CHECKSUM_NOT_ON_QP;
+}
+
+static inline bool mthca_suits_atomic(const struct ibv_sge *sge, size_t count)
+{
+	return count == 1 && sge->length == MTHCA_ATOMIC_BYTES;
+}
+
+#define MTHCA_SEND_FLAGS(bits) __cpu_to_be32(MTHCA_WQE_SEND_ONE | (bits))
+
+/* Each writer returns the end of what it wrote. This one leaves the link alone. */
+static inline void *mthca_put_header(struct mthca_wqe_header *wqe, unsigned int flags)
+{
+	static const struct {
+		__be32 flags;
+		__be32 imm;
+	} words[] = {
+		[0] = { .flags = MTHCA_SEND_FLAGS(0) },
+		[IBV_SEND_SIGNALED] = { .flags = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED) },
+		[IBV_SEND_SOLICITED] = { .flags = MTHCA_SEND_FLAGS(MTHCA_WQE_SOLICITED) },
+		[MTHCA_PLAIN_FLAGS] = { .flags = MTHCA_SEND_FLAGS(MTHCA_WQE_SIGNALED |
+								  MTHCA_WQE_SOLICITED) },
 	};
 
 	memcpy((void *)wqe + offsetof(struct mthca_wqe_header, flags),
-	       &hw_flags[send_flags & MTHCA_PLAIN_FLAGS], sizeof(*hw_flags));
+	       &words[flags & MTHCA_PLAIN_FLAGS], sizeof(*words));
 	return wqe + 1;
+}
+
+static inline void mthca_ask_for_checksums(struct mthca_wqe_header *wqe, unsigned int flags)
+{
+	if (flags & IBV_SEND_IP_CSUM)
+		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
 }
 
 static inline void *mthca_put_remote(struct mthca_wqe_remote *seg,
@@ -72,13 +96,6 @@ static inline void *mthca_put_atomic(struct mthca_wqe_atomic *seg,
 	seg->swap_add = htobe64(swap_add);
 	seg->compare = htobe64(compare);
 	return seg + 1;
-}
-
-static inline void mthca_ask_for_checksums(struct mthca_wqe_header *wqe,
-					   unsigned int send_flags)
-{
-	if (unlikely(send_flags & IBV_SEND_IP_CSUM))
-		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
 }
 
 /* The segment is in the same place in every WQE: its reserved words stay 0. */
@@ -104,11 +121,11 @@ static inline void mthca_copy_ends(void *to, const void *from, size_t length, si
 }
 
 /* For short data, a call would cost more than the copy. */
-static inline ALWAYS_INLINE void mthca_copy_inline(void *to, const void *from, size_t length)
+static inline void mthca_copy_inline(void *to, const void *from, size_t length)
 {
-	if (mthca_rarely(length > 64))
+	if (length > 64)
 		memcpy(to, from, length);
-	else if (unlikely(length > 32))
+	else if (length > 32)
 		mthca_copy_ends(to, from, length, 32);
 	else if (length >= 16)
 		mthca_copy_ends(to, from, length, 16);
@@ -125,79 +142,74 @@ static inline ALWAYS_INLINE void mthca_copy_inline(void *to, const void *from, s
 /* Completes an inline segment, or leaves an empty one out. Returns its end. */
 static inline void *mthca_end_inline(struct mthca_wqe_inline *seg, uint32_t length)
 {
-	if (unlikely(!length))
+	if (!length)
 		return seg;
 
 	seg->length = htobe32(MTHCA_INLINE | length);
 	return (void *)seg + align(sizeof(*seg) + length, MTHCA_WQE_UNIT);
 }
 
-/* How many WQEs the next batch may have. */
-static inline ALWAYS_INLINE uint32_t mthca_batch_limit(uint32_t wanted,
-						       unsigned int variant)
+static inline struct mthca_link mthca_link_to(const struct mthca_wqe_header *wqe, const void *end,
+					      uint32_t hw_opcode, unsigned int flags)
 {
-	return variant & MTHCA_MEMFREE ?
-		min_t(uint32_t, wanted, MTHCA_SEND_MAX_BATCH) : wanted;
+	return (struct mthca_link){
+		.opcode = hw_opcode,
+		.size = FIELD_PREP(MTHCA_LINK_UNITS, mthca_units(wqe, end)) |
+			(flags & IBV_SEND_FENCE ? MTHCA_LINK_FENCE : 0),
+	};
 }
 
-/* Links in the head slot, whose WQE is written, and steps past it. */
-static inline ALWAYS_INLINE void
-mthca_sq_append(struct mthca_cursor *at, struct mthca_link link,
-		bool starts_batch, unsigned int variant)
+/* Tells the card of a batch (doorbells.md). */
+static inline ALWAYS_INLINE void mthca_sq_ring(struct mthca_wq *sq, struct mthca_batch *batch,
+					       bool memfree)
 {
-	struct mthca_wqe_header *prev = at->last, *wqe = at->head->wqe;
-	uint32_t size = link.size;
+	uint32_t word0 = batch->first.opcode, size = batch->first.size;
+
+	if (size & MTHCA_LINK_FENCE)
+		word0 |= MTHCA_SEND_W0_FENCE;
+	if (memfree)
+		word0 |= FIELD_PREP(MTHCA_SEND_W0_FIRST, sq->posted) |
+			 FIELD_PREP(MTHCA_SEND_W0_COUNT, batch->count);
+	else
+		word0 |= mthca_wq_addr(sq, sq->head);
+
+	mthca_batch_commit(sq, batch);
+	if (memfree)
+		mthca_wq_update_record(sq);
+	udma_to_device_barrier();
+	mthca_doorbell(sq->doorbell,
+		       mthca_words(word0, FIELD_PREP(MTHCA_SEND_W1_QPN, sq->number) |
+					  FIELD_PREP(MTHCA_SEND_W1_UNITS, size)));
+}
+
+/* Adds @wqe, which is in the batch's next slot, and links the WQE before it to it. */
+static inline ALWAYS_INLINE void mthca_sq_append(struct mthca_wq *sq, struct mthca_batch *batch,
+						 struct mthca_wqe_header *wqe,
+						 struct mthca_link link, bool memfree)
+{
+	uint32_t size = link.size | (memfree || !batch->count ? MTHCA_LINK_DOORBELL : 0);
+	struct mthca_wqe_header *prev = sq->last;
+
+	if (!batch->count)
+		batch->first = link;
+	batch->count++;
+	batch->slot = mthca_wq_next(sq, batch->slot);
+	sq->last = wqe;
 
 	/* First, because the only WQE of a queue is its own predecessor. */
-	if (!(variant & MTHCA_MEMFREE)) {
+	if (!memfree) {
 		wqe->link_addr = 0;
 		wqe->link_size = 0;
 	}
-	if (starts_batch || (variant & MTHCA_MEMFREE))
-		size |= MTHCA_LINK_DOORBELL;
-
-	mthca_publish(&prev->link_addr, at->head->addr | link.opcode);
-	at->last = wqe;
-	at->head->ordinal = ++at->posted;
-	at->head = at->head->next;
+	mthca_publish(&prev->link_addr, mthca_wq_addr_of(sq, wqe) | link.opcode);
 	udma_to_device_barrier();
 	mthca_publish(&prev->link_size, size);
 }
 
-/* Hands the card what was appended since @from. @first describes its first WQE. */
-static inline ALWAYS_INLINE void
-mthca_sq_announce(struct mthca_wq *sq, const struct mthca_cursor *from,
-		  const struct mthca_cursor *to, struct mthca_link first,
-		  unsigned int variant)
+/* A mem-free doorbell counts its WQEs in eight bits. */
+static inline struct mthca_batch mthca_sq_start_batch(struct mthca_wq *sq, bool memfree)
 {
-	uint32_t word0 = first.opcode;
-
-	if (first.size & MTHCA_LINK_FENCE)
-		word0 |= MTHCA_SEND_W0_FENCE;
-
-	sq->at = *to;
-	if (variant & MTHCA_MEMFREE) {
-		mthca_wq_update_record(sq, to->posted);
-		word0 |= FIELD_PREP(MTHCA_SEND_W0_FIRST, from->posted) |
-			 FIELD_PREP(MTHCA_SEND_W0_COUNT,
-				    to->posted - from->posted);
-	} else {
-		word0 |= from->head->addr;
-	}
-
-	udma_to_device_barrier();
-	mthca_doorbell(sq->doorbell,
-		       sq->number | mthca_words(word0, first.size & MTHCA_LINK_UNITS));
-}
-
-/* Posts the head slot, whose WQE is written. */
-static inline ALWAYS_INLINE void
-mthca_sq_post_head(struct mthca_wq *sq, struct mthca_link link, unsigned int variant)
-{
-	struct mthca_cursor from = sq->at, at = from;
-
-	mthca_sq_append(&at, link, true, variant);
-	mthca_sq_announce(sq, &from, &at, link, variant);
+	return mthca_batch_start(sq, memfree ? MTHCA_SEND_MAX_BATCH : UINT32_MAX);
 }
 
 #endif

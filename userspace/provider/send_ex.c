@@ -1,23 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The ibv_wr_*() interface. Builders and setters fill free slots, which the card
- * cannot reach until ibv_wr_complete() links them, so there is nothing to undo.
+ * The ibv_wr_*() interface. Builders and setters write requests into free slots, and
+ * ibv_wr_complete() appends them all and rings, unless one of them was refused.
  */
 #include <config.h>
 
 #include "send.h"
 
-/* The setters that the latest request may still get, and what the draft is like. */
-enum draft_flag {
+/* The setters that the latest request may still get. */
+enum setter {
 	SET_POINTERS = 1 << 0,
 	SET_INLINE = 1 << 1,
 	SET_RESULT = 1 << 2,	/* the one pointer of an atomic */
 	SET_ADDRESS = 1 << 3,
-	SET_ANY = SET_POINTERS | SET_INLINE,
 	SET_DATA = SET_POINTERS | SET_INLINE | SET_RESULT,
 	SET_REQUIRED = SET_RESULT | SET_ADDRESS,
-	DRAFT_EMPTY = 1 << 4,
-	DRAFT_LONE = 1 << 5,	/* one request, with no fence */
 };
 
 static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
@@ -25,105 +22,74 @@ static struct mthca_qp *qp_of(struct ibv_qp_ex *ibqp)
 	return mthca_qp_of(&ibqp->qp_base);
 }
 
-/* Dooms the whole draft. The first error is the one reported. */
-static MTHCA_OUT_OF_LINE void spoil(struct mthca_qp *qp, int err, const char *why)
+static void spoil(struct mthca_draft *draft, enum mthca_refusal refusal)
 {
-	struct mthca_draft_state *state = &qp->draft.state;
-
-	if (!state->err)
-		state->err = mthca_refuse(qp->sq.context, err, "%s", why);
-	state->flags = 0;
+	if (!draft->refusal)
+		draft->refusal = refusal;
+	draft->setters = 0;
 }
 
-/* Which setter is called decides whether the data is inline. */
-static inline unsigned int flags_of(const struct mthca_qp *qp)
+/* Whether the requests so far are whole, and none of them has been refused. */
+static enum mthca_refusal check_draft(const struct mthca_draft *draft)
 {
-	return qp->verbs.qp_ex.wr_flags & ~IBV_SEND_INLINE;
+	return draft->setters & SET_REQUIRED ? MTHCA_SETTER_MISSING : draft->refusal;
 }
 
-/* Makes @slot the latest of @count requests. */
-static inline ALWAYS_INLINE void *
-take_slot(struct mthca_qp *qp, struct mthca_slot *slot, uint32_t count,
-	  struct mthca_operation operation, unsigned int flags, unsigned int draft_flags)
+static unsigned int setters_of(const struct mthca_operation *operation)
 {
-	struct mthca_wqe_header *wqe = slot->wqe;
+	if (operation->parts & MTHCA_PART_ATOMIC)
+		return SET_RESULT;
+	return SET_POINTERS | (operation->bad_flags & IBV_SEND_INLINE ? 0 : SET_INLINE) |
+	       (operation->parts & MTHCA_PART_ADDRESS ? SET_ADDRESS : 0);
+}
+
+/* Starts a WQE, and returns the end of its header, or NULL. */
+static void *begin(struct ibv_qp_ex *ibqp, enum ibv_wr_opcode opcode, __be32 imm)
+{
+	/* Which setter is called decides whether the data is inline. */
+	unsigned int flags = ibqp->wr_flags & ~IBV_SEND_INLINE;
+	struct mthca_qp *qp = qp_of(ibqp);
+	const struct mthca_operation *operation = &qp->operations[opcode];
 	struct mthca_draft *draft = &qp->draft;
+	enum mthca_refusal refusal = check_draft(draft);
+	struct mthca_wq *sq = &qp->sq;
+	struct mthca_wqe_header *wqe;
 
-	draft->state = (struct mthca_draft_state){
-		.count = count,
-		.flags = draft_flags,
-		.link.opcode = operation.hw_opcode,
-		.link.size = operation.data_offset / MTHCA_WQE_UNIT | mthca_fence_bit(flags),
-	};
-	draft->slot = slot;
-	slot->wr_id = qp->verbs.qp_ex.wr_id;
-	draft->data = (void *)wqe + operation.data_offset;
-	return mthca_put_header(wqe, flags);
-}
-
-static MTHCA_OUT_OF_LINE void *refuse_builder(struct mthca_qp *qp, enum ibv_wr_opcode opcode)
-{
-	const char *why = NULL;
-	int err = mthca_check_operation(qp, opcode, flags_of(qp), &why);
-
-	if (err)
-		spoil(qp, err, why);
-	else if (qp->draft.state.flags & SET_REQUIRED)
-		spoil(qp, EINVAL, "the last request lacks a setter");
-	else
-		spoil(qp, ENOMEM, "the send queue is full");
-	return NULL;
-}
-
-/* The general route. Starts a WQE, and returns the end of its header, or NULL. */
-static MTHCA_OUT_OF_LINE void *begin(struct mthca_qp *qp, enum ibv_wr_opcode opcode,
-				     __be32 imm, unsigned int setters)
-{
-	struct mthca_draft *draft = &qp->draft;
-	unsigned int flags = flags_of(qp);
-	struct mthca_slot *slot = qp->sq.at.head;
-	uint32_t count = draft->state.count;
-	void *seg;
-
-	if (unlikely(draft->state.err))
+	if (!refusal)
+		refusal = mthca_check_operation(qp, opcode, flags);
+	if (!refusal && draft->count == min(mthca_wq_room(sq), sq->capacity))
+		refusal = MTHCA_SEND_QUEUE_FULL;
+	if (refusal) {
+		spoil(draft, refusal);
 		return NULL;
-	if (!mthca_qp_takes(qp, opcode, flags) || unlikely(draft->state.flags & SET_REQUIRED) ||
-	    unlikely(count == mthca_wq_room(&qp->sq)))
-		return refuse_builder(qp, opcode);
-
-	if (count) {
-		draft->slot->link = draft->state.link;
-		slot = draft->slot->next;
-	} else if (likely(!(flags & IBV_SEND_FENCE))) {
-		setters |= DRAFT_LONE;
 	}
-	seg = take_slot(qp, slot, count + 1, qp->operations[opcode], flags, setters);
-	slot->wqe->imm = imm;
-	mthca_ask_for_checksums(slot->wqe, flags);
-	return seg;
+
+	draft->slot = draft->count ? mthca_wq_next(sq, draft->slot) : sq->head;
+	wqe = mthca_wq_wqe(sq, draft->slot);
+	sq->wr_ids[draft->slot] = ibqp->wr_id;
+	draft->setters = setters_of(operation);
+	draft->data = (void *)wqe + operation->data_offset;
+	draft->links[draft->count++] = mthca_link_to(wqe, draft->data, operation->hw_opcode, flags);
+
+	mthca_put_header(wqe, flags);
+	mthca_ask_for_checksums(wqe, flags);
+	wqe->imm = imm;
+	return wqe + 1;
 }
 
-/* Whether a send would be the first request, and have no unusual flag. */
-static inline bool is_common(struct mthca_qp *qp)
+static void build_rdma(struct ibv_qp_ex *ibqp, enum ibv_wr_opcode opcode, uint32_t rkey,
+		       uint64_t addr, __be32 imm)
 {
-	return likely(qp->draft.state.flags & DRAFT_EMPTY) &&
-	       likely(!(flags_of(qp) & ~MTHCA_PLAIN_FLAGS)) && likely(mthca_wq_room(&qp->sq));
-}
-
-static MTHCA_OUT_OF_LINE void build_rdma(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
-					 __be32 imm, enum ibv_wr_opcode opcode,
-					 unsigned int setters)
-{
-	void *seg = begin(qp, opcode, imm, setters);
+	void *seg = begin(ibqp, opcode, imm);
 
 	if (seg)
 		mthca_put_remote(seg, addr, rkey);
 }
 
-static void build_atomic(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
-			 uint64_t swap_add, uint64_t compare, enum ibv_wr_opcode opcode)
+static void build_atomic(struct ibv_qp_ex *ibqp, enum ibv_wr_opcode opcode, uint32_t rkey,
+			 uint64_t addr, uint64_t swap_add, uint64_t compare)
 {
-	void *seg = begin(qp, opcode, 0, SET_RESULT);
+	void *seg = begin(ibqp, opcode, 0);
 
 	if (seg)
 		mthca_put_atomic(mthca_put_remote(seg, addr, rkey), swap_add, compare);
@@ -131,258 +97,181 @@ static void build_atomic(struct mthca_qp *qp, uint32_t rkey, uint64_t addr,
 
 static void wr_send(struct ibv_qp_ex *ibqp)
 {
-	const struct mthca_operation send = {
-		.hw_opcode = MTHCA_WQE_SEND,
-		.data_offset = sizeof(struct mthca_wqe_header),
-	};
-	struct mthca_qp *qp = qp_of(ibqp);
-
-	if (is_common(qp))
-		take_slot(qp, qp->sq.at.head, 1, send, ibqp->wr_flags & MTHCA_PLAIN_FLAGS,
-			  SET_ANY | DRAFT_LONE);
-	else
-		begin(qp, IBV_WR_SEND, 0, SET_ANY);
+	begin(ibqp, IBV_WR_SEND, 0);
 }
 
 static void wr_send_imm(struct ibv_qp_ex *ibqp, __be32 imm)
 {
-	begin(qp_of(ibqp), IBV_WR_SEND_WITH_IMM, imm, SET_ANY);
-}
-
-static void wr_datagram(struct ibv_qp_ex *ibqp)
-{
-	begin(qp_of(ibqp), IBV_WR_SEND, 0, SET_ANY | SET_ADDRESS);
-}
-
-static void wr_datagram_imm(struct ibv_qp_ex *ibqp, __be32 imm)
-{
-	begin(qp_of(ibqp), IBV_WR_SEND_WITH_IMM, imm, SET_ANY | SET_ADDRESS);
+	begin(ibqp, IBV_WR_SEND_WITH_IMM, imm);
 }
 
 static void wr_write(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr)
 {
-	build_rdma(qp_of(ibqp), rkey, addr, 0, IBV_WR_RDMA_WRITE, SET_ANY);
+	build_rdma(ibqp, IBV_WR_RDMA_WRITE, rkey, addr, 0);
 }
 
-static void wr_write_imm(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
-			 __be32 imm)
+static void wr_write_imm(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr, __be32 imm)
 {
-	build_rdma(qp_of(ibqp), rkey, addr, imm, IBV_WR_RDMA_WRITE_WITH_IMM, SET_ANY);
+	build_rdma(ibqp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, addr, imm);
 }
 
 static void wr_read(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr)
 {
-	build_rdma(qp_of(ibqp), rkey, addr, 0, IBV_WR_RDMA_READ, SET_POINTERS);
+	build_rdma(ibqp, IBV_WR_RDMA_READ, rkey, addr, 0);
 }
 
 static void wr_cmp_swap(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
 			uint64_t compare, uint64_t swap)
 {
-	build_atomic(qp_of(ibqp), rkey, addr, swap, compare, IBV_WR_ATOMIC_CMP_AND_SWP);
+	build_atomic(ibqp, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, addr, swap, compare);
 }
 
-static void wr_fetch_add(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr,
-			 uint64_t add)
+static void wr_fetch_add(struct ibv_qp_ex *ibqp, uint32_t rkey, uint64_t addr, uint64_t add)
 {
-	build_atomic(qp_of(ibqp), rkey, addr, add, 0, IBV_WR_ATOMIC_FETCH_AND_ADD);
+	build_atomic(ibqp, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, addr, add, 0);
 }
 
-static MTHCA_OUT_OF_LINE void refuse_setter(struct mthca_qp *qp)
-{
-	spoil(qp, EINVAL, "a setter does not suit its request, or exceeds the QP's capacities");
-}
-
-/* Records that the latest WQE has its data, which reaches to @end. */
-static inline void end_data(struct mthca_draft *draft, const void *end)
-{
-	draft->state.link.size += (size_t)(end - draft->data) / MTHCA_WQE_UNIT;
-	draft->state.flags &= ~SET_DATA;
-}
-
-static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah,
-			   uint32_t qpn, uint32_t qkey)
-{
-	struct mthca_qp *qp = qp_of(ibqp);
-
-	if (unlikely(!ah || !(qp->draft.state.flags & SET_ADDRESS))) {
-		refuse_setter(qp);
-		return;
-	}
-
-	mthca_put_ud((void *)(qp->draft.slot->wqe + 1), ah, qpn, qkey);
-	qp->draft.state.flags &= ~SET_ADDRESS;
-}
-
-static void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count,
-			    const struct ibv_sge *sge)
+static void wr_set_ud_addr(struct ibv_qp_ex *ibqp, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
 {
 	struct mthca_qp *qp = qp_of(ibqp);
 	struct mthca_draft *draft = &qp->draft;
-	void *end = NULL;
 
-	if (likely(draft->state.flags & SET_POINTERS) ||
-	    ((draft->state.flags & SET_RESULT) && count == 1 &&
-	     sge->length == MTHCA_ATOMIC_BYTES))
-		end = mthca_put_sges(&qp->sq, draft->data, sge, count);
+	if (!ah || !(draft->setters & SET_ADDRESS)) {
+		spoil(draft, ah ? MTHCA_SETTER_MISPLACED : MTHCA_NO_ADDRESS);
+		return;
+	}
 
-	if (likely(end))
-		end_data(draft, end);
-	else
-		refuse_setter(qp);
+	mthca_put_ud((void *)(mthca_wq_wqe(&qp->sq, draft->slot) + 1), ah, qpn, qkey);
+	draft->setters &= ~SET_ADDRESS;
 }
 
-static MTHCA_OUT_OF_LINE void set_any_sge(struct ibv_qp_ex *ibqp, uint32_t lkey,
-					  uint64_t addr, uint32_t length)
+/* Records that the latest WQE has its data, which reaches to @end. */
+static void end_data(struct mthca_draft *draft, const void *end)
+{
+	draft->links[draft->count - 1].size += mthca_units(draft->data, end);
+	draft->setters &= ~SET_DATA;
+}
+
+static inline enum mthca_refusal set_pointers(struct mthca_qp *qp, size_t count,
+					      const struct ibv_sge *sge)
+{
+	struct mthca_draft *draft = &qp->draft;
+	enum mthca_refusal refusal;
+	void *end = draft->data;
+
+	if (!(draft->setters & (SET_POINTERS | SET_RESULT)))
+		return MTHCA_SETTER_MISPLACED;
+	if ((draft->setters & SET_RESULT) && !mthca_suits_atomic(sge, count))
+		return MTHCA_BAD_ATOMIC;
+
+	refusal = mthca_put_sges(&qp->sq, &end, sge, count);
+	end_data(draft, end);
+	return refusal;
+}
+
+static inline void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count, const struct ibv_sge *sge)
+{
+	enum mthca_refusal refusal = set_pointers(qp_of(ibqp), count, sge);
+
+	if (refusal)
+		spoil(&qp_of(ibqp)->draft, refusal);
+}
+
+static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr, uint32_t length)
 {
 	struct ibv_sge sge = { .addr = addr, .length = length, .lkey = lkey };
 
 	wr_set_sge_list(ibqp, 1, &sge);
 }
 
-static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr,
-		       uint32_t length)
+static inline void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,
+				      const struct ibv_data_buf *buf)
 {
-	struct ibv_sge sge = { .addr = addr, .length = length, .lkey = lkey };
-	struct mthca_draft *draft = &qp_of(ibqp)->draft;
-	struct mthca_wqe_data *data = draft->data;
-
-	if (unlikely(!(draft->state.flags & SET_POINTERS) || !mthca_sge_is_plain(&sge))) {
-		set_any_sge(ibqp, lkey, addr, length);
-		return;
-	}
-
-	end_data(draft, data + 1);
-	mthca_put_pointer(data, &sge);
-}
-
-static inline ALWAYS_INLINE void set_inline(struct mthca_qp *qp, size_t count,
-					    const struct ibv_data_buf *bufs)
-{
+	struct mthca_qp *qp = qp_of(ibqp);
 	struct mthca_draft *draft = &qp->draft;
 	size_t total = 0;
 
-	if (unlikely(!(draft->state.flags & SET_INLINE))) {
-		refuse_setter(qp);
+	if (!(draft->setters & SET_INLINE)) {
+		spoil(draft, MTHCA_SETTER_MISPLACED);
 		return;
 	}
 
-	for (const struct ibv_data_buf *end = bufs + count; bufs != end; bufs++) {
-		size_t length = bufs->length;
-
-		if (unlikely(length > qp->max_inline - total)) {
-			refuse_setter(qp);
+	for (; count; count--, buf++) {
+		if (buf->length > qp->max_inline - total) {
+			spoil(draft, MTHCA_INLINE_TOO_LONG);
 			return;
 		}
-		mthca_copy_inline(mthca_inline_payload(draft->data) + total, bufs->addr, length);
-		total += length;
+		mthca_copy_inline(mthca_inline_payload(draft->data) + total, buf->addr, buf->length);
+		total += buf->length;
 	}
 	end_data(draft, mthca_end_inline(draft->data, total));
-}
-
-static void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,
-			       const struct ibv_data_buf *bufs)
-{
-	set_inline(qp_of(ibqp), count, bufs);
 }
 
 static void wr_set_inline(struct ibv_qp_ex *ibqp, void *addr, size_t length)
 {
 	struct ibv_data_buf buf = { .addr = addr, .length = length };
 
-	set_inline(qp_of(ibqp), 1, &buf);
+	wr_set_inline_list(ibqp, 1, &buf);
 }
 
-/* Also the start for a queue that has no lock. */
-static void wr_start_owned(struct ibv_qp_ex *ibqp)
+static void wr_start(struct ibv_qp_ex *ibqp)
 {
-	qp_of(ibqp)->draft.state = (struct mthca_draft_state){ .flags = DRAFT_EMPTY };
-}
+	struct mthca_qp *qp = qp_of(ibqp);
 
-static void wr_start_locked(struct ibv_qp_ex *ibqp)
-{
-	mthca_lock(&qp_of(ibqp)->sq.lock, MTHCA_LOCKED);
-	wr_start_owned(ibqp);
+	mthca_lock(&qp->sq.lock);
+	qp->draft.count = 0;
+	qp->draft.refusal = MTHCA_ACCEPTED;
+	qp->draft.setters = 0;
 }
 
 static void wr_abort(struct ibv_qp_ex *ibqp)
 {
+	mthca_unlock(&qp_of(ibqp)->sq.lock);
+}
+
+static inline ALWAYS_INLINE int complete(struct ibv_qp_ex *ibqp, bool memfree)
+{
+	struct mthca_draft *draft = &qp_of(ibqp)->draft;
 	struct mthca_wq *sq = &qp_of(ibqp)->sq;
+	enum mthca_refusal refusal = mthca_wq_check_open(sq) ?: check_draft(draft);
+	const struct mthca_link *link = draft->links, *end = link + draft->count;
 
-	mthca_unlock(&sq->lock);
-}
+	while (!refusal && link != end) {
+		struct mthca_batch batch = mthca_sq_start_batch(sq, memfree);
 
-static MTHCA_OUT_OF_LINE int complete_any(struct mthca_qp *qp)
-{
-	struct mthca_wq *sq = &qp->sq;
-	uint32_t left = qp->draft.state.count;
-	unsigned int variant = sq->variant;
-	int err = qp->draft.state.err;
-
-	if (unlikely(sq->status->stopped))
-		err = mthca_refuse_stopped(sq->context);
-	if (unlikely(!err && ((qp->draft.state.flags & SET_REQUIRED) || !qp->may_send)))
-		err = mthca_refuse(sq->context, EINVAL, "%s",
-				   qp->may_send ? "the last request lacks a setter" :
-						  "the QP is in RESET");
-
-	if (left)
-		qp->draft.slot->link = qp->draft.state.link;
-	while (left && likely(!err)) {
-		uint32_t count = mthca_batch_limit(left, variant);
-		struct mthca_cursor from = sq->at, at = from;
-		struct mthca_link first = mthca_widen(at.head->link);
-
-		left -= count;
-		mthca_sq_append(&at, first, true, variant);
-		while (--count)
-			mthca_sq_append(&at, mthca_widen(at.head->link), false, variant);
-		mthca_sq_announce(sq, &from, &at, first, variant);
+		do {
+			mthca_sq_append(sq, &batch, mthca_wq_wqe(sq, batch.slot), *link++, memfree);
+		} while (link != end && batch.count < batch.most);
+		mthca_sq_ring(sq, &batch, memfree);
 	}
-
 	mthca_unlock(&sq->lock);
-	return err;
+	return refusal ? mthca_wq_refuse(sq, refusal) : 0;
 }
 
-static inline ALWAYS_INLINE int complete(struct mthca_qp *qp, unsigned int variant)
+static int wr_complete_tavor(struct ibv_qp_ex *ibqp)
 {
-	const struct mthca_draft_state *state = &qp->draft.state;
-	struct mthca_link link = mthca_widen(state->link);
-
-	if (unlikely((state->flags & (DRAFT_LONE | SET_REQUIRED)) != DRAFT_LONE) ||
-	    unlikely(!qp->may_send) || unlikely(qp->sq.status->stopped))
-		return complete_any(qp);
-
-	link.size &= MTHCA_LINK_UNITS;
-	mthca_sq_post_head(&qp->sq, link, variant);
-	if (variant & MTHCA_LOCKED)
-		mthca_unlock(&qp->sq.lock);
-	return 0;
+	return complete(ibqp, false);
 }
 
-#define DEFINE_COMPLETE(name, mode, variant)                                   \
-	static int wr_##name##mode(struct ibv_qp_ex *ibqp)                     \
-	{                                                                      \
-		return complete(qp_of(ibqp), variant);                         \
-	}
-
-MTHCA_MODES(DEFINE_COMPLETE, complete_unlocked, 0)
-MTHCA_MODES(DEFINE_COMPLETE, complete, MTHCA_LOCKED)
-
-void mthca_qp_init_ex(struct mthca_qp *qp)
+static int wr_complete_memfree(struct ibv_qp_ex *ibqp)
 {
-	static int (*const completers[])(struct ibv_qp_ex *) = {
-		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete_unlocked, 0)
-		MTHCA_MODES(MTHCA_BY_VARIANT, wr_complete, MTHCA_LOCKED)
-	};
-	bool datagram = qp->sq.variant & MTHCA_DATAGRAM;
+	return complete(ibqp, true);
+}
+
+int mthca_qp_init_ex(struct mthca_qp *qp)
+{
 	struct ibv_qp_ex *ex = &qp->verbs.qp_ex;
 
+	qp->draft.links = calloc(max(qp->sq.capacity, 1U), sizeof(*qp->draft.links));
+	if (!qp->draft.links)
+		return ENOMEM;
+
 	qp->verbs.comp_mask |= VERBS_QP_EX;
-	ex->wr_start = qp->sq.variant & MTHCA_LOCKED ? wr_start_locked : wr_start_owned;
-	ex->wr_complete = completers[qp->sq.variant & ~MTHCA_DATAGRAM];
+	ex->wr_start = wr_start;
+	ex->wr_complete = qp->sq.memfree ? wr_complete_memfree : wr_complete_tavor;
 	ex->wr_abort = wr_abort;
-	ex->wr_send = datagram ? wr_datagram : wr_send;
-	ex->wr_send_imm = datagram ? wr_datagram_imm : wr_send_imm;
+	ex->wr_send = wr_send;
+	ex->wr_send_imm = wr_send_imm;
 	ex->wr_rdma_write = wr_write;
 	ex->wr_rdma_write_imm = wr_write_imm;
 	ex->wr_rdma_read = wr_read;
@@ -393,4 +282,5 @@ void mthca_qp_init_ex(struct mthca_qp *qp)
 	ex->wr_set_sge_list = wr_set_sge_list;
 	ex->wr_set_inline_data = wr_set_inline;
 	ex->wr_set_inline_data_list = wr_set_inline_list;
+	return 0;
 }

@@ -3,12 +3,12 @@
 #include <config.h>
 
 #include "abi.h"
-#include "cq.h"
 #include "wq.h"
 
 static void srq_free(struct mthca_srq *srq, struct mthca_pd *pd)
 {
-	mthca_wq_free(&srq->wq, mthca_context_of(pd->ibv.context));
+	mthca_wq_free(&srq->wq);
+	free(srq->successors);
 	mthca_buf_free(&srq->buf);
 	mthca_pd_put(pd);
 	free(srq);
@@ -20,16 +20,23 @@ static int build_queue(struct mthca_srq *srq, struct mthca_pd *pd,
 	struct mthca_wq *wq = &srq->wq;
 	int err;
 
-	wq->variant = mthca_pd_variant(pd) | MTHCA_SHARED;
-	mthca_wq_shape(wq, attr->max_wr + 1,
+	srq->tail_lock.needed = true;
+	srq->qps_lock.needed = true;
+	wq->shared = true;
+	mthca_wq_shape(wq, pd, attr->max_wr + 1,
 		       (1 + attr->max_sge) * MTHCA_WQE_UNIT, 0);
+
+	srq->successors = calloc(wq->slots, sizeof(*srq->successors));
+	if (!srq->successors)
+		return ENOMEM;
+	for (srq->tail = 0; srq->tail < wq->slots - 1; srq->tail++)
+		srq->successors[srq->tail] = srq->tail + 1;
 
 	err = mthca_buf_alloc(&srq->buf, pd, MTHCA_BUF_SRQ, mthca_wq_end(wq));
 	if (!err)
 		err = mthca_buf_register(&srq->buf, pd);
 	if (!err)
-		err = mthca_wq_init(wq, mthca_context_of(pd->ibv.context),
-				    &srq->buf, MTHCA_RECORD_SRQ);
+		err = mthca_wq_init(wq, &srq->buf, MTHCA_RECORD_SRQ);
 	return err;
 }
 
@@ -38,7 +45,7 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 {
 	struct ibv_srq_init_attr granted = {
 		.attr.max_wr = attr->attr.max_wr,
-		/* So that no post need ask whether there is room for one. */
+		/* The card finds the end of an empty list in its first entry. */
 		.attr.max_sge = max(attr->attr.max_sge, 1U),
 	};
 	struct mthca_srq_cmd cmd = {
@@ -67,8 +74,6 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 	attr->attr.max_wr = granted.attr.max_wr;
 	attr->attr.max_sge = granted.attr.max_sge;
 	mthca_wq_start(&srq->wq, resp.srqn, attr->attr.max_sge);
-	srq->tail = &srq->wq.slots[srq->wq.slot_count - 1];
-	srq->post = mthca_recv_routine(srq->wq.variant);
 	return 0;
 }
 
@@ -152,14 +157,14 @@ void mthca_srq_add_qp(struct mthca_srq *srq, struct mthca_cq *recv_cq)
 {
 	struct mthca_cq *only;
 
-	mthca_lock(&srq->qps_lock, MTHCA_LOCKED);
+	mthca_lock(&srq->qps_lock);
 	only = srq->only_cq;
 	if (!srq->qp_count++) {
 		srq->only_cq = recv_cq->verbs.cq_ex.start_poll ? NULL : recv_cq;
 	} else if (only && only != recv_cq) {
-		mthca_cq_lock(only, MTHCA_LOCKED);
+		mthca_lock(&only->lock);
 		srq->only_cq = NULL;
-		mthca_cq_unlock(only, MTHCA_LOCKED);
+		mthca_unlock(&only->lock);
 	}
 	mthca_unlock(&srq->qps_lock);
 }
@@ -167,7 +172,7 @@ void mthca_srq_add_qp(struct mthca_srq *srq, struct mthca_cq *recv_cq)
 /* Call this once the QP's completions are gone. */
 void mthca_srq_remove_qp(struct mthca_srq *srq)
 {
-	mthca_lock(&srq->qps_lock, MTHCA_LOCKED);
+	mthca_lock(&srq->qps_lock);
 	srq->qp_count--;
 	mthca_unlock(&srq->qps_lock);
 }

@@ -9,39 +9,34 @@ const struct mthca_wqe_data mthca_list_end = {
 };
 
 /* The kernel does the same sums on its own, and both must agree. */
-void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
-		    uint32_t min_base)
+void mthca_wq_shape(struct mthca_wq *wq, struct mthca_pd *pd, uint32_t min_slots,
+		    uint32_t wqe_size, uint32_t min_base)
 {
-	wq->slot_count = min_slots;
-	if (min_slots && (wq->variant & MTHCA_MEMFREE))
-		wq->slot_count = UINT32_C(1) << mthca_order(min_slots);
+	wq->context = pd->ibv.context;
+	wq->memfree = mthca_context_of(wq->context)->memfree;
+	wq->lock.needed = mthca_pd_needs_locks(pd);
+
+	wq->slots = min_slots;
+	if (min_slots && wq->memfree)
+		wq->slots = UINT32_C(1) << mthca_order(min_slots);
 
 	/* The last free slot of an SRQ has no successor to point at yet. */
-	wq->capacity = wq->slot_count - !!(wq->variant & MTHCA_SHARED);
+	wq->capacity = wq->slots - wq->shared;
 	wq->log_stride = mthca_order(max_t(uint32_t, wqe_size,
 					   MTHCA_WQE_MIN_STRIDE));
 	wq->base = align(min_base, mthca_wq_stride(wq));
 }
 
 /* mthca_wq_free() undoes this, even after a failure. */
-int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
-		  const struct mthca_buf *buf, enum mthca_record_type type)
+int mthca_wq_init(struct mthca_wq *wq, const struct mthca_buf *buf, enum mthca_record_type type)
 {
-	uint32_t count = wq->slot_count;
+	struct mthca_context *ctx = mthca_context_of(wq->context);
 
-	wq->slots = calloc(count ? count : 1, sizeof(*wq->slots));
-	if (!wq->slots)
+	wq->wr_ids = calloc(wq->slots ? wq->slots : 1, sizeof(*wq->wr_ids));
+	if (!wq->wr_ids)
 		return ENOMEM;
 
-	for (uint32_t i = 0; i < count; i++) {
-		struct mthca_slot *slot = &wq->slots[i];
-
-		slot->next = i + 1 < count ? slot + 1 : wq->slots;
-		slot->addr = wq->base + (i << wq->log_stride);
-		slot->wqe = buf->addr + slot->addr;
-	}
-
-	wq->context = &ctx->verbs.context;
+	wq->buffer = buf->addr;
 	wq->status = ctx->status;
 	wq->doorbell = ctx->uar + (type == MTHCA_RECORD_SQ ? MTHCA_UAR_SEND :
 							     MTHCA_UAR_RECV);
@@ -55,19 +50,15 @@ static void prepare_recv(const struct mthca_wq *wq, struct mthca_wqe_header *wqe
 	struct mthca_wqe_data *list = (void *)(wqe + 1);
 	uint32_t entries = mthca_wq_stride(wq) / MTHCA_WQE_UNIT - 1;
 
-	switch (wq->variant & (MTHCA_MEMFREE | MTHCA_SHARED)) {
-	case 0:
+	if (wq->memfree && !wq->shared)
+		wqe->link_size = htobe32(1 + wq->max_sge);
+	else
 		wqe->link_addr |= htobe32(MTHCA_LINK_RECV_ONE);
+
+	if (!wq->memfree && !wq->shared) {
 		wqe->flags = htobe32(MTHCA_WQE_SIGNALED);
 		return;
-	case MTHCA_MEMFREE:
-		wqe->link_size = htobe32(1 + wq->max_sge);
-		break;
-	default:
-		wqe->link_addr |= htobe32(MTHCA_LINK_RECV_ONE);
-		break;
 	}
-
 	for (uint32_t i = 0; i < entries; i++)
 		list[i] = mthca_list_end;
 }
@@ -77,41 +68,40 @@ void mthca_wq_start(struct mthca_wq *wq, uint32_t number, uint32_t max_sge)
 {
 	bool is_send = wq->record.type == MTHCA_RECORD_SQ;
 
-	static_assert(MTHCA_SEND_W1_QPN == MTHCA_RECV_W1_NUMBER,
-		      "one number serves both doorbells");
-	wq->number = FIELD_PREP(MTHCA_SEND_W1_QPN, number);
+	wq->number = number;
 	wq->max_sge = max_sge;
 	mthca_record_assign(&wq->record, number);
 
 	/* Only a Tavor-mode SQ starts with no links. */
-	if (is_send && !(wq->variant & MTHCA_MEMFREE))
+	if (is_send && !wq->memfree)
 		return;
 
-	for (uint32_t i = 0; i < wq->slot_count; i++) {
-		struct mthca_slot *slot = &wq->slots[i];
+	for (uint32_t slot = 0; slot < wq->slots; slot++) {
+		struct mthca_wqe_header *wqe = mthca_wq_wqe(wq, slot);
 
-		slot->wqe->link_addr = htobe32(slot->next->addr);
+		wqe->link_addr = htobe32(mthca_wq_addr(wq, mthca_wq_next(wq, slot)));
 		if (!is_send)
-			prepare_recv(wq, slot->wqe);
+			prepare_recv(wq, wqe);
 	}
-	if (wq->variant & MTHCA_SHARED)
-		wq->at.last->link_addr = 0;
+	if (wq->shared)
+		wq->last->link_addr = 0;
 }
 
 void mthca_wq_rewind(struct mthca_wq *wq)
 {
-	mthca_lock(&wq->lock, wq->variant);
-	wq->at.posted = 0;
-	atomic_store(&wq->retired, 0);
-	wq->at.head = wq->slots;
-	wq->at.last = wq->slots[wq->slot_count ? wq->slot_count - 1 : 0].wqe;
+	mthca_lock(&wq->lock);
+	wq->head = 0;
+	wq->last = mthca_wq_wqe(wq, wq->slots ? wq->slots - 1 : 0);
+	wq->posted = 0;
+	wq->lap = 0;
+	mthca_store(&wq->retired, 0);
 	if (wq->record.words)
-		mthca_wq_update_record(wq, 0);
+		mthca_wq_update_record(wq);
 	mthca_unlock(&wq->lock);
 }
 
-void mthca_wq_free(struct mthca_wq *wq, struct mthca_context *ctx)
+void mthca_wq_free(struct mthca_wq *wq)
 {
-	mthca_record_put(ctx, &wq->record);
-	free(wq->slots);
+	mthca_record_put(mthca_context_of(wq->context), &wq->record);
+	free(wq->wr_ids);
 }

@@ -10,138 +10,184 @@
 /* The longest scatter/gather entry. The card takes its length as 0. */
 #define MTHCA_MAX_SGE_LENGTH (UINT32_C(1) << 31)
 
+/* Ends a scatter list that does not fill its WQE. */
 extern const struct mthca_wqe_data mthca_list_end __attribute__((__visibility__("hidden")));
 
-void mthca_wq_shape(struct mthca_wq *wq, uint32_t min_slots, uint32_t wqe_size,
-		    uint32_t min_base);
-int mthca_wq_init(struct mthca_wq *wq, struct mthca_context *ctx,
-		  const struct mthca_buf *buf, enum mthca_record_type type);
+/*
+ * Each way of posting is written once, as an inline function that takes these as a
+ * constant argument. The compiler makes a routine for each value that is used.
+ */
+enum mthca_variant {
+	MTHCA_TAVOR = 0,
+	MTHCA_MEMFREE = 1 << 0,
+	MTHCA_SHARED = 1 << 1,		/* the queue is an SRQ */
+	MTHCA_SINGLE = 1 << 2,		/* one request, with one entry and no unusual flag */
+};
+
+/* The WQEs that one doorbell announces. They start at the queue's head. */
+struct mthca_batch {
+	uint32_t count;
+	uint32_t most;
+	uint32_t slot;			/* for the next */
+	struct mthca_link first;
+};
+
+void mthca_wq_shape(struct mthca_wq *wq, struct mthca_pd *pd, uint32_t min_slots,
+		    uint32_t wqe_size, uint32_t min_base);
+int mthca_wq_init(struct mthca_wq *wq, const struct mthca_buf *buf, enum mthca_record_type type);
 void mthca_wq_start(struct mthca_wq *wq, uint32_t number, uint32_t max_sge);
 void mthca_wq_rewind(struct mthca_wq *wq);
-void mthca_wq_free(struct mthca_wq *wq, struct mthca_context *ctx);
+void mthca_wq_free(struct mthca_wq *wq);
 
 static inline uint32_t mthca_wq_stride(const struct mthca_wq *wq)
 {
 	return UINT32_C(1) << wq->log_stride;
 }
 
+/* The card knows a slot by this address. */
+static inline uint32_t mthca_wq_addr(const struct mthca_wq *wq, uint32_t slot)
+{
+	return wq->base + (slot << wq->log_stride);
+}
+
+/* An address outside the queue gives wq->slots or more. */
+static inline uint32_t mthca_wq_slot_at(const struct mthca_wq *wq, uint32_t addr)
+{
+	return (addr - wq->base) >> wq->log_stride;
+}
+
+static inline struct mthca_wqe_header *mthca_wq_wqe(const struct mthca_wq *wq, uint32_t slot)
+{
+	return wq->buffer + mthca_wq_addr(wq, slot);
+}
+
+static inline uint32_t mthca_wq_addr_of(const struct mthca_wq *wq, const void *wqe)
+{
+	return wqe - wq->buffer;
+}
+
 static inline uint32_t mthca_wq_end(const struct mthca_wq *wq)
 {
-	return wq->base + (wq->slot_count << wq->log_stride);
+	return mthca_wq_addr(wq, wq->slots);
+}
+
+/* The slot after this one, in a circle. */
+static inline uint32_t mthca_wq_next(const struct mthca_wq *wq, uint32_t slot)
+{
+	return slot + 1 == wq->slots ? 0 : slot + 1;
+}
+
+static inline enum mthca_refusal mthca_wq_check_open(const struct mthca_wq *wq)
+{
+	return wq->status->stopped ? MTHCA_CARD_STOPPED : wq->barred;
+}
+
+static inline int mthca_wq_refuse(const struct mthca_wq *wq, enum mthca_refusal refusal)
+{
+	return mthca_report_refusal(wq->context, wq->shared ? "SRQ" : "QP", wq->number, refusal);
 }
 
 static inline uint32_t mthca_wq_room(struct mthca_wq *wq)
 {
 	return atomic_load_explicit(&wq->retired, memory_order_acquire) +
-	       wq->capacity - wq->at.posted;
+	       wq->capacity - wq->posted;
 }
 
-/* False if the offset, which comes from a CQE, lies outside the queue. */
-static inline bool mthca_wq_find(const struct mthca_wq *wq, uint32_t offset,
-				 struct mthca_slot **slot)
+static inline struct mthca_batch mthca_batch_start(struct mthca_wq *wq, uint32_t most)
 {
-	size_t index = (size_t)offset >> wq->log_stride;
-
-	if (unlikely(index >= wq->slot_count))
-		return false;
-
-	*slot = &wq->slots[index];
-	return true;
+	return (struct mthca_batch){ .most = min(mthca_wq_room(wq), most), .slot = wq->head };
 }
 
-/* Whether the locked queue has room for a WQE. If not, it is unlocked. */
-static inline bool mthca_wq_reserve(struct mthca_wq *wq)
+static inline void mthca_batch_commit(struct mthca_wq *wq, const struct mthca_batch *batch)
 {
-	if (likely(mthca_wq_room(wq)))
-		return true;
-
-	mthca_unlock(&wq->lock);
-	return false;
+	wq->head = batch->slot;
+	wq->posted += batch->count;
 }
 
-/* Frees this slot of an SQ or RQ, and the unsignalled ones before it. */
-static inline void mthca_wq_retire(struct mthca_wq *wq,
-				   const struct mthca_slot *slot)
+static inline struct mthca_srq *mthca_srq_of_wq(struct mthca_wq *wq)
 {
-	atomic_store_explicit(&wq->retired, slot->ordinal,
-			      memory_order_release);
+	return container_of(wq, struct mthca_srq, wq);
 }
 
-/* Puts a slot at the end of the free list. The caller has locked @cq. */
-static inline ALWAYS_INLINE void mthca_srq_retire(struct mthca_srq *srq,
-						  struct mthca_slot *slot,
+/* An SRQ's slot goes to the end of the list that the card follows (srq.md section 3). */
+static inline ALWAYS_INLINE void mthca_srq_retire(struct mthca_wq *wq, uint32_t slot,
 						  const struct mthca_cq *cq)
 {
-	mthca_lock(&srq->tail_lock, srq->only_cq == cq ? 0 : cq->variant | srq->wq.variant);
-	srq->tail->next = slot;
-	mthca_publish(&srq->tail->wqe->link_addr,
-		      slot->addr | MTHCA_LINK_RECV_ONE);
+	struct mthca_srq *srq = mthca_srq_of_wq(wq);
+	bool contended = srq->only_cq != cq && (cq->lock.needed || wq->lock.needed);
+
+	if (contended)
+		mthca_lock(&srq->tail_lock);
+	mthca_publish(&mthca_wq_wqe(wq, srq->tail)->link_addr,
+		      mthca_wq_addr(wq, slot) | MTHCA_LINK_RECV_ONE);
+	srq->successors[srq->tail] = slot;
 	srq->tail = slot;
-	atomic_store_explicit(&srq->wq.retired, mthca_count(&srq->wq.retired) + 1,
-			      memory_order_release);
-	mthca_unlock(&srq->tail_lock);
+	atomic_store_explicit(&wq->retired, mthca_load(&wq->retired) + 1, memory_order_release);
+	if (contended)
+		mthca_unlock(&srq->tail_lock);
 }
 
-/* Whether the card takes this entry's length as it stands. */
-static inline bool mthca_sge_is_plain(const struct ibv_sge *sge)
+/* Frees a slot of an SQ or RQ, and the unsignalled ones before it. */
+static inline void mthca_wq_retire(struct mthca_wq *wq, uint32_t slot)
 {
-	return sge->length && sge->length < MTHCA_MAX_SGE_LENGTH;
+	/* Slots complete in order, so one that this lap has passed is of the next. */
+	if (unlikely(slot < mthca_load(&wq->retired) - wq->lap))
+		wq->lap += wq->slots;
+	atomic_store_explicit(&wq->retired, wq->lap + slot + 1, memory_order_release);
 }
 
-static inline void mthca_put_pointer(struct mthca_wqe_data *data,
-				     const struct ibv_sge *sge)
+/* Whether the card takes this length as it stands. */
+static inline bool mthca_is_plain_length(uint32_t length)
+{
+	return length && length < MTHCA_MAX_SGE_LENGTH;
+}
+
+static inline void *mthca_put_pointer(struct mthca_wqe_data *data, const struct ibv_sge *sge,
+				      uint32_t length)
 {
 	/* Stores limit the speed of a post, so the first two words share one. */
-	__be64 length_and_lkey = htobe64(mthca_words(sge->length, sge->lkey));
+	__be64 length_and_lkey = htobe64(mthca_words(length, sge->lkey));
 
 	memcpy(data, &length_and_lkey, sizeof(length_and_lkey));
 	data->addr = htobe64(sge->addr);
+	return data + 1;
 }
 
-/*
- * Leaves out empty entries, and returns the end of what it wrote, or NULL if
- * there are too many or one is too long. A pass of its own to find that out
- * would cost half as much again, and the card does not read a free slot.
- */
-static inline ALWAYS_INLINE struct mthca_wqe_data *
-mthca_put_sges(const struct mthca_wq *wq, struct mthca_wqe_data *data,
-	       const struct ibv_sge *sge, size_t count)
+/* Writes a scatter/gather list without its empty entries, and moves *@end past it. */
+static inline ALWAYS_INLINE enum mthca_refusal
+mthca_put_sges(const struct mthca_wq *wq, void **end, const struct ibv_sge *sge, size_t count)
 {
-	if (count == 1 && likely(mthca_sge_is_plain(sge))) {
-		mthca_put_pointer(data, sge);
-		return data + 1;
+	/* Every queue that has slots takes one entry. */
+	if (count == 1 && likely(mthca_is_plain_length(sge->length))) {
+		*end = mthca_put_pointer(*end, sge, sge->length);
+		return MTHCA_ACCEPTED;
 	}
 	if (unlikely(count > wq->max_sge))
-		return NULL;
+		return MTHCA_TOO_MANY_ENTRIES;
 
-	for (const struct ibv_sge *end = sge + count; sge != end; sge++) {
-		struct ibv_sge entry = *sge;
-
-		if (unlikely(!mthca_sge_is_plain(&entry))) {
-			if (!entry.length)
-				continue;
-			if (entry.length > MTHCA_MAX_SGE_LENGTH)
-				return NULL;
-			entry.length = 0;
-		}
-		mthca_put_pointer(data++, &entry);
+	for (; count; count--, sge++) {
+		if (likely(mthca_is_plain_length(sge->length)))
+			*end = mthca_put_pointer(*end, sge, sge->length);
+		else if (sge->length == MTHCA_MAX_SGE_LENGTH)
+			*end = mthca_put_pointer(*end, sge, 0);
+		else if (sge->length)
+			return MTHCA_ENTRY_TOO_LONG;
 	}
-	return data;
+	return MTHCA_ACCEPTED;
 }
 
-static inline uint32_t mthca_units(const struct mthca_wqe_header *wqe,
-				   const void *end)
+static inline uint32_t mthca_units(const void *start, const void *end)
 {
-	return (size_t)((const char *)end - (const char *)wqe) / MTHCA_WQE_UNIT;
+	return (size_t)(end - start) / MTHCA_WQE_UNIT;
 }
 
 /* Mem-free: the record is how the card learns how many WQEs there are. */
-static inline ALWAYS_INLINE void mthca_wq_update_record(struct mthca_wq *wq,
-							uint32_t posted)
+static inline void mthca_wq_update_record(struct mthca_wq *wq)
 {
+	uint32_t posted = wq->posted;
+
 	udma_to_device_barrier();
-	mthca_publish(&wq->record.words->counter,
-		      FIELD_PREP(MTHCA_RECORD_WQE_COUNT, posted));
+	mthca_publish(&wq->record.words->counter, FIELD_PREP(MTHCA_RECORD_WQE_COUNT, posted));
 }
 
 #endif

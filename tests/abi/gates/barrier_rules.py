@@ -36,22 +36,22 @@ class Half:
     barriers: dict[str, dict[str, str]]
 
 
-SEND = (r"send_(connected|datagram)_{0}|send_(lone|list).*|"
-        r"wr_complete_(unlocked_)?{0}|complete_any|mthca_mw_bind")
-RECV = r"(recv|any)_s?rq_(unlocked_)?{0}|any_lone"
-POLL = r"poll_(unlocked_)?(tavor|memfree)|poll_more"
+SEND = r"mthca_post_send_{0}(_list)?|wr_complete_{0}|mthca_mw_bind"
+RECV = r"mthca_post_(srq_)?recv_{0}(_list)?"
 BOTH = "(tavor|memfree)"
+POLL = rf"mthca_poll_cq_{BOTH}_(single|many)"
 HAND_BACK = (r"(mthca_publish|mmio_write64_be).*"
-             r"(mthca_cq_hand_back|mthca_backlog_tell)")
-HANDERS = POLL + r"|end_poll_\w+|mthca_cq_sweep|mthca_backlog_tell"
+             r"(mthca_cq_hand_back|ring_consumed)")
+HANDERS = (r"mthca_poll_cq_memfree_(single|many)|end_poll|mthca_cq_sweep|"
+           r"mthca_backlog_add_or_tell|tell_locked.*")
 PROVIDER_RULES = [
     Rule("WQE before link", "store", r"prev->link_size, size", "write",
          False, SEND.format(BOTH)),
     Rule("WQEs or record before send doorbell", "store",
-         r"mmio_write64_be.*mthca_sq_announce", "write", False,
+         r"mmio_write64_be.*mthca_sq_ring", "write", False,
          SEND.format(BOTH)),
     Rule("WQEs before receive doorbell", "store",
-         r"mmio_write64_be.*\| announce", "write", False,
+         r"mmio_write64_be.*\| ring_recv", "write", False,
          RECV.format("tavor")),
     Rule("WQEs before record", "store",
          r"mthca_publish.*mthca_wq_update_record", "write", False,
@@ -62,8 +62,8 @@ PROVIDER_RULES = [
     Rule("doorbell before the next CPU's", "store", r"mmio_write64_be",
          "mmio", True, SEND.format(BOTH) + "|" + RECV.format("tavor")),
     Rule("owner before the rest of the CQE", "load",
-         r"be32toh\(cqe->qpn\).*\| (decode_success|step) ", "read",
-         False, POLL + "|start_owned|next_poll"),
+         r"cqe->\w+.*\| take .*take_cqe\(", "read",
+         False, POLL + "|mthca_cq_step"),
     Rule("owner before moving the CQE", "load",
          r"count_pending (while|mthca_cqe_is_ready)", "read", True,
          r"count_pending.*"),

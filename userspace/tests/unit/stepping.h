@@ -10,6 +10,7 @@
 #if defined(__x86_64__) && !defined(FAKE_MEMCHECK)
 #define CAN_STEP
 #define TRAP_FLAG 0x100
+#define LOCK_PREFIX 0xf0
 
 /* Out of line, as the flags pass through the stack. */
 static __attribute__((__noinline__)) void set_stepping(bool on)

@@ -115,6 +115,16 @@ TEST(arming_tells_first_and_ends_the_backlog)
 	CHECK(told == 5);
 }
 
+TEST(a_change_of_state_tells_the_card)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+
+	if (!use_watched_cq(ROOMY))
+		return;
+	pass_singly(3);
+	CHECK(!told && !WATCHED(ibv_modify_qp(t.qp, &attr, IBV_QP_STATE)) && told == 3);
+}
+
 TEST(a_destroyed_qp_gives_its_room_back)
 {
 	struct ibv_qp *others[3];
@@ -175,6 +185,62 @@ TEST(a_new_qp_leaves_room_for_the_poll_in_progress)
 	CHECK(told == 2);
 	ibv_end_poll(cq);
 	CHECK(!ibv_destroy_qp(other));
+}
+
+static struct ibv_qp *newcomers[3];
+static int steps_left;
+
+/* Another thread makes QPs that need all the room, unless it would have to wait for a lock. */
+static void crowd_in(int signal, siginfo_t *info, void *context)
+{
+	struct ibv_qp_init_attr attr = {
+		.send_cq = t.cq, .recv_cq = t.cq, .cap = t.cap, .qp_type = IBV_QPT_RC,
+	};
+
+	on_step(signal, info, context);
+	if (*(const uint8_t *)info->si_addr == LOCK_PREFIX && steps_left > 0)
+		steps_left = 1;
+	if (--steps_left)
+		return;
+
+	for (size_t i = 0; i < ARRAY_SIZE(newcomers); i++) {
+		newcomers[i] = ibv_create_qp(t.pd, &attr);
+		CHECK(newcomers[i]);
+		on_step(signal, info, context);
+	}
+}
+
+static void race_a_poll(int step)
+{
+	struct ibv_wc wc;
+
+	on_each_step(on_step);
+	pass_singly(2);
+	CHECK(told < taken);
+	complete(1);
+
+	steps_left = step;
+	on_each_step(crowd_in);
+	taken += WATCHED(ibv_poll_cq(t.cq, 1, &wc));
+	CHECK(told == written && taken == written);
+	for (size_t i = 0; i < ARRAY_SIZE(newcomers); i++)
+		CHECK(!ibv_destroy_qp(newcomers[i]));
+}
+
+/* The CQ has no lock of its own, so this reaches each instruction up to the backlog's. */
+TEST(a_poll_that_races_with_a_new_qp_leaves_nothing_untold)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = ROOMY,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
+	};
+
+	CHECK(!ibv_destroy_cq(t.cq));
+	t.cq = ibv_cq_ex_to_cq(ibv_create_cq_ex(t.context, &attr));
+	use_qp(IBV_QPT_RC, DEPTH, 1);
+	for (int step = 1; step < 500 && !fake.memfree; step++)
+		race_a_poll(step);
 }
 
 TEST(the_card_always_has_room)

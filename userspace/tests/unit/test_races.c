@@ -8,7 +8,6 @@
 
 #ifdef CAN_STEP
 
-#define LOCK_PREFIX 0xf0
 #define RING 8
 
 typedef void (*action_fn)(void);

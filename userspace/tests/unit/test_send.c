@@ -24,7 +24,7 @@ static void expect_doorbell(uint32_t first, uint32_t count, uint32_t opcode,
 	CHECK(!fake.memfree || fake_get32(t.sq->record) == ((first + count) & 0xffff));
 }
 
-/* Posts @wr alone, first in a list and later in one: each has its own code. */
+/* Posts @wr alone, first in a list and later in one. */
 static void expect_wqe(struct ibv_send_wr wr, uint32_t opcode, uint32_t units,
 		       size_t offset, const uint8_t *golden, size_t size)
 {
@@ -165,7 +165,6 @@ TEST(send_inline_of_each_length)
 	for (sge.length = 1; sge.length < sizeof(bytes); sge.length++) {
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] = (i + sge.length) | 1;
-		/* A list and a lone request are copied in different ways. */
 		CHECK(!post_send(&first) && !post_send(&second));
 		for (int i = 0; i < 3; i++) {
 			uint8_t *payload = fake_wqe(t.sq, posted % 4) + 20;
