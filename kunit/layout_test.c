@@ -201,13 +201,11 @@ static void parameters_are_corrected(struct kunit *test)
 	sizes.num_qp = 5000;
 	sizes.num_cq = -1;
 	sizes.num_mpt = INT_MAX;
-	sizes.num_mtt = 1024;
 	sizes.log_mtts_per_seg = 6;
 	mthca_params_correct(&sizes);
 	KUNIT_EXPECT_EQ(test, sizes.num_qp, 8192);
 	KUNIT_EXPECT_EQ(test, sizes.num_cq, 65536);
 	KUNIT_EXPECT_EQ(test, sizes.num_mpt, SZ_1G);
-	KUNIT_EXPECT_EQ(test, sizes.fmr_reserved_mtts, 512);
 	KUNIT_EXPECT_EQ(test, sizes.log_mtts_per_seg, 3);
 }
 

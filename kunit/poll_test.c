@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling, arming, sweeping and resizing the kernel's CQs, in both modes. */
+/* Polling, arming and sweeping the kernel's CQs, in both modes. */
 #include "rig.h"
 #include "verbs/event.h"
 
@@ -148,25 +148,12 @@ static void a_reset_sweeps_out_only_its_own_entries(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_post_recv(rig, 4), -ENOMEM);
 }
 
-static void resizing_keeps_entries_that_wrap(struct kunit *test)
+static void a_kernel_cq_keeps_its_size(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, false);
-	struct ib_wc wc[4];
-	int i;
 
-	mthca_cq_seek(&rig->cq, 14);
-	rig->produced = 14;
-	rig_post_sends(test, rig, 4);
-	for (i = 0; i < 3; i++)
-		rig_produce(rig, golden_cqe_read)->wqe = cpu_to_be32(0x200 + 0x40 * i);
-	KUNIT_ASSERT_EQ(test, mthca_resize_cq(&rig->cq.ibcq, 31, NULL), 0);
-
-	if (!rig->memfree)
-		rig->produced %= 8;
-	rig_produce(rig, golden_cqe_read)->wqe = cpu_to_be32(0x2c0);
-	KUNIT_ASSERT_EQ(test, rig_poll(rig, 4, wc), 4);
-	for (i = 0; i < 4; i++)
-		KUNIT_EXPECT_EQ(test, wc[i].wr_id, i);
+	KUNIT_EXPECT_EQ(test, mthca_resize_cq(&rig->cq.ibcq, 31, NULL), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, rig->cq.ibcq.cqe, 7);
 }
 
 static void a_dead_card_flushes_and_wakes(struct kunit *test)
@@ -260,12 +247,12 @@ static void a_dead_card_keeps_its_icm_until_a_reset(struct kunit *test)
 static void polling_crosses_pages_and_wraps(struct kunit *test)
 {
 	const u32 entries = 2 * PAGE_SIZE / sizeof(struct mthca_cqe);
-	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct rig *rig = rig_create_bare(test);
 	struct ib_wc wc;
 	u32 i;
 
-	KUNIT_ASSERT_EQ(test, mthca_resize_cq(&rig->cq.ibcq, entries - 1, NULL),
-			0);
+	rig->cqe = entries - 1;
+	rig_make_queues(test, rig, IB_QPT_RC, false);
 	for (i = 0; i <= entries; i++) {
 		rig_post_sends(test, rig, 1);
 		rig_produce(rig, golden_cqe_read)->wqe =
@@ -322,7 +309,7 @@ static struct kunit_case poll_cases[] = {
 	RIG_CASE(each_opcode_completes_as_itself),
 	RIG_CASE(a_tavor_flush_outruns_reposting),
 	RIG_CASE(a_reset_sweeps_out_only_its_own_entries),
-	RIG_CASE(resizing_keeps_entries_that_wrap),
+	RIG_CASE(a_kernel_cq_keeps_its_size),
 	RIG_CASE(a_dead_card_flushes_and_wakes),
 	RIG_CASE(a_failed_card_flushes_only_what_it_has_released),
 	RIG_CASE(a_lazy_consumer_gets_no_success_after_the_death),

@@ -35,6 +35,7 @@ struct rig *rig_create_bare(struct kunit *test)
 	fake_start(test, rig->fake);
 	rig->ops = &rig->fake->dev.mode->data_path;
 	rig->memfree = card != FAKE_TAVOR;
+	rig->cqe = 7;
 	rig->pd.pdn = GOLDEN_PDN;
 	rig->pd.ibpd.device = &rig->fake->dev.ibdev;
 
@@ -46,7 +47,7 @@ struct rig *rig_create_bare(struct kunit *test)
 
 int rig_make_cq(struct rig *rig)
 {
-	struct ib_cq_init_attr init = { .cqe = 7 };
+	struct ib_cq_init_attr init = { .cqe = rig->cqe };
 	struct ib_cq *ibcq = &rig->cq.ibcq;
 
 	memset(&rig->cq, 0, sizeof(rig->cq));
@@ -103,16 +104,21 @@ static void destroy_at_end(void *rig)
 	rig_destroy_queues(rig);
 }
 
-struct rig *rig_create(struct kunit *test, enum ib_qp_type type, bool shared)
+void rig_make_queues(struct kunit *test, struct rig *rig, enum ib_qp_type type, bool shared)
 {
-	struct rig *rig = rig_create_bare(test);
-
 	KUNIT_ASSERT_EQ(test, rig_make_cq(rig), 0);
 	if (shared)
 		KUNIT_ASSERT_EQ(test, rig_make_srq(rig), 0);
 	KUNIT_ASSERT_EQ(test, rig_make_qp(rig, type, shared), 0);
 	rig->qp.state = IB_QPS_RTS;
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_at_end, rig), 0);
+}
+
+struct rig *rig_create(struct kunit *test, enum ib_qp_type type, bool shared)
+{
+	struct rig *rig = rig_create_bare(test);
+
+	rig_make_queues(test, rig, type, shared);
 	return rig;
 }
 

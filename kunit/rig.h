@@ -24,6 +24,7 @@ struct rig {
 	struct mthca_cq cq;
 	struct mthca_srq srq;
 	struct mthca_qp qp;
+	u32 cqe;			/* the size that its CQ is made with */
 	u32 produced;
 	int wakeups;
 	int events;
@@ -49,6 +50,7 @@ int rig_make_qp(struct rig *rig, enum ib_qp_type type, bool shared);
 void rig_destroy_queues(struct rig *rig);
 
 /* The QP is in RTS, and @shared puts it on an SRQ of three requests. */
+void rig_make_queues(struct kunit *test, struct rig *rig, enum ib_qp_type type, bool shared);
 struct rig *rig_create(struct kunit *test, enum ib_qp_type type, bool shared);
 
 int rig_post_send(struct rig *rig, const struct ib_send_wr *wr);

@@ -89,13 +89,13 @@ def test_four_cards(node):
 @guests(module_options=(
     "num_qp=3000", "rdb_per_qp=16", "num_cq=1024", "num_mcg=-1",
     "num_mpt=4096", "num_mtt=65536", "num_udav=512", "log_mtts_per_seg=9",
-    "fmr_reserved_mtts=65536", "msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1",
+    "msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1",
     "catas_reset_disable=1", "debug_level=1"))
 def test_module_parameters(node, card):
     corrected = node.run(
         "cd /sys/module/ib_mthca/parameters && "
-        "cat num_qp num_mcg log_mtts_per_seg fmr_reserved_mtts").stdout
-    assert corrected.split() == ["4096", "8192", "3", "32768"]
+        "cat num_qp num_mcg log_mtts_per_seg").stdout
+    assert corrected.split() == ["4096", "8192", "3"]
     limits = dict(re.findall(r"(\w+):\s+(\d+)\n",
                              node.run("ibv_devinfo -v").stdout))
     assert [limits[name] for name in (

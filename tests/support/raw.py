@@ -17,9 +17,8 @@ each_card = pytest.mark.parametrize("index", [0, 1], ids=["arbel", "tavor"])
 
 # Two chunks of ICM at least, and few enough entries to fill them all.
 SMALL_TABLES = ("num_qp=4096 num_cq=8192 num_mpt=16384 num_mtt=8192 "
-                "num_mcg=64 fmr_reserved_mtts=1")
-TINY_TABLES = ("num_qp=2048 num_cq=256 num_mpt=256 num_mtt=1024 num_mcg=2 "
-               "fmr_reserved_mtts=1")
+                "num_mcg=64")
+TINY_TABLES = "num_qp=2048 num_cq=256 num_mpt=256 num_mtt=1024 num_mcg=2"
 
 ALLOW_FAILURES = """set -e
 cd /sys/kernel/debug

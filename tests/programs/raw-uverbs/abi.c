@@ -37,7 +37,7 @@ static void check_lengths(struct session *session, enum verb verb)
 		call = staged(session, verb);
 		call.private_size = length;
 		if (length < size)
-			expect(session, &call, verb == REG_MR ? 0 : EINVAL, "cut short");
+			expect(session, &call, EINVAL, "cut short");
 		else
 			expect(session, &call, 0, "with a zero tail");
 	}

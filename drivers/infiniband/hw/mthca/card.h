@@ -30,7 +30,7 @@
  * 1. The devlink instance's lock, which devlink holds around a recovery
  * 2. &mthca_card.lock, then &mthca_card.reset_lock
  * 3. &mthca_fast_reg.nop_lock, then &mthca_fast_reg.gates_lock or &mthca_offer.lock;
- *    &mthca_qp.lock, then &mthca_cq.resize_lock; &mthca_port.lock; &mthca_ucontext.lock
+ *    &mthca_qp.lock; &mthca_cq.resize_lock; &mthca_port.lock; &mthca_ucontext.lock
  * 4. &mthca_dev.objects_lock; &mthca_dev.trap_lock
  * 5. &mthca_hca.eq_lock, then &mthca_hca.mcg_lock, &mthca_uar.lock,
  *    &mthca_table.lock or &mthca_runs.lock

@@ -100,8 +100,6 @@ __MODULE_PARM_TYPE(num_mtt, "int");
 MODULE_PARM_DESC(num_mtt, "Translation table segments; if unset, mem-free cards follow host RAM");
 module_param_named(num_udav, mthca_params.sizes.num_udav, int, 0444);
 MODULE_PARM_DESC(num_udav, "Address vectors kept in on-board memory");
-module_param_named(fmr_reserved_mtts, mthca_params.sizes.fmr_reserved_mtts, int, 0444);
-MODULE_PARM_DESC(fmr_reserved_mtts, "Accepted for compatibility; has no effect");
 module_param_named(log_mtts_per_seg, mthca_params.sizes.log_mtts_per_seg, int, 0444);
 MODULE_PARM_DESC(log_mtts_per_seg, "Log2 of the translation entries in a segment, 1 to 5");
 module_param_cb(tune_pci, &switch_ops, &mthca_params.tune_pci, 0444);
@@ -161,11 +159,6 @@ void mthca_params_correct(struct mthca_sizes *sizes)
 	mthca_correct_size("num_mpt", &sizes->num_mpt, usual.num_mpt);
 	mthca_correct_size("num_mtt", &sizes->num_mtt, usual.num_mtt);
 	mthca_correct_size("num_udav", &sizes->num_udav, usual.num_udav);
-	mthca_correct_size("fmr_reserved_mtts", &sizes->fmr_reserved_mtts, usual.fmr_reserved_mtts);
-
-	if (sizes->fmr_reserved_mtts >= sizes->num_mtt)
-		mthca_correct_param("fmr_reserved_mtts", &sizes->fmr_reserved_mtts,
-				    sizes->num_mtt / 2);
 	if (sizes->log_mtts_per_seg < 1 || sizes->log_mtts_per_seg > MAX_LOG_MTTS_PER_SEG)
 		mthca_correct_param("log_mtts_per_seg", &sizes->log_mtts_per_seg,
 				    usual.log_mtts_per_seg);

@@ -15,7 +15,6 @@ struct mthca_sizes {
 	int num_mpt;
 	int num_mtt;
 	int num_udav;
-	int fmr_reserved_mtts;
 	int log_mtts_per_seg;
 	bool num_mtt_given;
 };
@@ -47,7 +46,6 @@ struct mthca_params {
 	.num_mpt = 1 << 17,		\
 	.num_mtt = 1 << 20,		\
 	.num_udav = 1 << 15,		\
-	.fmr_reserved_mtts = 1 << 18,	\
 	.log_mtts_per_seg = 3,		\
 }
 

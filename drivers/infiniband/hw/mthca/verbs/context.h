@@ -19,7 +19,6 @@ struct mthca_ucontext {
 	struct page *status;		/* holds a struct mthca_status_page */
 	struct mutex lock;		/* protects regions, and each one's queues and claimable */
 	struct xarray regions;		/* by MPT index */
-	bool warned_short_request;
 };
 
 struct mthca_pd {

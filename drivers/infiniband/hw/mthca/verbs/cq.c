@@ -20,8 +20,9 @@
 
 #define FIRST_ARM_SEQUENCE	1
 
-static int mthca_cq_alloc_ring(struct mthca_cq *cq, struct mthca_cq_ring *ring)
+static int mthca_cq_alloc_ring(struct mthca_cq *cq)
 {
+	struct mthca_cq_ring *ring = &cq->ring;
 	int err;
 	u32 i;
 
@@ -58,7 +59,7 @@ static int mthca_cq_init_kernel(struct mthca_hca *hca, struct mthca_cq *cq)
 	err = mthca_record_alloc(hca, &cq->arm_record, MTHCA_RECORD_CQ_ARM, cq->cqn);
 	if (err)
 		goto err_free_consumer_record;
-	err = mthca_cq_alloc_ring(cq, &cq->ring);
+	err = mthca_cq_alloc_ring(cq);
 	if (err)
 		goto err_free_arm_record;
 
@@ -271,6 +272,43 @@ int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	return 0;
 }
 
+/* The provider moves the entries from the old ring to the new one. */
+int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
+{
+	struct mthca_hca *hca = to_hca(ibcq->device);
+	struct mthca_cq *cq = to_mthca_cq(ibcq);
+	struct mthca_cq_ring ring = {};
+	struct mthca_resize_cq req;
+	int err;
+
+	if (!udata)
+		return mthca_refuse(ibcq->device, -EOPNOTSUPP,
+				    "resize_cq: only a process can resize its CQ\n");
+	err = mthca_shape_cq(hca, cqe, &ring.entries);
+	if (err)
+		return mthca_refuse(ibcq->device, err, "resize_cq: cqe is %u, but can be 1 to %u\n",
+				    cqe, hca->limits.cq_entries - 1);
+	err = ib_copy_validate_udata_in(udata, req, reserved) ?: ib_respond_empty_udata(udata);
+	if (err)
+		return mthca_refuse_udata(ibcq->device, err);
+
+	guard(mutex)(&cq->resize_lock);
+	if (ring.entries == cq->ring.entries)
+		return 0;
+	err = mthca_cq_claim_ring(cq, &ring, req.lkey);
+	if (err)
+		return err;
+	err = mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring.entries, req.lkey);
+	if (!err)
+		swap(cq->ring, ring);
+	ibcq->cqe = cq->ring.entries - 1;
+	mthca_queue_mem_release(hca, &ring.mem);
+	if (err)
+		return mthca_refuse(ibcq->device, err, "resize_cq of CQ %#x failed: %d\n", cq->cqn,
+				    err);
+	return 0;
+}
+
 static u32 mthca_cq_count_pending(const struct mthca_cq *cq)
 {
 	u32 n = 0, most = cq->ring.entries - 1;
@@ -280,113 +318,6 @@ static u32 mthca_cq_count_pending(const struct mthca_cq *cq)
 	/* The owner bits before the entries. */
 	dma_rmb();
 	return n;
-}
-
-/*
- * Copies the pending entries to just before the place where the card goes on in the
- * new ring, and swaps the rings.
- */
-static void mthca_cq_switch_rings(struct mthca_cq *cq)
-{
-	u32 i, pending = mthca_cq_count_pending(cq);
-	u32 consumer = to_mthca_dev(cq->ibcq.device)->mode->consumer_after_resize(cq, pending);
-
-	for (i = 0; i < pending; i++)
-		*mthca_cqe_at(cq->next_ring, consumer + i) =
-			*mthca_cqe_at(&cq->ring, cq->consumer + i);
-	swap(cq->ring, *cq->next_ring);
-	mthca_cq_seek(cq, consumer);
-	cq->next_ring = NULL;
-}
-
-/* For a poller that has emptied the old ring: has the card moved to the new one? */
-bool mthca_cq_follow_resize(struct mthca_cq *cq)
-{
-	u32 consumer = to_mthca_dev(cq->ibcq.device)->mode->consumer_after_resize(cq, 0);
-
-	if (!mthca_cqe_ready(mthca_cqe_at(cq->next_ring, consumer)))
-		return false;
-	mthca_cq_switch_rings(cq);
-	return true;
-}
-
-/* Both resize routines leave in @ring whichever ring is no longer needed. */
-static int mthca_cq_resize_kernel(struct mthca_hca *hca, struct mthca_cq *cq,
-				  struct mthca_cq_ring *ring)
-{
-	u32 entries = ring->entries, lkey;
-	int err;
-
-	err = mthca_cq_alloc_ring(cq, ring);
-	if (err)
-		return err;
-	lkey = ring->mem.lkey;
-
-	spin_lock_irq(&cq->lock);
-	cq->next_ring = ring;
-	spin_unlock_irq(&cq->lock);
-
-	err = mthca_cmd_resize_cq(&hca->fw, cq->cqn, entries, lkey);
-
-	spin_lock_irq(&cq->lock);
-	if (!err && cq->next_ring)
-		mthca_cq_switch_rings(cq);
-	cq->next_ring = NULL;
-	spin_unlock_irq(&cq->lock);
-	return err;
-}
-
-static int mthca_cq_resize_user(struct mthca_hca *hca, struct mthca_cq *cq,
-				struct mthca_cq_ring *ring, u32 lkey)
-{
-	int err;
-
-	err = mthca_cq_claim_ring(cq, ring, lkey);
-	if (err)
-		return err;
-	err = mthca_cmd_resize_cq(&hca->fw, cq->cqn, ring->entries, lkey);
-	if (!err)
-		swap(cq->ring, *ring);
-	return err;
-}
-
-int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
-{
-	struct mthca_hca *hca = to_hca(ibcq->device);
-	struct mthca_cq *cq = to_mthca_cq(ibcq);
-	struct mthca_resize_cq req = {};
-	struct mthca_cq_ring ring = {};
-	int err;
-
-	err = mthca_shape_cq(hca, cqe, &ring.entries);
-	if (err)
-		return mthca_refuse(ibcq->device, err, "resize_cq: cqe is %u, but can be 1 to %u\n",
-				    cqe, hca->limits.cq_entries - 1);
-	if (udata) {
-		err = ib_copy_validate_udata_in(udata, req, reserved);
-		if (err)
-			return mthca_refuse_udata(ibcq->device, err);
-		err = ib_respond_empty_udata(udata);
-		if (err)
-			return mthca_refuse_udata(ibcq->device, err);
-	}
-	if (!udata != !cq->owner)
-		return mthca_refuse(ibcq->device, -EINVAL,
-				    "resize_cq: the caller does not own the CQ\n");
-
-	guard(mutex)(&cq->resize_lock);
-	if (ring.entries == cq->ring.entries)
-		return 0;
-	if (udata)
-		err = mthca_cq_resize_user(hca, cq, &ring, req.lkey);
-	else
-		err = mthca_cq_resize_kernel(hca, cq, &ring);
-	ibcq->cqe = cq->ring.entries - 1;
-	mthca_queue_mem_release(hca, &ring.mem);
-	if (err)
-		return mthca_refuse(ibcq->device, err, "resize_cq of CQ %#x failed: %d\n", cq->cqn,
-				    err);
-	return 0;
 }
 
 static void mthca_discard_cqe(struct mthca_qp *qp, const struct mthca_cqe *cqe)
@@ -432,12 +363,10 @@ static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp, bo
  * @cq: the CQ
  * @qp: the QP
  *
- * Context: Process context. &mthca_qp.lock is held. Takes
- * &mthca_cq.resize_lock, then &mthca_cq.lock.
+ * Context: Process context. &mthca_qp.lock is held. Takes &mthca_cq.lock.
  */
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp)
 {
-	guard(mutex)(&cq->resize_lock);
 	spin_lock_irq(&cq->lock);
 	mthca_cq_remove_entries(cq, qp, false);
 	if (qp->ibqp.send_cq == &cq->ibcq)
@@ -461,7 +390,7 @@ void mthca_cq_forget_sends(struct mthca_qp *qp)
 	struct mthca_cq *cq = to_mthca_cq(qp->ibqp.send_cq);
 
 	spin_lock_irq(&cq->lock);
-	if (cq->ibcq.poll_ctx == IB_POLL_DIRECT && !cq->next_ring)
+	if (cq->ibcq.poll_ctx == IB_POLL_DIRECT)
 		mthca_cq_remove_entries(cq, qp, true);
 	spin_unlock_irq(&cq->lock);
 }

@@ -20,7 +20,6 @@ struct mthca_cq {
 	struct ib_cq ibcq;
 	spinlock_t lock;		/* serialises polling, and changes to the ring */
 	struct mthca_cq_ring ring;
-	struct mthca_cq_ring *next_ring;	/* during a resize */
 	struct mthca_cqe *next;		/* the entry at consumer */
 	u32 consumer;
 	u32 cqn;
@@ -32,7 +31,7 @@ struct mthca_cq {
 	u32 arm_sequence;
 	bool armed;
 
-	struct mutex resize_lock;	/* serialises resizing and mthca_cq_sweep() */
+	struct mutex resize_lock;	/* serialises a process's resizing */
 	struct mthca_ucontext *owner;
 	struct mthca_eq *eq;
 	u32 pdn;
@@ -75,7 +74,6 @@ int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 void mthca_cq_stop(struct mthca_cq *cq);
 int mthca_cq_restart(struct mthca_cq *cq, struct mthca_eq *eq, u32 lkey, u32 ring_addr);
 int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
-bool mthca_cq_follow_resize(struct mthca_cq *cq);
 int mthca_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 void mthca_cq_forget_sends(struct mthca_qp *qp);

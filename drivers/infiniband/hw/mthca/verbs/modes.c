@@ -23,12 +23,6 @@ static __be32 mthca_srq_uar(const struct mthca_srq *srq)
 	return cpu_to_be32(mthca_uar_of(srq->ibsrq.device, srq->owner)->index);
 }
 
-/* The card carries its producer over as an index into the old ring. */
-static u32 mthca_tavor_consumer_after_resize(const struct mthca_cq *cq, u32 pending)
-{
-	return ((cq->consumer + pending) & (cq->ring.entries - 1)) - pending;
-}
-
 static void mthca_tavor_describe_qp(const struct mthca_qp *qp, struct mthca_qpc *qpc, u32 schedule)
 {
 	qpc->tavor_schedule = cpu_to_be32(schedule);
@@ -86,7 +80,6 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 	},
 	.av_by_pointer = true,
 	.publish_cq = mthca_tavor_publish_cq,
-	.consumer_after_resize = mthca_tavor_consumer_after_resize,
 	.describe_qp = mthca_tavor_describe_qp,
 	.link_qp = mthca_tavor_link_qp,
 	.describe_srq = mthca_tavor_describe_srq,
@@ -94,11 +87,6 @@ const struct mthca_verbs_mode mthca_tavor_verbs = {
 	.srq_state = mthca_tavor_srq_state,
 	.rate_code = mthca_tavor_rate_code,
 };
-
-static u32 mthca_memfree_consumer_after_resize(const struct mthca_cq *cq, u32 pending)
-{
-	return cq->consumer;
-}
 
 static void mthca_memfree_describe_qp(const struct mthca_qp *qp, struct mthca_qpc *qpc,
 				      u32 schedule)
@@ -174,7 +162,6 @@ const struct mthca_verbs_mode mthca_memfree_verbs = {
 	},
 	.revision_from_node_info = true,
 	.publish_cq = mthca_memfree_publish_cq,
-	.consumer_after_resize = mthca_memfree_consumer_after_resize,
 	.describe_qp = mthca_memfree_describe_qp,
 	.link_qp = mthca_memfree_link_qp,
 	.describe_srq = mthca_memfree_describe_srq,

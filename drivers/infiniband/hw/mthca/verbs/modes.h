@@ -16,7 +16,6 @@ struct mthca_verbs_mode {
 	bool revision_from_node_info;
 
 	void (*publish_cq)(struct mthca_cq *cq, u32 consumed);
-	u32 (*consumer_after_resize)(const struct mthca_cq *cq, u32 pending);
 	void (*describe_qp)(const struct mthca_qp *qp, struct mthca_qpc *qpc, u32 schedule);
 	void (*link_qp)(struct mthca_qp *qp);
 	void (*describe_srq)(const struct mthca_srq *srq, union mthca_srqc *srqc);

@@ -188,21 +188,11 @@ err_free:
 
 static int mthca_mr_check_request(struct ib_udata *udata)
 {
-	struct mthca_ucontext *context = mthca_caller(udata);
 	struct mthca_reg_mr req;
 	int err;
 
 	if (!udata)
 		return 0;
-	if (udata->inlen < sizeof(req)) {
-		if (!context->warned_short_request)
-			ibdev_warn_ratelimited(context->ibcontext.device,
-					       "process %d registers memory through a very old provider\n",
-					       current->tgid);
-		context->warned_short_request = true;
-		return 0;
-	}
-
 	err = ib_copy_validate_udata_in(udata, req, reserved);
 	if (err)
 		return err;

@@ -381,7 +381,7 @@ static __always_inline void mthca_cq_consume(struct mthca_cq *cq, struct mthca_c
 
 /*
  * Continues after the first @n entries, when mthca_poll_fast() has met an error, a QP
- * that is not cached, a resize or a dead card.
+ * that is not cached or a dead card.
  */
 static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *wc, int n,
 				    bool memfree)
@@ -395,8 +395,6 @@ static noinline int mthca_poll_slow(struct mthca_cq *cq, int max, struct ib_wc *
 		enum mthca_cqe_outcome outcome;
 
 		if (!mthca_cqe_ready(cqe)) {
-			if (cq->next_ring && mthca_cq_follow_resize(cq))
-				continue;
 			if (flushing)
 				n += mthca_flush_in_software(cq, max - n, wc + n);
 			break;
@@ -428,7 +426,7 @@ static __always_inline int mthca_poll_fast(struct mthca_cq *cq, int max, struct 
 		struct mthca_cqe *cqe = cq->next;
 
 		if (!mthca_cqe_ready(cqe)) {
-			if (unlikely(cq->next_ring || mthca_cq_is_flushing(cq)))
+			if (unlikely(mthca_cq_is_flushing(cq)))
 				return mthca_poll_slow(cq, max, wc, n, memfree);
 			break;
 		}
