@@ -185,8 +185,7 @@ struct fake *fake_create(struct kunit *test, enum fake_card card)
 
 	hca = &fake->dev.hca;
 	fake->aux_pages = AUX_PAGES;
-	fake->dev.mode = card == FAKE_TAVOR ? &mthca_tavor_verbs : &mthca_memfree_verbs;
-	hca->mode = card == FAKE_TAVOR ? &mthca_tavor_mode : &mthca_memfree_mode;
+	hca->memfree = card != FAKE_TAVOR;
 	hca->remains = &fake->remains;
 	mthca_icm_init_remains(hca->remains);
 	hca->sinai = card == FAKE_SINAI;
@@ -214,7 +213,8 @@ static void stop(void *data)
 
 	mthca_uar_free(hca, &hca->uar);
 	mthca_cleanup_allocators(hca);
-	hca->mode->detach_tables(hca);
+	if (hca->memfree)
+		mthca_memfree_detach_tables(hca);
 	WARN_ON(fake->icm_pages && !fake->deaths);
 }
 
@@ -225,8 +225,8 @@ void fake_start(struct kunit *test, struct fake *fake)
 	KUNIT_ASSERT_EQ(test, mthca_read_limits(hca, &fake->limits), 0);
 	KUNIT_ASSERT_EQ(test, mthca_lay_out(hca, FAKE_SMALL_RAM), 0);
 	/* In Tavor mode, the fake's DDR is hidden. */
-	if (hca->mode->uses_icm)
-		KUNIT_ASSERT_EQ(test, hca->mode->attach_tables(hca), 0);
+	if (hca->memfree)
+		KUNIT_ASSERT_EQ(test, mthca_memfree_attach_tables(hca), 0);
 	KUNIT_ASSERT_EQ(test, mthca_init_allocators(hca), 0);
 	KUNIT_ASSERT_EQ(test, mthca_uar_alloc(hca, &hca->uar), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop, fake), 0);

@@ -6,7 +6,8 @@
 #include <kunit/test.h>
 
 #include "res/icm.h"
-#include "verbs/modes.h"
+#include "res/mode.h"
+#include "verbs/device.h"
 
 #define FAKE_MCG_ENTRIES	8
 #define FAKE_SMALL_RAM		(SZ_2G / PAGE_SIZE)

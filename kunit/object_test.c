@@ -142,30 +142,22 @@ static void a_busy_qp_gets_its_lost_events_later_and_once(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->events, 3);
 }
 
-static void ignore_consumer_index(struct mthca_eq *eq)
-{
-}
-
 static void a_queued_event_misses_the_next_srq(struct kunit *test)
 {
 	struct rig *rig = rig_create_bare(test);
 	struct mthca_hca *hca = &rig->fake->dev.hca;
 	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_ASYNC];
-	const struct mthca_mode *real_mode = hca->mode;
-	struct mthca_mode mode = *real_mode;
 	struct mthca_eqe eqe = {
 		.type = MTHCA_EVENT_SRQ_LIMIT, .object = cpu_to_be32(GOLDEN_SRQN),
 	};
 	struct mthca_page ring = { .cpu = &eqe };
 
 	KUNIT_ASSERT_EQ(test, rig_make_srq(rig), 0);
-	mode.publish_eq = ignore_consumer_index;
-	hca->mode = &mode;
+	hca->eq_consumers = hca->doorbells;
 	eq->hca = hca;
 	eq->buf.pages = &ring;
 	eq->entries = 1;
 	mthca_destroy_srq(&rig->srq.ibsrq, NULL);
-	hca->mode = real_mode;
 
 	KUNIT_EXPECT_EQ(test, eq->consumer, 1);
 	KUNIT_EXPECT_EQ(test, rig->events, 0);
@@ -211,7 +203,7 @@ static void destroy_av_pool(void *data)
 {
 	struct mthca_dev *dev = data;
 
-	dev->hca.tavor.ddr_avs = NULL;
+	dev->hca.ddr_avs = NULL;
 	dma_pool_destroy(dev->av_pool);
 }
 
@@ -223,7 +215,7 @@ static struct rig *rig_for_handles(struct kunit *test)
 	void *ddr = kunit_kmalloc(test, sizeof(struct mthca_av), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, ddr);
-	dev->hca.tavor.ddr_avs = (void __force __iomem *)memset(ddr, 0x5a, sizeof(struct mthca_av));
+	dev->hca.ddr_avs = (void __force __iomem *)memset(ddr, 0x5a, sizeof(struct mthca_av));
 	dev->hca.avs.size = 1;
 	dev->av_pool = dma_pool_create("fake_av", dev->hca.fw.dev, sizeof(struct mthca_av),
 				       sizeof(struct mthca_av), 0);
@@ -260,7 +252,7 @@ static void handles_read_back_wherever_they_are_kept(struct kunit *test)
 		rdma_ah_set_grh(&set, NULL, 0xabcde, 3, 7, 11);
 	}
 	if (!rig->memfree) {
-		KUNIT_EXPECT_MEMEQ(test, (void __force *)rig->fake->dev.hca.tavor.ddr_avs,
+		KUNIT_EXPECT_MEMEQ(test, (void __force *)rig->fake->dev.hca.ddr_avs,
 				   &ahs[0].av, sizeof(struct mthca_av));
 		KUNIT_EXPECT_MEMEQ(test, ahs[1].host_copy, &ahs[1].av, sizeof(struct mthca_av));
 	}

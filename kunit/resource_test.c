@@ -349,7 +349,7 @@ static void an_absurd_auxiliary_area_is_refused(struct kunit *test)
 	fake->aux_pages = U64_MAX;
 	KUNIT_ASSERT_EQ(test, mthca_read_limits(hca, &fake->limits), 0);
 	KUNIT_ASSERT_EQ(test, mthca_lay_out(hca, FAKE_SMALL_RAM), 0);
-	KUNIT_EXPECT_EQ(test, hca->mode->attach_tables(hca), -ENODEV);
+	KUNIT_EXPECT_EQ(test, mthca_memfree_attach_tables(hca), -ENODEV);
 }
 
 static struct kunit_case resource_cases[] = {

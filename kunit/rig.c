@@ -33,7 +33,7 @@ struct rig *rig_create_bare(struct kunit *test)
 	hca = &rig->fake->dev.hca;
 	hca->sizes.num_mcg = FAKE_MCG_ENTRIES;
 	fake_start(test, rig->fake);
-	rig->ops = &rig->fake->dev.mode->data_path;
+	rig->ops = &rig->fake->dev.ibdev.ops;
 	rig->memfree = card != FAKE_TAVOR;
 	rig->cqe = 7;
 	rig->pd.pdn = GOLDEN_PDN;

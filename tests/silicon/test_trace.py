@@ -125,7 +125,7 @@ def test_planted_departures_fail_the_gate():
     complaints = gate("usual", (
         (f"{DRIVER}/verbs/qp_modify.c", "LOG_IN_FLIGHT\t\t9",
          "LOG_IN_FLIGHT\t\t8"),
-        (f"{DRIVER}/verbs/modes.c", "MTHCA_SRQC_ONE | ", ""),
+        (f"{DRIVER}/verbs/srq.c", "MTHCA_SRQC_ONE | ", ""),
         (f"{DRIVER}/res/irq.c", "mthca_arm_new_eq(hca, i);", ";"),
         (f"{DRIVER}/verbs/special.c", stop.format("SMI") + stop.format("GSI"),
          stop.format("GSI") + stop.format("SMI")),

@@ -5,7 +5,6 @@
 
 #include "res/icm.h"
 #include "verbs/device.h"
-#include "verbs/modes.h"
 
 /**
  * DOC: Layers
@@ -20,6 +19,14 @@
  * - fw/ runs firmware commands, in &struct mthca_fw.
  * - hw/ has only the card's layouts. Its comments name pages of the hardware
  *   reference, which is in Documentation/hardware/ of the mthca-ng project.
+ */
+
+/**
+ * DOC: Modes
+ *
+ * The PCI ID says whether a card runs in Tavor mode or mem-free mode, and
+ * &mthca_hca.memfree is the one thing that code tests to find out. Posting and
+ * polling take it as a constant argument, and so are compiled once for each mode.
  */
 
 /**
@@ -76,9 +83,8 @@
 
 struct mthca_chip {
 	const char *name;
-	const struct mthca_mode *mode;
-	const struct mthca_verbs_mode *verbs;
 	u64 newest_firmware;
+	bool memfree;
 	bool sinai;
 };
 

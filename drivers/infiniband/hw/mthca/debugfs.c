@@ -41,7 +41,7 @@ static int mthca_card_show(struct seq_file *file, void *unused)
 	mthca_show_answer(file, "query-fw", hca->answers.fw_bytes);
 	mthca_show_answer(file, "query-dev-lim", hca->answers.dev_lim_bytes);
 	mthca_show_answer(file, "query-adapter", hca->answers.adapter_bytes);
-	if (!hca->mode->uses_icm || hca->memfree.lam)
+	if (!hca->memfree || hca->lam)
 		mthca_show_answer(file, "query-ddr", hca->answers.ddr_bytes);
 
 	seq_printf(file, "large-pages %s, using up to %lu KiB\n",

@@ -10,30 +10,24 @@ MODULE_LICENSE("Dual BSD/GPL");
 
 static const struct mthca_chip mthca_chip_tavor = {
 	.name = "MT23108",
-	.mode = &mthca_tavor_mode,
-	.verbs = &mthca_tavor_verbs,
 	.newest_firmware = MTHCA_VERSION(3, 5, 0),
 };
 
 static const struct mthca_chip mthca_chip_arbel_compat = {
 	.name = "MT25208 (MT23108 compat mode)",
-	.mode = &mthca_tavor_mode,
-	.verbs = &mthca_tavor_verbs,
 	.newest_firmware = MTHCA_VERSION(4, 8, 200),
 };
 
 static const struct mthca_chip mthca_chip_arbel = {
 	.name = "MT25208",
-	.mode = &mthca_memfree_mode,
-	.verbs = &mthca_memfree_verbs,
 	.newest_firmware = MTHCA_VERSION(5, 3, 0),
+	.memfree = true,
 };
 
 static const struct mthca_chip mthca_chip_sinai = {
 	.name = "MT25204",
-	.mode = &mthca_memfree_mode,
-	.verbs = &mthca_memfree_verbs,
 	.newest_firmware = MTHCA_VERSION(1, 2, 0),
+	.memfree = true,
 	.sinai = true,
 };
 

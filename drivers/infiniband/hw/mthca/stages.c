@@ -3,6 +3,7 @@
 #include "card.h"
 #include "res/health.h"
 #include "res/irq.h"
+#include "res/mode.h"
 #include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/selftest.h"
@@ -52,12 +53,15 @@ static void mthca_disable_bus_master(struct mthca_hca *hca)
 
 static int mthca_start_firmware(struct mthca_hca *hca)
 {
-	return hca->mode->start(hca);
+	return hca->memfree ? mthca_memfree_start(hca) : mthca_tavor_start(hca);
 }
 
 static void mthca_stop_firmware(struct mthca_hca *hca)
 {
-	hca->mode->stop(hca);
+	if (hca->memfree)
+		mthca_memfree_stop(hca);
+	else
+		mthca_tavor_stop(hca);
 }
 
 static int mthca_map_command_doorbell(struct mthca_hca *hca)
@@ -76,12 +80,15 @@ static int mthca_attach_tables(struct mthca_hca *hca)
 
 	if (err)
 		return err;
-	return hca->mode->attach_tables(hca);
+	return hca->memfree ? mthca_memfree_attach_tables(hca) : mthca_tavor_attach_tables(hca);
 }
 
 static void mthca_detach_tables(struct mthca_hca *hca)
 {
-	hca->mode->detach_tables(hca);
+	if (hca->memfree)
+		mthca_memfree_detach_tables(hca);
+	else
+		mthca_tavor_detach_tables(hca);
 }
 
 static int mthca_create_driver_region(struct mthca_hca *hca)
@@ -158,11 +165,10 @@ static struct mthca_dev *mthca_alloc_dev(struct mthca_card *card, struct net *ne
 		dev_warn(&card->pdev->dev,
 			 "this kernel cannot put the card back in its network namespace\n");
 
-	dev->mode = card->chip->verbs;
 	dev->hca_type = card->chip->name;
 	dev->identity = &card->identity;
 	dev->hca.pdev = card->pdev;
-	dev->hca.mode = card->chip->mode;
+	dev->hca.memfree = card->chip->memfree;
 	dev->hca.remains = &card->remains;
 	dev->hca.sinai = card->chip->sinai;
 	dev->hca.forbidden = card->forbidden | card->failed;

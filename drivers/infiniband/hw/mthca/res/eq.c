@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Event queue rings. */
+#include "res/doorbell.h"
 #include "res/eq.h"
 #include "res/hca.h"
 #include "res/health.h"
@@ -51,7 +52,14 @@ static int mthca_eq_enable(struct mthca_eq *eq, unsigned int vector)
 		.lkey = cpu_to_be32(eq->buf.mpt.key),
 	};
 
-	hca->mode->describe_eq(hca, &eqc);
+	if (hca->memfree) {
+		eqc.flags |= be32_encode_bits(MTHCA_EQC_MEMFREE_ARMED, MTHCA_EQC_STATE);
+		eqc.memfree_pd = cpu_to_be32(hca->pdn);
+	} else {
+		eqc.flags |= be32_encode_bits(MTHCA_EQC_TAVOR_ARMED, MTHCA_EQC_STATE);
+		eqc.size_uar |= be32_encode_bits(hca->uar.index, MTHCA_EQC_UAR);
+		eqc.tavor_pd = cpu_to_be32(hca->pdn);
+	}
 	return mthca_cmd_sw2hw_eq(&hca->fw, eq->eqn, &eqc);
 }
 
@@ -90,6 +98,33 @@ void mthca_eq_destroy(struct mthca_eq *eq)
 	eq->entries = 0;
 }
 
+static void mthca_tavor_ring_eq(struct mthca_hca *hca, u32 eqn, enum mthca_eq_tavor_cmd cmd,
+				u32 param)
+{
+	mthca_ring_doorbell(hca, MTHCA_UAR_EQ,
+			    FIELD_PREP(MTHCA_EQ_W0_CMD, cmd) | FIELD_PREP(MTHCA_EQ_W0_EQN, eqn),
+			    param);
+}
+
+void mthca_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
+{
+	unsigned int eqn;
+
+	if (hca->memfree) {
+		iowrite32be(eqns, hca->eq_arm + MTHCA_REG64_LOW);
+		return;
+	}
+	for_each_set_bit(eqn, &eqns, MTHCA_NUM_EQS)
+		mthca_tavor_ring_eq(hca, eqn, MTHCA_EQ_TAVOR_ARM, 0);
+}
+
+/* In Tavor mode a CQ that has fired cannot be armed again without this. */
+void mthca_eq_ack_completion(struct mthca_eq *eq, u32 cqn)
+{
+	if (!eq->hca->memfree)
+		mthca_tavor_ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_DISARM_CQ, cqn);
+}
+
 /* The event reports a single wrong bit, or that the card has lost track of its errors. */
 static bool mthca_ecc_is_harmless(const struct mthca_hca *hca, const struct mthca_eqe *eqe)
 {
@@ -122,8 +157,7 @@ static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 	switch (eqe->type) {
 	case MTHCA_EVENT_COMPLETION:
 		/* First, because the consumer may arm the CQ again. */
-		if (hca->mode->ack_completion)
-			hca->mode->ack_completion(eq, number);
+		mthca_eq_ack_completion(eq, number);
 		hca->listener->completion(eq, number);
 		break;
 	case MTHCA_EVENT_COMMAND:
@@ -152,7 +186,11 @@ static void mthca_eq_publish(struct mthca_eq *eq)
 {
 	/* A late store to an owner bit would wipe out the entry's next event. */
 	dma_wmb();
-	eq->hca->mode->publish_eq(eq);
+	if (eq->hca->memfree)
+		iowrite32be(eq->consumer, eq->hca->eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
+	else
+		mthca_tavor_ring_eq(eq->hca, eq->eqn, MTHCA_EQ_TAVOR_SET_CONSUMER,
+				    eq->consumer & (eq->entries - 1));
 }
 
 /* Handle at most one lap; arming interrupts again if more is left. */

@@ -45,6 +45,8 @@ u32 mthca_eq_entries(const struct mthca_hca *hca, unsigned int vector);
 bool mthca_eq_has_room(const struct mthca_eq *eq);
 int mthca_eq_create(struct mthca_hca *hca, unsigned int vector);
 void mthca_eq_destroy(struct mthca_eq *eq);
+void mthca_arm_eqs(struct mthca_hca *hca, unsigned long eqns);
+void mthca_eq_ack_completion(struct mthca_eq *eq, u32 cqn);
 bool mthca_eq_drain(struct mthca_eq *eq);
 void mthca_eq_enter_handler(struct mthca_eq *eq) __acquires(&eq->lock);
 void mthca_eq_leave_handler(struct mthca_eq *eq) __releases(&eq->lock);

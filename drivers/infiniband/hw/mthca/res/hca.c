@@ -80,7 +80,16 @@ static int mthca_init_hca(struct mthca_hca *hca)
 		init.flags |= cpu_to_be32(MTHCA_HCA_BIG_ENDIAN);
 	if (hca->limits.caps & MTHCA_CAP_CHECKSUM)
 		init.flags |= cpu_to_be32(MTHCA_HCA_CHECKSUM);
-	hca->mode->describe_hca(hca, &init);
+	if (hca->memfree) {
+		init.uarc = mthca_table_base(hca, MTHCA_TABLE_UARC);
+		init.uar |= be32_encode_bits(ilog2(MTHCA_UARC_PAGES), MTHCA_HCA_LOG_UARC_PAGES) |
+			    be32_encode_bits(ilog2(hca->tables[MTHCA_TABLE_UARC].entries),
+					     MTHCA_HCA_LOG_UARS);
+	} else {
+		init.translation |= be32_encode_bits(hca->segment_shift -
+						     MTHCA_HCA_MIN_SEGMENT_SHIFT,
+						     MTHCA_HCA_LOG_SEGMENT);
+	}
 	return mthca_cmd_init_hca(&hca->fw, &init);
 }
 
@@ -146,7 +155,7 @@ int mthca_init_allocators(struct mthca_hca *hca)
 	mthca_ids_init(&hca->mcgs, hca->sizes.num_mcg / 2, hca->sizes.num_mcg, 0, MTHCA_NO_NUMBER);
 	mthca_init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT],
 			     hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX,
-			     ror32(MTHCA_LKEY_END, hca->mode->key_rotation));
+			     ror32(MTHCA_LKEY_END, mthca_key_rotation(hca)));
 	mthca_init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK,
 			     MTHCA_NO_NUMBER);
 	mthca_init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER);

@@ -8,7 +8,6 @@
 #include "res/eq.h"
 #include "res/ids.h"
 #include "res/limits.h"
-#include "res/mode.h"
 #include "res/table.h"
 #include "res/uar.h"
 
@@ -32,7 +31,7 @@ enum mthca_ability {
 struct mthca_hca {
 	/* Set before the first stage. */
 	struct pci_dev *pdev;
-	const struct mthca_mode *mode;
+	bool memfree;			/* otherwise the card runs in Tavor mode */
 	const struct mthca_listener *listener;
 	struct mthca_icm_remains *remains;
 	struct mthca_sizes sizes;
@@ -62,9 +61,16 @@ struct mthca_hca {
 	struct mthca_table tables[MTHCA_TABLES];
 	unsigned int segment_shift;
 
-	/* The one of the other mode stays zero. */
-	struct mthca_tavor_state tavor;
-	struct mthca_memfree_state memfree;
+	/* Tavor mode: mappings of tables in DDR, or NULL where the host cannot reach them */
+	void __iomem *ddr_mtts;
+	void __iomem *ddr_avs;
+
+	/* Mem-free mode */
+	struct mthca_icm *firmware_area;
+	struct mthca_icm *aux_area;
+	void __iomem *eq_arm;
+	void __iomem *eq_consumers;
+	bool lam;			/* the card has memory of its own, and it is enabled */
 
 	struct mthca_ids pds, uars, keys, qps, cqs, srqs, avs, mcgs;
 	struct mthca_runs segments;
@@ -95,6 +101,12 @@ static inline bool mthca_may_use(const struct mthca_hca *hca, enum mthca_ability
 static inline u64 mthca_table_addr(const struct mthca_hca *hca, enum mthca_table_id id, u32 index)
 {
 	return hca->tables[id].base + (u64)index * hca->tables[id].entry_size;
+}
+
+/* A key is the number of its MPT entry, rotated left by this many bits. */
+static inline unsigned int mthca_key_rotation(const struct mthca_hca *hca)
+{
+	return hca->memfree ? BITS_PER_BYTE : 0;
 }
 
 /* In bytes, as far as it is used */

@@ -216,7 +216,7 @@ int mthca_table_get(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u3
 	struct mthca_table *table = &hca->tables[id];
 	u32 i, start, end;
 
-	if (!table->chunks || !count)
+	if (!hca->memfree || !count)
 		return 0;
 	end = mthca_table_chunk_range(table, first, count, &start);
 
@@ -251,7 +251,7 @@ void mthca_table_put(struct mthca_hca *hca, enum mthca_table_id id, u32 first, u
 	struct mthca_table *table = &hca->tables[id];
 	u32 start, end;
 
-	if (!table->chunks || !count)
+	if (!hca->memfree || !count)
 		return;
 	end = mthca_table_chunk_range(table, first, count, &start);
 

@@ -17,7 +17,7 @@ static void mthca_eq_arm_work(struct work_struct *work)
 {
 	struct mthca_eq *eq = container_of(work, struct mthca_eq, arm_work.work);
 
-	eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
+	mthca_arm_eqs(eq->hca, BIT(eq->eqn));
 }
 
 static irqreturn_t mthca_handle_msix(int irq, void *data)
@@ -33,8 +33,21 @@ static irqreturn_t mthca_handle_msix(int irq, void *data)
 	if (!found && eq->throttled)
 		schedule_delayed_work(&eq->arm_work, 1);
 	else
-		eq->hca->mode->arm_eqs(eq->hca, BIT(eq->eqn));
+		mthca_arm_eqs(eq->hca, BIT(eq->eqn));
 	return IRQ_HANDLED;
+}
+
+/* Mem-free mode has no cause register, so there any EQ may have interrupted. */
+static u32 mthca_interrupting_eqs(struct mthca_hca *hca)
+{
+	u32 eqns;
+
+	if (hca->memfree)
+		return U32_MAX;
+	eqns = ioread32be(hca->fw.regs + MTHCA_REG_CAUSE);
+	if (eqns)
+		iowrite32be(eqns, hca->fw.regs + MTHCA_REG_CAUSE_CLEAR);
+	return eqns;
 }
 
 static irqreturn_t mthca_handle_intx(int irq, void *data)
@@ -49,14 +62,14 @@ static irqreturn_t mthca_handle_intx(int irq, void *data)
 	iowrite32be(BIT(hca->int_pin % 32),
 		    hca->clear_int + (hca->int_pin < 32 ? MTHCA_REG64_LOW : 0));
 
-	eqns = hca->mode->interrupting_eqs(hca);
+	eqns = mthca_interrupting_eqs(hca);
 	for (i = 0; i < MTHCA_VECTOR_EXTRA; i++) {
 		if (eqns & BIT(hca->eqs[i].eqn)) {
 			ours |= mthca_eq_drain(&hca->eqs[i]);
 			drained |= BIT(hca->eqs[i].eqn);
 		}
 	}
-	hca->mode->arm_eqs(hca, drained);
+	mthca_arm_eqs(hca, drained);
 	return IRQ_RETVAL(ours);
 }
 
@@ -147,7 +160,7 @@ static void mthca_unmap_events(struct mthca_hca *hca, unsigned int vector, u64 e
 /* A new EQ is armed by its context already, but stock arms it again, and so do we. */
 static void mthca_arm_new_eq(struct mthca_hca *hca, unsigned int vector)
 {
-	hca->mode->arm_eqs(hca, BIT(hca->eqs[vector].eqn));
+	mthca_arm_eqs(hca, BIT(hca->eqs[vector].eqn));
 }
 
 /*
@@ -162,7 +175,7 @@ static void mthca_poll_command_eq(struct mthca_fw *fw)
 	if (!mthca_eq_poll(eq))
 		return;
 	dev_warn_ratelimited(fw->dev, "a command has completed without its interrupt\n");
-	hca->mode->arm_eqs(hca, BIT(eq->eqn));
+	mthca_arm_eqs(hca, BIT(eq->eqn));
 }
 
 static int mthca_connect_events(struct mthca_hca *hca)

@@ -47,7 +47,7 @@ static bool mthca_mtt_is_enlarged(const struct mthca_hca *hca)
 static bool mthca_place_tables(struct mthca_hca *hca)
 {
 	/* Each table maps its ICM separately, so two must not share a host page. */
-	u64 min_size = hca->mode->uses_icm ? PAGE_SIZE : 0;
+	u64 min_size = hca->memfree ? PAGE_SIZE : 0;
 	struct mthca_table *table;
 
 	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++)
@@ -122,7 +122,7 @@ int mthca_lay_out(struct mthca_hca *hca, u64 ram_pages)
 {
 	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 
-	if (hca->mode->uses_icm && !hca->sizes.num_mtt_given && mthca_may_use(hca, MTHCA_LARGE_MTT))
+	if (hca->memfree && !hca->sizes.num_mtt_given && mthca_may_use(hca, MTHCA_LARGE_MTT))
 		mtt->entries = mthca_segments_for_ram(hca, ram_pages);
 
 	while (!mthca_place_tables(hca)) {

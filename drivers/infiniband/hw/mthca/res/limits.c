@@ -2,6 +2,7 @@
 /* From QUERY_DEV_LIM and the module parameters to limits and table sizes. */
 #include "res/hca.h"
 #include "res/limits.h"
+#include "res/mode.h"
 
 /* What the fields of contexts and address vectors can express */
 #define MAX_LOG_NUMBERS		24
@@ -70,8 +71,8 @@ static void mthca_size_other_tables(struct mthca_hca *hca, const struct mthca_qu
 	/* The UAR after firmware's may hold the command doorbell, so skip it too. */
 	mthca_size_table(hca, MTHCA_TABLE_UAR_SCRATCH, uars, be16_to_cpu(raw->uar_scratch_size),
 			 be32_get_bits(raw->uar, MTHCA_LIM_RSVD_UARS) + 1);
-	if (hca->mode->uarc_size)
-		mthca_size_table(hca, MTHCA_TABLE_UARC, uars, hca->mode->uarc_size, 0);
+	if (hca->memfree)
+		mthca_size_table(hca, MTHCA_TABLE_UARC, uars, MTHCA_UARC_SIZE, 0);
 	hca->segment_shift = hca->sizes.log_mtts_per_seg;
 }
 
@@ -198,7 +199,10 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 	mthca_read_common_limits(hca, raw);
 	mthca_size_queue_tables(hca, raw);
 	mthca_size_other_tables(hca, raw);
-	hca->mode->read_limits(hca, raw);
+	if (hca->memfree)
+		mthca_memfree_read_limits(hca, raw);
+	else
+		mthca_tavor_read_limits(hca, raw);
 	hca->tables[MTHCA_TABLE_MTT].entry_size = sizeof(__be64) << hca->segment_shift;
 	hca->sinai_keys = hca->sinai && hca->sizes.num_mpt <= MTHCA_KEY_SINAI_COPY;
 

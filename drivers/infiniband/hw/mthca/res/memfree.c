@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Mem-free mode: firmware and tables live in host memory, EQs have registers. */
+/* Mem-free mode: firmware and tables live in host memory. */
 #include <linux/dma-mapping.h>
 
-#include "res/hca.h"
 #include "res/icm.h"
+#include "res/mode.h"
 
 /* What the size fields of QP and SRQ contexts can express */
 #define MAX_LOG_QP_WQES		15
@@ -25,25 +25,25 @@ static int mthca_memfree_find_registers(struct mthca_hca *hca)
 	const struct mthca_query_fw *info = &hca->answers.fw;
 
 	hca->clear_int = mthca_fw_reg_addr(hca, info->clear_int, MTHCA_REG64_SIZE);
-	hca->memfree.eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
-	hca->memfree.eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
-						      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
-	return hca->clear_int && hca->memfree.eq_arm && hca->memfree.eq_consumers ? 0 : -ENODEV;
+	hca->eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
+	hca->eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
+					      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
+	return hca->clear_int && hca->eq_arm && hca->eq_consumers ? 0 : -ENODEV;
 }
 
 static void mthca_disable_lam(struct mthca_hca *hca)
 {
-	if (hca->memfree.lam)
+	if (hca->lam)
 		mthca_cmd_disable_lam(&hca->fw);
 }
 
-static void mthca_memfree_stop(struct mthca_hca *hca)
+void mthca_memfree_stop(struct mthca_hca *hca)
 {
-	mthca_icm_free(hca, hca->memfree.firmware_area);
+	mthca_icm_free(hca, hca->firmware_area);
 	mthca_disable_lam(hca);
 }
 
-static int mthca_memfree_start(struct mthca_hca *hca)
+int mthca_memfree_start(struct mthca_hca *hca)
 {
 	int err;
 
@@ -53,16 +53,15 @@ static int mthca_memfree_start(struct mthca_hca *hca)
 	err = mthca_memfree_find_registers(hca);
 	if (err)
 		return err;
-	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->memfree.lam);
+	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->lam);
 	if (err)
 		return err;
 
-	hca->memfree.firmware_area =
-		mthca_icm_alloc(hca, MTHCA_ICM_FIRMWARE, 0,
-				be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
-	if (IS_ERR(hca->memfree.firmware_area)) {
+	hca->firmware_area = mthca_icm_alloc(hca, MTHCA_ICM_FIRMWARE, 0,
+					     be16_to_cpu(hca->answers.fw.pages) * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->firmware_area)) {
 		mthca_disable_lam(hca);
-		return PTR_ERR(hca->memfree.firmware_area);
+		return PTR_ERR(hca->firmware_area);
 	}
 
 	err = mthca_cmd_run_fw(&hca->fw);
@@ -71,7 +70,7 @@ static int mthca_memfree_start(struct mthca_hca *hca)
 	return err;
 }
 
-static void mthca_memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
+void mthca_memfree_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	struct mthca_table *mtt = &hca->tables[MTHCA_TABLE_MTT];
 	struct mthca_limits *lim = &hca->limits;
@@ -96,13 +95,13 @@ static void mthca_memfree_read_limits(struct mthca_hca *hca, const struct mthca_
 	hca->space_size = be64_to_cpu(raw->max_icm_size);
 }
 
-static void mthca_memfree_detach_tables(struct mthca_hca *hca)
+void mthca_memfree_detach_tables(struct mthca_hca *hca)
 {
 	int i = ARRAY_SIZE(mthca_icm_tables);
 
 	while (i--)
 		mthca_table_cleanup(hca, mthca_icm_tables[i]);
-	mthca_icm_free(hca, hca->memfree.aux_area);
+	mthca_icm_free(hca, hca->aux_area);
 }
 
 static int mthca_memfree_init_tables(struct mthca_hca *hca)
@@ -121,7 +120,7 @@ static int mthca_memfree_init_tables(struct mthca_hca *hca)
 	return err;
 }
 
-static int mthca_memfree_attach_tables(struct mthca_hca *hca)
+int mthca_memfree_attach_tables(struct mthca_hca *hca)
 {
 	u64 aux_pages;
 	int err;
@@ -134,69 +133,12 @@ static int mthca_memfree_attach_tables(struct mthca_hca *hca)
 		return -ENODEV;
 	}
 
-	hca->memfree.aux_area = mthca_icm_alloc(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
-	if (IS_ERR(hca->memfree.aux_area))
-		return PTR_ERR(hca->memfree.aux_area);
+	hca->aux_area = mthca_icm_alloc(hca, MTHCA_ICM_AUX, 0, aux_pages * MTHCA_PAGE_SIZE);
+	if (IS_ERR(hca->aux_area))
+		return PTR_ERR(hca->aux_area);
 
 	err = mthca_memfree_init_tables(hca);
 	if (err)
 		mthca_memfree_detach_tables(hca);
 	return err;
 }
-
-static void mthca_memfree_describe_hca(const struct mthca_hca *hca, struct mthca_init_hca *init)
-{
-	const struct mthca_table *uarc = &hca->tables[MTHCA_TABLE_UARC];
-
-	init->uar |= be32_encode_bits(ilog2(MTHCA_UARC_PAGES), MTHCA_HCA_LOG_UARC_PAGES) |
-		     be32_encode_bits(ilog2(uarc->entries), MTHCA_HCA_LOG_UARS);
-	init->uarc = cpu_to_be64(uarc->base);
-}
-
-static int mthca_memfree_write_mtt(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch,
-				   u32 count)
-{
-	mthca_table_write(&hca->tables[MTHCA_TABLE_MTT], first * sizeof(*batch->entry),
-			  batch->entry, count);
-	return 0;
-}
-
-static void mthca_memfree_describe_eq(const struct mthca_hca *hca, struct mthca_eqc *eqc)
-{
-	eqc->flags |= be32_encode_bits(MTHCA_EQC_MEMFREE_ARMED, MTHCA_EQC_STATE);
-	eqc->memfree_pd = cpu_to_be32(hca->pdn);
-}
-
-static void mthca_memfree_publish_eq(struct mthca_eq *eq)
-{
-	iowrite32be(eq->consumer, eq->hca->memfree.eq_consumers + eq->eqn * MTHCA_REG64_SIZE);
-}
-
-static void mthca_memfree_arm_eqs(struct mthca_hca *hca, unsigned long eqns)
-{
-	iowrite32be(eqns, hca->memfree.eq_arm + MTHCA_REG64_LOW);
-}
-
-/* There is no cause register in this mode, so any EQ may have interrupted. */
-static u32 mthca_memfree_interrupting_eqs(struct mthca_hca *hca)
-{
-	return U32_MAX;
-}
-
-const struct mthca_mode mthca_memfree_mode = {
-	.uses_icm = true,
-	.pow2_queues = true,
-	.key_rotation = 8,
-	.uarc_size = MTHCA_UARC_SIZE,
-	.start = mthca_memfree_start,
-	.stop = mthca_memfree_stop,
-	.read_limits = mthca_memfree_read_limits,
-	.attach_tables = mthca_memfree_attach_tables,
-	.detach_tables = mthca_memfree_detach_tables,
-	.describe_hca = mthca_memfree_describe_hca,
-	.write_mtt = mthca_memfree_write_mtt,
-	.describe_eq = mthca_memfree_describe_eq,
-	.publish_eq = mthca_memfree_publish_eq,
-	.arm_eqs = mthca_memfree_arm_eqs,
-	.interrupting_eqs = mthca_memfree_interrupting_eqs,
-};

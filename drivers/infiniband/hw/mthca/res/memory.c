@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address translation (MTT) and protection (MPT) entries. */
+#include <linux/io.h>
 #include <linux/slab.h>
 
 #include "res/hca.h"
@@ -83,6 +84,26 @@ void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
 	mtt->segments = 0;
 }
 
+/* Never allocates: if a command is needed, @batch becomes its request. */
+int mthca_mtt_write(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch, u32 count)
+{
+	struct mthca_table *table = &hca->tables[MTHCA_TABLE_MTT];
+	u64 offset = first * sizeof(*batch->entry);
+
+	if (hca->memfree) {
+		mthca_table_write(table, offset, batch->entry, count);
+		return 0;
+	}
+	if (hca->ddr_mtts) {
+		__iowrite64_copy(hca->ddr_mtts + offset, batch->entry, count);
+		return 0;
+	}
+
+	batch->addr = cpu_to_be64(table->base + offset);
+	batch->reserved = 0;
+	return mthca_cmd_write_mtt(&hca->fw, batch, count);
+}
+
 /* Errors are kept for mthca_mtt_end(), which must always be called. */
 void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 		     const struct mthca_mtt *mtt)
@@ -106,7 +127,7 @@ void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page)
 	if (--writer->room && writer->count < MTHCA_WRITE_MTT_MAX)
 		return;
 
-	writer->err = hca->mode->write_mtt(hca, writer->first, writer->batch, writer->count);
+	writer->err = mthca_mtt_write(hca, writer->first, writer->batch, writer->count);
 	writer->first += writer->count;
 	writer->count = 0;
 	cond_resched();
@@ -123,7 +144,7 @@ int mthca_mtt_end(struct mthca_mtt_writer *writer)
 
 u32 mthca_key_index(const struct mthca_hca *hca, u32 key)
 {
-	return ror32(key, hca->mode->key_rotation) & (hca->keys.size - 1);
+	return ror32(key, mthca_key_rotation(hca)) & (hca->keys.size - 1);
 }
 
 int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
@@ -184,7 +205,7 @@ int mthca_mpt_reserve(struct mthca_hca *hca, struct mthca_mpt *mpt, bool user)
 	}
 	if (hca->sinai_keys && (mpt->table_key & MTHCA_KEY_SINAI_SOURCE))
 		mpt->table_key |= MTHCA_KEY_SINAI_COPY;
-	mpt->key = rol32(mpt->table_key, hca->mode->key_rotation);
+	mpt->key = rol32(mpt->table_key, mthca_key_rotation(hca));
 	mpt->enabled = false;
 
 	err = mthca_table_get(hca, MTHCA_TABLE_MPT, mthca_key_index(hca, mpt->key), 1);

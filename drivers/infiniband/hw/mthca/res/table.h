@@ -35,7 +35,7 @@ struct mthca_table {
 	u32 entry_size;
 	u32 reserved;		/* leading entries that are firmware's */
 
-	/* Host memory behind the table; NULL if it needs none. */
+	/* Mem-free mode: the host memory behind the table */
 	struct mthca_icm **chunks;
 	struct mutex lock;	/* protects chunks and their use counts */
 	u32 chunk_size;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * User access regions and the doorbell records in their contexts. A record
- * page stays mapped as long as its UAR lives. Where the mode has no records,
+ * page stays mapped as long as its UAR lives. Tavor mode has no records, and there
  * asking for one succeeds and yields nothing.
  */
 #include <linux/dma-mapping.h>
@@ -187,7 +187,7 @@ static bool mthca_is_record_page_addr(u64 addr)
  */
 int mthca_uar_grow(struct mthca_hca *hca, struct mthca_uar *uar, bool low, u64 user_page)
 {
-	if (!hca->mode->uarc_size)
+	if (!hca->memfree)
 		return -EOPNOTSUPP;
 	if (!mthca_is_record_page_addr(user_page))
 		return -EINVAL;
@@ -226,7 +226,7 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 	struct mthca_record_page *page;
 	int page_num, nth, at;
 
-	if (!hca->mode->uarc_size)
+	if (!hca->memfree)
 		return 0;
 
 	guard(mutex)(&hca->uar.lock);
@@ -268,7 +268,7 @@ int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca
 	u32 page_num = index / MTHCA_RECORDS_PER_PAGE;
 	int err;
 
-	if (!hca->mode->uarc_size)
+	if (!hca->memfree)
 		return 0;
 	if (index >= MTHCA_UARC_RECORDS || !mthca_is_record_page_addr(user_page)) {
 		dev_dbg(hca->fw.dev,

@@ -5,10 +5,33 @@
 #include "verbs/ah.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
-#include "verbs/modes.h"
 
 /* The one code besides full rate that all firmware supports */
 #define FALLBACK_RATE	1
+
+/* Rates are multiples of 2.5 Gb/s, and @wanted is below the port's. */
+static enum mthca_rate mthca_tavor_rate_code(int wanted)
+{
+	switch (mult_to_ib_rate(wanted)) {
+	case IB_RATE_2_5_GBPS:
+		return MTHCA_RATE_TAVOR_2_5_GBPS;
+	case IB_RATE_5_GBPS:
+		return MTHCA_RATE_TAVOR_5_GBPS;
+	case IB_RATE_10_GBPS:
+		return MTHCA_RATE_TAVOR_10_GBPS;
+	default:
+		return MTHCA_RATE_FULL;
+	}
+}
+
+static enum mthca_rate mthca_memfree_rate_code(int wanted, int port_rate)
+{
+	if (port_rate <= 2 * wanted)
+		return MTHCA_RATE_MEMFREE_HALF;
+	if (port_rate <= 4 * wanted)
+		return MTHCA_RATE_MEMFREE_QUARTER;
+	return MTHCA_RATE_MEMFREE_EIGHTH;
+}
 
 static u32 mthca_rate_code(struct mthca_dev *dev, enum ib_rate rate, u32 port_num)
 {
@@ -18,7 +41,8 @@ static u32 mthca_rate_code(struct mthca_dev *dev, enum ib_rate rate, u32 port_nu
 
 	if (wanted <= 0 || wanted >= port_rate)
 		return MTHCA_RATE_FULL;
-	code = dev->mode->rate_code(wanted, port_rate);
+	code = dev->hca.memfree ? mthca_memfree_rate_code(wanted, port_rate) :
+				  mthca_tavor_rate_code(wanted);
 	return dev->hca.limits.rates & BIT(code) ? code : FALLBACK_RATE;
 }
 
@@ -80,8 +104,8 @@ static int mthca_tavor_place_av(struct mthca_dev *dev, struct mthca_ah *ah, gfp_
 	struct mthca_hca *hca = &dev->hca;
 	dma_addr_t dma;
 
-	if (hca->tavor.ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, gfp)) {
-		__iowrite32_copy(hca->tavor.ddr_avs + ah->ddr_index * sizeof(ah->av), &ah->av,
+	if (hca->ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, gfp)) {
+		__iowrite32_copy(hca->ddr_avs + ah->ddr_index * sizeof(ah->av), &ah->av,
 				 sizeof(ah->av) / sizeof(u32));
 		ah->card_addr = mthca_table_addr(hca, MTHCA_TABLE_AV, ah->ddr_index);
 		return 0;
@@ -119,7 +143,7 @@ int mthca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	else
 		av->dgid[3] = cpu_to_be32(MTHCA_AV_NO_GRH_DGID);
 
-	if (!dev->mode->av_by_pointer)
+	if (dev->hca.memfree)
 		return 0;
 	return mthca_tavor_place_av(dev, ah, init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL :
 									       GFP_ATOMIC);
@@ -132,7 +156,7 @@ int mthca_destroy_ah(struct ib_ah *ibah, u32 flags)
 
 	if (ah->host_copy)
 		dma_pool_free(dev->av_pool, ah->host_copy, ah->card_addr);
-	else if (dev->mode->av_by_pointer)
+	else if (!dev->hca.memfree)
 		mthca_id_free(&dev->hca.avs, ah->ddr_index);
 	return 0;
 }

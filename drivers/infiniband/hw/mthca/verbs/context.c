@@ -11,7 +11,7 @@ struct mthca_alloc_ucontext_resp mthca_ucontext_resp(const struct mthca_hca *hca
 {
 	return (struct mthca_alloc_ucontext_resp){
 		.qp_tab_size = hca->sizes.num_qp,
-		.uarc_size = hca->mode->uarc_size,
+		.uarc_size = hca->memfree ? MTHCA_UARC_SIZE : 0,
 	};
 }
 

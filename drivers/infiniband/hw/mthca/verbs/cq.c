@@ -8,7 +8,6 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
-#include "verbs/modes.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"
 #include "verbs/shape.h"
@@ -355,7 +354,10 @@ static void mthca_cq_remove_entries(struct mthca_cq *cq, struct mthca_qp *qp, bo
 	for (i = 0; i < removed; i++)
 		mthca_cqe_at(&cq->ring, cq->consumer + i)->owner = MTHCA_CQE_DEVICE_OWNED;
 	mthca_cq_seek(cq, cq->consumer + removed);
-	to_mthca_dev(cq->ibcq.device)->mode->publish_cq(cq, removed);
+	if (to_hca(cq->ibcq.device)->memfree)
+		mthca_memfree_publish_cq(cq, removed);
+	else
+		mthca_tavor_publish_cq(cq, removed);
 }
 
 /**

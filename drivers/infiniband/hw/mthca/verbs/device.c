@@ -9,8 +9,8 @@
 #include "verbs/device.h"
 #include "verbs/event.h"
 #include "verbs/mad.h"
-#include "verbs/modes.h"
 #include "verbs/mr.h"
+#include "verbs/post.h"
 #include "verbs/qp.h"
 #include "verbs/restrack.h"
 #include "verbs/srq.h"
@@ -229,10 +229,25 @@ static const struct ib_device_ops mthca_mw_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_mw, mthca_mw, ibmw),
 };
 
+static const struct ib_device_ops mthca_tavor_ops = {
+	.poll_cq = mthca_tavor_poll_cq,
+	.post_recv = mthca_tavor_post_recv,
+	.post_send = mthca_tavor_post_send,
+	.post_srq_recv = mthca_tavor_post_srq_recv,
+	.req_notify_cq = mthca_tavor_arm_cq,
+};
+
+static const struct ib_device_ops mthca_memfree_ops = {
+	.poll_cq = mthca_memfree_poll_cq,
+	.post_recv = mthca_memfree_post_recv,
+	.post_send = mthca_memfree_post_send,
+	.post_srq_recv = mthca_memfree_post_srq_recv,
+	.req_notify_cq = mthca_memfree_arm_cq,
+};
+
 void mthca_set_ops(struct mthca_dev *dev)
 {
 	ib_set_device_ops(&dev->ibdev, &mthca_device_ops);
-	ib_set_device_ops(&dev->ibdev, &dev->mode->data_path);
 	if (IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS))
 		mthca_enable_import(&dev->ibdev);
 	if (dev->hca.limits.caps & MTHCA_CAP_SRQ)
@@ -246,6 +261,7 @@ void mthca_dev_init(struct mthca_dev *dev)
 {
 	int i;
 
+	ib_set_device_ops(&dev->ibdev, dev->hca.memfree ? &mthca_memfree_ops : &mthca_tavor_ops);
 	dev->hca.listener = &mthca_verbs_listener;
 	xa_init(&dev->qps);
 	xa_init(&dev->cqs);

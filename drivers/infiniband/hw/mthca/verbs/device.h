@@ -22,7 +22,6 @@ struct mthca_identity {
 struct mthca_dev {
 	struct ib_device ibdev;
 	struct mthca_hca hca;
-	const struct mthca_verbs_mode *mode;
 	const char *hca_type;
 	struct mthca_identity *identity;
 

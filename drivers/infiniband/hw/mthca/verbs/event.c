@@ -219,7 +219,7 @@ static bool mthca_cq_is_armed(struct mthca_cq *cq)
 
 	if (!cq->owner)
 		return READ_ONCE(cq->armed);
-	if (!cq->arm_record.allocated)
+	if (!to_hca(cq->ibcq.device)->memfree)
 		return true;
 
 	tag = mthca_record_tag(&cq->owner->uar, &cq->arm_record);
@@ -233,8 +233,8 @@ static void mthca_replace_lost_event(struct mthca_cq *cq, bool overflowed)
 	struct mthca_eq *eq = cq->eq;
 
 	mthca_eq_enter_handler(eq);
-	if (overflowed && eq->hca->mode->ack_completion)
-		eq->hca->mode->ack_completion(eq, cq->cqn);
+	if (overflowed)
+		mthca_eq_ack_completion(eq, cq->cqn);
 	if (mthca_cq_is_armed(cq) && (overflowed || mthca_cq_has_work(cq)))
 		mthca_cq_notify(cq);
 	mthca_eq_leave_handler(eq);

@@ -9,7 +9,6 @@
 #include "res/health.h"
 #include "verbs/cq.h"
 #include "verbs/event.h"
-#include "verbs/modes.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
@@ -90,15 +89,16 @@ static void mthca_check_cq(struct mthca_dev *dev, void *object)
 static void mthca_check_srq(struct mthca_dev *dev, void *object)
 {
 	struct mthca_srq *srq = object;
-	union mthca_srqc srqc;
+	bool failed;
+	u32 limit;
 
-	if (!READ_ONCE(srq->enabled) || mthca_cmd_query_srq(&dev->hca.fw, srq->srqn, &srqc))
+	if (!READ_ONCE(srq->enabled) || mthca_srq_query_card(srq, &limit, &failed))
 		return;
 
 	mthca_begin_making_up(dev);
-	if (srq->limit_armed && !dev->mode->srq_limit(&srqc))
+	if (srq->limit_armed && !limit)
 		mthca_make_up(dev, MTHCA_EVENT_SRQ_LIMIT, srq->srqn, 0);
-	if (!srq->failed && dev->mode->srq_state(&srqc) == MTHCA_SRQC_FAILED)
+	if (failed && !srq->failed)
 		mthca_make_up(dev, MTHCA_EVENT_SRQ_FAULT, srq->srqn, 0);
 	mthca_end_making_up(dev);
 }

@@ -9,7 +9,7 @@
 #include "verbs/device.h"
 #include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
-#include "verbs/modes.h"
+#include "verbs/post.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"
 #include "verbs/shape.h"
@@ -119,6 +119,38 @@ static void mthca_wq_cleanup(struct mthca_hca *hca, struct mthca_qp *qp, struct 
 	kvfree(wq->slots);
 }
 
+static __be32 mthca_next_wqe_addr(const struct mthca_wq *wq, u32 slot)
+{
+	return cpu_to_be32(mthca_slot_addr(&wq->shape, mthca_slot_after(&wq->shape, slot)));
+}
+
+/* Erratum: even the last receive posted needs a valid next address. */
+static void mthca_tavor_link_qp(struct mthca_qp *qp)
+{
+	u32 slot;
+
+	for (slot = 0; slot < qp->rq.shape.slots; slot++)
+		mthca_wqe_at(&qp->mem, &qp->rq.shape, slot)->link_addr =
+			mthca_next_wqe_addr(&qp->rq, slot) | cpu_to_be32(MTHCA_LINK_RECV_ONE);
+}
+
+static void mthca_memfree_link_qp(struct mthca_qp *qp)
+{
+	u32 slot;
+
+	for (slot = 0; slot < qp->sq.shape.slots; slot++)
+		mthca_wqe_at(&qp->mem, &qp->sq.shape, slot)->link_addr =
+			mthca_next_wqe_addr(&qp->sq, slot);
+
+	for (slot = 0; slot < qp->rq.shape.slots; slot++) {
+		struct mthca_wqe_header *wqe = mthca_wqe_at(&qp->mem, &qp->rq.shape, slot);
+
+		wqe->link_addr = mthca_next_wqe_addr(&qp->rq, slot);
+		wqe->link_size = cpu_to_be32(1 + qp->rq.shape.max_sge);
+		mthca_end_scatter_lists(wqe, &qp->rq.shape);
+	}
+}
+
 static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 length)
 {
 	struct mthca_hca *hca = &dev->hca;
@@ -140,7 +172,10 @@ static int mthca_qp_init_kernel(struct mthca_dev *dev, struct mthca_qp *qp, u32 
 	if (err)
 		goto err_cleanup_rq;
 
-	dev->mode->link_qp(qp);
+	if (hca->memfree)
+		mthca_memfree_link_qp(qp);
+	else
+		mthca_tavor_link_qp(qp);
 	return 0;
 
 err_cleanup_rq:

@@ -5,7 +5,6 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
-#include "verbs/modes.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
@@ -234,6 +233,22 @@ static int mthca_qpc_set_paths(struct mthca_qp *qp, const struct mthca_qp_change
 	return 0;
 }
 
+static void mthca_memfree_describe_qp(const struct mthca_qp *qp, struct mthca_qpc *qpc,
+				      u32 schedule)
+{
+	const struct mthca_wq_shape *sq = &qp->sq.shape, *rq = &qp->rq.shape;
+
+	qpc->sizes |= be32_encode_bits(order_base_2(rq->slots), MTHCA_QPC_LOG_RQ_SIZE) |
+		      be32_encode_bits(mthca_log_units(rq), MTHCA_QPC_LOG_RQ_UNITS) |
+		      be32_encode_bits(order_base_2(sq->slots), MTHCA_QPC_LOG_SQ_SIZE) |
+		      be32_encode_bits(mthca_log_units(sq), MTHCA_QPC_LOG_SQ_UNITS) |
+		      be32_encode_bits(schedule, MTHCA_QPC_SCHEDULE);
+	qpc->sq_base = cpu_to_be32(sq->base);
+	qpc->sq_record = cpu_to_be32(qp->sq.record.index);
+	qpc->rq_base = cpu_to_be32(rq->base);
+	qpc->rq_record = cpu_to_be32(qp->rq.record.index);
+}
+
 /* 2ERR and RTS2SQD need no context, but every mem-free driver has sent one. */
 static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
 			       const struct mthca_qp_change *c)
@@ -256,7 +271,10 @@ static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
 		schedule = qp->owner ? USER_SCHEDULE : KERNEL_SCHEDULE;
 		qpc.optional |= cpu_to_be32(MTHCA_OPT_SCHEDULE);
 	}
-	dev->mode->describe_qp(qp, &qpc, schedule);
+	if (dev->hca.memfree)
+		mthca_memfree_describe_qp(qp, &qpc, schedule);
+	else
+		qpc.tavor_schedule = cpu_to_be32(schedule);
 	return mthca_cmd_modify_qp(&dev->hca.fw, qp->qpn, mthca_qp_states[c->from],
 				   mthca_qp_states[c->to], &qpc, c->settings.drain_event);
 }

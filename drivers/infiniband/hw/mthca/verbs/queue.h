@@ -59,6 +59,11 @@ static __always_inline u32 mthca_slot_after(const struct mthca_wq_shape *shape, 
 	return slot + 1 == shape->slots ? 0 : slot + 1;
 }
 
+static inline u32 mthca_log_units(const struct mthca_wq_shape *shape)
+{
+	return shape->shift - ilog2(MTHCA_WQE_UNIT);
+}
+
 /* The predecessor of the first WQE is the last slot. */
 static inline void mthca_wq_rewind(struct mthca_wq *wq)
 {

@@ -8,7 +8,6 @@
 #include "verbs/device.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/mad.h"
-#include "verbs/modes.h"
 
 static int mthca_client_add(struct ib_device *ibdev)
 {
@@ -73,7 +72,7 @@ static int mthca_init_node_data(struct mthca_dev *dev)
 
 	if (dev->identity->has_node_desc)
 		memcpy(ibdev->node_desc, dev->identity->node_desc, sizeof(ibdev->node_desc));
-	if (dev->mode->revision_from_node_info)
+	if (dev->hca.memfree)
 		dev->hca.revision = be32_to_cpu(dev->node.revision);
 	ibdev->node_guid = dev->node.node_guid;
 	ibdev->node_type = RDMA_NODE_IB_CA;

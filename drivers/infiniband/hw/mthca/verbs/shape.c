@@ -34,7 +34,7 @@ static u32 mthca_wqe_shift(u32 wqe_size)
 
 static u32 mthca_wq_slots(const struct mthca_hca *hca, u32 wrs)
 {
-	return wrs && hca->mode->pow2_queues ? roundup_pow_of_two(wrs) : wrs;
+	return wrs && hca->memfree ? roundup_pow_of_two(wrs) : wrs;
 }
 
 /* Sizes a queue, and returns how many bytes of a WQE are left for data. */

@@ -6,7 +6,6 @@
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
-#include "verbs/modes.h"
 #include "verbs/post.h"
 #include "verbs/queue.h"
 #include "verbs/shape.h"
@@ -87,6 +86,31 @@ static void mthca_srq_free_bufs(struct mthca_hca *hca, struct mthca_srq *srq)
 	kvfree(srq->slots);
 }
 
+static __be32 mthca_srq_uar(const struct mthca_srq *srq)
+{
+	return cpu_to_be32(mthca_uar_of(srq->ibsrq.device, srq->owner)->index);
+}
+
+static void mthca_tavor_describe_srq(const struct mthca_srq *srq, union mthca_srqc *srqc)
+{
+	srqc->tavor.wqe_units = cpu_to_be32(BIT(mthca_log_units(&srq->shape)));
+	srqc->tavor.pd = cpu_to_be32(to_mthca_pd(srq->ibsrq.pd)->pdn);
+	srqc->tavor.lkey = cpu_to_be32(srq->mem.lkey);
+	srqc->tavor.uar = mthca_srq_uar(srq);
+}
+
+static void mthca_memfree_describe_srq(const struct mthca_srq *srq, union mthca_srqc *srqc)
+{
+	srqc->memfree.size_srqn = be32_encode_bits(ilog2(srq->shape.slots), MTHCA_SRQC_LOG_SIZE) |
+				  cpu_to_be32(srq->srqn);
+	srqc->memfree.lkey = cpu_to_be32(srq->mem.lkey);
+	srqc->memfree.record = cpu_to_be32(srq->record.index);
+	srqc->memfree.stride_uar = be32_encode_bits(mthca_log_units(&srq->shape),
+						    MTHCA_SRQC_LOG_UNITS) |
+				   mthca_srq_uar(srq);
+	srqc->memfree.pd = cpu_to_be32(MTHCA_SRQC_ONE | to_mthca_pd(srq->ibsrq.pd)->pdn);
+}
+
 static int mthca_srq_enable(struct mthca_dev *dev, struct mthca_srq *srq)
 {
 	union mthca_srqc srqc;
@@ -101,7 +125,10 @@ static int mthca_srq_enable(struct mthca_dev *dev, struct mthca_srq *srq)
 		goto err_put_table;
 
 	memset(&srqc, 0, sizeof(srqc));
-	dev->mode->describe_srq(srq, &srqc);
+	if (dev->hca.memfree)
+		mthca_memfree_describe_srq(srq, &srqc);
+	else
+		mthca_tavor_describe_srq(srq, &srqc);
 	err = mthca_cmd_sw2hw_srq(&dev->hca.fw, srq->srqn, &srqc);
 	if (err)
 		goto err_unpublish;
@@ -202,25 +229,35 @@ int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 	if (!(mask & IB_SRQ_LIMIT))
 		return 0;
 	/* In Tavor mode stock lets the limit count the spare slot. */
-	if (attr->srq_limit > srq->shape.slots - to_hca(ibsrq->device)->mode->pow2_queues)
+	if (attr->srq_limit > srq->shape.slots - to_hca(ibsrq->device)->memfree)
 		return mthca_refuse(ibsrq->device, -EINVAL,
 				    "modify_srq: srq_limit %u is above max_wr %u\n",
 				    attr->srq_limit, srq->shape.slots - 1);
 	return mthca_srq_arm(to_mthca_dev(ibsrq->device), srq, attr->srq_limit);
 }
 
-int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+int mthca_srq_query_card(struct mthca_srq *srq, u32 *limit, bool *failed)
 {
-	struct mthca_dev *dev = to_mthca_dev(ibsrq->device);
-	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	struct mthca_hca *hca = to_hca(srq->ibsrq.device);
 	union mthca_srqc srqc;
 	int err;
 
-	err = mthca_cmd_query_srq(&dev->hca.fw, srq->srqn, &srqc);
+	err = mthca_cmd_query_srq(&hca->fw, srq->srqn, &srqc);
 	if (err)
 		return err;
+	*limit = be32_get_bits(hca->memfree ? srqc.memfree.limit : srqc.tavor.limit,
+			       MTHCA_SRQC_LIMIT);
+	*failed = be32_get_bits(hca->memfree ? srqc.memfree.size_srqn : srqc.tavor.pd,
+				MTHCA_SRQC_STATE) == MTHCA_SRQC_FAILED;
+	return 0;
+}
+
+int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	struct mthca_srq *srq = to_mthca_srq(ibsrq);
+	bool failed;
+
 	attr->max_wr = srq->shape.slots - 1;
 	attr->max_sge = srq->shape.max_sge;
-	attr->srq_limit = dev->mode->srq_limit(&srqc);
-	return 0;
+	return mthca_srq_query_card(srq, &attr->srq_limit, &failed);
 }

@@ -45,6 +45,7 @@ int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 int mthca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
 int mthca_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		     enum ib_srq_attr_mask mask, struct ib_udata *udata);
+int mthca_srq_query_card(struct mthca_srq *srq, u32 *limit, bool *failed);
 int mthca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
 
 #endif /* MTHCA_VERBS_SRQ_H */

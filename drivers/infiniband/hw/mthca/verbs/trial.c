@@ -6,7 +6,6 @@
 #include <linux/dma-mapping.h>
 #include <linux/interrupt.h>
 
-#include "verbs/modes.h"
 #include "verbs/trial.h"
 
 #define RING_ENTRIES	2
@@ -87,24 +86,22 @@ static int mthca_trial_move_qp(struct mthca_trial *trial, enum ib_qp_state state
 
 static int mthca_trial_flush(struct mthca_trial *trial, struct ib_sge *buffer)
 {
-	const struct ib_device_ops *ops = &hca_to_dev(trial->hca)->mode->data_path;
-	const struct ib_recv_wr *bad, wr = { .sg_list = buffer, .num_sge = 1 };
+	const struct ib_recv_wr wr = { .sg_list = buffer, .num_sge = 1 };
 
 	return mthca_trial_move_qp(trial, IB_QPS_INIT,
 				   IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY) ?:
-	       ops->post_recv(&trial->qp.ibqp, &wr, &bad) ?:
+	       ib_post_recv(&trial->qp.ibqp, &wr, NULL) ?:
 	       mthca_trial_move_qp(trial, IB_QPS_ERR, 0);
 }
 
 /* The completion is never polled, so each arming brings an event. */
 static int mthca_trial_await_event(struct mthca_trial *trial)
 {
-	const struct ib_device_ops *ops = &hca_to_dev(trial->hca)->mode->data_path;
 	struct mthca_eq *eq = trial->cq.eq;
 	u32 before = READ_ONCE(eq->consumer);
 
 	reinit_completion(&trial->event);
-	ops->req_notify_cq(&trial->cq.ibcq, IB_CQ_NEXT_COMP);
+	ib_req_notify_cq(&trial->cq.ibcq, IB_CQ_NEXT_COMP);
 	if (!wait_for_completion_timeout(&trial->event, TIMEOUT))
 		return -ETIMEDOUT;
 

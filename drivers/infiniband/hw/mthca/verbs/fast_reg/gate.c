@@ -97,7 +97,7 @@ static void mthca_gate_catch_up(struct mthca_gate *gate)
 static void mthca_gate_pass(struct mthca_gate *gate)
 {
 	struct mthca_qp *qp = gate->qp;
-	bool memfree = to_hca(qp->ibqp.device)->mode->uses_icm;
+	bool memfree = to_hca(qp->ibqp.device)->memfree;
 	struct mthca_send_batch batch = {};
 	struct mthca_wq *sq = &qp->sq;
 

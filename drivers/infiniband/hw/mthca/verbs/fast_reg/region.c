@@ -16,14 +16,9 @@
  * region has an aligned pair of entries, and each mapping goes back to the first, with a
  * new tag.
  */
-static bool mthca_keys_are_pairs(const struct mthca_hca *hca)
-{
-	return !hca->mode->key_rotation;
-}
-
 static u32 mthca_first_entry(const struct mthca_hca *hca, u32 key)
 {
-	return mthca_key_index(hca, key) & ~(u32)mthca_keys_are_pairs(hca);
+	return round_down(mthca_key_index(hca, key), hca->memfree ? 1 : 2);
 }
 
 static void mthca_reset_keys(struct mthca_fast_mr *fmr)
@@ -36,7 +31,7 @@ static int mthca_reserve_keys(struct mthca_hca *hca, struct mthca_fast_mr *fmr)
 {
 	int err;
 
-	if (mthca_keys_are_pairs(hca))
+	if (!hca->memfree)
 		err = mthca_id_alloc_pair(&hca->keys, &fmr->mr.mpt.key);
 	else
 		err = mthca_mpt_reserve(hca, &fmr->mr.mpt, false);
@@ -47,7 +42,7 @@ static int mthca_reserve_keys(struct mthca_hca *hca, struct mthca_fast_mr *fmr)
 
 static void mthca_release_keys(struct mthca_hca *hca, struct mthca_fast_mr *fmr)
 {
-	if (mthca_keys_are_pairs(hca))
+	if (!hca->memfree)
 		mthca_id_free_pair(&hca->keys, fmr->base_key);
 	else
 		mthca_mpt_release(hca, &fmr->mr.mpt);
@@ -178,7 +173,7 @@ int mthca_map_fast_mr(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 	mapped = ib_sg_to_pages(ibmr, sg, sg_nents, sg_offset, mthca_add_page);
 	fmr->mr.mapping.page_shift = ilog2(ibmr->page_size);
 	fmr->first_byte = ibmr->iova & (ibmr->page_size - 1);
-	if (mthca_keys_are_pairs(fast->hca)) {
+	if (!fast->hca->memfree) {
 		fmr->base_key = mthca_id_retag(&fast->hca->keys, fmr->base_key);
 		mthca_reset_keys(fmr);
 	}
@@ -220,7 +215,7 @@ static int mthca_choose_key(struct mthca_hca *hca, const struct ib_reg_wr *wr, b
 	if (changed & ~CONSUMER_BITS)
 		return mthca_refuse(wr->mr->device, -EINVAL,
 				    "REG_MR: key %#x is not the region's\n", wr->key);
-	if (!mthca_keys_are_pairs(hca) || changed <= 1)
+	if (hca->memfree || changed <= 1)
 		return 0;
 	if (!lone)
 		return mthca_refuse(wr->mr->device, -EINVAL,

@@ -19,12 +19,12 @@ static int mthca_give_region(struct mthca_fast_reg *fast, struct mthca_mpt *mpt,
 	struct mthca_hca *hca = fast->hca;
 	int err;
 
-	err = hca->mode->write_mtt(hca, (u64)region->mtt->segment << hca->segment_shift,
-				   fast->batch, pages);
+	err = mthca_mtt_write(hca, (u64)region->mtt->segment << hca->segment_shift,
+			      fast->batch, pages);
 	if (err)
 		return err;
 	mpt->key = key;
-	mpt->table_key = ror32(key, hca->mode->key_rotation);
+	mpt->table_key = ror32(key, mthca_key_rotation(hca));
 	return mthca_mpt_enable(hca, mpt, region);
 }
 
