@@ -101,7 +101,7 @@ NEWER_SERVER = (
     struct ib_sge word;
     struct ib_atomic_wr odd = { .remote_addr = 1 };
 
-    for (const struct ib_send_wr *each = wr; each; each = each->next) {
+    for (const struct ib_send_wr *each = first; each; each = each->next) {
         if (each->opcode != IB_WR_SEND_WITH_INV)
             continue;
         word = each->sg_list[0];
@@ -110,7 +110,7 @@ NEWER_SERVER = (
         odd.wr.opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
         odd.wr.sg_list = &word;
         odd.wr.num_sge = 1;
-        wr = &odd.wr;
+        first = &odd.wr;
     }
     spin_lock_irqsave(&sq->lock, flags);
 """)

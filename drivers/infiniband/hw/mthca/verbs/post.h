@@ -38,10 +38,11 @@ static __always_inline u32 mthca_wqe_units(const struct mthca_wqe_header *wqe, c
 	return (size_t)(end - (const void *)wqe) / MTHCA_WQE_UNIT;
 }
 
-static __always_inline bool mthca_wq_full(const struct mthca_wq *wq)
+/* @held WQEs have been written, and are not posted yet. */
+static __always_inline bool mthca_wq_full(const struct mthca_wq *wq, u32 held)
 {
 	/* Pairs with mthca_wq_retire(), which is then done with the slot. */
-	return wq->posted - smp_load_acquire(&wq->retired) >= wq->shape.slots;
+	return wq->posted + held - smp_load_acquire(&wq->retired) >= wq->shape.slots;
 }
 
 static __always_inline void mthca_wq_advance(struct mthca_wq *wq, struct mthca_wqe_slot *slot,

@@ -78,7 +78,7 @@ static __always_inline int mthca_post_to_qp(struct mthca_qp *qp, const struct ib
 	u32 units;
 	void *end;
 
-	if (unlikely(mthca_wq_full(rq)))
+	if (unlikely(mthca_wq_full(rq, 0)))
 		return mthca_refuse(qp->ibqp.device, -ENOMEM, "post_recv: QP %#x is full\n",
 				    qp->qpn);
 

@@ -42,6 +42,22 @@ struct mthca_gate {
 	struct mthca_held_wqe wqes[];	/* by slot */
 };
 
+/* @slot follows the held ones, and has the WQE for @wr. */
+static inline void mthca_gate_hold(struct mthca_gate *gate, struct mthca_wqe_slot *slot,
+				   const struct ib_send_wr *wr, int opcode, int units)
+{
+	slot->wr_id = wr->wr_id;
+	gate->wqes[slot - gate->qp->sq.slots] = (struct mthca_held_wqe){
+		.round = gate->round,
+		.opcode = opcode,
+		.units = units,
+		.wc_opcode = wr->opcode == IB_WR_REG_MR ? IB_WC_REG_MR : IB_WC_LOCAL_INV,
+		.fence = wr->send_flags & IB_SEND_FENCE,
+	};
+	gate->last_held = slot;
+	gate->held++;
+}
+
 /* What the successful NOP at @addr stands for. */
 static __always_inline enum ib_wc_opcode mthca_gate_wc_opcode(const struct mthca_qp *qp, u32 addr)
 {
@@ -69,9 +85,12 @@ int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_init_attr *init
 /* gate.c */
 int mthca_gate_add_qp(struct mthca_qp *qp);
 void mthca_gate_remove_qp(struct mthca_qp *qp);
-int mthca_gate_post(struct mthca_gate *gate, const struct ib_send_wr *wr,
-		    const struct ib_send_wr **bad_wr, bool alone);
+void mthca_gate_pass(struct mthca_gate *gate);
 void mthca_gate_wait_open(struct mthca_qp *qp);
+
+/* region.c */
+int mthca_request_key_change(struct mthca_gate *gate, const struct ib_send_wr *wr, bool signalled,
+			     bool alone);
 
 /* invalidation.c */
 void mthca_explain_bad_request(const struct mthca_qp *qp);
@@ -95,9 +114,10 @@ static inline int mthca_admit_qp(const struct mthca_qp *qp, const struct ib_qp_i
 
 static inline int mthca_gate_add_qp(struct mthca_qp *qp) { return 0; }
 static inline void mthca_gate_remove_qp(struct mthca_qp *qp) {}
+static inline void mthca_gate_pass(struct mthca_gate *gate) {}
 
-static inline int mthca_gate_post(struct mthca_gate *gate, const struct ib_send_wr *wr,
-				  const struct ib_send_wr **bad_wr, bool alone)
+static inline int mthca_request_key_change(struct mthca_gate *gate, const struct ib_send_wr *wr,
+					   bool signalled, bool alone)
 {
 	return -EINVAL;
 }

@@ -226,18 +226,9 @@ static int mthca_choose_key(struct mthca_hca *hca, const struct ib_reg_wr *wr, b
 	return 0;
 }
 
-/**
- * mthca_request_registration() - have a round register a region's last mapping
- * @ibqp: the QP to which this was posted
- * @wr: the request, which is not used after the return
- * @lone: it is signalled, and is all that was posted
- * @round: set to the round after which the new key works, and the old one is dead
- *
- * Context: Interrupts are off. Takes &mthca_fast_reg.lock.
- * Return: 0, or -EINVAL with nothing changed.
- */
-int mthca_request_registration(struct ib_qp *ibqp, const struct ib_reg_wr *wr, bool lone,
-			       u64 *round)
+/* Sets @round to the one after which the new key works, and the old one is dead. */
+static int mthca_request_registration(struct ib_qp *ibqp, const struct ib_reg_wr *wr, bool lone,
+				      u64 *round)
 {
 	struct mthca_fast_reg *fast = to_fast_reg(ibqp->device);
 	struct mthca_fast_mr *fmr = to_mthca_fast_mr(wr->mr);
@@ -266,16 +257,8 @@ int mthca_request_registration(struct ib_qp *ibqp, const struct ib_reg_wr *wr, b
 	return 0;
 }
 
-/**
- * mthca_request_invalidation() - have a round end whatever key a region has
- * @ibqp: the QP to which this was posted
- * @key: any key of the region, as iSER names the old one after it has made the new
- * @round: set to the round after which the key is dead
- *
- * Context: Interrupts are off. Takes &mthca_fast_reg.lock.
- * Return: 0, or -EINVAL with nothing changed.
- */
-int mthca_request_invalidation(struct ib_qp *ibqp, u32 key, u64 *round)
+/* @key is any of the region's, as iSER names the old one after it has made the new. */
+static int mthca_request_invalidation(struct ib_qp *ibqp, u32 key, u64 *round)
 {
 	struct mthca_fast_reg *fast = to_fast_reg(ibqp->device);
 	struct mthca_fast_mr *fmr;
@@ -292,5 +275,54 @@ int mthca_request_invalidation(struct ib_qp *ibqp, u32 key, u64 *round)
 	if (!found)
 		return mthca_refuse(ibqp->device, -EINVAL,
 				    "LOCAL_INV: key %#x is not from alloc_mr in the PD\n", key);
+	return 0;
+}
+
+static int mthca_check_key_change(struct mthca_qp *qp, const struct ib_send_wr *wr, bool signalled)
+{
+	struct ib_device *ibdev = qp->ibqp.device;
+
+	if (READ_ONCE(qp->state) == IB_QPS_RESET)
+		return mthca_refuse(ibdev, -EINVAL, "post_send: QP %#x is in RESET\n", qp->qpn);
+	/* A round does not know when earlier WQEs have finished. */
+	if (wr->send_flags & IB_SEND_FENCE)
+		return mthca_refuse(ibdev, -EINVAL,
+				    "post_send: REG_MR and LOCAL_INV cannot be fenced\n");
+	if (signalled && !mthca_nops_may_be_posted(qp))
+		return mthca_refuse(ibdev, -EOPNOTSUPP,
+				    "post_send: a signalled REG_MR or LOCAL_INV needs NOP WQEs\n");
+	return 0;
+}
+
+/**
+ * mthca_request_key_change() - have a round carry out a REG_MR or LOCAL_INV
+ * @gate: of the QP to which it was posted. Later WQEs wait there for that round
+ * @wr: the request, which is not used after the return
+ * @signalled: it is to have a completion
+ * @alone: it is all that was posted
+ *
+ * Context: &mthca_wq.lock is held. Takes &mthca_fast_reg.lock.
+ * Return: 0, or a negative errno with nothing changed.
+ */
+int mthca_request_key_change(struct mthca_gate *gate, const struct ib_send_wr *wr, bool signalled,
+			     bool alone)
+{
+	struct mthca_qp *qp = gate->qp;
+	u64 round;
+	int err;
+
+	err = mthca_check_key_change(qp, wr, signalled);
+	if (err)
+		return err;
+	if (wr->opcode == IB_WR_REG_MR)
+		err = mthca_request_registration(&qp->ibqp, reg_wr(wr), alone && signalled, &round);
+	else
+		err = mthca_request_invalidation(&qp->ibqp, wr->ex.invalidate_rkey, &round);
+	if (err)
+		return err;
+
+	if (wr->opcode == IB_WR_REG_MR)
+		WRITE_ONCE(gate->registers, true);
+	gate->round = max(gate->round, round);
 	return 0;
 }

@@ -75,9 +75,6 @@ struct ib_mr *mthca_alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type, u32 ma
 int mthca_map_fast_mr(struct ib_mr *ibmr, struct scatterlist *sg, int sg_nents,
 		      unsigned int *sg_offset);
 int mthca_dereg_any_mr(struct ib_mr *ibmr, struct ib_udata *udata);
-int mthca_request_registration(struct ib_qp *ibqp, const struct ib_reg_wr *wr, bool lone,
-			       u64 *round);
-int mthca_request_invalidation(struct ib_qp *ibqp, u32 key, u64 *round);
 
 /* round.c */
 void mthca_mark_dirty(struct mthca_fast_reg *fast, struct mthca_fast_mr *fmr);
