@@ -213,8 +213,7 @@ static void stop(void *data)
 
 	mthca_uar_free(hca, &hca->uar);
 	mthca_cleanup_allocators(hca);
-	if (hca->memfree)
-		mthca_memfree_detach_tables(hca);
+	mthca_detach_tables(hca);
 	WARN_ON(fake->icm_pages && !fake->deaths);
 }
 

@@ -7,6 +7,7 @@
 
 #include "res/icm.h"
 #include "res/mode.h"
+#include "res/setup.h"
 #include "verbs/device.h"
 
 #define FAKE_MCG_ENTRIES	8

@@ -3,12 +3,12 @@ obj-$(CONFIG_INFINIBAND_MTHCA) += ib_mthca.o
 
 ib_mthca-y := debugfs.o main.o order.o params.o recovery.o shutdown.o stages.o trace.o
 ib_mthca-y += $(addprefix fw/, cmd.o death.o hcr.o objects.o reset.o setup.o)
-ib_mthca-y += $(addprefix res/, buf.o eq.o hca.o health.o icm.o ids.o irq.o layout.o limits.o \
-		mcg.o memfree.o memory.o selftest.o tavor.o uar.o)
-ib_mthca-y += $(addprefix verbs/, ah.o context.o cq.o device.o event.o lost_events.o mad.o \
-		mcast.o mr.o mw.o poll.o port.o qp.o qp_check.o qp_modify.o qp_query.o \
-		queue_mem.o recv.o register.o restrack.o selftest.o send.o shape.o special.o \
-		srq.o trap.o trial.o)
+ib_mthca-y += $(addprefix res/, buf.o eq.o health.o icm.o ids.o irq.o layout.o limits.o \
+		mcg.o memfree.o memory.o selftest.o setup.o tavor.o uar.o)
+ib_mthca-y += $(addprefix verbs/, ah.o context.o cq.o device.o event.o lookup.o lost_events.o \
+		mad.o mcast.o mr.o mw.o notify.o poll.o port.o qp.o qp_check.o qp_modify.o \
+		qp_query.o queue_mem.o recv.o register.o restrack.o selftest.o send.o shape.o \
+		special.o srq.o trap.o trial.o)
 ib_mthca-$(CONFIG_INFINIBAND_MTHCA_FAST_REG) += $(addprefix verbs/fast_reg/, consumers.o \
 		gate.o invalidation.o offer.o region.o round.o selftest.o setup.o)
 ib_mthca-$(CONFIG_NET_DEVLINK) += devlink.o

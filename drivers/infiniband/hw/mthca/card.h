@@ -9,8 +9,9 @@
 /**
  * DOC: Layers
  *
- * Each layer calls only those below it. Events travel up through
- * &struct mthca_listener, and news of a stopped card through &mthca_fw.died.
+ * Each layer calls only those below it, and within a layer the files' calls form
+ * no circle. Events travel up through &struct mthca_listener, and news of a
+ * stopped card through &mthca_fw.died.
  *
  * - This folder has the PCI driver. &struct mthca_card lives from probe to removal.
  * - verbs/ has what the RDMA core calls. &struct mthca_dev lives from one reset

@@ -3,8 +3,7 @@
 #include "card.h"
 #include "res/health.h"
 #include "res/irq.h"
-#include "res/mode.h"
-#include "verbs/event.h"
+#include "res/setup.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/selftest.h"
 #include "verbs/special.h"
@@ -51,19 +50,6 @@ static void mthca_disable_bus_master(struct mthca_hca *hca)
 	hca->fw.transport->halt(&hca->fw);
 }
 
-static int mthca_start_firmware(struct mthca_hca *hca)
-{
-	return hca->memfree ? mthca_memfree_start(hca) : mthca_tavor_start(hca);
-}
-
-static void mthca_stop_firmware(struct mthca_hca *hca)
-{
-	if (hca->memfree)
-		mthca_memfree_stop(hca);
-	else
-		mthca_tavor_stop(hca);
-}
-
 static int mthca_map_command_doorbell(struct mthca_hca *hca)
 {
 	return mthca_hcr_map_doorbell(&hca->fw, &hca->answers.fw);
@@ -72,23 +58,6 @@ static int mthca_map_command_doorbell(struct mthca_hca *hca)
 static void mthca_unmap_command_doorbell(struct mthca_hca *hca)
 {
 	mthca_hcr_unmap_doorbell(&hca->fw);
-}
-
-static int mthca_attach_tables(struct mthca_hca *hca)
-{
-	int err = mthca_plan_tables(hca);
-
-	if (err)
-		return err;
-	return hca->memfree ? mthca_memfree_attach_tables(hca) : mthca_tavor_attach_tables(hca);
-}
-
-static void mthca_detach_tables(struct mthca_hca *hca)
-{
-	if (hca->memfree)
-		mthca_memfree_detach_tables(hca);
-	else
-		mthca_tavor_detach_tables(hca);
 }
 
 static int mthca_create_driver_region(struct mthca_hca *hca)

@@ -95,6 +95,7 @@ void mthca_fw_halt(struct mthca_fw *fw);
 
 /* hcr.c */
 extern const struct mthca_transport mthca_hcr_transport;
+void __iomem *mthca_fw_reg_addr(struct mthca_fw *fw, __be64 bus_addr, u32 size);
 int mthca_hcr_map_doorbell(struct mthca_fw *fw, const struct mthca_query_fw *info);
 void mthca_hcr_unmap_doorbell(struct mthca_fw *fw);
 

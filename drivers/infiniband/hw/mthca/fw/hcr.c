@@ -8,6 +8,18 @@
 
 #define HCR_FREE_INTERVAL_US	10
 
+/* Firmware names its registers by bus address. NULL if that makes no sense. */
+void __iomem *mthca_fw_reg_addr(struct mthca_fw *fw, __be64 bus_addr, u32 size)
+{
+	u32 offset = be64_to_cpu(bus_addr) % MTHCA_REGS_SIZE;
+
+	if (!IS_ALIGNED(offset, sizeof(u32)) || size > MTHCA_REGS_SIZE - offset) {
+		dev_err(fw->dev, "firmware reports a register at bad offset %#x\n", offset);
+		return NULL;
+	}
+	return fw->regs + offset;
+}
+
 static void __iomem *mthca_hcr_addr(struct mthca_fw *fw, enum mthca_hcr_word word)
 {
 	return fw->regs + MTHCA_REG_HCR + word * sizeof(u32);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The resource layer's state: one started card. */
+/* The resource layer's state: one started card. setup.c fills it in. */
 #ifndef MTHCA_RES_HCA_H
 #define MTHCA_RES_HCA_H
 
@@ -123,15 +123,5 @@ static inline u64 mthca_firmware_version(const struct mthca_hca *hca)
 	return MTHCA_VERSION(be16_to_cpu(hca->answers.fw.major), be16_to_cpu(hca->answers.fw.minor),
 			     be16_to_cpu(hca->answers.fw.subminor));
 }
-
-void __iomem *mthca_fw_reg_addr(struct mthca_hca *hca, __be64 bus_addr, u32 size);
-int mthca_plan_tables(struct mthca_hca *hca);
-int mthca_open_hca(struct mthca_hca *hca);
-void mthca_close_hca(struct mthca_hca *hca);
-int mthca_init_allocators(struct mthca_hca *hca);
-void mthca_cleanup_allocators(struct mthca_hca *hca);
-int mthca_init_kernel_uar(struct mthca_hca *hca);
-void mthca_cleanup_kernel_uar(struct mthca_hca *hca);
-int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn);
 
 #endif /* MTHCA_RES_HCA_H */

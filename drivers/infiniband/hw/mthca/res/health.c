@@ -70,7 +70,7 @@ static void mthca_health_work(struct work_struct *work)
 int mthca_start_health(struct mthca_hca *hca)
 {
 	hca->error_words = min_t(u32, be32_to_cpu(hca->answers.fw.error_words), MTHCA_ERROR_WORDS);
-	hca->error_buffer = mthca_fw_reg_addr(hca, hca->answers.fw.error_buffer,
+	hca->error_buffer = mthca_fw_reg_addr(&hca->fw, hca->answers.fw.error_buffer,
 					      hca->error_words * sizeof(u32));
 	if (!hca->error_buffer)
 		return -ENODEV;

@@ -24,9 +24,9 @@ static int mthca_memfree_find_registers(struct mthca_hca *hca)
 {
 	const struct mthca_query_fw *info = &hca->answers.fw;
 
-	hca->clear_int = mthca_fw_reg_addr(hca, info->clear_int, MTHCA_REG64_SIZE);
-	hca->eq_arm = mthca_fw_reg_addr(hca, info->eq_arm, MTHCA_REG64_SIZE);
-	hca->eq_consumers = mthca_fw_reg_addr(hca, info->eq_consumer,
+	hca->clear_int = mthca_fw_reg_addr(&hca->fw, info->clear_int, MTHCA_REG64_SIZE);
+	hca->eq_arm = mthca_fw_reg_addr(&hca->fw, info->eq_arm, MTHCA_REG64_SIZE);
+	hca->eq_consumers = mthca_fw_reg_addr(&hca->fw, info->eq_consumer,
 					      MTHCA_NUM_EQS * MTHCA_REG64_SIZE);
 	return hca->clear_int && hca->eq_arm && hca->eq_consumers ? 0 : -ENODEV;
 }

@@ -244,6 +244,22 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 	return err;
 }
 
+/*
+ * Stock creates a region like this in each of the kernel's PDs. This driver does not
+ * use them, but firmware has not been seen to work without them.
+ */
+int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn)
+{
+	const struct mthca_region region = {
+		.pdn = pdn,
+		.flags = MTHCA_MPT_REGION | MTHCA_MPT_PHYSICAL | MTHCA_MPT_LOCAL_READ |
+			 MTHCA_MPT_LOCAL_WRITE,
+		.length = U64_MAX,
+	};
+
+	return mthca_mpt_create(hca, mpt, &region);
+}
+
 /* Fails as mthca_mpt_disable() does, and then changes nothing. */
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt)
 {

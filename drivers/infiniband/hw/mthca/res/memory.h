@@ -56,6 +56,7 @@ int mthca_mpt_reserve(struct mthca_hca *hca, struct mthca_mpt *mpt, bool user);
 void mthca_mpt_release(struct mthca_hca *hca, const struct mthca_mpt *mpt);
 int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 		     const struct mthca_region *region);
+int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn);
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt);
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt);
 

@@ -7,7 +7,7 @@
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
+#include "verbs/lookup.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"
 #include "verbs/shape.h"

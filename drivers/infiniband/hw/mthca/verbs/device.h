@@ -71,6 +71,16 @@ static inline bool mthca_is_flushing(const struct mthca_dev *dev)
 	return smp_load_acquire(&dev->flushing);
 }
 
+/*
+ * A dead card completes nothing, so software must tell consumers of new work.
+ * Either this sees the death, or mthca_notify_work() sees the caller's stores.
+ */
+static __always_inline void mthca_notify_if_dead(struct mthca_dev *dev)
+{
+	if (unlikely(READ_ONCE(dev->hca.fw.dead)))
+		queue_work(system_long_wq, &dev->notify_work);
+}
+
 static inline struct mthca_port *mthca_port(struct mthca_dev *dev, u32 port_num)
 {
 	return &dev->ports[port_num - 1];

@@ -1,57 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Passing the card's events to consumers, and making up those that it cannot send. */
-#include "verbs/context.h"
+/* Passing the card's events to consumers. */
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
-
-/**
- * mthca_report_port_event() - pass an event of a port or of the device to consumers
- * @dev: the device
- * @port_num: the port, or 0 for the device
- * @type: the event
- *
- * The core delivers these later, which is safe only while the device is
- * registered. At other times the event is dropped.
- *
- * Context: Any context.
- */
-void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type)
-{
-	struct ib_event event = { .device = &dev->ibdev, .event = type };
-
-	if (!ib_device_try_get(&dev->ibdev))
-		return;
-	event.element.port_num = port_num;
-	ib_dispatch_event(&event);
-	ib_device_put(&dev->ibdev);
-}
-
-/**
- * mthca_unpublish() - remove a CQ, QP or SRQ from its lookup table
- * @dev: the device
- * @objects: the table
- * @index: the object's index
- *
- * No event reaches the object once this returns, not even a stray one on
- * another EQ.
- *
- * Context: Process context. Takes &mthca_dev.objects_lock, then each
- * &mthca_eq.lock in turn.
- */
-void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index)
-{
-	unsigned int vector;
-
-	mutex_lock(&dev->objects_lock);
-	xa_erase(objects, index);
-	mutex_unlock(&dev->objects_lock);
-	for (vector = 0; vector < dev->hca.vectors; vector++)
-		mthca_eq_sync(&dev->hca.eqs[vector]);
-}
 
 /*
  * Whether an event is for the object with this @number. Other upper bits mean an
@@ -68,7 +22,7 @@ static struct mthca_cq *mthca_find_cq(struct mthca_dev *dev, u32 cqn)
 	return xa_load(&dev->cqs, mthca_id_index(&dev->hca.cqs, cqn));
 }
 
-static void mthca_cq_notify(struct mthca_cq *cq)
+void mthca_cq_notify(struct mthca_cq *cq)
 {
 	WRITE_ONCE(cq->armed, false);
 	WRITE_ONCE(cq->arm_sequence, cq->arm_sequence + 1);
@@ -124,7 +78,7 @@ static void mthca_srq_event(struct mthca_dev *dev, u32 srqn, enum ib_event_type 
 		srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
-static void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
+void mthca_qp_event(struct mthca_dev *dev, u32 qpn, enum ib_event_type type)
 {
 	struct mthca_qp *qp = xa_load(&dev->qps, mthca_id_index(&dev->hca.qps, qpn));
 	struct ib_event event = { .device = &dev->ibdev, .event = type };
@@ -206,134 +160,3 @@ const struct mthca_listener mthca_verbs_listener = {
 	.async = mthca_async_event,
 	.overflow = mthca_eq_overflow_event,
 };
-
-/*
- * Whether the CQ has been armed since its last event. In Tavor mode a process
- * arms unseen, and a needless event is harmless. A mem-free provider numbers its
- * requests by the events that it has had, modulo 4, and the card ignores a repeated
- * number: three events that nobody asked for would silence the CQ for good.
- */
-static bool mthca_cq_is_armed(struct mthca_cq *cq)
-{
-	u32 tag;
-
-	if (!cq->owner)
-		return READ_ONCE(cq->armed);
-	if (!to_hca(cq->ibcq.device)->memfree)
-		return true;
-
-	tag = mthca_record_tag(&cq->owner->uar, &cq->arm_record);
-	return (tag & MTHCA_RECORD_ARM_CMD) &&
-	       (tag & MTHCA_RECORD_ARM_SEQ) == FIELD_PREP(MTHCA_RECORD_ARM_SEQ, cq->arm_sequence);
-}
-
-/* After an overflow, even an empty CQ may have fired, and must be armed afresh. */
-static void mthca_replace_lost_event(struct mthca_cq *cq, bool overflowed)
-{
-	struct mthca_eq *eq = cq->eq;
-
-	mthca_eq_enter_handler(eq);
-	if (overflowed)
-		mthca_eq_ack_completion(eq, cq->cqn);
-	if (mthca_cq_is_armed(cq) && (overflowed || mthca_cq_has_work(cq)))
-		mthca_cq_notify(cq);
-	mthca_eq_leave_handler(eq);
-	cond_resched();
-}
-
-/*
- * The core takes a CQ without QPs to be silent, and may still be setting it up or
- * already freeing it. So an event that is owed to one waits for its next QP.
- */
-void mthca_qp_count_on_cqs(struct mthca_qp *qp, int change)
-{
-	struct mthca_cq *send_cq = to_mthca_cq(qp->ibqp.send_cq);
-	struct mthca_cq *recv_cq = to_mthca_cq(qp->ibqp.recv_cq);
-	struct mthca_dev *dev = to_mthca_dev(qp->ibqp.device);
-
-	guard(mutex)(&dev->objects_lock);
-	send_cq->work_queues += change;
-	recv_cq->work_queues += change;
-	if (send_cq->event_lost || recv_cq->event_lost)
-		queue_work(system_long_wq, &dev->notify_work);
-}
-
-static void mthca_report_last_wqes(struct mthca_dev *dev)
-{
-	struct mthca_eq *eq = &dev->hca.eqs[MTHCA_VECTOR_ASYNC];
-	unsigned long index;
-	struct mthca_qp *qp;
-
-	xa_for_each(&dev->qps, index, qp) {
-		if (qp->owner || !qp->ibqp.srq || READ_ONCE(qp->state) != IB_QPS_ERR)
-			continue;
-		mthca_eq_enter_handler(eq);
-		if (!test_bit(IB_EVENT_QP_LAST_WQE_REACHED, &qp->known_events))
-			mthca_qp_event(dev, qp->qpn, IB_EVENT_QP_LAST_WQE_REACHED);
-		mthca_eq_leave_handler(eq);
-		cond_resched();
-	}
-}
-
-/* Armed or not, since a process may be arming a CQ without having seen the card die. */
-static void mthca_wake_processes(struct mthca_dev *dev)
-{
-	unsigned long index;
-	struct mthca_cq *cq;
-
-	guard(mutex)(&dev->objects_lock);
-	xa_for_each(&dev->cqs, index, cq) {
-		if (!cq->owner || !cq->work_queues)
-			continue;
-		mthca_eq_enter_handler(cq->eq);
-		mthca_cq_notify(cq);
-		mthca_eq_leave_handler(cq->eq);
-	}
-}
-
-static void mthca_begin_flushing(struct mthca_dev *dev)
-{
-	unsigned long index;
-	struct mthca_qp *qp;
-
-	mthca_stop_all_qps(dev);
-	mutex_lock(&dev->objects_lock);
-	xa_for_each(&dev->qps, index, qp)
-		if (!qp->owner)
-			mthca_cq_forget_sends(qp);
-	mutex_unlock(&dev->objects_lock);
-	/* Pairs with mthca_is_flushing(). */
-	smp_store_release(&dev->flushing, true);
-	/* A barrier on every CPU, in place of one in each mthca_notify_if_dead(). */
-	kick_all_cpus_sync();
-	mthca_mark_contexts_stopped(dev);
-	mthca_wake_processes(dev);
-	mthca_report_port_event(dev, 0, IB_EVENT_DEVICE_FATAL);
-}
-
-/* Stands in for the interrupts of a dead card, and for those lost in an overflow. */
-void mthca_notify_work(struct work_struct *work)
-{
-	struct mthca_dev *dev = container_of(work, struct mthca_dev, notify_work);
-	unsigned long index, overflowed = xchg(&dev->overflowed_eqs, 0);
-	bool dead = mthca_fw_dead(&dev->hca.fw);
-	struct mthca_cq *cq;
-
-	if (dead && !dev->flushing)
-		mthca_begin_flushing(dev);
-
-	mthca_replace_async_events(dev, overflowed & BIT(MTHCA_VECTOR_ASYNC));
-
-	guard(mutex)(&dev->objects_lock);
-	xa_for_each(&dev->cqs, index, cq) {
-		if (overflowed & BIT(cq->eq - dev->hca.eqs))
-			cq->event_lost = true;
-		if (!cq->work_queues)
-			continue;
-		if (cq->event_lost || (dead && !cq->owner))
-			mthca_replace_lost_event(cq, cq->event_lost);
-		cq->event_lost = false;
-	}
-	if (dead)
-		mthca_report_last_wqes(dev);
-}

@@ -222,23 +222,3 @@ void mthca_replace_async_events(struct mthca_dev *dev, bool overflowed)
 		queue_work(system_long_wq, &dev->notify_work);
 	ib_device_put(&dev->ibdev);
 }
-
-/**
- * mthca_qp_expect_events() - note which of a QP's events can come again after a change
- * @qp: the QP, whose lock is held. The card has not been told of the change yet
- * @from: its state
- * @to: its next state
- * @rearmed: path migration is being armed
- */
-void mthca_qp_expect_events(struct mthca_qp *qp, enum ib_qp_state from, enum ib_qp_state to,
-			    bool rearmed)
-{
-	unsigned long events = rearmed ? BIT(IB_EVENT_PATH_MIG) : 0;
-
-	if (from == IB_QPS_RESET)
-		events = ULONG_MAX;
-	else if (from == IB_QPS_RTS && to == IB_QPS_SQD)
-		events |= BIT(IB_EVENT_SQ_DRAINED);
-	set_mask_bits(&qp->known_events, events, 0);
-	set_mask_bits(&qp->made_up_events, events, 0);
-}

@@ -4,7 +4,6 @@
 
 #include "hw/cqe.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
 #include "verbs/mad.h"
 
 #define MELLANOX_CLASS_1	0x09

@@ -3,7 +3,6 @@
 #include "res/doorbell.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"

@@ -14,6 +14,28 @@
 #define PORT_INFO_TIMEOUT	GENMASK(4, 0)
 
 /**
+ * mthca_report_port_event() - pass an event of a port or of the device to consumers
+ * @dev: the device
+ * @port_num: the port, or 0 for the device
+ * @type: the event
+ *
+ * The core delivers these later, which is safe only while the device is
+ * registered. At other times the event is dropped.
+ *
+ * Context: Any context.
+ */
+void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = type };
+
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+	event.element.port_num = port_num;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ibdev);
+}
+
+/**
  * mthca_smp_get() - ask firmware's subnet management agent for an attribute
  * @dev: the device
  * @port_num: the port, counted from 1

@@ -41,6 +41,7 @@ struct mthca_port {
 	u32 events;
 };
 
+void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
 		  void *data, size_t size);
 void mthca_tables_changed(struct mthca_dev *dev);

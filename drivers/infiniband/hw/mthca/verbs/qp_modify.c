@@ -4,7 +4,6 @@
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
@@ -279,6 +278,19 @@ static int mthca_qp_transition(struct mthca_dev *dev, struct mthca_qp *qp,
 				   mthca_qp_states[c->to], &qpc, c->settings.drain_event);
 }
 
+/* Notes which of the QP's events can come again, before the card is told of the change. */
+static void mthca_qp_expect_events(struct mthca_qp *qp, const struct mthca_qp_change *c)
+{
+	unsigned long events = mthca_arms_migration(c) ? BIT(IB_EVENT_PATH_MIG) : 0;
+
+	if (c->from == IB_QPS_RESET)
+		events = ULONG_MAX;
+	else if (c->from == IB_QPS_RTS && c->to == IB_QPS_SQD)
+		events |= BIT(IB_EVENT_SQ_DRAINED);
+	set_mask_bits(&qp->known_events, events, 0);
+	set_mask_bits(&qp->made_up_events, events, 0);
+}
+
 static int mthca_qp_move_forward(struct mthca_dev *dev, struct mthca_qp *qp,
 				 struct mthca_qp_change *c)
 {
@@ -288,7 +300,7 @@ static int mthca_qp_move_forward(struct mthca_dev *dev, struct mthca_qp *qp,
 	if (qp->service == MTHCA_SERVICE_MLX && c->from == IB_QPS_SQE && mthca_is_flushing(dev))
 		return 0;
 	mthca_merge_settings(c);
-	mthca_qp_expect_events(qp, c->from, c->to, mthca_arms_migration(c));
+	mthca_qp_expect_events(qp, c);
 	err = mthca_qp_transition(dev, qp, c);
 	if (err)
 		return err;

@@ -6,7 +6,6 @@
  */
 #include "res/doorbell.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
 #include "verbs/post.h"
 #include "verbs/qp.h"
 #include "verbs/queue.h"

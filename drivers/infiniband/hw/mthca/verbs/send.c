@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Posting sends. The loop is compiled once for each mode, with "memfree" constant. */
 #include "verbs/ah.h"
-#include "verbs/event.h"
 #include "verbs/fast_reg/fast_reg.h"
 #include "verbs/send.h"
 #include "verbs/special.h"

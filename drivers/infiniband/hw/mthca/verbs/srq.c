@@ -5,7 +5,7 @@
 #include "res/icm.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
-#include "verbs/event.h"
+#include "verbs/lookup.h"
 #include "verbs/post.h"
 #include "verbs/queue.h"
 #include "verbs/shape.h"

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 
 #include "verbs/context.h"
-#include "verbs/event.h"
 #include "verbs/fast_reg/state.h"
 #include "verbs/send.h"
 

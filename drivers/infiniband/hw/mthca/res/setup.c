@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The bring-up stages that both modes share. */
+/* The top of the resource layer: its stages of starting a card. */
 #include <linux/mm.h>
 
-#include "res/hca.h"
+#include "res/mode.h"
+#include "res/setup.h"
 
-/* Firmware names its registers by bus address. NULL if that makes no sense. */
-void __iomem *mthca_fw_reg_addr(struct mthca_hca *hca, __be64 bus_addr, u32 size)
+int mthca_start_firmware(struct mthca_hca *hca)
 {
-	u32 offset = be64_to_cpu(bus_addr) % MTHCA_REGS_SIZE;
-
-	if (!IS_ALIGNED(offset, sizeof(u32)) || size > MTHCA_REGS_SIZE - offset) {
-		dev_err(hca->fw.dev, "firmware reports a register at bad offset %#x\n", offset);
-		return NULL;
-	}
-	return hca->fw.regs + offset;
+	return hca->memfree ? mthca_memfree_start(hca) : mthca_tavor_start(hca);
 }
 
-int mthca_plan_tables(struct mthca_hca *hca)
+void mthca_stop_firmware(struct mthca_hca *hca)
+{
+	if (hca->memfree)
+		mthca_memfree_stop(hca);
+	else
+		mthca_tavor_stop(hca);
+}
+
+static int mthca_plan_tables(struct mthca_hca *hca)
 {
 	u64 uar_bytes;
 	int err;
@@ -40,6 +42,23 @@ int mthca_plan_tables(struct mthca_hca *hca)
 		mthca_debug(hca->fw.dev, "capabilities %#x; tables take %llu of %llu KiB\n",
 			    hca->limits.caps, hca->space_used / SZ_1K, hca->space_size / SZ_1K);
 	return err;
+}
+
+int mthca_attach_tables(struct mthca_hca *hca)
+{
+	int err = mthca_plan_tables(hca);
+
+	if (err)
+		return err;
+	return hca->memfree ? mthca_memfree_attach_tables(hca) : mthca_tavor_attach_tables(hca);
+}
+
+void mthca_detach_tables(struct mthca_hca *hca)
+{
+	if (hca->memfree)
+		mthca_memfree_detach_tables(hca);
+	else
+		mthca_tavor_detach_tables(hca);
 }
 
 static __be64 mthca_table_base(const struct mthca_hca *hca, enum mthca_table_id id)
@@ -208,20 +227,4 @@ void mthca_cleanup_kernel_uar(struct mthca_hca *hca)
 	pci_iounmap(hca->pdev, hca->doorbells);
 	mthca_uar_free(hca, &hca->uar);
 	mthca_id_free(&hca->pds, hca->pdn);
-}
-
-/*
- * Stock creates a region like this in each of the kernel's PDs. This driver does not
- * use them, but firmware has not been seen to work without them.
- */
-int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn)
-{
-	const struct mthca_region region = {
-		.pdn = pdn,
-		.flags = MTHCA_MPT_REGION | MTHCA_MPT_PHYSICAL | MTHCA_MPT_LOCAL_READ |
-			 MTHCA_MPT_LOCAL_WRITE,
-		.length = U64_MAX,
-	};
-
-	return mthca_mpt_create(hca, mpt, &region);
 }
