@@ -216,7 +216,8 @@ static struct rig *rig_for_handles(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, ddr);
 	dev->hca.ddr_avs = (void __force __iomem *)memset(ddr, 0x5a, sizeof(struct mthca_av));
-	dev->hca.avs.size = 1;
+	mthca_ids_cleanup(&dev->hca.avs);
+	KUNIT_ASSERT_EQ(test, mthca_ids_init(&dev->hca.avs, 0, 1, 0, MTHCA_NO_NUMBER), 0);
 	dev->av_pool = dma_pool_create("fake_av", dev->hca.fw.dev, sizeof(struct mthca_av),
 				       sizeof(struct mthca_av), 0);
 	KUNIT_ASSERT_NOT_NULL(test, dev->av_pool);

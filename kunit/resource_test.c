@@ -21,16 +21,16 @@ static void an_index_returns_with_a_new_number(struct kunit *test)
 	struct mthca_ids ids;
 	u32 a, b, none;
 
-	mthca_ids_init(&ids, 2, 4, 0xff, 0x06);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, GFP_KERNEL), 0);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &b, GFP_KERNEL), 0);
-	KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &none, GFP_KERNEL), -ENOMEM);
+	KUNIT_ASSERT_EQ(test, mthca_ids_init(&ids, 2, 4, 0xff, 0x06), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, false), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &b, false), 0);
+	KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &none, false), -ENOMEM);
 	KUNIT_EXPECT_EQ(test, a, 2);
 	KUNIT_EXPECT_EQ(test, b, 3);
 
 	/* The next tag would give the forbidden number. */
 	mthca_id_free(&ids, a);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &a, false), 0);
 	KUNIT_EXPECT_EQ(test, a, 0x0a);
 	mthca_id_free(&ids, a);
 	mthca_id_free(&ids, b);
@@ -42,8 +42,8 @@ static void pairs_are_aligned_and_pass_on_their_tags(struct kunit *test)
 	u32 single, pair, last, even, odd;
 	struct mthca_ids ids;
 
-	mthca_ids_init(&ids, 2, 8, 0xff, MTHCA_NO_NUMBER);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &single, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_ids_init(&ids, 2, 8, 0xff, MTHCA_NO_NUMBER), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &single, false), 0);
 	KUNIT_ASSERT_EQ(test, mthca_id_alloc_pair(&ids, &pair), 0);
 	KUNIT_ASSERT_EQ(test, mthca_id_alloc_pair(&ids, &last), 0);
 	KUNIT_EXPECT_EQ(test, pair, 4);
@@ -57,8 +57,8 @@ static void pairs_are_aligned_and_pass_on_their_tags(struct kunit *test)
 	pair = mthca_id_retag(&ids, mthca_id_retag(&ids, pair));
 	KUNIT_EXPECT_EQ(test, pair, 0x14);
 	mthca_id_free_pair(&ids, pair);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &even, GFP_KERNEL), 0);
-	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &odd, GFP_KERNEL), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &even, false), 0);
+	KUNIT_ASSERT_EQ(test, mthca_id_alloc(&ids, &odd, false), 0);
 	KUNIT_EXPECT_EQ(test, even, 0x1c);
 	KUNIT_EXPECT_EQ(test, odd, 0x1d);
 
@@ -79,10 +79,11 @@ static void expect_fresh_numbers(struct kunit *test, u32 at_once, u32 rounds)
 
 	KUNIT_ASSERT_NOT_NULL(test, numbers);
 	xa_init(&seen);
-	mthca_ids_init(&ids, 1028, SZ_64K, MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK);
+	KUNIT_ASSERT_EQ(test, mthca_ids_init(&ids, 1028, SZ_64K, MTHCA_NUMBER_MASK,
+					     MTHCA_NUMBER_MASK), 0);
 	while (rounds--) {
 		for (i = 0; i < at_once; i++) {
-			KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &numbers[i], GFP_KERNEL), 0);
+			KUNIT_EXPECT_EQ(test, mthca_id_alloc(&ids, &numbers[i], false), 0);
 			repeated += !!xa_insert(&seen, numbers[i], xa_mk_value(0), GFP_KERNEL);
 		}
 		for (i = 0; i < at_once; i++)
@@ -98,6 +99,22 @@ static void numbers_are_fresh_whatever_the_batch(struct kunit *test)
 	expect_fresh_numbers(test, 256, 3);
 	expect_fresh_numbers(test, 3, 300);
 	expect_fresh_numbers(test, 1, 600);
+}
+
+/* Higher ones would need more ICM. */
+static void short_lives_keep_to_low_indexes(struct kunit *test)
+{
+	u32 i, number, highest = 0;
+	struct mthca_ids ids;
+
+	KUNIT_ASSERT_EQ(test, mthca_ids_init(&ids, 0, SZ_1K, SZ_4K - 1, MTHCA_NO_NUMBER), 0);
+	for (i = 0; i < SZ_8K && !mthca_id_alloc(&ids, &number, false); i++) {
+		highest = max(highest, mthca_id_index(&ids, number));
+		mthca_id_free(&ids, number);
+	}
+	KUNIT_EXPECT_EQ(test, i, SZ_8K);
+	KUNIT_EXPECT_EQ(test, highest, 255);
+	mthca_ids_cleanup(&ids);
 }
 
 static void runs_are_aligned_and_never_overlap(struct kunit *test)
@@ -356,6 +373,7 @@ static struct kunit_case resource_cases[] = {
 	KUNIT_CASE(an_index_returns_with_a_new_number),
 	KUNIT_CASE(pairs_are_aligned_and_pass_on_their_tags),
 	KUNIT_CASE(numbers_are_fresh_whatever_the_batch),
+	KUNIT_CASE(short_lives_keep_to_low_indexes),
 	KUNIT_CASE(runs_are_aligned_and_never_overlap),
 	KUNIT_CASE(processes_leave_the_kernel_some_runs),
 	KUNIT_CASE(scattered_holes_do_not_count_as_the_reserve),

@@ -19,7 +19,8 @@ static void note_event(struct ib_event *event, void *context)
 static void next_number(struct mthca_ids *ids, u32 number)
 {
 	ids->first = number % ids->size;
-	xa_store(&ids->next_tags, ids->first, xa_mk_value(number / ids->size), GFP_KERNEL);
+	if (ids->tag_mask)
+		ids->next_tags[ids->first] = number / ids->size;
 }
 
 struct rig *rig_create_bare(struct kunit *test)

@@ -48,7 +48,8 @@
  *
  * 7. &mthca_card.dev_lock; &mthca_eq.lock, under which consumers' handlers run
  * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
- * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock
+ * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock;
+ *    &mthca_ids.lock
  *
  * Event handlers take no references: see mthca_unpublish(). Posting and polling
  * share no lock, and meet only at &mthca_wq.posted and &mthca_wq.retired.

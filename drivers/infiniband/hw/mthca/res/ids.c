@@ -6,102 +6,30 @@
 
 #include "res/ids.h"
 
-/* How many indexes in turn use up their tags before the lowest is used again */
-#define WRAPS_PER_ROUND		256
-
-/* With a @number_mask of 0 numbers are plain, and @size can be anything. */
-void mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden)
-{
-	ida_init(&ids->used);
-	ids->first = first;
-	ids->size = size;
-	ids->tag_mask = number_mask & ~(size - 1);
-	ids->forbidden = forbidden;
-	/* To lockdep this lock and the IDA's are one, and IPoIB takes that under its own. */
-	xa_init_flags(&ids->next_tags, XA_FLAGS_LOCK_IRQ);
-	ids->lowest = 0;
-	atomic_set(&ids->wraps, 0);
-	ids->next_pair = 0;
-}
-
+/* Does nothing to an allocator that is zeroed. */
 void mthca_ids_cleanup(struct mthca_ids *ids)
 {
-	WARN_ON(!ida_is_empty(&ids->used));
-	ida_destroy(&ids->used);
-	xa_destroy(&ids->next_tags);
+	WARN_ON(ids->used && !bitmap_empty(ids->used, ids->size));
+	kvfree(ids->next_tags);
+	kvfree(ids->used);
 }
 
-static int mthca_id_take_index(struct mthca_ids *ids, u32 first, u32 end, gfp_t gfp)
-{
-	return first < end ? ida_alloc_range(&ids->used, first, end - 1, gfp) : -ENOSPC;
-}
-
-/* The caller owns @index, and so its tag. */
-static int mthca_id_take_tag(struct mthca_ids *ids, u32 index, u32 *number, gfp_t gfp)
-{
-	u32 tag = xa_to_value(xa_load(&ids->next_tags, index)) * ids->size;
-	u32 next;
-
-	if ((index | tag) == ids->forbidden)
-		tag = (tag + ids->size) & ids->tag_mask;
-	*number = index | tag;
-	if (*number == ids->forbidden)
-		return -ENOMEM;
-	if (!ids->tag_mask)
-		return 0;
-
-	/*
-	 * A QP number has few tags. Once an index has used them all, start searching
-	 * above it, so that its numbers do not return soon.
-	 */
-	next = (tag + ids->size) & ids->tag_mask;
-	if (!next)
-		WRITE_ONCE(ids->lowest,
-			   atomic_inc_return(&ids->wraps) % WRAPS_PER_ROUND ? index + 1 : 0);
-	return xa_err(xa_store_irq(&ids->next_tags, index, xa_mk_value(next / ids->size), gfp));
-}
-
-static int mthca_id_alloc_below(struct mthca_ids *ids, u32 end, u32 *number, gfp_t gfp)
-{
-	u32 lowest = max(READ_ONCE(ids->lowest), ids->first);
-	int index, err;
-
-	index = mthca_id_take_index(ids, lowest, end, gfp);
-	if (index == -ENOSPC)
-		index = mthca_id_take_index(ids, ids->first, end, gfp);
-	if (index < 0)
-		return -ENOMEM;
-
-	err = mthca_id_take_tag(ids, index, number, gfp);
-	if (err)
-		ida_free(&ids->used, index);
-	return err;
-}
-
-int mthca_id_alloc(struct mthca_ids *ids, u32 *number, gfp_t gfp)
-{
-	return mthca_id_alloc_below(ids, ids->size, number, gfp);
-}
-
-/**
- * mthca_id_alloc_for() - allocate a number from a table that processes share with the kernel
- * @ids: the allocator
- * @number: set to the index and its tag
- * @user: leave the kernel's reserve alone
- *
- * Context: Process context.
- * Return: 0 or -ENOMEM.
+/*
+ * With a @number_mask of 0 numbers are plain, and @size can be anything. Even after
+ * a failure, mthca_ids_cleanup() must be called.
  */
-int mthca_id_alloc_for(struct mthca_ids *ids, u32 *number, bool user)
+int mthca_ids_init(struct mthca_ids *ids, u32 first, u32 size, u32 number_mask, u32 forbidden)
 {
-	u32 reserve = user ? MTHCA_KERNEL_RESERVE(ids->size - ids->first) : 0;
-
-	return mthca_id_alloc_below(ids, ids->size - reserve, number, GFP_KERNEL);
-}
-
-void mthca_id_free(struct mthca_ids *ids, u32 number)
-{
-	ida_free(&ids->used, mthca_id_index(ids, number));
+	*ids = (struct mthca_ids){
+		.first = first,
+		.size = size,
+		.tag_mask = number_mask & (U16_MAX * size),
+		.forbidden = forbidden,
+	};
+	spin_lock_init(&ids->lock);
+	ids->used = kvcalloc(BITS_TO_LONGS(size), sizeof(long), GFP_KERNEL);
+	ids->next_tags = kvcalloc(ids->tag_mask ? size : 0, sizeof(u16), GFP_KERNEL);
+	return ids->used && ids->next_tags ? 0 : -ENOMEM;
 }
 
 /* The same index, with the next tag */
@@ -113,59 +41,87 @@ u32 mthca_id_retag(const struct mthca_ids *ids, u32 number)
 	return number;
 }
 
-static int mthca_id_take_pair(struct mthca_ids *ids, u32 from)
+/*
+ * A QP number has few tags. Once an index has used them all, the search starts above it, so
+ * that its numbers do not return soon. After 256 such steps it starts from the bottom again.
+ */
+static u32 mthca_id_use_tag(struct mthca_ids *ids, u32 index)
 {
-	int index;
+	u32 next, number = index + ids->next_tags[index] * ids->size;
 
-	while ((index = mthca_id_take_index(ids, from, ids->size, GFP_KERNEL)) >= 0) {
-		if (index % 2 == 0 &&
-		    mthca_id_take_index(ids, index + 1, index + 2, GFP_KERNEL) >= 0)
-			break;
-		ida_free(&ids->used, index);
-		from = round_down(index, 2) + 2;
+	if (number == ids->forbidden)
+		number = mthca_id_retag(ids, number);
+	next = mthca_id_retag(ids, number);
+	ids->next_tags[index] = next / ids->size;
+	if (next <= number) {
+		ids->floor = ++ids->wraps ? index + 1 : 0;
+		ids->next = ids->floor;
 	}
-	return index;
+	return number;
+}
+
+/* Takes @count indexes below @end, of which the first is a multiple of @count. */
+static int mthca_id_take(struct mthca_ids *ids, u32 count, u32 end, u32 *number)
+{
+	unsigned long flags, index;
+	bool found;
+
+	spin_lock_irqsave(&ids->lock, flags);
+	index = bitmap_find_next_zero_area(ids->used, end, max(ids->next, ids->first), count,
+					   count - 1);
+	if (index >= end)
+		index = bitmap_find_next_zero_area(ids->used, end, ids->first, count, count - 1);
+	found = index < end && (ids->tag_mask || index != ids->forbidden);
+	if (found) {
+		bitmap_set(ids->used, index, count);
+		ids->next = index + count;
+		*number = ids->tag_mask ? mthca_id_use_tag(ids, index) : index;
+	}
+	spin_unlock_irqrestore(&ids->lock, flags);
+	return found ? 0 : -ENOMEM;
 }
 
 /**
- * mthca_id_alloc_pair() - allocate an even index and the one after it
+ * mthca_id_alloc() - allocate a number
  * @ids: the allocator
- * @number: set to the even index and its tag
+ * @number: set to the index and its tag
+ * @user: leave the kernel's reserve alone
  *
- * The search goes round the table, so that it does not pass the same single
- * free indexes each time.
- *
- * Context: Process context.
+ * Context: Any context. Takes &mthca_ids.lock.
  * Return: 0 or -ENOMEM.
  */
+int mthca_id_alloc(struct mthca_ids *ids, u32 *number, bool user)
+{
+	u32 reserve = user ? MTHCA_KERNEL_RESERVE(ids->size - ids->first) : 0;
+
+	return mthca_id_take(ids, 1, ids->size - reserve, number);
+}
+
+void mthca_id_free(struct mthca_ids *ids, u32 number)
+{
+	u32 index = mthca_id_index(ids, number);
+	unsigned long flags;
+
+	spin_lock_irqsave(&ids->lock, flags);
+	WARN_ON_ONCE(!__test_and_clear_bit(index, ids->used));
+	if (index >= ids->floor)
+		ids->next = min(ids->next, index);
+	spin_unlock_irqrestore(&ids->lock, flags);
+}
+
+/* Sets @number to an even index with its tag. The index after it is taken too. */
 int mthca_id_alloc_pair(struct mthca_ids *ids, u32 *number)
 {
-	int index = mthca_id_take_pair(ids, max(READ_ONCE(ids->next_pair), ids->first));
-	u32 odd;
-
-	if (index == -ENOSPC)
-		index = mthca_id_take_pair(ids, ids->first);
-	if (index < 0)
-		return -ENOMEM;
-	WRITE_ONCE(ids->next_pair, index + 2);
-
-	if (!mthca_id_take_tag(ids, index + 1, &odd, GFP_KERNEL) &&
-	    !mthca_id_take_tag(ids, index, number, GFP_KERNEL))
-		return 0;
-	mthca_id_free(ids, index + 1);
-	mthca_id_free(ids, index);
-	return -ENOMEM;
+	return mthca_id_take(ids, 2, ids->size, number);
 }
 
 /* @number has the last tag that was used, and the next owners go on after that. */
 void mthca_id_free_pair(struct mthca_ids *ids, u32 number)
 {
-	void *tag = xa_mk_value(mthca_id_retag(ids, number) / ids->size);
 	u32 index, even = mthca_id_index(ids, number);
 
 	for (index = even; index < even + 2; index++) {
-		/* The entry exists, so this cannot fail. */
-		xa_store_irq(&ids->next_tags, index, tag, GFP_NOWAIT);
+		ids->next_tags[index] = mthca_id_retag(ids, number) / ids->size;
 		mthca_id_free(ids, index);
 	}
 }
@@ -179,6 +135,7 @@ int mthca_runs_init(struct mthca_runs *runs, u32 reserved, u32 size)
 	bitmap_set(runs->used, 0, reserved);
 	runs->size = size;
 	runs->first = reserved;
+	runs->orders = 0;
 	memset(runs->lowest_free, 0, sizeof(runs->lowest_free));
 	return 0;
 }
@@ -212,6 +169,7 @@ int mthca_run_alloc(struct mthca_runs *runs, u32 length, bool user, u32 *start)
 	unsigned long found;
 
 	guard(mutex)(&runs->lock);
+	runs->orders |= length;
 	found = mthca_run_find(runs, *lowest_free, length);
 	if (found < reserve_start + reserve && found + length > reserve_start)
 		found = mthca_run_find(runs, reserve_start + reserve, length);
@@ -237,11 +195,11 @@ int mthca_run_take(struct mthca_runs *runs, u32 start, u32 length)
 
 void mthca_run_free(struct mthca_runs *runs, u32 start, u32 length)
 {
-	int order;
+	unsigned int order;
 
 	guard(mutex)(&runs->lock);
 	bitmap_clear(runs->used, start, length);
-	for (order = 0; order < ARRAY_SIZE(runs->lowest_free); order++)
+	for_each_set_bit(order, &runs->orders, ARRAY_SIZE(runs->lowest_free))
 		runs->lowest_free[order] = min(runs->lowest_free[order],
 					       round_down(start, 1U << order));
 }

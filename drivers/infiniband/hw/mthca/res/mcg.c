@@ -88,7 +88,7 @@ static int mthca_mcg_add_group(struct mthca_hca *hca, struct mthca_group *tail, 
 	if (!memchr_inv(tail->entry.gid, 0, sizeof(tail->entry.gid)))
 		return mthca_cmd_write_mgm(&hca->fw, tail->index, &entry);
 
-	err = mthca_id_alloc_for(&hca->mcgs, &index, user);
+	err = mthca_id_alloc(&hca->mcgs, &index, user);
 	if (err) {
 		dev_dbg(hca->fw.dev, "the multicast table is full; see num_mcg\n");
 		return err;

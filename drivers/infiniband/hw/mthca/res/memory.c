@@ -198,7 +198,7 @@ int mthca_mpt_reserve(struct mthca_hca *hca, struct mthca_mpt *mpt, bool user)
 {
 	int err;
 
-	err = mthca_id_alloc_for(&hca->keys, &mpt->table_key, user);
+	err = mthca_id_alloc(&hca->keys, &mpt->table_key, user);
 	if (err) {
 		dev_dbg(hca->fw.dev, "no free memory key; see num_mpt\n");
 		return err;

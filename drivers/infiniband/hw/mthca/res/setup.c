@@ -150,52 +150,55 @@ void mthca_close_hca(struct mthca_hca *hca)
 	mthca_cmd_close_hca(&hca->fw);
 }
 
-static void mthca_init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
-				 u32 number_mask, u32 forbidden)
-{
-	mthca_ids_init(ids, table->reserved, table->entries, number_mask, forbidden);
-}
-
-int mthca_init_allocators(struct mthca_hca *hca)
-{
-	const struct mthca_table *tables = hca->tables;
-	int err;
-
-	err = mthca_runs_init(&hca->segments, tables[MTHCA_TABLE_MTT].reserved,
-			      tables[MTHCA_TABLE_MTT].entries);
-	if (err)
-		return err;
-
-	mthca_ids_init(&hca->pds, hca->limits.reserved_pds, MTHCA_NUM_PDS, MTHCA_NUMBER_MASK,
-		       MTHCA_NO_NUMBER);
-	/* A destination QPN of all ones means multicast. */
-	mthca_ids_init(&hca->qps, hca->first_special_qpn + MTHCA_SPECIAL_QPS, hca->sizes.num_qp,
-		       MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK);
-	mthca_ids_init(&hca->mcgs, hca->sizes.num_mcg / 2, hca->sizes.num_mcg, 0, MTHCA_NO_NUMBER);
-	mthca_init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT],
-			     hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX,
-			     ror32(MTHCA_LKEY_END, mthca_key_rotation(hca)));
-	mthca_init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK,
-			     MTHCA_NO_NUMBER);
-	mthca_init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER);
-	mthca_init_table_ids(&hca->uars, &tables[MTHCA_TABLE_UAR_SCRATCH], 0, MTHCA_NO_NUMBER);
-	mthca_init_table_ids(&hca->avs, &tables[MTHCA_TABLE_AV], 0, MTHCA_NO_NUMBER);
-	mutex_init(&hca->mcg_lock);
-	return 0;
-}
-
 void mthca_cleanup_allocators(struct mthca_hca *hca)
 {
 	/* Overflow entries stay in use where firmware failed to remove a group. */
-	ida_destroy(&hca->mcgs.used);
+	if (hca->mcgs.used)
+		bitmap_zero(hca->mcgs.used, hca->mcgs.size);
 	mthca_ids_cleanup(&hca->avs);
 	mthca_ids_cleanup(&hca->uars);
 	mthca_ids_cleanup(&hca->srqs);
 	mthca_ids_cleanup(&hca->cqs);
 	mthca_ids_cleanup(&hca->keys);
+	mthca_ids_cleanup(&hca->mcgs);
 	mthca_ids_cleanup(&hca->qps);
 	mthca_ids_cleanup(&hca->pds);
 	mthca_runs_cleanup(&hca->segments);
+}
+
+static int mthca_init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
+				u32 number_mask, u32 forbidden)
+{
+	return mthca_ids_init(ids, table->reserved, table->entries, number_mask, forbidden);
+}
+
+int mthca_init_allocators(struct mthca_hca *hca)
+{
+	u32 key_mask = hca->sinai_keys ? MTHCA_KEY_SINAI_COPY - 1 : U32_MAX;
+	const struct mthca_table *tables = hca->tables;
+	const struct mthca_sizes *sizes = &hca->sizes;
+
+	mutex_init(&hca->mcg_lock);
+	if (mthca_runs_init(&hca->segments, tables[MTHCA_TABLE_MTT].reserved,
+			    tables[MTHCA_TABLE_MTT].entries) ||
+	    mthca_ids_init(&hca->pds, hca->limits.reserved_pds, MTHCA_NUM_PDS, MTHCA_NUMBER_MASK,
+			   MTHCA_NO_NUMBER) ||
+	    /* A destination QPN of all ones means multicast. */
+	    mthca_ids_init(&hca->qps, hca->first_special_qpn + MTHCA_SPECIAL_QPS, sizes->num_qp,
+			   MTHCA_NUMBER_MASK, MTHCA_NUMBER_MASK) ||
+	    mthca_ids_init(&hca->mcgs, sizes->num_mcg / 2, sizes->num_mcg, 0, MTHCA_NO_NUMBER) ||
+	    mthca_init_table_ids(&hca->keys, &tables[MTHCA_TABLE_MPT], key_mask,
+				 ror32(MTHCA_LKEY_END, mthca_key_rotation(hca))) ||
+	    mthca_init_table_ids(&hca->cqs, &tables[MTHCA_TABLE_CQC], MTHCA_NUMBER_MASK,
+				 MTHCA_NO_NUMBER) ||
+	    mthca_init_table_ids(&hca->srqs, &tables[MTHCA_TABLE_SRQC], 0, MTHCA_NO_NUMBER) ||
+	    mthca_init_table_ids(&hca->uars, &tables[MTHCA_TABLE_UAR_SCRATCH], 0,
+				 MTHCA_NO_NUMBER) ||
+	    mthca_init_table_ids(&hca->avs, &tables[MTHCA_TABLE_AV], 0, MTHCA_NO_NUMBER)) {
+		mthca_cleanup_allocators(hca);
+		return -ENOMEM;
+	}
+	return 0;
 }
 
 int mthca_init_kernel_uar(struct mthca_hca *hca)
@@ -203,7 +206,7 @@ int mthca_init_kernel_uar(struct mthca_hca *hca)
 	int err;
 
 	spin_lock_init(&hca->doorbell_lock);
-	err = mthca_id_alloc(&hca->pds, &hca->pdn, GFP_KERNEL);
+	err = mthca_id_alloc(&hca->pds, &hca->pdn, false);
 	if (err)
 		return err;
 	err = mthca_uar_alloc(hca, &hca->uar);

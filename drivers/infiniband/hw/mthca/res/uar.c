@@ -129,7 +129,7 @@ static int mthca_uar_add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 
 int mthca_uar_alloc(struct mthca_hca *hca, struct mthca_uar *uar)
 {
 	mutex_init(&uar->lock);
-	return mthca_id_alloc(&hca->uars, &uar->index, GFP_KERNEL);
+	return mthca_id_alloc(&hca->uars, &uar->index, false);
 }
 
 void mthca_uar_free(struct mthca_hca *hca, struct mthca_uar *uar)

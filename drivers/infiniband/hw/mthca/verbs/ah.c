@@ -104,7 +104,7 @@ static int mthca_tavor_place_av(struct mthca_dev *dev, struct mthca_ah *ah, gfp_
 	struct mthca_hca *hca = &dev->hca;
 	dma_addr_t dma;
 
-	if (hca->ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, gfp)) {
+	if (hca->ddr_avs && !mthca_id_alloc(&hca->avs, &ah->ddr_index, false)) {
 		__iowrite32_copy(hca->ddr_avs + ah->ddr_index * sizeof(ah->av), &ah->av,
 				 sizeof(ah->av) / sizeof(u32));
 		ah->card_addr = mthca_table_addr(hca, MTHCA_TABLE_AV, ah->ddr_index);

@@ -158,7 +158,7 @@ int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	err = mthca_check_global_key(ibpd) ?: mthca_admit_pd(ibpd);
 	if (err)
 		return err;
-	err = mthca_id_alloc_for(&hca->pds, &pd->pdn, udata);
+	err = mthca_id_alloc(&hca->pds, &pd->pdn, udata);
 	if (err)
 		return mthca_refuse(ibpd->device, err, "alloc_pd: no free PD number\n");
 

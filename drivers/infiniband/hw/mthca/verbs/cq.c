@@ -192,7 +192,7 @@ int mthca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (err)
 		return mthca_refuse(ibcq->device, err, "create_cq: cqe is %u, but can be 1 to %u\n",
 				    attr->cqe, hca->limits.cq_entries - 1);
-	err = mthca_id_alloc_for(&hca->cqs, &cq->cqn, udata);
+	err = mthca_id_alloc(&hca->cqs, &cq->cqn, udata);
 	if (err)
 		return mthca_refuse(ibcq->device, err,
 				    "create_cq: no free CQ number; see num_cq\n");

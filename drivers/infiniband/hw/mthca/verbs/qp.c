@@ -72,7 +72,7 @@ static int mthca_qp_alloc_number(struct mthca_hca *hca, struct mthca_qp *qp)
 	int err;
 
 	if (qp->service != MTHCA_SERVICE_MLX) {
-		err = mthca_id_alloc_for(&hca->qps, &qp->qpn, qp->owner);
+		err = mthca_id_alloc(&hca->qps, &qp->qpn, qp->owner);
 		qp->ibqp.qp_num = qp->qpn;
 		return err;
 	}

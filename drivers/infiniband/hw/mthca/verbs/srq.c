@@ -159,7 +159,7 @@ int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 				    "create_srq: asked for %u requests of %u SGEs; the limits are 1 to %u, and %u\n",
 				    init->attr.max_wr, init->attr.max_sge, hca->limits.srq_wqes,
 				    hca->limits.srq_sges);
-	err = mthca_id_alloc_for(&hca->srqs, &srq->srqn, udata);
+	err = mthca_id_alloc(&hca->srqs, &srq->srqn, udata);
 	if (err)
 		return mthca_refuse(ibsrq->device, err, "create_srq: no free SRQ number\n");
 
