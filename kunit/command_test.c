@@ -27,10 +27,15 @@ static void immediates_go_in_and_come_out(struct kunit *test)
 static void a_mailbox_holds_nothing_of_the_last_one(struct kunit *test)
 {
 	static const u8 resize[0x20] = { [0x0c] = 10, [0x1c] = 0xaa, 0xbb, 0xcc, 0xdd };
+	void *longest = kunit_kmalloc(test, MTHCA_MAILBOX_SIZE, GFP_KERNEL);
 	struct fake *fake = test->priv;
 	struct mthca_fw *fw = &fake->dev.hca.fw;
 
-	memset(fw->contexts[0].inbox, 0x5a, MTHCA_MAILBOX_SIZE);
+	KUNIT_ASSERT_NOT_NULL(test, longest);
+	memset(longest, 0x5a, MTHCA_MAILBOX_SIZE);
+	KUNIT_EXPECT_EQ(test, mthca_cmd_write_mtt(fw, longest, MTHCA_WRITE_MTT_MAX), 0);
+	KUNIT_EXPECT_MEMEQ(test, fake->inbox, longest, MTHCA_MAILBOX_SIZE);
+
 	KUNIT_EXPECT_EQ(test, mthca_cmd_resize_cq(fw, 0xabcdef, 1024, 0xaabbccdd), 0);
 	KUNIT_EXPECT_EQ(test, fake->words[1], lower_32_bits(fw->contexts[0].inbox_dma));
 	KUNIT_EXPECT_EQ(test, fake->words[2], 0xabcdef);

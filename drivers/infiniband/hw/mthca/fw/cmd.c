@@ -154,8 +154,11 @@ static int mthca_cmd_execute(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 {
 	int err;
 
-	if (cmd->in)
-		memcpy_and_pad(ctx->inbox, MTHCA_MAILBOX_SIZE, cmd->in, cmd->in_size, 0);
+	if (cmd->in) {
+		memcpy_and_pad(ctx->inbox, max(ctx->inbox_used, cmd->in_size), cmd->in,
+			       cmd->in_size, 0);
+		ctx->inbox_used = cmd->in_size;
+	}
 	memset(ctx->outbox, 0, cmd->out_size);
 
 	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, ctx->token);

@@ -37,6 +37,7 @@ struct mthca_cmd_ctx {
 	void *inbox;
 	void *outbox;
 	dma_addr_t inbox_dma;
+	size_t inbox_used;		/* the rest is zero */
 	struct completion done;
 	u64 result;
 	u16 token;

@@ -38,8 +38,7 @@ int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *reque
 		.opcode = MTHCA_OP_WRITE_MTT,
 		.modifier = ALIGN(count, 2),
 		.in = request,
-		.in_size = offsetof(struct mthca_write_mtt, entry) +
-			   count * sizeof(*request->entry),
+		.in_size = struct_size(request, entry, count),
 	};
 
 	return mthca_cmd_run(fw, &cmd);

@@ -153,11 +153,12 @@ static_assert(sizeof(struct mthca_map_entry) == 16);
 struct mthca_write_mtt {
 	__be64 addr;
 	__be64 reserved;
-	__be64 entry[MTHCA_WRITE_MTT_MAX];
+	__be64 entry[];
 #define MTHCA_MTT_PRESENT		BIT_ULL(0)
 };
 
-static_assert(sizeof(struct mthca_write_mtt) == MTHCA_MAILBOX_SIZE);
+static_assert(sizeof(struct mthca_write_mtt) + MTHCA_WRITE_MTT_MAX * sizeof(__be64) ==
+	      MTHCA_MAILBOX_SIZE);
 
 #define MTHCA_MAD_SIZE			256
 

@@ -84,6 +84,15 @@ void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt)
 	mtt->segments = 0;
 }
 
+/* Room for as many of @entries as one command takes. Free it with kfree(). */
+struct mthca_write_mtt *mthca_mtt_batch_alloc(u32 entries)
+{
+	struct mthca_write_mtt *batch;
+
+	return kmalloc(struct_size(batch, entry, min_t(u32, entries, MTHCA_WRITE_MTT_MAX)),
+		       GFP_KERNEL);
+}
+
 /* Never allocates: if a command is needed, @batch becomes its request. */
 int mthca_mtt_write(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch, u32 count)
 {
@@ -112,7 +121,7 @@ void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 	writer->first = (u64)mtt->segment << hca->segment_shift;
 	writer->count = 0;
 	writer->room = mtt->entries;
-	writer->batch = kmalloc(sizeof(*writer->batch), GFP_KERNEL);
+	writer->batch = mthca_mtt_batch_alloc(mtt->entries);
 	writer->err = writer->batch ? 0 : -ENOMEM;
 }
 

@@ -43,6 +43,7 @@ struct mthca_mtt_writer {
 int mthca_mtt_alloc(struct mthca_hca *hca, struct mthca_mtt *mtt, size_t entries, bool user);
 int mthca_mtt_alloc_below(struct mthca_hca *hca, struct mthca_mtt *mtt, u32 entries, u32 end);
 void mthca_mtt_free(struct mthca_hca *hca, struct mthca_mtt *mtt);
+struct mthca_write_mtt *mthca_mtt_batch_alloc(u32 entries);
 int mthca_mtt_write(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch, u32 count);
 void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 		     const struct mthca_mtt *mtt);

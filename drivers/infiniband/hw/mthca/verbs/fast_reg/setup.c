@@ -22,7 +22,7 @@ int mthca_start_fast_reg(struct mthca_hca *hca)
 	fast = kzalloc(sizeof(*fast), GFP_KERNEL);
 	if (!fast)
 		return -ENOMEM;
-	fast->batch = kmalloc(sizeof(*fast->batch), GFP_KERNEL);
+	fast->batch = mthca_mtt_batch_alloc(MTHCA_WRITE_MTT_MAX);
 	if (!fast->batch)
 		goto err_free;
 	fast->queue = alloc_ordered_workqueue("mthca_fast_reg", WQ_MEM_RECLAIM | WQ_HIGHPRI);
