@@ -38,8 +38,8 @@
  * 1. The devlink instance's lock, which devlink holds around a recovery
  * 2. &mthca_card.lock, then &mthca_card.reset_lock
  * 3. &mthca_fast_reg.nop_lock, then &mthca_fast_reg.gates_lock or &mthca_offer.lock;
- *    &mthca_qp.lock; &mthca_cq.resize_lock; &mthca_port.lock; &mthca_ucontext.lock
- * 4. &mthca_dev.objects_lock; &mthca_dev.trap_lock
+ *    &mthca_qp.lock; &mthca_cq.resize_lock; &mthca_port.lock
+ * 4. &mthca_dev.objects_lock, then &mthca_srq.arm_lock; &mthca_dev.trap_lock
  * 5. &mthca_hca.eq_lock, then &mthca_hca.mcg_lock, &mthca_uar.lock,
  *    &mthca_table.lock or &mthca_runs.lock
  * 6. &mthca_fw.free_contexts, then &mthca_fw.post_lock; &mthca_icm_remains.lock
@@ -49,7 +49,7 @@
  * 7. &mthca_card.dev_lock; &mthca_eq.lock, under which consumers' handlers run
  * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
  * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock;
- *    &mthca_ids.lock
+ *    &mthca_ids.lock; the lock of &mthca_ucontext.regions
  *
  * Event handlers take no references: see mthca_unpublish(). Posting and polling
  * share no lock, and meet only at &mthca_wq.posted and &mthca_wq.retired.

@@ -119,11 +119,13 @@ static int mthca_uar_add_page(struct mthca_hca *hca, struct mthca_uar *uar, u32 
 		entry.block = cpu_to_be64(page->dma);
 		err = mthca_cmd_map_icm(&hca->fw, &entry, 1);
 	}
-	if (err)
+	if (err) {
 		mthca_uar_free_page(hca, page);
-	else
-		uar->pages[page_num] = page;
-	return err;
+		return err;
+	}
+	/* Pairs with mthca_uar_get_page(), which takes no lock. */
+	smp_store_release(&uar->pages[page_num], page);
+	return 0;
 }
 
 int mthca_uar_alloc(struct mthca_hca *hca, struct mthca_uar *uar)
@@ -237,7 +239,7 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 	page = hca->uar.pages[page_num];
 	for (nth = 0; ; nth++) {
 		at = low ? nth : MTHCA_RECORDS_PER_PAGE - 1 - nth;
-		if (!__test_and_set_bit(at, page->used))
+		if (!test_and_set_bit_lock(at, page->used))
 			break;
 	}
 
@@ -249,6 +251,21 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
 	return 0;
 }
 
+/* Only threads that need a new page wait for another's command. */
+static struct mthca_record_page *mthca_uar_get_page(struct mthca_hca *hca, struct mthca_uar *uar,
+						    u32 page_num, u64 user_addr)
+{
+	/* Pairs with mthca_uar_add_page(). */
+	struct mthca_record_page *page = smp_load_acquire(&uar->pages[page_num]);
+	int err;
+
+	if (page)
+		return page;
+	guard(mutex)(&uar->lock);
+	err = uar->pages[page_num] ? 0 : mthca_uar_add_page(hca, uar, page_num, user_addr);
+	return err ? ERR_PTR(err) : uar->pages[page_num];
+}
+
 /**
  * mthca_record_bind() - reserve the doorbell record that a provider has chosen
  * @hca: the card
@@ -257,16 +274,15 @@ int mthca_record_alloc(struct mthca_hca *hca, struct mthca_record *record,
  * @index: its place in the UAR context, not yet checked
  * @user_page: the address of its page in the calling process, not yet checked
  *
- * Context: Process context. Takes &mthca_uar.lock, and may pin the page and run
- * a command.
+ * Context: Process context. For a new page it takes &mthca_uar.lock, pins the
+ * page and runs a command.
  * Return: 0, or a negative errno. In Tavor mode there are no records, and this
  * succeeds.
  */
 int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca_record *record,
 		      u32 index, u64 user_page)
 {
-	u32 page_num = index / MTHCA_RECORDS_PER_PAGE;
-	int err;
+	struct mthca_record_page *page;
 
 	if (!hca->memfree)
 		return 0;
@@ -276,14 +292,11 @@ int mthca_record_bind(struct mthca_hca *hca, struct mthca_uar *uar, struct mthca
 		return -EINVAL;
 	}
 
-	guard(mutex)(&uar->lock);
-	if (!uar->pages[page_num]) {
-		err = mthca_uar_add_page(hca, uar, page_num, user_page);
-		if (err)
-			return err;
-	}
-	if (uar->pages[page_num]->user_addr != user_page ||
-	    __test_and_set_bit(index % MTHCA_RECORDS_PER_PAGE, uar->pages[page_num]->used)) {
+	page = mthca_uar_get_page(hca, uar, index / MTHCA_RECORDS_PER_PAGE, user_page);
+	if (IS_ERR(page))
+		return PTR_ERR(page);
+	if (page->user_addr != user_page ||
+	    test_and_set_bit_lock(index % MTHCA_RECORDS_PER_PAGE, page->used)) {
 		dev_dbg(hca->fw.dev, "doorbell record %u is in use, or is in another page\n",
 			index);
 		return -EINVAL;
@@ -311,10 +324,9 @@ void mthca_record_free(struct mthca_uar *uar, struct mthca_record *record)
 	if (!record->allocated)
 		return;
 
-	guard(mutex)(&uar->lock);
 	if (record->cpu)
 		memset(record->cpu, 0, sizeof(*record->cpu));
-	__clear_bit(record->index % MTHCA_RECORDS_PER_PAGE,
-		    uar->pages[record->index / MTHCA_RECORDS_PER_PAGE]->used);
+	clear_bit_unlock(record->index % MTHCA_RECORDS_PER_PAGE,
+			 uar->pages[record->index / MTHCA_RECORDS_PER_PAGE]->used);
 	record->allocated = false;
 }

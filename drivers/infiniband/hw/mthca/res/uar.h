@@ -24,7 +24,7 @@ struct mthca_record {
 
 struct mthca_uar {
 	u32 index;
-	struct mutex lock;		/* protects pages */
+	struct mutex lock;		/* serialises adding pages */
 	struct mthca_record_page *pages[MTHCA_UARC_PAGES];
 };
 

@@ -72,7 +72,6 @@ int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	if (err)
 		return mthca_refuse_udata(ibcontext->device, err);
 
-	mutex_init(&context->lock);
 	xa_init(&context->regions);
 	err = mthca_uar_alloc(hca, &context->uar);
 	if (err)

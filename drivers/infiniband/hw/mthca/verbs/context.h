@@ -17,8 +17,8 @@ struct mthca_ucontext {
 	struct ib_ucontext ibcontext;
 	struct mthca_uar uar;
 	struct page *status;		/* holds a struct mthca_status_page */
-	struct mutex lock;		/* protects regions, and each one's queues and claimable */
-	struct xarray regions;		/* by MPT index */
+	/* Those that queues can use, by MPT index. Its lock covers their queues and claimable. */
+	struct xarray regions;
 };
 
 struct mthca_pd {

@@ -92,6 +92,7 @@ static void mthca_check_srq(struct mthca_dev *dev, void *object)
 	bool failed;
 	u32 limit;
 
+	guard(mutex)(&srq->arm_lock);
 	if (!READ_ONCE(srq->enabled) || mthca_srq_query_card(srq, &limit, &failed))
 		return;
 

@@ -128,11 +128,16 @@ struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
 	return &mr->ibmr;
 }
 
-static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr)
+/* Only a region that starts at address 0 can hold a queue. */
+static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr, u64 iova)
 {
-	guard(mutex)(&mr->owner->lock);
-	mr->claimable = true;
-	return xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
+	int err;
+
+	if (!mr->owner || iova || mr->listed)
+		return 0;
+	err = xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
+	mr->listed = !err;
+	return err;
 }
 
 /*
@@ -170,11 +175,10 @@ static struct ib_mr *mthca_register_umem(struct ib_pd *pd, struct ib_umem *umem,
 	err = mthca_mr_create_key(hca, mr);
 	if (err)
 		goto err_free;
-	if (mr->owner) {
-		err = mthca_mr_add_to_context(hca, mr);
-		if (err)
-			goto err_revoke;
-	}
+	mr->claimable = true;
+	err = mthca_mr_add_to_context(hca, mr, iova);
+	if (err)
+		goto err_revoke;
 	return &mr->ibmr;
 
 err_revoke:
@@ -234,32 +238,44 @@ struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
 	return mthca_register_umem(pd, &dmabuf->umem, iova, access, &attrs->driver_udata);
 }
 
+/* Changes nothing, and returns false, if a queue has claimed the region. */
+static bool mthca_mr_set_claimable(struct mthca_mr *mr, bool claimable)
+{
+	bool unclaimed;
+
+	xa_lock(&mr->owner->regions);
+	unclaimed = !mr->queues;
+	if (unclaimed)
+		mr->claimable = claimable;
+	xa_unlock(&mr->owner->regions);
+	return unclaimed;
+}
+
 /* Takes a process's region from the card, unless a queue or a window depends on it. */
 static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool destroying)
 {
 	int err;
 
-	guard(mutex)(&mr->owner->lock);
-	if (mr->queues)
+	if (!mthca_mr_set_claimable(mr, false))
 		return mthca_refuse(mr->ibmr.device, -EBUSY, "region %#x holds a queue\n",
 				    mr->mpt.key);
 	err = mthca_mpt_disable(hca, &mr->mpt);
+	/* A process that is exiting cannot be refused, so mthca_mpt_revoke() will insist. */
+	if (!err || (destroying && err != -EBUSY))
+		return 0;
+
+	mthca_mr_set_claimable(mr, true);
 	if (err == -EBUSY)
 		return mthca_refuse(mr->ibmr.device, err, "a window is bound to region %#x\n",
 				    mr->mpt.key);
-	/* A process that is exiting cannot be refused, so mthca_mpt_revoke() will insist. */
-	if (err && !destroying)
-		return err;
-	mr->claimable = false;
-	return 0;
+	return err;
 }
 
 static int mthca_mr_enable(struct mthca_hca *hca, struct mthca_mr *mr)
 {
 	int err = mthca_mpt_enable(hca, &mr->mpt, &mr->region);
 
-	guard(mutex)(&mr->owner->lock);
-	mr->claimable = !err;
+	mthca_mr_set_claimable(mr, !err);
 	return err;
 }
 
@@ -316,7 +332,8 @@ struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 
 		iova = mr->region.start;
 		length = mr->region.length;
 	}
-	err = mthca_mr_check_base(pd->device, iova, length, access);
+	err = mthca_mr_check_base(pd->device, iova, length, access) ?:
+	      mthca_mr_add_to_context(hca, mr, iova);
 	if (err)
 		return ERR_PTR(err);
 
@@ -349,10 +366,9 @@ int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		err = mthca_mr_disable(hca, mr, true);
 		if (err)
 			return err;
-		mutex_lock(&mr->owner->lock);
-		xa_erase(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key));
-		mutex_unlock(&mr->owner->lock);
 	}
+	if (mr->listed)
+		xa_erase(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key));
 	mthca_mpt_revoke(hca, &mr->mpt);
 	mthca_mapping_free(hca, &mr->mapping);
 	kfree(mr);

@@ -16,6 +16,24 @@ int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u3
 	return err;
 }
 
+static int mthca_check_queue_region(struct ib_device *ibdev, const struct mthca_mr *mr, u32 lkey,
+				    u32 size, u32 pdn, u32 flags)
+{
+	if (!mr || !mr->claimable || mr->mpt.key != lkey)
+		return mthca_refuse(ibdev, -EINVAL,
+				    "queue lkey %#x is no region of this context at iova 0\n",
+				    lkey);
+	if (mr->region.pdn != pdn)
+		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x belongs to another PD\n", lkey);
+	if (mr->region.start || mr->region.length < size)
+		return mthca_refuse(ibdev, -EINVAL,
+				    "queue lkey %#x must cover %u bytes from iova 0\n", lkey, size);
+	if ((mr->region.flags & flags) != flags)
+		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x lacks local write access\n",
+				    lkey);
+	return 0;
+}
+
 /**
  * mthca_queue_mem_claim() - use a process's region as the memory of a queue
  * @owner: the context that creates the queue
@@ -30,7 +48,7 @@ int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u3
  * is released, it can be neither changed nor deregistered, which also keeps its
  * PD alive.
  *
- * Context: Process context. Takes &mthca_ucontext.lock.
+ * Context: Process context. Takes the lock of &mthca_ucontext.regions.
  * Return: 0 or -EINVAL.
  */
 int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
@@ -38,25 +56,18 @@ int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *
 {
 	struct ib_device *ibdev = owner->ibcontext.device;
 	struct mthca_mr *mr;
+	int err;
 
-	guard(mutex)(&owner->lock);
+	xa_lock(&owner->regions);
 	mr = xa_load(&owner->regions, mthca_key_index(to_hca(ibdev), lkey));
-	if (!mr || !mr->claimable || mr->mpt.key != lkey)
-		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x is no region of this context\n",
-				    lkey);
-	if (mr->region.pdn != pdn)
-		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x belongs to another PD\n", lkey);
-	if (mr->region.start || mr->region.length < size)
-		return mthca_refuse(ibdev, -EINVAL,
-				    "queue lkey %#x must cover %u bytes from iova 0\n", lkey, size);
-	if ((mr->region.flags & flags) != flags)
-		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x lacks local write access\n",
-				    lkey);
-
-	mr->queues++;
-	mem->mr = mr;
-	mem->lkey = lkey;
-	return 0;
+	err = mthca_check_queue_region(ibdev, mr, lkey, size, pdn, flags);
+	if (!err) {
+		mr->queues++;
+		mem->mr = mr;
+		mem->lkey = lkey;
+	}
+	xa_unlock(&owner->regions);
+	return err;
 }
 
 void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem)
@@ -65,8 +76,9 @@ void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem)
 	if (!mem->mr)
 		return;
 
-	guard(mutex)(&mem->mr->owner->lock);
+	xa_lock(&mem->mr->owner->regions);
 	mem->mr->queues--;
+	xa_unlock(&mem->mr->owner->regions);
 }
 
 /* The slots of a kernel queue, in a circle. Free them with kvfree(). */

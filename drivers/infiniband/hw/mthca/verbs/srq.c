@@ -164,6 +164,7 @@ int mthca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return mthca_refuse(ibsrq->device, err, "create_srq: no free SRQ number\n");
 
 	spin_lock_init(&srq->lock);
+	mutex_init(&srq->arm_lock);
 	srq->owner = mthca_caller(udata);
 	if (udata)
 		err = mthca_srq_init_user(hca, srq, udata);
@@ -206,7 +207,7 @@ static int mthca_srq_arm(struct mthca_dev *dev, struct mthca_srq *srq, u32 limit
 	int err;
 
 	/* A check for lost events must not come between the flag and the command. */
-	guard(mutex)(&dev->objects_lock);
+	guard(mutex)(&srq->arm_lock);
 	was_armed = READ_ONCE(srq->limit_armed);
 	WRITE_ONCE(srq->limit_armed, !!limit);
 	err = mthca_cmd_arm_srq(&dev->hca.fw, srq->srqn, limit);

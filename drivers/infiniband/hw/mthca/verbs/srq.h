@@ -19,6 +19,7 @@ struct mthca_srq {
 	u32 srqn;
 	bool enabled;			/* the card has it */
 	bool failed;			/* its owner has been told so */
+	struct mutex arm_lock;		/* held from a change to limit_armed to its command */
 	bool limit_armed;		/* and its event has not come yet */
 	struct mthca_ucontext *owner;
 };
