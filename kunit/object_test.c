@@ -163,6 +163,49 @@ static void a_queued_event_misses_the_next_srq(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->events, 0);
 }
 
+static void destroying_leaves_other_eqs_alone(struct kunit *test)
+{
+	struct rig *rig = rig_create_bare(test);
+	struct mthca_eq *eqs = rig->fake->dev.hca.eqs;
+
+	KUNIT_ASSERT_EQ(test, rig_make_cq(rig), 0);
+	KUNIT_ASSERT_EQ(test, rig_make_srq(rig), 0);
+	KUNIT_ASSERT_EQ(test, make_qp_on_srq(rig), 0);
+	rig_destroy_queues(rig);
+#ifdef CONFIG_LOCKDEP
+	/* Lockdep fills this in when a lock is first taken. */
+	KUNIT_EXPECT_NOT_NULL(test, eqs[MTHCA_VECTOR_COMPLETION].lock.dep_map.class_cache[0]);
+	KUNIT_EXPECT_NOT_NULL(test, eqs[MTHCA_VECTOR_ASYNC].lock.dep_map.class_cache[0]);
+	KUNIT_EXPECT_NULL(test, eqs[MTHCA_VECTOR_COMMAND].lock.dep_map.class_cache[0]);
+#endif
+	KUNIT_EXPECT_EQ(test, eqs[MTHCA_VECTOR_COMPLETION].cqs, 0);
+}
+
+static void count_guarded_wakeup(struct ib_cq *ibcq, void *context)
+{
+	lockdep_assert_held(&to_hca(ibcq->device)->eqs[MTHCA_VECTOR_ASYNC].lock);
+	((struct rig *)context)->wakeups++;
+}
+
+static void a_stray_completion_comes_under_the_asynchronous_lock(struct kunit *test)
+{
+	struct rig *rig = rig_create(test, IB_QPT_RC, false);
+	struct mthca_hca *hca = &rig->fake->dev.hca;
+	struct mthca_eq *eq = &hca->eqs[MTHCA_VECTOR_COMMAND];
+	struct mthca_eqe eqe = {
+		.type = MTHCA_EVENT_COMPLETION, .object = cpu_to_be32(GOLDEN_CQN),
+	};
+	struct mthca_page ring = { .cpu = &eqe };
+
+	rig->cq.ibcq.comp_handler = count_guarded_wakeup;
+	hca->eq_consumers = hca->doorbells;
+	eq->hca = hca;
+	eq->buf.pages = &ring;
+	eq->entries = 1;
+	KUNIT_EXPECT_TRUE(test, mthca_eq_poll(eq));
+	KUNIT_EXPECT_EQ(test, rig->wakeups, 1);
+}
+
 static void events_need_not_have_the_upper_bits(struct kunit *test)
 {
 	struct rig *rig = rig_create(test, IB_QPT_RC, false);
@@ -299,6 +342,8 @@ static struct kunit_case object_cases[] = {
 	RIG_CASE(events_reach_their_object_and_no_other),
 	RIG_CASE(a_busy_qp_gets_its_lost_events_later_and_once),
 	RIG_CASE(a_queued_event_misses_the_next_srq),
+	RIG_CASE(destroying_leaves_other_eqs_alone),
+	RIG_CASE(a_stray_completion_comes_under_the_asynchronous_lock),
 	RIG_CASE(events_need_not_have_the_upper_bits),
 	RIG_CASE(a_qp_stays_in_a_group_until_its_last_detach),
 	RIG_CASE(handles_read_back_wherever_they_are_kept),

@@ -46,7 +46,8 @@
  *
  * The rest are spinlocks.
  *
- * 7. &mthca_card.dev_lock; &mthca_eq.lock, under which consumers' handlers run
+ * 7. &mthca_card.dev_lock; &mthca_eq.lock, then that of the asynchronous EQ.
+ *    Consumers' handlers run under those
  * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
  * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock;
  *    &mthca_ids.lock; the lock of &mthca_ucontext.regions

@@ -148,6 +148,34 @@ static void mthca_handle_ecc(struct mthca_hca *hca, const struct mthca_eqe *eqe)
 	mthca_check_health(hca);
 }
 
+static void mthca_eq_tell_listener(struct mthca_eq *eq, const struct mthca_eqe *eqe, u32 number)
+{
+	if (eqe->type == MTHCA_EVENT_COMPLETION)
+		eq->hca->listener->completion(eq, number);
+	else
+		eq->hca->listener->async(eq->hca, eqe);
+}
+
+/*
+ * Destroying a queue waits only for its own EQ and the asynchronous one. So an event that
+ * comes on any other, or has outlived its CQ, is handled under the latter's lock.
+ */
+static void mthca_eq_deliver(struct mthca_eq *eq, const struct mthca_eqe *eqe, u32 number)
+{
+	struct mthca_hca *hca = eq->hca;
+	struct mthca_eq *async = &hca->eqs[MTHCA_VECTOR_ASYNC], *own = async;
+
+	if (eqe->type == MTHCA_EVENT_COMPLETION)
+		own = &hca->eqs[READ_ONCE(hca->cq_vectors[mthca_id_index(&hca->cqs, number)])];
+	if (likely(eq == own || eq == async)) {
+		mthca_eq_tell_listener(eq, eqe, number);
+		return;
+	}
+	spin_lock_nested(&async->lock, SINGLE_DEPTH_NESTING);
+	mthca_eq_tell_listener(eq, eqe, number);
+	spin_unlock(&async->lock);
+}
+
 static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 {
 	u32 number = be32_get_bits(eqe->object, MTHCA_EQE_NUMBER);
@@ -158,7 +186,7 @@ static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 	case MTHCA_EVENT_COMPLETION:
 		/* First, because the consumer may arm the CQ again. */
 		mthca_eq_ack_completion(eq, number);
-		hca->listener->completion(eq, number);
+		mthca_eq_deliver(eq, eqe, number);
 		break;
 	case MTHCA_EVENT_COMMAND:
 		mthca_fw_complete(&hca->fw, be32_get_bits(eqe->object, MTHCA_EQE_TOKEN),
@@ -178,7 +206,7 @@ static void mthca_eq_dispatch(struct mthca_eq *eq, const struct mthca_eqe *eqe)
 		hca->listener->overflow(eq);
 		break;
 	default:
-		hca->listener->async(hca, eqe);
+		mthca_eq_deliver(eq, eqe, number);
 	}
 }
 

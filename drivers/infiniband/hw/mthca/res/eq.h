@@ -34,7 +34,10 @@ struct mthca_eq {
 	char name[48];
 };
 
-/* The layer above. Called in interrupt context, under the EQ's lock. */
+/*
+ * The layer above. Called in interrupt context, under the EQ's lock. The asynchronous EQ's
+ * lock is held too, unless the event is a completion that has come on its CQ's own EQ.
+ */
 struct mthca_listener {
 	void (*completion)(struct mthca_eq *eq, u32 cqn);
 	void (*async)(struct mthca_hca *hca, const struct mthca_eqe *eqe);

@@ -83,6 +83,7 @@ struct mthca_hca {
 	void __iomem *clear_int;
 	struct mutex eq_lock;		/* protects creating EQs, and their CQ counts */
 	struct mthca_eq eqs[MTHCA_NUM_EQS];
+	u8 *cq_vectors;			/* by CQ index; MTHCA_VECTOR_ASYNC if there is no CQ */
 	unsigned int vectors;
 	bool msix;
 	char intx_name[32];

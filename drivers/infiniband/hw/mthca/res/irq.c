@@ -309,6 +309,7 @@ int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
  * mthca_eq_get() - choose the EQ for a new CQ
  * @hca: the card
  * @comp_vector: the consumer's completion vector
+ * @cq_index: the CQ's index
  *
  * The EQ of an extra vector is created on first use. If it is full, the CQ gets
  * the EQ of vector 0.
@@ -316,7 +317,7 @@ int mthca_eq_open(struct mthca_hca *hca, unsigned int vector)
  * Context: Process context. Takes &mthca_hca.eq_lock, and may run commands.
  * Return: The EQ, to be released with mthca_eq_put(), or an ERR_PTR().
  */
-struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
+struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector, u32 cq_index)
 {
 	u32 vector = comp_vector ? MTHCA_VECTOR_EXTRA + comp_vector - 1 : MTHCA_VECTOR_COMPLETION;
 	struct mthca_eq *eq = &hca->eqs[vector];
@@ -331,11 +332,15 @@ struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector)
 	if (!mthca_eq_has_room(eq))
 		eq = &hca->eqs[MTHCA_VECTOR_COMPLETION];
 	eq->cqs++;
+	WRITE_ONCE(hca->cq_vectors[cq_index], eq - hca->eqs);
 	return eq;
 }
 
-void mthca_eq_put(struct mthca_eq *eq)
+/* For a CQ that has left its lookup table. Waits for a handler that may have found it. */
+void mthca_eq_put(struct mthca_eq *eq, u32 cq_index)
 {
+	WRITE_ONCE(eq->hca->cq_vectors[cq_index], MTHCA_VECTOR_ASYNC);
+	mthca_eq_sync(eq);
 	guard(mutex)(&eq->hca->eq_lock);
 	eq->cqs--;
 }

@@ -16,7 +16,7 @@ int mthca_start_events(struct mthca_hca *hca);
 void mthca_stop_events(struct mthca_hca *hca);
 void mthca_free_irqs(struct mthca_hca *hca);
 int mthca_eq_open(struct mthca_hca *hca, unsigned int vector);
-struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector);
-void mthca_eq_put(struct mthca_eq *eq);
+struct mthca_eq *mthca_eq_get(struct mthca_hca *hca, unsigned int comp_vector, u32 cq_index);
+void mthca_eq_put(struct mthca_eq *eq, u32 cq_index);
 
 #endif /* MTHCA_RES_IRQ_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The top of the resource layer: its stages of starting a card. */
 #include <linux/mm.h>
+#include <linux/slab.h>
 
 #include "res/mode.h"
 #include "res/setup.h"
@@ -164,6 +165,7 @@ void mthca_cleanup_allocators(struct mthca_hca *hca)
 	mthca_ids_cleanup(&hca->qps);
 	mthca_ids_cleanup(&hca->pds);
 	mthca_runs_cleanup(&hca->segments);
+	kvfree(hca->cq_vectors);
 }
 
 static int mthca_init_table_ids(struct mthca_ids *ids, const struct mthca_table *table,
@@ -179,7 +181,9 @@ int mthca_init_allocators(struct mthca_hca *hca)
 	const struct mthca_sizes *sizes = &hca->sizes;
 
 	mutex_init(&hca->mcg_lock);
-	if (mthca_runs_init(&hca->segments, tables[MTHCA_TABLE_MTT].reserved,
+	hca->cq_vectors = kvmalloc(sizes->num_cq, GFP_KERNEL);
+	if (!hca->cq_vectors ||
+	    mthca_runs_init(&hca->segments, tables[MTHCA_TABLE_MTT].reserved,
 			    tables[MTHCA_TABLE_MTT].entries) ||
 	    mthca_ids_init(&hca->pds, hca->limits.reserved_pds, MTHCA_NUM_PDS, MTHCA_NUMBER_MASK,
 			   MTHCA_NO_NUMBER) ||
@@ -198,6 +202,7 @@ int mthca_init_allocators(struct mthca_hca *hca)
 		mthca_cleanup_allocators(hca);
 		return -ENOMEM;
 	}
+	memset(hca->cq_vectors, MTHCA_VECTOR_ASYNC, sizes->num_cq);
 	return 0;
 }
 

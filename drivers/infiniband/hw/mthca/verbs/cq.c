@@ -150,7 +150,7 @@ static int mthca_cq_enable(struct mthca_dev *dev, struct mthca_cq *cq, unsigned 
 	u32 index = mthca_id_index(&dev->hca.cqs, cq->cqn);
 	int err;
 
-	cq->eq = mthca_eq_get(&dev->hca, comp_vector);
+	cq->eq = mthca_eq_get(&dev->hca, comp_vector, index);
 	if (IS_ERR(cq->eq))
 		return PTR_ERR(cq->eq);
 	err = mthca_table_get(&dev->hca, MTHCA_TABLE_CQC, index, 1);
@@ -169,7 +169,7 @@ err_unpublish:
 err_put_table:
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
 err_put_eq:
-	mthca_eq_put(cq->eq);
+	mthca_eq_put(cq->eq, index);
 	return err;
 }
 
@@ -265,7 +265,7 @@ int mthca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	mthca_unpublish(dev, &dev->cqs, index);
 	mthca_cq_stop(cq);
 	mthca_table_put(&dev->hca, MTHCA_TABLE_CQC, index, 1);
-	mthca_eq_put(cq->eq);
+	mthca_eq_put(cq->eq, index);
 	mthca_cq_free_bufs(&dev->hca, cq);
 	mthca_id_free(&dev->hca.cqs, cq->cqn);
 	return 0;

@@ -10,21 +10,18 @@
  * @objects: the table
  * @index: the object's index
  *
- * No event reaches the object once this returns, not even a stray one on
- * another EQ.
+ * No event reaches a QP or SRQ once this returns. A CQ's own EQ may still be
+ * handling a completion, until mthca_eq_put().
  *
- * Context: Process context. Takes &mthca_dev.objects_lock, then each
- * &mthca_eq.lock in turn.
+ * Context: Process context. Takes &mthca_dev.objects_lock, then the
+ * asynchronous EQ's lock.
  */
 void mthca_unpublish(struct mthca_dev *dev, struct xarray *objects, u32 index)
 {
-	unsigned int vector;
-
 	mutex_lock(&dev->objects_lock);
 	xa_erase(objects, index);
 	mutex_unlock(&dev->objects_lock);
-	for (vector = 0; vector < dev->hca.vectors; vector++)
-		mthca_eq_sync(&dev->hca.eqs[vector]);
+	mthca_eq_sync(&dev->hca.eqs[MTHCA_VECTOR_ASYNC]);
 }
 
 /*
