@@ -65,6 +65,12 @@ def test_an_extra_eq_is_made_on_first_use(host, card):
         tell("arm", "complete", "wait")
 
 
+def test_each_completion_vector_is_hinted_to_its_own_cpu(host, card):
+    with waiter(host, 1):
+        hints = host.run("cat /proc/irq/*/ib_mthca-comp*/../affinity_hint")
+    assert sorted(hints.stdout.split()) == ["1", "2"]
+
+
 def test_a_full_eq_passes_cqs_to_vector_0(host, card):
     with waiter(host, 0), waiter(host, 1, EXTRA_EQ_CQS + 1):
         assert sorted(Counter(eqns(host)).values()) == [3, EXTRA_EQ_CQS]

@@ -73,6 +73,22 @@ static irqreturn_t mthca_handle_intx(int irq, void *data)
 	return IRQ_RETVAL(ours);
 }
 
+static unsigned int mthca_comp_vector_of(unsigned int vector)
+{
+	return vector == MTHCA_VECTOR_COMPLETION ? 0 : vector - MTHCA_VECTOR_EXTRA + 1;
+}
+
+/*
+ * A CPU for each completion vector, nearest to the card first. It is only a hint, because
+ * setting the affinity would override irqaffinity= and disturb isolated CPUs.
+ */
+static void mthca_hint_affinity(struct mthca_hca *hca, int irq, unsigned int comp_vector)
+{
+	unsigned int cpu = cpumask_local_spread(comp_vector, dev_to_node(hca->fw.dev));
+
+	irq_update_affinity_hint(irq, cpumask_of(cpu));
+}
+
 static int mthca_request_vector(struct mthca_hca *hca, unsigned int vector)
 {
 	static const char * const names[MTHCA_VECTOR_EXTRA] = { "comp", "async", "cmd" };
@@ -85,13 +101,16 @@ static int mthca_request_vector(struct mthca_hca *hca, unsigned int vector)
 			 pci_name(hca->pdev));
 	else
 		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-comp%u@pci:%s",
-			 vector - MTHCA_VECTOR_EXTRA + 1, pci_name(hca->pdev));
+			 mthca_comp_vector_of(vector), pci_name(hca->pdev));
 
 	INIT_DELAYED_WORK(&eq->arm_work, mthca_eq_arm_work);
 	err = request_irq(irq, mthca_handle_msix, 0, eq->name, eq);
-	if (!err)
-		eq->irq = irq;
-	return err;
+	if (err)
+		return err;
+	eq->irq = irq;
+	if (vector == MTHCA_VECTOR_COMPLETION || vector >= MTHCA_VECTOR_EXTRA)
+		mthca_hint_affinity(hca, irq, mthca_comp_vector_of(vector));
+	return 0;
 }
 
 static int mthca_eq_create_with_irq(struct mthca_hca *hca, unsigned int vector)
@@ -109,6 +128,7 @@ static int mthca_eq_create_with_irq(struct mthca_hca *hca, unsigned int vector)
 static void mthca_free_vector(struct mthca_eq *eq)
 {
 	if (eq->irq) {
+		irq_update_affinity_hint(eq->irq, NULL);
 		free_irq(eq->irq, eq);
 		cancel_delayed_work_sync(&eq->arm_work);
 	}
