@@ -13,14 +13,14 @@ void mthca_mark_dirty(struct mthca_fast_reg *fast, struct mthca_fast_mr *fmr)
 	queue_work(fast->queue, &fast->round_work);
 }
 
-static int mthca_give_region(struct mthca_fast_reg *fast, struct mthca_mpt *mpt, u32 key,
+static int mthca_give_region(struct mthca_round_worker *worker, struct mthca_mpt *mpt, u32 key,
 			     const struct mthca_region *region, u32 pages)
 {
-	struct mthca_hca *hca = fast->hca;
+	struct mthca_hca *hca = worker->fast->hca;
 	int err;
 
 	err = mthca_mtt_write(hca, (u64)region->mtt->segment << hca->segment_shift,
-			      fast->batch, pages);
+			      worker->batch, pages);
 	if (err)
 		return err;
 	mpt->key = key;
@@ -29,18 +29,19 @@ static int mthca_give_region(struct mthca_fast_reg *fast, struct mthca_mpt *mpt,
 }
 
 /*
- * Serves the first of @regions, if there is one. A failure can be reported to nobody,
+ * Serves the round's next region, if there is one. A failure can be reported to nobody,
  * and may leave a key alive, so it stops the card.
  */
-static bool mthca_serve_region(struct mthca_fast_reg *fast, struct list_head *regions)
+static bool mthca_serve_region(struct mthca_round_worker *worker)
 {
+	struct mthca_fast_reg *fast = worker->fast;
 	struct mthca_region region;
 	struct mthca_fast_mr *fmr;
 	u32 key, pages;
 	int err;
 
 	spin_lock_irq(&fast->lock);
-	fmr = list_first_entry_or_null(regions, typeof(*fmr), link);
+	fmr = list_first_entry_or_null(&fast->round_regions, typeof(*fmr), link);
 	if (!fmr) {
 		spin_unlock_irq(&fast->lock);
 		return false;
@@ -49,16 +50,24 @@ static bool mthca_serve_region(struct mthca_fast_reg *fast, struct list_head *re
 	key = fmr->key;
 	region = fmr->mr.region;
 	pages = fmr->wanted ? fmr->count : 0;
-	memcpy(fast->batch->entry, fmr->pages, pages * sizeof(*fmr->pages));
+	memcpy(worker->batch->entry, fmr->pages, pages * sizeof(*fmr->pages));
 	fmr->wanted = false;
 	spin_unlock_irq(&fast->lock);
 
 	err = mthca_mpt_disable(fast->hca, &fmr->mr.mpt);
 	if (!err && pages)
-		err = mthca_give_region(fast, &fmr->mr.mpt, key, &region, pages);
+		err = mthca_give_region(worker, &fmr->mr.mpt, key, &region, pages);
 	if (err)
 		mthca_fw_kill(&fast->hca->fw, "firmware would not change a key");
 	return true;
+}
+
+void mthca_serve_regions(struct work_struct *work)
+{
+	struct mthca_round_worker *worker = container_of(work, typeof(*worker), work);
+
+	while (mthca_serve_region(worker))
+		cond_resched();
 }
 
 /* A gate that also waits for the next round puts itself back on closed_gates. */
@@ -83,14 +92,22 @@ static void mthca_end_round(struct mthca_fast_reg *fast)
 void mthca_run_round(struct work_struct *work)
 {
 	struct mthca_fast_reg *fast = container_of(work, struct mthca_fast_reg, round_work);
-	LIST_HEAD(regions);
+	struct list_head *region;
+	int i, workers = 0;
 
 	spin_lock_irq(&fast->lock);
 	fast->started++;
-	list_splice_init(&fast->dirty_regions, &regions);
+	list_splice_init(&fast->dirty_regions, &fast->round_regions);
+	list_for_each(region, &fast->round_regions)
+		if (++workers == ARRAY_SIZE(fast->workers))
+			break;
 	spin_unlock_irq(&fast->lock);
 
-	while (mthca_serve_region(fast, &regions))
-		cond_resched();
+	for (i = 1; i < workers; i++)
+		queue_work(fast->queue, &fast->workers[i].work);
+	mthca_serve_regions(&fast->workers[0].work);
+	/* Short of memory, the queue has only this thread, so the others may never start. */
+	for (i = 1; i < workers; i++)
+		cancel_work_sync(&fast->workers[i].work);
 	mthca_end_round(fast);
 }

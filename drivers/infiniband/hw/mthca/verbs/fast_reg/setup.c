@@ -11,10 +11,20 @@ static const struct ib_device_ops mthca_fast_reg_ops = {
 	.map_mr_sg = mthca_map_fast_mr,
 };
 
+static void mthca_free_fast_reg(struct mthca_fast_reg *fast)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(fast->workers); i++)
+		kfree(fast->workers[i].batch);
+	kfree(fast);
+}
+
 int mthca_start_fast_reg(struct mthca_hca *hca)
 {
 	struct mthca_dev *dev = hca_to_dev(hca);
 	struct mthca_fast_reg *fast;
+	int i;
 
 	if (mthca_params.fast_reg == MTHCA_FAST_REG_OFF)
 		return 0;
@@ -22,10 +32,15 @@ int mthca_start_fast_reg(struct mthca_hca *hca)
 	fast = kzalloc(sizeof(*fast), GFP_KERNEL);
 	if (!fast)
 		return -ENOMEM;
-	fast->batch = mthca_mtt_batch_alloc(MTHCA_WRITE_MTT_MAX);
-	if (!fast->batch)
-		goto err_free;
-	fast->queue = alloc_ordered_workqueue("mthca_fast_reg", WQ_MEM_RECLAIM | WQ_HIGHPRI);
+	for (i = 0; i < ARRAY_SIZE(fast->workers); i++) {
+		fast->workers[i].fast = fast;
+		INIT_WORK(&fast->workers[i].work, mthca_serve_regions);
+		fast->workers[i].batch = mthca_mtt_batch_alloc(MTHCA_WRITE_MTT_MAX);
+		if (!fast->workers[i].batch)
+			goto err_free;
+	}
+	fast->queue = alloc_workqueue("mthca_fast_reg", WQ_UNBOUND | WQ_MEM_RECLAIM | WQ_HIGHPRI,
+				      0);
 	if (!fast->queue)
 		goto err_free;
 
@@ -37,6 +52,7 @@ int mthca_start_fast_reg(struct mthca_hca *hca)
 	INIT_WORK(&fast->nop_work, mthca_nop_work);
 	spin_lock_init(&fast->lock);
 	INIT_LIST_HEAD(&fast->dirty_regions);
+	INIT_LIST_HEAD(&fast->round_regions);
 	INIT_LIST_HEAD(&fast->closed_gates);
 	INIT_WORK(&fast->round_work, mthca_run_round);
 	mthca_offer_start(fast);
@@ -47,8 +63,7 @@ int mthca_start_fast_reg(struct mthca_hca *hca)
 	return 0;
 
 err_free:
-	kfree(fast->batch);
-	kfree(fast);
+	mthca_free_fast_reg(fast);
 	return -ENOMEM;
 }
 
@@ -63,6 +78,5 @@ void mthca_stop_fast_reg(struct mthca_hca *hca)
 	destroy_workqueue(fast->queue);
 	mthca_forget_servers(fast, true);
 	xa_destroy(&fast->regions);
-	kfree(fast->batch);
-	kfree(fast);
+	mthca_free_fast_reg(fast);
 }

@@ -15,6 +15,13 @@ struct mthca_offer {
 	struct notifier_block module_watcher;
 };
 
+/* Serves a round's regions, one command at a time. */
+struct mthca_round_worker {
+	struct mthca_fast_reg *fast;
+	struct work_struct work;
+	struct mthca_write_mtt *batch;	/* its copy of a page list */
+};
+
 struct mthca_fast_reg {
 	struct mthca_hca *hca;
 	struct xarray regions;		/* by the MPT index of their first entry */
@@ -26,15 +33,16 @@ struct mthca_fast_reg {
 	struct work_struct nop_work;
 
 	/* Rounds write pages out, so they never allocate. */
-	spinlock_t lock;		/* protects these four, and each region's request */
+	spinlock_t lock;		/* protects these five, and each region's request */
 	struct list_head dirty_regions;
+	struct list_head round_regions;	/* which the running round has yet to reach */
 	struct list_head closed_gates;
 	u64 started;			/* rounds */
 	u64 ended;
 
 	struct workqueue_struct *queue;
 	struct work_struct round_work;
-	struct mthca_write_mtt *batch;	/* the round's copy of a page list */
+	struct mthca_round_worker workers[MTHCA_CMD_CONTEXTS];	/* round_work is the first */
 };
 
 /* Its mpt is what the card has, and only rounds change that. */
@@ -43,7 +51,7 @@ struct mthca_fast_mr {
 	u32 base_key;			/* names its first entry, with the latest tag */
 
 	/* The request: what the region is to become */
-	struct list_head link;		/* in dirty_regions, or waiting in a round */
+	struct list_head link;		/* in dirty_regions or round_regions */
 	u64 round;			/* which carries it out */
 	bool registered;		/* the last post was a REG_MR */
 	bool wanted;			/* key and mr.region have yet to reach the card */
@@ -78,6 +86,7 @@ int mthca_dereg_any_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
 /* round.c */
 void mthca_mark_dirty(struct mthca_fast_reg *fast, struct mthca_fast_mr *fmr);
+void mthca_serve_regions(struct work_struct *work);
 void mthca_run_round(struct work_struct *work);
 
 /* gate.c */
