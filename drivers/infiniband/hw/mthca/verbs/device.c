@@ -15,6 +15,9 @@
 #include "verbs/restrack.h"
 #include "verbs/srq.h"
 
+/* If max_sge_rd is above this, the NFS client puts no more pages than that in a region. */
+#define NFS_READ_SGES	16
+
 static u64 mthca_capability_flags(u32 caps)
 {
 	static const struct {
@@ -76,6 +79,19 @@ static void mthca_report_limits(const struct mthca_hca *hca, struct ib_device_at
 	attr->local_ca_ack_delay = lim->ack_delay;
 }
 
+static void mthca_report_fast_reg(const struct mthca_hca *hca, struct ib_device_attr *attr)
+{
+	attr->device_cap_flags |= IB_DEVICE_MEM_MGT_EXTENSIONS;
+	/*
+	 * NVMe takes 257 pages if it may, which make a run of 512 entries. Only in Tavor mode
+	 * is the MTT small enough for that to matter. RDS does not ask, and still gets its 257.
+	 */
+	attr->max_fast_reg_page_list_len = hca->memfree ? MTHCA_WRITE_MTT_MAX :
+					   rounddown_pow_of_two(MTHCA_WRITE_MTT_MAX);
+	if (mthca_params.fast_reg == MTHCA_FAST_REG_ALL)
+		attr->max_sge_rd = min_t(int, attr->max_sge_rd, NFS_READ_SGES);
+}
+
 static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			      struct ib_udata *udata)
 {
@@ -94,10 +110,8 @@ static int mthca_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 	mthca_report_limits(&dev->hca, attr);
 
 	/* Programs cannot use it, so it is only in the copy that kernel consumers read. */
-	if (dev->fast_reg && attr == &ibdev->attrs) {
-		attr->device_cap_flags |= IB_DEVICE_MEM_MGT_EXTENSIONS;
-		attr->max_fast_reg_page_list_len = MTHCA_WRITE_MTT_MAX;
-	}
+	if (dev->fast_reg && attr == &ibdev->attrs)
+		mthca_report_fast_reg(&dev->hca, attr);
 	return 0;
 }
 
