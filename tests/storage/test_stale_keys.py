@@ -16,6 +16,7 @@ from storage import FAST_PAIR, connections, restart_fabric
 from storage_rig import Rig
 
 FAST_REG = "drivers/infiniband/hw/mthca/verbs/fast_reg"
+COMMAND_CONTEXTS = 8
 
 STRICT = FAST_PAIR | dict(kernel="debug", iommu=True,
                           kernel_options=("kmemleak=off",))
@@ -115,6 +116,21 @@ def changes_share_a_round(rig):
     assert rig.card.get("commands") - before < 20
 
 
+def a_round_uses_every_command_context(rig):
+    """The first round waits, so that all else comes in the second."""
+    rig.card.hold("HW2SW_MPT")
+    try:
+        rig.run("post_silent_invalidation")
+        eventually(rig.card.held)
+        rig.run("post_many_registrations")
+        rig.card.hold("SW2HW_MPT")
+        eventually(lambda: rig.card.held() == COMMAND_CONTEXTS)
+        rig.run("nothing_completes")
+    finally:
+        rig.card.release()
+    rig.run("send_arrives", "works", "free_many_regions")
+
+
 def a_late_event_misses_a_destroyed_qp(rig):
     """Its gate has been freed by the time its ring's key is taken back."""
     before, log = connections(rig.node), Log(rig.node)
@@ -132,6 +148,7 @@ SCENARIOS = (invalidation_waits, registration_holds_the_send, flush_waits,
              drain_waits, destroy_waits, deregistration_waits,
              long_writes_stop, bounds_and_rights, refusals_change_nothing,
              full_queue_keeps_its_order, changes_share_a_round,
+             a_round_uses_every_command_context,
              a_late_event_misses_a_destroyed_qp)
 
 
@@ -140,6 +157,12 @@ SCENARIOS = (invalidation_waits, registration_holds_the_send, flush_waits,
 def test_keys(nodes, number, scenario):
     with opened(nodes, number) as rig:
         scenario(rig)
+
+
+@pytest.mark.guests(**FAST_PAIR)
+def test_a_card_in_tavor_mode_holds_32256_regions_of_nvme(nodes):
+    with opened(nodes, 1) as rig:
+        rig.run("nvme_regions_fit")
 
 
 @pytest.mark.full

@@ -16,6 +16,10 @@ MODULE_LICENSE("Dual BSD/GPL");
 /* The key's low byte wraps twice. */
 #define REUSES		600
 #define QUIET_MS	300
+/* Pages for a region. In Tavor mode fewer are offered, but RDS does not ask. */
+#define TOO_MANY	511
+#define NVME_SEGMENTS	256
+#define NVME_REGIONS	(2 * 16128)
 
 static bool prepare(struct ib_reg_wr *wr, u32 offset, u32 length)
 {
@@ -300,6 +304,50 @@ static bool change_100_times(void)
 	return post_registration();
 }
 
+static struct ib_mr *many[NVME_REGIONS];
+static unsigned int allocated;
+
+static bool allocate_regions(unsigned int count, u32 pages)
+{
+	for (; allocated < count; allocated++) {
+		many[allocated] = ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, pages);
+		if (!holds(!IS_ERR(many[allocated])))
+			return false;
+	}
+	return true;
+}
+
+static bool free_many_regions(void)
+{
+	while (allocated)
+		ib_dereg_mr(many[--allocated]);
+	return true;
+}
+
+static bool post_many_registrations(void)
+{
+	struct ib_reg_wr wr;
+	struct grant unused;
+	int i;
+
+	if (!allocate_regions(DEPTH, 1))
+		return false;
+	for (i = 0; i < DEPTH; i++)
+		if (!prepare_registration(&wr, &unused, many[i], &rig.neighbours_pages, 0,
+					  PAGE_SIZE, AFTER_MAPPING) || !post(&wr.wr))
+			return false;
+	return post_registration();
+}
+
+/* Of the size that the NVMe host chooses */
+static bool nvme_regions_fit(void)
+{
+	u32 pages = min_t(u32, NVME_SEGMENTS + 1, rig.device->attrs.max_fast_reg_page_list_len);
+	bool fit = allocate_regions(NVME_REGIONS, pages);
+
+	return free_many_regions() && fit;
+}
+
 static bool is_refused(struct ib_send_wr *wr)
 {
 	const struct ib_send_wr *bad = NULL;
@@ -336,7 +384,6 @@ static bool bad_registrations_are_refused(void)
 
 static bool bad_requests_are_refused(void)
 {
-	u32 too_many = rig.device->attrs.max_fast_reg_page_list_len + 1;
 	struct ib_send_wr fenced = invalidation(rig.grant.key, IB_SEND_FENCE);
 	struct ib_send_wr foreign = invalidation(rig.pd->local_dma_lkey, 0);
 	struct ib_send_wr remote = invalidation(rig.grant.key, 0);
@@ -344,7 +391,7 @@ static bool bad_requests_are_refused(void)
 	remote.opcode = IB_WR_SEND_WITH_INV;
 	return is_refused(&fenced) && is_refused(&foreign) && is_refused(&remote) &&
 	       bad_registrations_are_refused() &&
-	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, too_many)) == -EINVAL) &&
+	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, TOO_MANY)) == -EINVAL) &&
 	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_SG_GAPS, 1)) == -EOPNOTSUPP);
 }
 
@@ -366,7 +413,8 @@ static const struct step {
 	STEP(destroy_qp), STEP(deregister), STEP(invalidate_under_writes), STEP(reuse_as_srp),
 	STEP(reuse_as_nvme), STEP(reuse_as_rds), STEP(bounds_are_exact), STEP(rights_change),
 	STEP(fill_queue), STEP(queue_empties_in_order), STEP(change_100_times),
-	STEP(bad_requests_are_refused), STEP(global_key_is_refused),
+	STEP(bad_requests_are_refused), STEP(global_key_is_refused), STEP(post_many_registrations),
+	STEP(free_many_regions), STEP(nvme_regions_fit),
 };
 
 static ssize_t run_step(struct file *file, const char __user *text, size_t size, loff_t *position)
