@@ -120,9 +120,5 @@ def scope_of(cards: set[str]) -> str:
 
 def table(listed: list[Departure]) -> str:
     """As it stands in the manual."""
-    rows = [["Departure", "Why", "Evidence, Tavor mode", "Evidence, mem-free"],
-            *([each.title, each.reason,
-               *(text or "Does not occur" for text in each.evidence.values())]
-              for each in listed)]
-    lines = [f"| {' | '.join(row)} |\n" for row in rows]
-    return "".join([lines[0], "|---|---|---|---|\n", *lines[1:]])
+    return "| Departure | Why |\n|---|---|\n" + "".join(
+        f"| {each.title} | {each.reason} |\n" for each in listed)
