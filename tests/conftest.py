@@ -164,8 +164,6 @@ def pytest_runtest_logreport(report):
 @pytest.fixture(scope="session")
 def guests(pytestconfig):
     GUESTS.coverage = pytestconfig.getoption("coverage", None)
-    if GUESTS.coverage:
-        line_coverage.source_hashes()
     yield GUESTS
     GUESTS.stop()
 
