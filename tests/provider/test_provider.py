@@ -6,6 +6,7 @@ from shlex import quote
 
 import pytest
 
+from launcher import TOP
 from launcher.builds import TRIPLETS
 from sources import DRIVER
 
@@ -163,21 +164,21 @@ def test_layouts(shell):
     assert "fields agree" in shell(f"{GATES}/layout", cross=True)
 
 
-def barrier_gate(arch, sources):
+def barrier_gate(arch, sources, options=""):
     objects = " ".join(f"/tmp/unit/provider/{name}.o"
                        for name in sorted({*sources, "wq"}))
     compiler = f"{TRIPLETS[arch]}-gcc"
     return (f"{UNIT} POISON= CC={compiler} {objects}\n"
             f"{compiler} -shared -o /tmp/provider.so {objects}\n"
-            f"{GATES}/barriers {arch} /tmp/provider.so")
+            f"{GATES}/barriers {options} {arch} /tmp/provider.so")
 
 
-@full
-@pytest.mark.parametrize("arch", TRIPLETS)
-def test_barriers(shell, arch):
-    sources = ["backlog", "bind", "cq", "notify", "poll", "poll_ex", "recv",
-               "send", "send_ex"]
-    assert ": 0 places" not in shell(barrier_gate(arch, sources), cross=True)
+@pytest.mark.parametrize("arch, options", [
+    ("arm64", "--complete"), pytest.param("ppc64", "", marks=full)])
+def test_barriers(shell, arch, options):
+    sources = [path.stem for path in TOP.glob("userspace/provider/*.c")]
+    assert ": 0 places" not in shell(barrier_gate(arch, sources, options),
+                                     cross=True)
 
 
 @full

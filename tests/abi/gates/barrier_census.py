@@ -9,7 +9,7 @@ from typing import NamedTuple
 ORDERING = re.compile(r"""
     \b( (dma_|smp_|virt_)?[rw]?mb(__\w+)? | \w*barrier | mmio_flush_writes
       | mmio_wc_\w+ | atomic_\w+_fence | smp_\w+_(acquire|release|mb)
-      | (atomic|xchg|cmpxchg|test|clear)\w*_(acquire|release|unlock)
+      | (atomic|xchg|cmpxchg|test|clear)\w*_(acquire|release|lock|unlock)
       | rcu_assign_pointer | rcu_dereference\w* )\(
     | \bmemory_order_(acquire|release|acq_rel|seq_cst)\b""", re.VERBOSE)
 

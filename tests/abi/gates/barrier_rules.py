@@ -67,12 +67,24 @@ PROVIDER_RULES = [
     Rule("owner before moving the CQE", "load",
          r"count_pending (while|mthca_cqe_is_ready)", "read", True,
          r"count_pending.*"),
+    Rule("a stopped card's flag before its last CQEs", "load",
+         r"has_ended return !mthca_cqe_is_ready", "read", False, ""),
     Rule("CQE stores before consumer update", "store", HAND_BACK, "write",
          False, HANDERS),
     Rule("CQE loads before consumer update", "store", HAND_BACK, "read", False,
          HANDERS),
 ]
-PROVIDER_ORDERINGS: list[Ordering] = [
+PROVIDER_ORDERINGS = [
+    Ordering("x86's read barrier", r"read_barrier: .*signal_fence", 1),
+    Ordering("a 32-bit host's arm record", r"write_arm_record: udma_to", 1),
+    Ordering("a word that another thread publishes", r"peek: .*_acquire", 1),
+    Ordering("taking a lock", r"fetch_or.*_acquire", 1),
+    Ordering("leaving a lock", r"store.*->sequence.*_release", 1),
+    Ordering("a lock before what it changes", r"thread_fence.*_release", 1),
+    Ordering("a lock-free read's start", r"load.*->sequence.*_acquire", 1),
+    Ordering("a lock-free read's end", r"thread_fence.*_acquire", 1),
+    Ordering("a slot's last use: release", r"->retired.*_release", 2),
+    Ordering("a slot's last use: acquire", r"->retired.*_acquire", 1),
 ]
 
 POST = r"mthca_{0}_post_({1})"
@@ -80,8 +92,9 @@ KERNEL_POLL = rf"mthca_{BOTH}_(poll|publish)_cq"
 # The store itself, not the flag that ppc64 sets for the unlock.
 DOORBELL = r"^(?!.*mmiowb).*writeq\(swab64"
 CONSUMER = rf"{DOORBELL}.*\| mthca_cq_publish |\| mthca_cq_publish WRITE_ONCE"
-# The gate's caller holds the lock, as lockdep checks.
-RING = rf"(?!.*mthca_gate_pass){DOORBELL}.*\| mthca_ring_(send|recv) "
+# These two are called with the lock held, as the lock gate checks.
+RING = (r"(?!.*mthca_(gate_pass|hold_send))"
+        rf"{DOORBELL}.*\| mthca_ring_(send|recv) ")
 RINGERS = POST.format(BOTH, "send") + "|" + POST.format("tavor", ".*recv")
 DRIVER_RULES = [
     Rule("WQE before link", "store", r"link_wqe WRITE_ONCE", "write", False,
@@ -128,10 +141,13 @@ DRIVER_ORDERINGS = [
     *handed_over("the cause before the card's death", "dead", 1, 1),
     *handed_over("the card's last CQEs before a flush", "flushing", 1, 1),
     *handed_over("a request's ID before its completion", "posted", 1, 1),
-    *handed_over("a slot's last use before its next", "retired", 1, 2),
+    *handed_over("a slot's last use before its next", "retired", 1, 1),
     *handed_over("a gate's fields before its address", "gate", 1, 0),
     *handed_over("the card's last CQEs before a process is told", "stopped",
                  1, 0),
+    *handed_over("a record page's fields before its address", "pages", 1, 1),
+    Ordering("taking a doorbell record", r"test_and_set_bit_lock", 2),
+    Ordering("giving it back", r"clear_bit_unlock", 1),
 ]
 
 UNLOCK = r".*spin_unlock_irqrestore.*"
