@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The kernel's side of Documentation/abi.md, over write() and ioctl()."""
+"""The kernel's side of Documentation/abi.md, over write() and ioctl().
+
+Every byte of every reply must be written, with the driver's stack and heap
+poisoned. Requests also come short, long, and with a tail that is not zero.
+programs/raw-uverbs uses the distribution's ABI header, not ours.
+"""
 
 import pytest
 

@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""rdma-core's own tests, unmodified."""
+"""rdma-core's own tests, unmodified.
+
+None may fail, and none that passes with stock may be skipped. They skip what
+the card lacks, and dma-buf from a GPU. The connection manager's tests have
+wall-clock limits of their own, so they need a machine that is not overloaded.
+"""
 
 import json
 import re

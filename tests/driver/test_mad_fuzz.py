@@ -3,6 +3,9 @@
 
 The test holds the far end of the cable and is the subnet manager too, so
 nothing but the seed decides what the port is sent.
+
+QP0 and QP1 must answer after each batch, and the port must carry traffic at
+the end.
 """
 
 import itertools

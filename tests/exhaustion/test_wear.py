@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Long use must leave nothing behind."""
+"""Long use must leave nothing behind.
+
+Each kind of object is made and destroyed 10,000 times, and each table, shrunk
+by the module's parameters, is filled.
+"""
 
 import pytest
 

@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Two hosts under seeded random faults lose no byte that was acknowledged."""
+"""Two hosts under seeded random faults lose no byte that was acknowledged.
+
+An arbel is cabled to a tavor, and 1% of packets are lost. The receiver checks
+each RC record for which the sender had a good completion, and one TCP
+connection over IPoIB must last throughout. SOAK_MINUTES (30) and SOAK_SEED (1)
+in the environment set the run.
+"""
 
 import os
 import random

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Things that happen to a card. Each returns when the card is fit again."""
+"""Things that happen to a card. Each returns when the card is fit again.
+
+These are the faults of Documentation/faults.md, but for EEH and hibernation.
+"""
 
 import json
 import re

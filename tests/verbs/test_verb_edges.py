@@ -2,6 +2,10 @@
 """Every control verb at its edges, against stock and against its meaning.
 
 expected/verb-differences.toml lists all in which the two may differ.
+
+Flags, masks, sizes and limits come one at a time and then in seeded mixtures,
+and what was made is tried out. A flag must be honoured or refused, unless
+stock ignores it harmlessly.
 """
 
 import random
