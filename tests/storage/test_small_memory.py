@@ -18,6 +18,9 @@ pytestmark = [pytest.mark.full, pytest.mark.guests(
 
 # The server is as small as the client, so its disk cannot be in memory.
 ON_DISK = "store=/srv/disk.img; truncate --size 2G $store"
+FIO = (f"fio --name=file --filename=/mnt/file --size={TIMES * MEMORY_MIB}M "
+       "--thread --rw=write --bs=1M --fallocate=none --verify=xxhash "
+       "--verify_interval=4096 --verify_header_seed=1 --verify_state_save=0")
 
 
 def pages_reclaimed(node):
@@ -38,10 +41,10 @@ def test_a_file_larger_than_memory(nodes, consumer, client):
     link.client.run("sysctl vm.dirty_ratio=90 vm.dirty_background_ratio=80")
 
     before = pages_reclaimed(link.client)
-    blocks = f"{MIB} {TIMES * MEMORY_MIB} {next(seeds)} /mnt/file"
-    link.client.run(f"checked-io write-back {blocks} >/dev/null", PATIENCE)
+    fio = f"{FIO} --randseed={next(seeds)}"
+    link.client.run(f"{fio} --do_verify=0 --end_fsync=1", PATIENCE)
     assert (pages_reclaimed(link.client) - before) * 4096 > MEMORY_MIB * MIB
-    link.client.run(f"checked-io read {blocks}", PATIENCE)
+    link.client.run(f"{fio} --verify_only --direct=1", PATIENCE)
 
     if consumer is NVME:
         link.client.run("umount /mnt")

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: checked-io write|read|write-back SIZE COUNT SEED FILE
+ * Usage: checked-io write|read SIZE COUNT SEED FILE
  *        checked-io write|read SIZE COUNT SEED OWN-ADDRESS SERVER
  *        checked-io serve OWN-ADDRESS FILE
  *
  * Writes COUNT blocks of SIZE bytes, or reads and checks them, and prints how many are
- * done after each. Each block is one direct I/O, except that write-back goes through the
- * page cache. With addresses, the file is one that `serve` offers over RDS.
+ * done after each. Each block is one direct I/O. With addresses, the file is one that
+ * `serve` offers over RDS.
+ *
+ * Use fio where a whole file is written and then checked. This is for tests that must know
+ * of each acknowledged write at once, and that treat RDS like the other consumers.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -41,11 +44,9 @@ static void check_block(int fd, size_t size, off_t offset, uint64_t key)
 	check_pattern(block, size, key);
 }
 
-static int open_file(const char *path, const char *verb)
+static int open_file(const char *path, bool reading)
 {
-	int fd = open(path, !strcmp(verb, "read")  ? O_RDONLY | O_DIRECT :
-			    !strcmp(verb, "write") ? O_WRONLY | O_CREAT | O_DIRECT | O_DSYNC :
-						     O_WRONLY | O_CREAT, 0600);
+	int fd = open(path, O_DIRECT | (reading ? O_RDONLY : O_WRONLY | O_CREAT | O_DSYNC), 0600);
 
 	if (fd < 0)
 		fail("cannot open %s: %s", path, strerror(errno));
@@ -67,7 +68,7 @@ int main(int argc, char **argv)
 	seed = strtoull(argv[4], NULL, 0);
 	check(size && size <= MAX_BLOCK);
 	over_rds = argc == 7;
-	fd = over_rds ? rds_open(argv[5], argv[6]) : open_file(argv[5], argv[1]);
+	fd = over_rds ? rds_open(argv[5], argv[6]) : open_file(argv[5], reading);
 
 	setlinebuf(stdout);
 	for (uint64_t n = 0; n < count; n++) {
@@ -75,6 +76,5 @@ int main(int argc, char **argv)
 		(reading ? check_block : write_block)(fd, size, (off_t)(n * size), seed << 32 | n);
 		printf("%llu\n", (unsigned long long)n + 1);
 	}
-	check(over_rds || reading || !fsync(fd));
 	return 0;
 }
