@@ -6,20 +6,20 @@ import pytest
 from conformance import CHECKSUMS, run_on
 from fabric import loopback_traffic
 
-pytestmark = pytest.mark.full
+full = pytest.mark.full
 
 
-def system(name, kernel, expected):
-    return pytest.param(expected, id=f"{name}-on-{kernel}",
-                        marks=pytest.mark.guests(system=name, kernel=kernel))
+def system(name, kernel, expected, *marks):
+    return pytest.param(expected, id=f"{name}-on-{kernel}", marks=[
+        pytest.mark.guests(system=name, kernel=kernel), *marks])
 
 
-@pytest.mark.parametrize("card", ["arbel", "tavor"])
+@pytest.mark.parametrize("card", ["arbel", pytest.param("tavor", marks=full)])
 @pytest.mark.parametrize("expected", [
     system("debian12", "debian12", "64 x86_64 6.1."),
     system("unstable", "unstable", "64 x86_64 7."),
-    system("debian12-i386", "distro", "32 x86_64 6.12"),
-    system("debian12-i386", "debian12-i386", "32 i686 6.1."),
+    system("debian12-i386", "distro", "32 x86_64 6.12", full),
+    system("debian12-i386", "debian12-i386", "32 i686 6.1.", full),
 ])
 def test_suite(nodes, node, card, expected):
     assert node.run("echo $(getconf LONG_BIT) $(uname -m) $(uname -r)"
