@@ -15,6 +15,9 @@ BUILD_EVERY_WAY = """
 mkdir /tmp/tree
 tar -xof /in/tarball -C /tmp/tree --strip-components=1
 make -s overlay-rdma-core TREE=/tmp/tree
+if grep -r -e compat/ -e PABI /tmp/tree/providers/mthca; then
+    echo needs compat
+fi
 cmake -S /tmp/tree -B /tmp/build -G Ninja -DNO_MAN_PAGES=1 -DNO_PYVERBS=1 \\
     -DCMAKE_C_FLAGS_RELWITHDEBINFO=-Og >/dev/null
 ninja -C /tmp/build providers/mthca/all
@@ -48,6 +51,7 @@ def test_overlay_provider_and_unit_tests(tarball):
     output = output_of(sandbox.command(["bash", "-ec", BUILD_EVERY_WAY],
                                        read={"/in/tarball": tarball()}))
     assert not re.search("providers/mthca/.* warning: ", output), output
+    assert ("needs compat" in output) == (tarball is oldest)
     assert re.search(r"^([1-9]\d*) of \1 passed$", output, re.M)
     # A refusal to load would come between these lines.
     assert output.endswith("built\nloaded\n"), output

@@ -15,10 +15,12 @@ all: $(O)/$(PRODUCTS)
 
 include rules.mk
 
-# In rdma-core's own tree, device.c registers the provider.
+LOCAL_FLAGS := $(COMPAT)
+
+# The provider then registers itself through compat/register.c.
 $(O)/provider/device.o: OUR_FLAGS += -DMTHCA_STANDALONE
 
-$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/provider/standalone/register.o $(O)/mmio.o
+$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/provider/compat/register.o $(O)/mmio.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--no-undefined \
 		-Wl,-soname,$(@F) -o $@ $^ $(LIBIBVERBS) -ldl
 
@@ -28,6 +30,7 @@ install: $(O)/$(PRODUCTS)
 	install -D -m 644 -t "$${DESTDIR-}$${PROVIDERDIR:?}" $<
 
 # make overlay TREE=DIR puts this provider in place of an rdma-core tree's own.
+# Only releases up to 56, whose private ABI is 34, need compat/.
 export TREE
 .PHONY: overlay
 overlay:
@@ -37,4 +40,8 @@ overlay:
 	mkdir -p "$$TREE/providers/mthca/hw"
 	cp CMakeLists.txt *.[ch] "$$TREE/providers/mthca/"
 	cp $(patsubst %,$(HARDWARE)/hw/%.h,cqe doorbell wqe) "$$TREE/providers/mthca/hw/"
+	if grep -q '^set(IBVERBS_PABI_VERSION "34")' "$$TREE/CMakeLists.txt"; then \
+		install -D -m 644 -t "$$TREE/providers/mthca/compat" compat/rdma-core.h && \
+		cat compat/CMakeLists.txt CMakeLists.txt > "$$TREE/providers/mthca/CMakeLists.txt"; \
+	fi
 	cp $(ABI_HEADER) "$$TREE/kernel-headers/rdma/"

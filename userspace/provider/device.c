@@ -163,13 +163,8 @@ static int context_get(struct mthca_context *ctx,
 	struct ibv_get_context cmd = {};
 	int err;
 
-#if IBVERBS_PABI_VERSION >= 57
 	err = ibv_cmd_get_context(&ctx->verbs, &cmd, sizeof(cmd), NULL,
 				  &resp.ibv_resp, sizeof(resp));
-#else
-	err = ibv_cmd_get_context(&ctx->verbs, &cmd, sizeof(cmd),
-				  &resp.ibv_resp, sizeof(resp));
-#endif
 	*sizes = resp.drv_payload;
 	return err;
 }
@@ -313,7 +308,7 @@ static void device_free(struct verbs_device *verbs)
 	free(container_of(verbs, struct mthca_device, verbs));
 }
 
-const struct verbs_device_ops mthca_device_ops = {
+static const struct verbs_device_ops mthca_device_ops = {
 	.name = "mthca",
 	.match_table = cards,
 	.match_max_abi_version = MTHCA_UVERBS_ABI_VERSION,
@@ -323,6 +318,4 @@ const struct verbs_device_ops mthca_device_ops = {
 	.uninit_device = device_free,
 };
 
-#ifndef MTHCA_STANDALONE
 PROVIDER_DRIVER(mthca, mthca_device_ops);
-#endif

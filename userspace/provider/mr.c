@@ -86,36 +86,18 @@ struct ibv_mr *mthca_mr_reg(struct ibv_pd *ibpd, void *addr, size_t length,
 	return finish(mr, ibpd, err);
 }
 
-/* ibv_cmd_reg_dmabuf_mr() gained an argument between releases that share a private ABI. */
 struct ibv_mr *mthca_mr_reg_dmabuf(struct ibv_pd *ibpd, uint64_t offset,
 				   size_t length, uint64_t iova, int fd,
 				   int access)
 {
-	DECLARE_COMMAND_BUFFER(cmd, UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR, 9);
 	struct mthca_mr *mr = calloc(1, sizeof(*mr));
-	struct ib_uverbs_attr *handle;
-	struct ibv_mr *ibmr;
 	int err;
 
 	if (!mr)
 		return NULL;
 
-	ibmr = &mr->verbs.ibv_mr;
-	fill_attr_in_obj(cmd, UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, ibpd->handle);
-	fill_attr_in_uint32(cmd, UVERBS_ATTR_REG_DMABUF_MR_FD, fd);
-	fill_attr_in_uint64(cmd, UVERBS_ATTR_REG_DMABUF_MR_OFFSET, offset);
-	fill_attr_in_uint64(cmd, UVERBS_ATTR_REG_DMABUF_MR_IOVA, iova);
-	fill_attr_in_uint64(cmd, UVERBS_ATTR_REG_DMABUF_MR_LENGTH, length);
-	fill_attr_in_uint32(cmd, UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, access);
-	fill_attr_out_ptr(cmd, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, &ibmr->lkey);
-	fill_attr_out_ptr(cmd, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, &ibmr->rkey);
-	handle = fill_attr_out_obj(cmd, UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
-	err = mthca_ioctl_error(execute_ioctl(ibpd->context, cmd));
-
-	/* libibverbs fills in the rest. */
-	ibmr->handle = read_attr_obj(UVERBS_ATTR_REG_DMABUF_MR_HANDLE, handle);
-	mr->verbs.mr_type = IBV_MR_TYPE_DMABUF_MR;
-	return finish(mr, ibpd, err);
+	err = ibv_cmd_reg_dmabuf_mr(ibpd, offset, length, iova, fd, access, &mr->verbs, NULL);
+	return finish(mr, ibpd, mthca_ioctl_error(err));
 }
 
 int mthca_mr_rereg(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd,

@@ -292,9 +292,6 @@ static inline unsigned int mthca_order(uint32_t count)
 
 /* Unless they say otherwise, functions that return int return 0 or an errno. */
 
-/* device.c */
-extern const struct verbs_device_ops mthca_device_ops;
-
 /* buf.c */
 size_t mthca_page_size(void);
 int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,

@@ -308,12 +308,6 @@ struct ibv_qp *mthca_qp_create_ex(struct ibv_context *ibctx,
 		return mthca_fail(err);
 	}
 	follow_state(mthca_qp_of(ibqp), IBV_QPS_RESET);
-	/* struct ibv_qp_ex has grown between releases that share a private ABI. */
-	if (!ibv_qp_to_qp_ex(ibqp)) {
-		mthca_qp_destroy(ibqp);
-		return mthca_fail(mthca_refuse(ibctx, EOPNOTSUPP,
-					       "rebuild the provider for this release of libibverbs"));
-	}
 	return ibqp;
 }
 

@@ -25,6 +25,7 @@ PROVIDER_OBJECTS := $(PROVIDER_SOURCES:$(PROVIDER)/%.c=$(O)/provider/%.o)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/include/uapi -isystem $(STAGE)/include
 OUR_FLAGS := $(BASE_FLAGS) -iquote $(PROVIDER) -iquote $(HARDWARE) \
 	-Wall -Wextra -Wmissing-prototypes -Wshadow $(WERROR)
+COMPAT := -include $(PROVIDER)/compat/rdma-core.h
 COMPILE = $(CC) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 .DELETE_ON_ERROR:
@@ -52,7 +53,7 @@ $(GENERATED): $(ABI_HEADER) $(STAGE)/release
 
 $(O)/provider/%.o: $(PROVIDER)/%.c $(GENERATED) $(O)/settings.id
 	@mkdir -p $(@D)
-	$(COMPILE) $(OUR_FLAGS)
+	$(COMPILE) $(OUR_FLAGS) $(COMPAT)
 
 # 32-bit hosts and s390 write a doorbell through this part of rdma-core.
 $(O)/mmio.o: $(STAGE)/release $(O)/settings.id

@@ -26,9 +26,6 @@ static inline bool mthca_qp_takes(const struct mthca_qp *qp, size_t opcode, unsi
 	       !((flags | IBV_SEND_FENCE) & qp->operations[opcode].bad_flags);
 }
 
-/* rdma-core 44 does not name this. */
-#define IBV_WR_FLUSH 14
-
 #define MTHCA_OPCODES_OF_LATER_CARDS                                                   \
 	(BIT(IBV_WR_LOCAL_INV) | BIT(IBV_WR_BIND_MW) | BIT(IBV_WR_SEND_WITH_INV) |      \
 	 BIT(IBV_WR_TSO) | BIT(IBV_WR_FLUSH) | BIT(IBV_WR_ATOMIC_WRITE))

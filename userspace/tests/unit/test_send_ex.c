@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* ibv_wr_*(), which must leave what ibv_post_send() does. */
+#include <config.h>
+
 #include <endian.h>
 
 #include "test.h"
@@ -185,6 +187,8 @@ TEST(inline_buffers_share_the_limit)
 	CHECK(!ibv_wr_complete(qp));
 }
 
+/* Only releases up to 56 differ in this under one private ABI. */
+#if IBVERBS_PABI_VERSION < 57
 TEST(builders_are_refused_under_another_release)
 {
 	struct ibv_qp_init_attr_ex attr = {
@@ -201,3 +205,4 @@ TEST(builders_are_refused_under_another_release)
 	fake.other_release = true;
 	CHECK(!ibv_create_qp_ex(t.qp->context, &attr) && errno == EOPNOTSUPP);
 }
+#endif

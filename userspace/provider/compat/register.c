@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "mthca.h"
+#include "rdma-core.h"
 
 /*
  * Only the library's file name has the release: libibverbs.so.1.14.56.1. For a
@@ -32,13 +32,13 @@ static unsigned int running_release(void)
 	return version && sscanf(version, ".so.%*u.%*u.%u", &major) == 1 ? major : 0;
 }
 
-static __attribute__((constructor)) void register_provider(void)
+void mthca_register_if_release_agrees(const struct verbs_device_ops *ops)
 {
 	unsigned int release = running_release();
 
 	if (!release ||
 	    (release >= MTHCA_FIRST_RELEASE && release <= MTHCA_LAST_RELEASE)) {
-		verbs_register_driver(&mthca_device_ops);
+		verbs_register_driver(ops);
 		return;
 	}
 
