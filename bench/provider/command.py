@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Compare the stock provider and ours in cycles, instructions and size.
+"""Compare the stock provider and ours in cycles, instructions and memory.
 
 Needs no device. Exits with status 1 if ours misses a goal, which a row of
 cycles can do on a busy host. Each call is measured with one QP and with eight
@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from ..comparison import MODES, Comparison, Cost, Pair
-from . import cycles
+from . import cycles, memory
 
 HERE = Path(__file__).resolve().parent
 MODE_ARGUMENTS = dict(zip(MODES, ("memfree", "tavor")))
@@ -115,13 +115,22 @@ def benchmark_counts(stock: Path, ours: Path) -> list[str]:
                  send.ours.mmio + poll.ours.mmio, MOST_TAVOR_WRITES)]
 
 
+def benchmark_memory(stock: Path, ours: Path) -> list[str]:
+    table, missed = memory.compare(stock, ours, MODE_ARGUMENTS)
+    print(f"\n{table}")
+    return missed
+
+
+PARTS = {"cycles": benchmark_cycles, "instructions": benchmark_counts,
+         "memory": benchmark_memory}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, metavar="DIR",
                         default=HERE.parent.parent / "build/bench",
                         help="for the programs and provider.svg")
-    parser.add_argument("--counts", action="store_true",
-                        help="leave out cycles, which do not repeat")
+    parser.add_argument("--only", choices=PARTS)
     chosen = parser.parse_args()
     out = chosen.out.resolve()
     for tool in ("make", "valgrind", "gnuplot"):
@@ -132,8 +141,8 @@ def main() -> None:
         subprocess.run(["make", "-s", "-j2", "-C", HERE,
                         f"O={os.path.relpath(out, HERE)}"], check=True)
         programs = out / "datapath-stock", out / "datapath-ng"
-        missed = [] if chosen.counts else benchmark_cycles(*programs)
-        missed += benchmark_counts(*programs)
+        missed = [goal for name, part in PARTS.items()
+                  if chosen.only in (None, name) for goal in part(*programs)]
     except subprocess.CalledProcessError as error:
         sys.exit(str(error))
     if missed:

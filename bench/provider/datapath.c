@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * usage: datapath count|time tavor|memfree QPS ROUNDS
+ *        datapath memory tavor|memfree QPS DEPTH
  *
  * Drives whichever provider it is linked with. Every round posts 16 requests, singly
  * or as a list, has the fake card complete them, and polls. Each case measures one step.
@@ -10,6 +11,7 @@
 #include <ccan/array_size.h>
 
 #include "fake.h"
+#include "memory.h"
 #include "meter.h"
 #include "timer.h"
 #include "turn.h"
@@ -235,13 +237,19 @@ int main(int argc, char **argv)
 	timing = !strcmp(argv[1], "time");
 	qp_count = (int)strtol(argv[3], NULL, 10);
 	rounds = (int)strtol(argv[4], NULL, 10);
-	CHECK(qp_count > 0 && qp_count <= MAX_QPS && rounds > 0);
+	CHECK(qp_count > 0 && rounds > 0);
 
 	fake_reset(!strcmp(argv[2], "memfree"));
 	context = fake_open();
 	CHECK(context);
 	pd = ibv_alloc_pd(context);
 	CHECK(pd);
+	if (!strcmp(argv[1], "memory")) {
+		weigh_qps(pd, qp_count, rounds);
+		return 0;
+	}
+
+	CHECK(qp_count <= MAX_QPS);
 	ah = ibv_create_ah(pd, &ah_attr);
 	CHECK(ah);
 

@@ -15,6 +15,7 @@ full = pytest.mark.full
 UNIT = "make -s -j2 -C userspace/tests/unit O=/tmp/unit"
 QUICK = f"{UNIT} CFLAGS=-Og"
 BUILD = "make -s -j2 -C userspace/provider O=/tmp/provider"
+BENCH = "userspace/bench/run --out /tmp/bench"
 GATES = "tests/abi/gates"
 TARBALL = "/usr/src/rdma-core_*.orig.tar.gz"
 PRINTING = (r"(__)?(std(out|err)|v?[fd]?printf|f?put[cs]|putchar|f?write|"
@@ -25,7 +26,7 @@ SPARC = {
 }
 COPY = f"""
 mkdir /tmp/src
-cp -r --parents include userspace {GATES} {DRIVER}/hw /tmp/src
+cp -r --parents bench include userspace {GATES} {DRIVER}/hw /tmp/src
 cd /tmp/src
 """
 
@@ -74,9 +75,19 @@ def test_unit_tests_under_memcheck(shell):
     assert all_passed(shell(f"{UNIT} memcheck"))
 
 
+def test_instruction_counts_and_resident_memory(shell):
+    """Unlike cycles, these repeat."""
+    output = shell(f"{BENCH} --only instructions\n{BENCH} --only memory")
+    assert "empty poll" in output and "every slot used" in output
+
+
 @full
-def test_instruction_counts(shell):
-    assert "empty poll" in shell("userspace/bench/run --counts --out /tmp/out")
+def test_queues_on_the_heap_are_found(failure):
+    edit = (r"s/return map(size, MAP_POPULATE)/return memset(aligned_alloc("
+            r"4096, size), 0, size)/;s/munmap(addr, size)/free(addr)/")
+    assert "all but the last destroyed" in failure(
+        planted("userspace/provider/pages.c", edit)
+        + f"{BENCH} --only memory").splitlines()[-1]
 
 
 @pytest.mark.parametrize("script, cause", [

@@ -10,6 +10,7 @@ rdma_provider(mthca
   mr.c
   notify.c
   operation.c
+  pages.c
   pd.c
   poll.c
   poll_ex.c

@@ -4,28 +4,13 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "abi.h"
 #include "mthca.h"
 
-size_t mthca_page_size(void)
-{
-	return sysconf(_SC_PAGESIZE);
-}
-
 static uint64_t resource_type(const struct mthca_buf *buf)
 {
 	return (uint64_t)RDMA_DRIVER_MTHCA << 32 | buf->kind;
-}
-
-/*
- * Mapping and unmapping would be a sixth of the cost of a QP. The others need it:
- * the card writes to a CQ, and may read a doorbell page after we have freed it.
- */
-static bool is_on_heap(const struct mthca_buf *buf)
-{
-	return buf->kind == MTHCA_BUF_QP || buf->kind == MTHCA_BUF_SRQ;
 }
 
 static void *get_pages(struct mthca_buf *buf, struct mthca_pd *domain)
@@ -45,14 +30,8 @@ static void *get_pages(struct mthca_buf *buf, struct mthca_pd *domain)
 		return memset(addr, 0, buf->size);
 	}
 
-	if (is_on_heap(buf)) {
-		addr = aligned_alloc(mthca_page_size(), buf->size);
-		return addr ? memset(addr, 0, buf->size) : NULL;
-	}
-
-	addr = mmap(NULL, buf->size, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	return addr == MAP_FAILED ? NULL : addr;
+	return mthca_pages_get(domain ? &mthca_context_of(domain->ibv.context)->pages : NULL,
+			       buf->size, &buf->block);
 }
 
 static void put_pages(struct mthca_buf *buf)
@@ -62,14 +41,15 @@ static void put_pages(struct mthca_buf *buf)
 	if (domain)
 		domain->parent.free(&domain->ibv, domain->parent.pd_context,
 				    buf->addr, resource_type(buf));
-	else if (is_on_heap(buf))
-		free(buf->addr);
 	else
-		munmap(buf->addr, buf->size);
+		mthca_pages_put(buf->addr, buf->size, buf->block);
 	*buf = (struct mthca_buf){};
 }
 
-/* An empty queue still gets a page, because its context needs a key. */
+/*
+ * An empty queue still gets a page, because its context needs a key. Without a @domain
+ * the pages are never reused, for the card may read a doorbell page after it is freed.
+ */
 int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,
 		    enum mthca_buf_kind kind, size_t length)
 {

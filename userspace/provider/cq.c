@@ -43,7 +43,7 @@ static int prepare_ring(struct mthca_cq *cq, struct mthca_context *ctx,
 		if (!buf)
 			return ENOMEM;
 
-		err = mthca_buf_alloc(buf, cq->domain, MTHCA_BUF_CQ,
+		err = mthca_buf_alloc(buf, cq->domain ? cq->domain : ctx->cq_pd, MTHCA_BUF_CQ,
 				      sizeof(*ring) << order);
 		if (err) {
 			free(buf);

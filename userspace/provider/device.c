@@ -253,6 +253,7 @@ static struct verbs_context *context_open(struct ibv_device *ibdev, int cmd_fd,
 
 	ctx->memfree = mode->memfree;
 	ctx->status = &never_stopped;
+	mthca_page_pool_init(&ctx->pages);
 	err = context_setup(ctx, attach);
 	if (err) {
 		context_free(&ctx->verbs.context);

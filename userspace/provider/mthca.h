@@ -27,12 +27,18 @@ enum mthca_buf_kind {
 	MTHCA_BUF_CQ,
 };
 
+struct mthca_page_pool {
+	pthread_mutex_t mutex;		/* guards the list and its blocks */
+	struct list_head blocks;	/* those that have room */
+};
+
 /* Zeroed whole pages for the card to read or write, kept out of fork(). */
 struct mthca_buf {
 	void *addr;
 	size_t size;
 	size_t length;			/* what the card may reach of it */
 	struct mthca_pd *allocator;	/* NULL if the pages are our own */
+	struct mthca_page_block *block;	/* if they are part of one */
 	enum mthca_buf_kind kind;
 	struct verbs_mr mr;
 };
@@ -73,6 +79,7 @@ struct mthca_context {
 	void *uar;
 	const struct mthca_status_page *status;
 	struct mthca_pd *cq_pd;		/* a CQ has no PD, but its ring needs one */
+	struct mthca_page_pool pages;
 	struct mthca_qp_table qps;
 	struct mthca_record_pool records;
 };
@@ -127,7 +134,7 @@ struct mthca_wq {
 	uint32_t base;			/* of slot 0, as the card addresses it */
 	uint32_t number;		/* QPN or SRQN */
 	void *buffer;			/* address 0, to the card */
-	uint64_t *wr_ids;		/* by slot */
+	uint64_t *wr_ids;		/* by slot; a QP's SQ continues its RQ's */
 	void *doorbell;
 	struct mthca_record record;
 	const struct mthca_status_page *status;
@@ -292,8 +299,13 @@ static inline unsigned int mthca_order(uint32_t count)
 
 /* Unless they say otherwise, functions that return int return 0 or an errno. */
 
-/* buf.c */
+/* pages.c */
 size_t mthca_page_size(void);
+void mthca_page_pool_init(struct mthca_page_pool *pool);
+void *mthca_pages_get(struct mthca_page_pool *pool, size_t size, struct mthca_page_block **block);
+void mthca_pages_put(void *addr, size_t size, struct mthca_page_block *block);
+
+/* buf.c */
 int mthca_buf_alloc(struct mthca_buf *buf, struct mthca_pd *domain,
 		    enum mthca_buf_kind kind, size_t length);
 int mthca_buf_register(struct mthca_buf *buf, struct mthca_pd *pd);

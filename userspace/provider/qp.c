@@ -69,6 +69,7 @@ static int check_request(struct mthca_context *ctx,
 static void qp_free(struct mthca_qp *qp, struct mthca_pd *pd)
 {
 	free(qp->draft.links);
+	free(qp->rq.wr_ids);
 	mthca_wq_free(&qp->sq);
 	mthca_wq_free(&qp->rq);
 	mthca_buf_free(&qp->buf);
@@ -85,6 +86,11 @@ static int build_queues(struct mthca_qp *qp, struct mthca_pd *pd,
 	mthca_wq_shape(&qp->rq, pd, cap->max_recv_wr, recv_size(cap), 0);
 	mthca_wq_shape(&qp->sq, pd, cap->max_send_wr, send_size(attr->qp_type, cap),
 		       mthca_wq_end(&qp->rq));
+
+	qp->rq.wr_ids = mthca_alloc_wr_ids(qp->rq.slots + qp->sq.slots);
+	if (!qp->rq.wr_ids)
+		return ENOMEM;
+	qp->sq.wr_ids = qp->rq.wr_ids + qp->rq.slots;
 
 	err = mthca_buf_alloc(&qp->buf, pd, MTHCA_BUF_QP, mthca_wq_end(&qp->sq));
 	if (!err)

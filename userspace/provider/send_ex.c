@@ -262,7 +262,7 @@ int mthca_qp_init_ex(struct mthca_qp *qp)
 {
 	struct ibv_qp_ex *ex = &qp->verbs.qp_ex;
 
-	qp->draft.links = calloc(max(qp->sq.capacity, 1U), sizeof(*qp->draft.links));
+	qp->draft.links = malloc(max(qp->sq.capacity, 1U) * sizeof(*qp->draft.links));
 	if (!qp->draft.links)
 		return ENOMEM;
 

@@ -8,6 +8,7 @@
 static void srq_free(struct mthca_srq *srq, struct mthca_pd *pd)
 {
 	mthca_wq_free(&srq->wq);
+	free(srq->wq.wr_ids);
 	free(srq->successors);
 	mthca_buf_free(&srq->buf);
 	mthca_pd_put(pd);
@@ -26,8 +27,9 @@ static int build_queue(struct mthca_srq *srq, struct mthca_pd *pd,
 	mthca_wq_shape(wq, pd, attr->max_wr + 1,
 		       (1 + attr->max_sge) * MTHCA_WQE_UNIT, 0);
 
+	wq->wr_ids = mthca_alloc_wr_ids(wq->slots);
 	srq->successors = calloc(wq->slots, sizeof(*srq->successors));
-	if (!srq->successors)
+	if (!wq->wr_ids || !srq->successors)
 		return ENOMEM;
 	for (srq->tail = 0; srq->tail < wq->slots - 1; srq->tail++)
 		srq->successors[srq->tail] = srq->tail + 1;

@@ -27,14 +27,16 @@ void mthca_wq_shape(struct mthca_wq *wq, struct mthca_pd *pd, uint32_t min_slots
 	wq->base = align(min_base, mthca_wq_stride(wq));
 }
 
+/* Not zeroed, so that it takes no memory before it is used. */
+uint64_t *mthca_alloc_wr_ids(size_t slots)
+{
+	return malloc((slots ? slots : 1) * sizeof(uint64_t));
+}
+
 /* mthca_wq_free() undoes this, even after a failure. */
 int mthca_wq_init(struct mthca_wq *wq, const struct mthca_buf *buf, enum mthca_record_type type)
 {
 	struct mthca_context *ctx = mthca_context_of(wq->context);
-
-	wq->wr_ids = calloc(wq->slots ? wq->slots : 1, sizeof(*wq->wr_ids));
-	if (!wq->wr_ids)
-		return ENOMEM;
 
 	wq->buffer = buf->addr;
 	wq->status = ctx->status;
@@ -103,5 +105,4 @@ void mthca_wq_rewind(struct mthca_wq *wq)
 void mthca_wq_free(struct mthca_wq *wq)
 {
 	mthca_record_put(mthca_context_of(wq->context), &wq->record);
-	free(wq->wr_ids);
 }

@@ -34,6 +34,7 @@ struct mthca_batch {
 
 void mthca_wq_shape(struct mthca_wq *wq, struct mthca_pd *pd, uint32_t min_slots,
 		    uint32_t wqe_size, uint32_t min_base);
+uint64_t *mthca_alloc_wr_ids(size_t slots);
 int mthca_wq_init(struct mthca_wq *wq, const struct mthca_buf *buf, enum mthca_record_type type);
 void mthca_wq_start(struct mthca_wq *wq, uint32_t number, uint32_t max_sge);
 void mthca_wq_rewind(struct mthca_wq *wq);

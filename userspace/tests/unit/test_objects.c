@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying objects. */
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "test.h"
@@ -117,6 +118,38 @@ TEST(address_handles_pin_only_the_pages_in_use)
 		CHECK(!ibv_destroy_ah(handles[i]));
 	CHECK(fake.live == idle + page);
 	CHECK(!ibv_destroy_ah(handles[0]) && fake.live == idle);
+}
+
+static bool is_mapped(void *page)
+{
+	unsigned char resident;
+
+	return !mincore(page, 1, &resident);
+}
+
+/* Queues of one page share mappings. Each must start zeroed, and all must go with the last. */
+TEST(small_queues_get_clean_pages_and_give_them_back)
+{
+	struct ibv_qp *qps[80];
+	uint8_t *pages[ARRAY_SIZE(qps)];
+	unsigned int mapped = 0;
+
+	use_qp(IBV_QPT_UD, 1, 1);
+	for (size_t step = 1; step <= 3; step += 2) {
+		for (size_t i = 0; i < ARRAY_SIZE(qps); i += step) {
+			CHECK(step == 1 || !ibv_destroy_qp(qps[i]));
+			qps[i] = extra_qp();
+			pages[i] = fake_object(qps[i]->handle)->sq.buffer;
+			CHECK(!pages[i][FAKE_PAGE - 1]++);
+		}
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		CHECK(pages[i][FAKE_PAGE - 1] == 1 && !ibv_destroy_qp(qps[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		mapped += is_mapped(pages[i]);
+	/* The fixture's own queues keep one block. */
+	CHECK(mapped < 16);
 }
 
 #define CHECK_DISAGREES(call)                                                  \

@@ -13,12 +13,20 @@
 static struct ibv_qp *second, *replacement;
 static uint32_t reissued;
 
+static void receive_on_replacement(void)
+{
+	struct ibv_recv_wr recv = {}, *bad;
+
+	CHECK(!ibv_post_recv(replacement, &recv, &bad));
+	fake_complete_recv(replacement, 0, OP_RECEIVED);
+}
+
 static void replace(void)
 {
 	fake.await_events = NULL;
 	fake.next_qpn = reissued;
 	replacement = extra_qp();
-	fake_complete_recv(replacement, 0, OP_RECEIVED);
+	receive_on_replacement();
 }
 
 static void destroy_second(void)
@@ -91,7 +99,7 @@ static void fail_each_call(void)
 		replacement = ibv_create_qp(t.pd, &attr);
 	} while (!replacement);
 	fake.fail_in = 0;
-	fake_complete_recv(replacement, 0, OP_RECEIVED);
+	receive_on_replacement();
 }
 
 TEST(a_replacement_that_fails_leaves_nothing)
