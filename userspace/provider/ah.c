@@ -132,7 +132,20 @@ static enum mthca_rate memfree_rate(unsigned int wanted, unsigned int full)
 	return MTHCA_RATE_MEMFREE_EIGHTH;
 }
 
-/* A link can retrain, so the port's rate is read afresh whenever it matters. */
+/* A link can retrain. Asking costs a firmware command, so our driver shows it instead. */
+static int read_link(struct mthca_context *ctx, uint8_t number, struct ibv_port_attr *port)
+{
+	if (number <= sizeof(ctx->status->active_width)) {
+		port->active_width = ctx->status->active_width[number - 1];
+		port->active_speed = ctx->status->active_speed[number - 1];
+	}
+	if (port->active_width && port->active_speed)
+		return 0;
+
+	/* This call passes the structure's size, which differs between releases. */
+	return ibv_query_port(&ctx->verbs.context, number, port);
+}
+
 static int choose_rate(struct mthca_context *ctx,
 		       const struct ibv_ah_attr *attr, enum mthca_rate *rate)
 {
@@ -145,8 +158,7 @@ static int choose_rate(struct mthca_context *ctx,
 	if (mbps < LANE_MBPS)
 		return 0;
 
-	/* This call passes the structure's size, which differs between releases. */
-	err = ibv_query_port(&ctx->verbs.context, attr->port_num, &port);
+	err = read_link(ctx, attr->port_num, &port);
 	if (err)
 		return err;
 

@@ -78,7 +78,9 @@ struct mthca_create_qp {
 /* The start of a context's read-only status page. The rest of the page is zero. */
 struct mthca_status_page {
 	__u32 stopped;		/* not 0, for good, once the card completes nothing more */
-	__u32 reserved;
+	/* By port number less 1, as QUERY_PORT last gave them. 0 means unknown. */
+	__u8 active_width[2];
+	__u8 active_speed[2];
 };
 
 /* The driver's own ioctl methods and attributes. */
@@ -175,7 +177,8 @@ MTHCA_ABI_FIELD(mthca_create_qp, rq_db_index, 28);
 
 MTHCA_ABI_SIZE(mthca_status_page, 8);
 MTHCA_ABI_FIELD(mthca_status_page, stopped, 0);
-MTHCA_ABI_FIELD(mthca_status_page, reserved, 4);
+MTHCA_ABI_FIELD(mthca_status_page, active_width, 4);
+MTHCA_ABI_FIELD(mthca_status_page, active_speed, 6);
 
 #undef MTHCA_ABI_SIZE
 #undef MTHCA_ABI_FIELD

@@ -82,6 +82,7 @@ struct call {
 		uint64_t offset;
 		struct mthca_alloc_pd_resp query_pd;
 		struct ib_uverbs_get_context_resp context;
+		struct ib_uverbs_query_port_resp query_port;
 		struct ib_uverbs_reg_mr_resp mr;
 		struct ib_uverbs_alloc_mw_resp mw;
 		struct ib_uverbs_create_cq_resp cq;

@@ -101,13 +101,27 @@ static void wrong_mmap(int fd, size_t length, int protection, int flags, off_t o
 		errx(1, "mmap of %zu bytes at %ld with flags %#x: no EINVAL", length, offset, flags);
 }
 
+/* The status page has each port's width at byte 4, and their speeds at byte 6. */
+static void expect_links(struct session *own, uint8_t *page)
+{
+	for (int port = 1; port <= 2; port++) {
+		struct call call = prepare(own, QUERY_PORT);
+
+		call.request.query_port.port_num = port;
+		expect(own, &call, 0, "a good request");
+		page[4 + port - 1] = call.reply.query_port.active_width;
+		page[6 + port - 1] = call.reply.query_port.active_speed;
+	}
+}
+
 static void status_page_is_read_only(struct session *own)
 {
 	struct call query = prepare(own, QUERY_STATUS_PAGE);
-	static const uint8_t zeroes[PAGE];
+	uint8_t expected[PAGE] = {};
 	off_t offset;
 	void *page;
 
+	expect_links(own, expected);
 	expect(own, &query, 0, "a good request");
 	offset = (off_t)query.reply.offset;
 	wrong_mmap(own->fd, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, offset);
@@ -116,8 +130,8 @@ static void status_page_is_read_only(struct session *own)
 	wrong_mmap(own->fd, PAGE, PROT_READ, MAP_SHARED, offset + (off_t)PAGE);
 
 	page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, own->fd, offset);
-	if (page == MAP_FAILED || memcmp(page, zeroes, PAGE) != 0)
-		errx(1, "the status page cannot be mapped, or is not all zero");
+	if (page == MAP_FAILED || memcmp(page, expected, PAGE) != 0)
+		errx(1, "the status page cannot be mapped, or has more or less than the links");
 	if (!mprotect(page, PAGE, PROT_READ | PROT_WRITE))
 		errx(1, "the status page can be made writable");
 	munmap(page, PAGE);

@@ -4,6 +4,8 @@
 
 #include "test.h"
 
+#define WIDTH_4X 2
+
 /* Checks the link that leads to send number @count. */
 static void expect_link(uint32_t count, uint32_t opcode, uint32_t size)
 {
@@ -293,13 +295,19 @@ TEST(send_at_a_static_rate)
 		{ 200, 1, { 0, 0 } },
 	};
 	struct ibv_ah_attr attr = golden_ah_attr(false);
+	uint8_t *links = (uint8_t *)(fake.stopped + 1);
 
 	use_qp(IBV_QPT_UD, 8, 1);
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		attr.static_rate = rows[i].wanted;
-		fake.port_speed = rows[i].port_speed;
-		send_datagram(attr);
-		CHECK(first_av()[0x0a] == (0x30 | rows[i].codes[fake.memfree]));
+		for (int shown = 0; shown < 2; shown++) {
+			/* The kernel is asked only if the status page does not show port 2's link. */
+			links[1] = shown ? WIDTH_4X : 0;
+			links[3] = shown ? rows[i].port_speed : 0;
+			fake.port_speed = shown ? 0 : rows[i].port_speed;
+			send_datagram(attr);
+			CHECK(first_av()[0x0a] == (0x30 | rows[i].codes[fake.memfree]));
+		}
 	}
 }
 

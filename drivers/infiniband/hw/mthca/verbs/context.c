@@ -36,6 +36,35 @@ void mthca_mark_contexts_stopped(struct mthca_dev *dev)
 	xa_unlock(&dev->contexts);
 }
 
+static void mthca_show_links(struct mthca_dev *dev, struct mthca_ucontext *context)
+{
+	struct mthca_status_page *status = page_address(context->status);
+	int i;
+
+	for (i = 0; i < MTHCA_MAX_PORTS; i++) {
+		WRITE_ONCE(status->active_width[i], dev->ports[i].active_width);
+		WRITE_ONCE(status->active_speed[i], dev->ports[i].active_speed);
+	}
+	flush_dcache_page(context->status);
+}
+
+/* A provider needs these for each address handle that has a static rate. */
+void mthca_publish_link(struct mthca_dev *dev, u32 port_num, u8 width, u8 speed)
+{
+	struct mthca_port *port = mthca_port(dev, port_num);
+	struct mthca_ucontext *context;
+	unsigned long index;
+
+	xa_lock(&dev->contexts);
+	if (port->active_width != width || port->active_speed != speed) {
+		port->active_width = width;
+		port->active_speed = speed;
+		xa_for_each(&dev->contexts, index, context)
+			mthca_show_links(dev, context);
+	}
+	xa_unlock(&dev->contexts);
+}
+
 static int mthca_status_create(struct mthca_dev *dev, struct mthca_ucontext *context)
 {
 	int err;
@@ -48,6 +77,10 @@ static int mthca_status_create(struct mthca_dev *dev, struct mthca_ucontext *con
 		put_page(context->status);
 		return err;
 	}
+
+	xa_lock(&dev->contexts);
+	mthca_show_links(dev, context);
+	xa_unlock(&dev->contexts);
 
 	/* The card may have died just before the context could be found. */
 	if (mthca_is_flushing(dev))

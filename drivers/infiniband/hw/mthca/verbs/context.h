@@ -50,6 +50,7 @@ int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata);
 void mthca_dealloc_ucontext(struct ib_ucontext *ibcontext);
 void mthca_disassociate_ucontext(struct ib_ucontext *ibcontext);
 void mthca_mark_contexts_stopped(struct mthca_dev *dev);
+void mthca_publish_link(struct mthca_dev *dev, u32 port_num, u8 width, u8 speed);
 int mthca_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
 int mthca_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int mthca_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);

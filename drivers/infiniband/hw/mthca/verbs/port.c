@@ -2,6 +2,7 @@
 /* Ports. Their attributes and tables come from firmware's subnet management agent. */
 #include <rdma/ib_mad.h>
 
+#include "verbs/context.h"
 #include "verbs/device.h"
 
 #define PKEYS_PER_BLOCK		(IB_SMP_DATA_SIZE / sizeof(__be16))
@@ -110,6 +111,8 @@ int mthca_read_port_info(struct mthca_dev *dev, u32 port_num, struct ib_port_inf
 	port->sm_sl = FIELD_GET(LOW_NIBBLE, info->neighbormtu_mastersmsl);
 	WRITE_ONCE(port->rate, ib_width_enum_to_int(info->link_width_active) *
 		   (int)FIELD_GET(HIGH_NIBBLE, info->linkspeedactive_enabled));
+	mthca_publish_link(dev, port_num, info->link_width_active,
+			   FIELD_GET(HIGH_NIBBLE, info->linkspeedactive_enabled));
 	return 0;
 }
 

@@ -36,6 +36,10 @@ struct mthca_port {
 	int rate;			/* multiples of 2.5 Gb/s */
 	struct ib_mad_agent *trap_agents[MTHCA_SPECIAL_TYPES];
 
+	/* Under the lock of &mthca_dev.contexts, whose status pages show them */
+	u8 active_width;
+	u8 active_speed;
+
 	/* Under the lock of the asynchronous EQ */
 	bool active;			/* by its last event */
 	u32 events;
