@@ -49,7 +49,7 @@ add_recv(struct mthca_wq *wq, struct mthca_batch *batch, const struct ibv_recv_w
 	void *end = wqe + 1;
 	enum mthca_refusal refusal = mthca_put_sges(wq, &end, wr->sg_list, count);
 
-	if (refusal)
+	if (unlikely(refusal))
 		return refusal;
 
 	/*
@@ -83,7 +83,7 @@ post_batch(struct mthca_wq *wq, struct ibv_recv_wr **wr, unsigned int variant)
 
 	do {
 		refusal = add_recv(wq, &batch, *wr, variant);
-		if (refusal)
+		if (unlikely(refusal))
 			break;
 		*wr = variant & MTHCA_SINGLE ? NULL : (*wr)->next;
 	} while (*wr && batch.count < batch.most);
@@ -104,7 +104,7 @@ static inline ALWAYS_INLINE int post_recv(struct mthca_wq *wq, struct ibv_recv_w
 			refusal = post_batch(wq, &wr, variant);
 		mthca_unlock(&wq->lock);
 	}
-	if (!refusal)
+	if (likely(!refusal))
 		return 0;
 
 	*bad_wr = wr;

@@ -68,7 +68,7 @@ check_send(const struct mthca_qp *qp, const struct ibv_send_wr *wr, uint32_t cou
 	/* Any request may call itself inline if it has no data. */
 	if (refusal && !count)
 		refusal = mthca_check_operation(qp, wr->opcode, flags & ~IBV_SEND_INLINE);
-	if (refusal)
+	if (unlikely(refusal))
 		return refusal;
 
 	parts = qp->operations[wr->opcode].parts;
@@ -92,7 +92,7 @@ add_send(struct mthca_qp *qp, struct mthca_batch *batch, const struct ibv_send_w
 	struct mthca_wqe_header *wqe;
 	void *end;
 
-	if (refusal)
+	if (unlikely(refusal))
 		return refusal;
 
 	operation = &qp->operations[wr->opcode];
@@ -104,7 +104,7 @@ add_send(struct mthca_qp *qp, struct mthca_batch *batch, const struct ibv_send_w
 		refusal = put_inline(qp, &end, wr->sg_list, 1);
 	else
 		refusal = put_inline(qp, &end, wr->sg_list, count);
-	if (refusal)
+	if (unlikely(refusal))
 		return refusal;
 
 	put_control(wqe, wr, flags, operation->parts);
@@ -126,7 +126,7 @@ post_batch(struct mthca_qp *qp, struct ibv_send_wr **wr, unsigned int variant)
 
 	do {
 		refusal = add_send(qp, &batch, *wr, variant);
-		if (refusal)
+		if (unlikely(refusal))
 			break;
 		*wr = variant & MTHCA_SINGLE ? NULL : (*wr)->next;
 	} while (*wr && batch.count < batch.most);
@@ -148,7 +148,7 @@ static inline ALWAYS_INLINE int post_send(struct mthca_qp *qp, struct ibv_send_w
 			refusal = post_batch(qp, &wr, variant);
 		mthca_unlock(&sq->lock);
 	}
-	if (!refusal)
+	if (likely(!refusal))
 		return 0;
 
 	*bad_wr = wr;
@@ -157,7 +157,8 @@ static inline ALWAYS_INLINE int post_send(struct mthca_qp *qp, struct ibv_send_w
 
 static inline bool is_single(const struct ibv_send_wr *wr)
 {
-	return wr && !wr->next && wr->num_sge == 1 && !(wr->send_flags & ~MTHCA_PLAIN_FLAGS);
+	return likely(wr && !wr->next) && wr->num_sge == 1 &&
+	       !(wr->send_flags & ~MTHCA_PLAIN_FLAGS);
 }
 
 /* Defines a mode's ibv_post_send(), from two variants of post_send(). */

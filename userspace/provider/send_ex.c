@@ -152,29 +152,28 @@ static void end_data(struct mthca_draft *draft, const void *end)
 	draft->setters &= ~SET_DATA;
 }
 
-static inline enum mthca_refusal set_pointers(struct mthca_qp *qp, size_t count,
-					      const struct ibv_sge *sge)
+static inline enum mthca_refusal check_pointers(const struct mthca_draft *draft, size_t count,
+						const struct ibv_sge *sge)
 {
-	struct mthca_draft *draft = &qp->draft;
-	enum mthca_refusal refusal;
-	void *end = draft->data;
-
 	if (!(draft->setters & (SET_POINTERS | SET_RESULT)))
 		return MTHCA_SETTER_MISPLACED;
 	if ((draft->setters & SET_RESULT) && !mthca_suits_atomic(sge, count))
 		return MTHCA_BAD_ATOMIC;
-
-	refusal = mthca_put_sges(&qp->sq, &end, sge, count);
-	end_data(draft, end);
-	return refusal;
+	return MTHCA_ACCEPTED;
 }
 
-static inline void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count, const struct ibv_sge *sge)
+static inline ALWAYS_INLINE void wr_set_sge_list(struct ibv_qp_ex *ibqp, size_t count,
+						 const struct ibv_sge *sge)
 {
-	enum mthca_refusal refusal = set_pointers(qp_of(ibqp), count, sge);
+	struct mthca_qp *qp = qp_of(ibqp);
+	void *end = qp->draft.data;
+	enum mthca_refusal refusal = check_pointers(&qp->draft, count, sge) ?:
+				     mthca_put_sges(&qp->sq, &end, sge, count);
 
 	if (refusal)
-		spoil(&qp_of(ibqp)->draft, refusal);
+		spoil(&qp->draft, refusal);
+	else
+		end_data(&qp->draft, end);
 }
 
 static void wr_set_sge(struct ibv_qp_ex *ibqp, uint32_t lkey, uint64_t addr, uint32_t length)

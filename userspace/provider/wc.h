@@ -77,7 +77,7 @@ static inline void describe_send(const struct mthca_cqe *cqe, struct ibv_wc *wc)
 
 static inline bool checksum_is_good(const struct mthca_cqe *cqe)
 {
-	return (cqe->source & htobe32(MTHCA_CQE_IP_OK)) &&
+	return unlikely(cqe->source & htobe32(MTHCA_CQE_IP_OK)) &&
 	       FIELD_GET(MTHCA_CQE_CSUM_HI, be32toh(cqe->csum_hi)) == GOOD_CHECKSUM &&
 	       FIELD_GET(MTHCA_CQE_CSUM_LO, be32toh(cqe->source_qp)) == GOOD_CHECKSUM;
 }
@@ -88,7 +88,7 @@ static inline ALWAYS_INLINE void describe_recv(const struct mthca_cqe *cqe, stru
 	uint32_t source = be32toh(cqe->source), opcode = RECV_BIT(cqe->opcode);
 	unsigned int flags = source & MTHCA_CQE_GRH ? IBV_WC_GRH : 0;
 
-	if (memfree && unlikely(checksum_is_good(cqe)))
+	if (memfree && checksum_is_good(cqe))
 		flags |= IBV_WC_IP_CSUM_OK;
 
 	describe_success(cqe, wc);

@@ -75,7 +75,7 @@ static inline uint32_t mthca_wq_end(const struct mthca_wq *wq)
 /* The slot after this one, in a circle. */
 static inline uint32_t mthca_wq_next(const struct mthca_wq *wq, uint32_t slot)
 {
-	return slot + 1 == wq->slots ? 0 : slot + 1;
+	return unlikely(slot + 1 == wq->slots) ? 0 : slot + 1;
 }
 
 static inline enum mthca_refusal mthca_wq_check_open(const struct mthca_wq *wq)
