@@ -59,7 +59,7 @@ DRIVER_LOCKS = [
     Lock("nop_lock", r"try_ability\(hca, MTHCA_NOP_WQE"),
 ]
 
-# The extended interfaces hold a lock from one call of the program's to another.
+# The extended interfaces hold a lock from one call of the program to the next.
 PROVIDER_LOCKS = [
     Lock("av_mutex", r"av_pages|page->(free|used)", "pd_(alloc|import|free)"),
     Lock("table->mutex", r"\t\*entry(_of\(.*\))? = |qp->dying = "),
