@@ -200,7 +200,8 @@ static inline void wr_set_inline_list(struct ibv_qp_ex *ibqp, size_t count,
 			spoil(draft, MTHCA_INLINE_TOO_LONG);
 			return;
 		}
-		mthca_copy_inline(mthca_inline_payload(draft->data) + total, buf->addr, buf->length);
+		mthca_copy_inline(mthca_inline_payload(draft->data) + total, buf->addr,
+				  buf->length);
 		total += buf->length;
 	}
 	end_data(draft, mthca_end_inline(draft->data, total));

@@ -27,7 +27,7 @@ void mthca_register_if_release_agrees(const struct verbs_device_ops *ops);
 #define IBV_WR_FLUSH 14
 
 #define ibv_cmd_get_context(context, cmd, cmd_size, fds, resp, resp_size)      \
-	ibv_cmd_get_context(context, cmd, cmd_size, resp, resp_size)
+	((void)(fds), ibv_cmd_get_context(context, cmd, cmd_size, resp, resp_size))
 
 /* The library's own function gained its last argument within that range. */
 static inline int compat_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,

@@ -301,7 +301,7 @@ TEST(send_at_a_static_rate)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		attr.static_rate = rows[i].wanted;
 		for (int shown = 0; shown < 2; shown++) {
-			/* The kernel is asked only if the status page does not show port 2's link. */
+			/* The kernel is asked only if the status page lacks port 2's link. */
 			links[1] = shown ? WIDTH_4X : 0;
 			links[3] = shown ? rows[i].port_speed : 0;
 			fake.port_speed = shown ? 0 : rows[i].port_speed;
