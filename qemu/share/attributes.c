@@ -41,12 +41,18 @@ struct fuse_attr share_attributes(SharedFolder *folder, const struct stat *st)
         .ctimensec = st->st_ctim.tv_nsec,
         .mode = st->st_mode,
         .nlink = st->st_nlink,
-        .uid = st->st_uid,
-        .gid = st->st_gid,
+        .uid = st->st_uid == geteuid() ? folder->owner : st->st_uid,
+        .gid = st->st_gid == getegid() ? folder->owner : st->st_gid,
         .rdev = st->st_rdev,
         /* Programs size their buffers by this, and each request is costly. */
         .blksize = 128 * KiB,
     };
+}
+
+int share_chown(SharedFolder *folder, const char *path, uid_t user, gid_t group)
+{
+    return chown(path, user == folder->owner ? geteuid() : user,
+                 group == folder->owner ? getegid() : group);
 }
 
 static int reply_attributes(ShareRequest *request, ShareNode *node,
@@ -99,8 +105,9 @@ int share_setattr(ShareRequest *request, ShareNode *node)
     };
 
     if (in->valid & (FATTR_UID | FATTR_GID) &&
-        chown(node->path, in->valid & FATTR_UID ? in->uid : -1,
-              in->valid & FATTR_GID ? in->gid : -1)) {
+        share_chown(request->folder, node->path,
+                    in->valid & FATTR_UID ? in->uid : -1,
+                    in->valid & FATTR_GID ? in->gid : -1)) {
         return -errno;
     }
     if (in->valid & FATTR_MODE && chmod(node->path, in->mode & ALLPERMS)) {

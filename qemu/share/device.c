@@ -148,6 +148,7 @@ static const VMStateDescription state = {
 static const Property properties[] = {
     DEFINE_PROP_STRING("path", SharedFolder, path),
     DEFINE_PROP_STRING("tag", SharedFolder, tag),
+    DEFINE_PROP_UINT32("owner", SharedFolder, owner, 0),
 };
 
 static void class_init(ObjectClass *klass, void *data)

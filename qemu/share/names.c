@@ -159,8 +159,9 @@ static int adopt(ShareRequest *request, int fd, mode_t mode)
         chmod(path, (st.st_mode | mode) & ALLPERMS);
     }
     if (request->header.uid) {
-        int refused G_GNUC_UNUSED = chown(path, request->header.uid,
-                                          request->header.gid);
+        int refused G_GNUC_UNUSED = share_chown(request->folder, path,
+                                                request->header.uid,
+                                                request->header.gid);
     }
     return fd;
 }

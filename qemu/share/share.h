@@ -45,6 +45,7 @@ struct SharedFolder {
 
     char *path;
     char *tag;
+    uint32_t owner;             /* the guest's ID for QEMU's user and group */
 
     ShareNode *root;
     GHashTable *nodes_by_id;
@@ -92,6 +93,8 @@ ShareHandler share_lookup, share_forget, share_create, share_mknod, share_mkdir,
 /* attributes.c */
 uint64_t share_inode_number(SharedFolder *folder, dev_t device, ino_t inode);
 struct fuse_attr share_attributes(SharedFolder *folder, const struct stat *st);
+int share_chown(SharedFolder *folder, const char *path, uid_t user,
+                gid_t group);
 ShareHandler share_getattr, share_setattr, share_statfs, share_getxattr,
     share_listxattr, share_setxattr, share_removexattr;
 
