@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 #include "lock-waits.h"
+#include "wake.h"
 
 #define CHANNEL		STDIN_FILENO
 #define CHUNK		32768
@@ -27,7 +29,9 @@
 /* Enough to empty a terminal, which gives 4 KiB a time, or the largest pipe. */
 #define LAST_READS	40
 
-enum kind { START, INPUT, SIGNAL, TAKEN, STDOUT, STDERR, FED, STATUS, ALIVE };
+#define ENVIRONMENT	"/run/guest/environment"
+
+enum kind { START, INPUT, SIGNAL, TAKEN, WAKE, STDOUT, STDERR, FED, STATUS, ALIVE, HELLO };
 
 struct header {
 	uint32_t kind, job, size;
@@ -95,6 +99,15 @@ static void close_file(struct job *job, int which)
 	job->files[which] = -1;
 }
 
+static void add_environment(void)
+{
+	FILE *file = fopen(ENVIRONMENT, "re");
+	char *setting;
+
+	while (file && fscanf(file, " %m[^\n]", &setting) == 1)
+		putenv(setting);
+}
+
 /* @words are the folder and the arguments, each ending in a null. */
 static void __attribute__((noreturn)) execute(char *words, size_t size)
 {
@@ -102,6 +115,10 @@ static void __attribute__((noreturn)) execute(char *words, size_t size)
 	size_t count = 0;
 
 	signal(SIGPIPE, SIG_DFL);
+	/* A shell ignores these in what it starts in the background. */
+	signal(SIGINT, SIG_DFL);
+	signal(SIGQUIT, SIG_DFL);
+	add_environment();
 	if (chdir(words))
 		err(127, "%s", words);
 	argv[count++] = "env";
@@ -188,6 +205,8 @@ static void obey(const struct header *header, char *data)
 		job = job->next;
 	if (header->kind == START) {
 		start(header, data);
+	} else if (header->kind == WAKE) {
+		wake(data);
 	} else if (header->kind == SIGNAL) {
 		/* A new process may not have made its group yet. */
 		if (header->job < group_count && groups[header->job] &&
@@ -351,6 +370,7 @@ int main(int argc, char **argv)
 		err(1, "making a timer");
 	signal(SIGPIPE, SIG_IGN);
 	fcntl(CHANNEL, F_SETFL, O_NONBLOCK);
+	tell(HELLO, 0, 0, "", 0);
 	for (;;)
 		run_once(timer);
 }

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 HEADER = struct.Struct("<IIIi")     # kind, job, size of the data, value
 NO_TERMINAL = -1
+CUT_OFF = -2    # the status of a job whose guest has gone down
 
 
 class Kind(IntEnum):
@@ -23,12 +24,14 @@ class Kind(IntEnum):
     INPUT = 1   # answered by FED; no data ends the input
     SIGNAL = 2
     TAKEN = 3   # answers STDOUT and STDERR; until then that job says no more
+    WAKE = 4    # data: the time and a random seed
     # From the guest
-    STDOUT = 4
-    STDERR = 5
-    FED = 6
-    STATUS = 7
-    ALIVE = 8
+    STDOUT = 5
+    STDERR = 6
+    FED = 7
+    STATUS = 8
+    ALIVE = 9
+    HELLO = 10  # from an agent that has just started
 
 
 class Message(NamedTuple):
@@ -74,20 +77,29 @@ class Job:
 
 
 class Agent:
-    def __init__(self, channel: socket.socket) -> None:
+    def __init__(self, channel: socket.socket,
+                 on_hello: Callable[[], None] = lambda: None) -> None:
         self.last_heard = time.monotonic()
         self.up = threading.Event()
         self.gone = threading.Event()
         self._channel = channel
         self._sending = threading.Lock()
         self._receivers: dict[int, Callable[[Message], None]] = {}
+        self._running: set[int] = set()
+        self._on_hello = on_hello
         self._numbers = itertools.count()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def new_job(self, receiver: Callable[[Message], None]) -> int:
         number = next(self._numbers)
         self._receivers[number] = receiver
+        self._running.add(number)
         return number
+
+    def cut_off_jobs(self) -> None:
+        while self._running:
+            number = self._running.pop()
+            self._receivers[number](Message(Kind.STATUS, number, CUT_OFF))
 
     def start(self, argv: Sequence[str], cwd: str, sink: Sink | None,
               terminal: tuple[int, int] | None = None) -> Job:
@@ -104,7 +116,7 @@ class Agent:
         """Wait until the job has taken `data`. No data ends its input."""
         job.fed.clear()
         self.send(Message(Kind.INPUT, job.number, data=data))
-        if data:
+        if data and not job.ended.is_set():
             job.fed.wait()
 
     def signal(self, job: Job, number: int) -> None:
@@ -120,7 +132,12 @@ class Agent:
             self.up.set()
             # A reader that is slow to take our output is no hung guest.
             self.last_heard = float("inf")
-            if message.kind != Kind.ALIVE:
+            if message.kind == Kind.STATUS:
+                self._running.discard(message.job)
+            if message.kind == Kind.HELLO:
+                self.cut_off_jobs()
+                self._on_hello()
+            elif message.kind != Kind.ALIVE:
                 self._receivers[message.job](message)
             self.last_heard = time.monotonic()
         self.gone.set()
@@ -129,6 +146,7 @@ class Agent:
         if message.kind == Kind.STATUS:
             job.status = message.value
             job.ended.set()
+            job.fed.set()
         elif message.kind == Kind.FED:
             job.fed.set()
         else:

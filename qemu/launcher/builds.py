@@ -4,12 +4,13 @@
 A recipe of qemu/image/recipes/ fills /out, and finds earlier results in /in.
 """
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from functools import cache as memoize
 from pathlib import Path
 
-from . import TOP, Failure, cache, kernel_tree, sandbox, scratch
+from . import TOP, Failure, cache, cpu, kernel_tree, sandbox, scratch
 from .config import KERNELS, Edit
 
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
@@ -101,13 +102,35 @@ def disk(system: str = "root") -> Path:
 
 @memoize
 def layer(packages: tuple[str, ...], system: str = "root") -> Path:
-    """root/ is the root with these packages; layer.ext4 has what they add."""
+    """root/ is the root with these packages; files.tar has what they add."""
     recipe = "qemu/image/recipes/layer.sh"
     root = sandbox.root(system)
     return cache.entry(
-        "layer", cache.digest([recipe], [root.name, *packages]),
+        "layer", cache.digest([recipe], [root.name, *identities(packages)]),
         lambda out: [str(TOP / recipe), sandbox.bwrap(), str(root), str(out),
                      *packages])
+
+
+def identities(packages: Sequence[str]) -> list[str]:
+    """A local .deb is known by its content, wherever it is."""
+    return sorted(hashlib.sha256(Path(package).read_bytes()).hexdigest()
+                  if os.path.isabs(package) else package
+                  for package in packages)
+
+
+@memoize
+def layer_disk(packages: tuple[str, ...], system: str = "root") -> Path:
+    """Which QEMU and kernel have unpacked the files makes no difference."""
+    script = "qemu/image/recipes/layer-disk.sh"
+    inputs = {"/in/layer": layer(packages, system), "/in/disk": disk(system),
+              "/in/qemu": qemu(), "/in/kernel": kernel("distro"),
+              "/in/boot": boot("distro", "root")}
+    return cache.entry(
+        "layer-disk", cache.digest([script], [
+            inputs["/in/layer"].name, (disk(system) / "id").read_text()]),
+        lambda out: sandbox.command(
+            [f"/src/{script}", f"console=ttyS0 quiet panic=-1 mitigations=off "
+             f"{cpu.clock_options()}"], read=inputs, write={"/out": out}))
 
 
 @memoize
@@ -170,9 +193,9 @@ def mpi() -> Path:
 
 
 @memoize
-def boot(flavour: str, system: str = "root") -> Path:
+def boot(flavour: str, system: str = "root", old_disk: bool = False) -> Path:
     on_disk = (_label(flavour) not in ("debug", "own")
-               and kernel_root(flavour) == system)
+               and kernel_root(flavour) == system and not old_disk)
     return _entry(f"{_label(flavour)}-boot", "boot", ["qemu/image/guest"],
                   {"kernel": kernel(flavour),
                    "agent": agent(kernel_root(flavour)),
@@ -183,7 +206,7 @@ def boot(flavour: str, system: str = "root") -> Path:
 
 @memoize
 def driver(flavour: str, edits: tuple[Edit, ...] = ()) -> Path:
-    """The initrd's part, and for the debug kernel gcov's notes in gcov/."""
+    """The guest's files, and for the debug kernel gcov's notes in gcov/."""
     sources = DRIVER + KUNIT if flavour == "debug" else DRIVER
     return _entry(f"{_label(flavour)}-driver", "driver", sources,
                   {"kernel": kernel(flavour)}, root=kernel_root(flavour),

@@ -19,6 +19,8 @@ from .streams import say
 KEEPER = Path(__file__).with_name("keeper.py")
 PROGRESS_SECONDS = 15
 UNUSED_SECONDS = 30 * 24 * 3600
+IN_USE_SECONDS = 600
+KEY = "[0-9a-f]" * 16
 BUILD_PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "modules.order")
 
 
@@ -58,14 +60,18 @@ def locked(name: str) -> Iterator[int]:
 def entry(name: str, key: str,
           command: Callable[[Path], list[str]]) -> Path:
     """Return the entry, first running command(folder) to fill it if need be.
-
-    The folder takes its final name only once it is complete.
     """
+    return filled(name, key, lambda folder, lock: _build(
+        name, command(folder), lock))
+
+
+def filled(name: str, key: str, fill: Callable[[Path, int], None]) -> Path:
+    """The folder takes its final name only once fill(folder, lock) is done."""
     final = directory() / f"{name}-{key}"
     if not final.exists():
         with _place().writing(), locked(name) as lock:
             if not final.exists():
-                _build(name, final, command, lock)
+                _fill(name, final, fill, lock)
     final.touch()
     return final
 
@@ -81,29 +87,47 @@ def _remove(folder: Path) -> None:
 
 
 def _prune(name: str, partial: Path) -> None:
-    for old in directory().glob(f"{name}-{'[0-9a-f]' * 16}"):
+    for old in directory().glob(f"{name}-{KEY}"):
         if time.time() - old.stat().st_mtime > UNUSED_SECONDS:
             _remove(old.rename(partial))
 
 
-def _build(name: str, final: Path, command: Callable[[Path], list[str]],
-           lock: int) -> None:
+def trim(ending: str, most_bytes: int) -> None:
+    """Remove the entries with such names that were used longest ago."""
+    with locked(f"{ending}.trim"):
+        held = 0
+        for old in sorted(directory().glob(f"*{ending}-{KEY}"), reverse=True,
+                          key=lambda path: path.stat().st_mtime):
+            held += sum(file.stat().st_blocks * 512 for file in old.iterdir())
+            if (held > most_bytes
+                    and time.time() - old.stat().st_mtime > IN_USE_SECONDS):
+                trash = old.with_name(f"{ending}.trash")
+                _remove(trash)
+                _remove(old.rename(trash))
+
+
+def _fill(name: str, final: Path, fill: Callable[[Path, int], None],
+          lock: int) -> None:
     partial = final.with_name(f"{name}.partial")
-    log = final.with_name(f"{name}.log")
     _remove(partial)
     _prune(name, partial)
     partial.mkdir()
     try:
-        argv = command(partial)
-        say(f"building {name}")
-        failed = _run(name, argv, log, lock)
-        # On a full disk the log says nothing, and a result may be cut short.
-        _place().check()
-        if failed:
-            raise _failure(name, log)
+        try:
+            fill(partial, lock)
+        finally:
+            # On a full disk no log says so, and a result may be cut short.
+            _place().check()
         partial.rename(final)
     finally:
         _remove(partial)
+
+
+def _build(name: str, argv: list[str], lock: int) -> None:
+    log = directory() / f"{name}.log"
+    say(f"building {name}")
+    if _run(name, argv, log, lock):
+        raise _failure(name, log)
 
 
 def _place() -> space.Place:

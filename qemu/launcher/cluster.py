@@ -2,22 +2,31 @@
 """Guests and what joins them, from boot to shutdown."""
 
 import os
+import resource
 import socket
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from . import (EXPORTED, Failure, fabric, kernel_tree, kvm, machine, scratch,
-               share, space, streams)
+from . import (EXPORTED, Failure, cables, fabric, kernel_tree, kvm, machine,
+               scratch, space, streams)
 from .config import Config
-from .node import Node
+from .node import SHUTDOWN_SECONDS, Node
 from .outputs import Outputs
+from .supply import Supply
+
+# More would only take turns, and each would find its own start slow.
+STARTING_FOR_EACH_CPU = 4
 
 
 class Cluster(list[Node]):
     def __init__(self, config: Config, outputs: Outputs) -> None:
         self.config = config
         self._outputs = outputs
+        self._watching = threading.Lock()
         self.fabric: fabric.Fabric | None = None
         self.cables: list[dict[str, socket.socket]] = []
 
@@ -28,14 +37,20 @@ class Cluster(list[Node]):
                 for node, job in zip(self, jobs)]
 
     def bring_up(self) -> None:
-        self.run(["rdma-up", *self.config.module_options], timeout=600)
+        self.run(["rdma-up", "--load", *self.config.module_options], 600)
+        self.await_ports()
+
+    def await_ports(self) -> None:
+        """OpenSM starts only now, so that one sweep finds every card."""
+        self.run(["rdma-up"], timeout=900)
 
     def watch(self) -> None:
-        self._outputs.watch()
-        for node in self:
-            node.watch()
-        if self.fabric:
-            self.fabric.check()
+        with self._watching:
+            self._outputs.watch()
+            for node in self:
+                node.watch()
+            if self.fabric:
+                self.fabric.check()
 
     def complaints(self) -> list[str]:
         return [line for part in (*self, self.fabric) if part
@@ -48,44 +63,70 @@ def _lay_cables(cluster: Cluster, work: Path, stack: ExitStack) -> None:
         cluster.fabric = fabric.Fabric(config, work)
         stack.callback(cluster.fabric.stop)
         cluster.cables = cluster.fabric.ends
-    elif config.nodes == 1 or config.only_node is not None:
-        cluster.cables = [{}] * config.nodes
-    else:
+    elif config.leave_peer:
         pairs = {name: socket.socketpair() for name in machine.CABLES}
         cluster.cables = [{name: pair[end] for name, pair in pairs.items()}
                           for end in range(2)]
 
 
-def _start(cluster: Cluster, work: Path, stack: ExitStack) -> None:
-    config = cluster.config
-    numbers = (range(config.nodes - config.leave_peer)
-               if config.only_node is None else [config.only_node])
-    configs = [cluster.fabric.config_of(number) if cluster.fabric else config
-               for number in numbers]
-    streams.say(f"booting {len(numbers)} node(s) with {config.card}")
-    for number, own in zip(numbers, configs):
-        cluster.append(Node(own, number, work, cluster.cables[number],
-                            cluster.watch))
+def _plug(cluster: Cluster, work: Path, number: int,
+          boot: int) -> machine.Cables:
+    if cluster.fabric and boot:
+        return cluster.fabric.reconnect(number)
+    if cluster.cables:
+        return cluster.cables[number]
+    if cluster.config.nodes == 1:
+        return {}
+    return cables.back_to_back(work, number)
+
+
+def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
+    config, work = cluster.config, supply.work
+    for number in range(config.nodes - config.leave_peer):
+        cluster.append(Node(
+            cluster.fabric.config_of(number) if cluster.fabric else config,
+            number, supply, partial(_plug, cluster, work, number),
+            cluster.watch))
         stack.callback(cluster[-1].stop)
-        if config.gdb:
-            streams.say(f"node {number}, in gdb: target remote "
-                        f"{work}/gdb{number}")
+    streams.say(f"booting {len(cluster)} node(s) with {config.card}")
+    at_once = STARTING_FOR_EACH_CPU * len(os.sched_getaffinity(0))
     for node in cluster:
-        node.wait_for(node.agent.up, float("inf"))
-    if config.share:
-        share.mount(cluster, config.share)
+        if node.number >= at_once and not config.gdb:
+            cluster[node.number - at_once].wait_until_ready()
+        node.power_on()
+        if config.gdb:
+            streams.say(f"node {node.number}, in gdb: target remote "
+                        f"{work}/gdb{node.number}")
+    for node in cluster:
+        node.wait_until_ready()
     if config.bring_up:
-        cluster.bring_up()
+        cluster.await_ports()
+
+
+def _shut_down(cluster: Cluster) -> None:
+    """So that the kept disks have all that was written."""
+    for node in cluster:
+        node.shut_down()
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+    for node in cluster:
+        if not node.wait_until_off(deadline):
+            streams.say(f"{node.name} has not shut down, so its disk is as "
+                        "after a power cut")
 
 
 @contextmanager
 def boot(config: Config, logs: Path | None = None,
-         on_end: Callable[[], None] = lambda: None) -> Iterator[Cluster]:
+         on_end: Callable[[], None] = lambda: None,
+         source: Callable[[Config, Path, ExitStack], Supply] = Supply
+         ) -> Iterator[Cluster]:
     """Leaving, even for a signal, raises Failure if a kernel warned or the
     model complained. `on_end` is called just before that is looked for."""
     if not EXPORTED and os.path.isabs(config.kernel):
         kernel_tree.check(config)
     space.temporary().check()
+    # Each guest takes about a dozen.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with ExitStack() as stack:
         work = stack.enter_context(scratch.folder())
         outputs = Outputs(work, logs, config.capture)
@@ -93,17 +134,16 @@ def boot(config: Config, logs: Path | None = None,
         _lay_cables(cluster, work, stack)
         if config.accel == "kvm":
             kvm.check(config, work)
-        machine.parts(config)
-        initrd = machine.initrd(config)
-        with space.temporary().writing():
-            (work / "initrd").write_bytes(initrd)
+        supply = source(config, work, stack)
         stack.enter_context(outputs.keeping_logs())
         try:
             try:
-                _start(cluster, work, stack)
+                _start(cluster, supply, stack)
                 yield cluster
             finally:
                 on_end()
+                if config.keep:
+                    _shut_down(cluster)
                 outputs.check()
         except Failure as failure:
             faults = [str(failure)]

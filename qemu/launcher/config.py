@@ -7,7 +7,7 @@ from pathlib import Path
 CARDS = ("tavor", "arbel-compat", "arbel", "sinai", "rxe")
 HALVES = ("ng", "stock")
 KERNELS = ("distro", "debug")
-MOST_NODES = 16
+MOST_NODES = 128
 
 Edit = tuple[str, str, str]     # a source file, text in it, its replacement
 
@@ -23,7 +23,9 @@ class Config:
     switch: bool = False
     topology: Path | None = None
     capture: Path | None = None
-    only_node: int | None = None            # another launcher has the other
+    systemd: bool = False
+    keep: Path | None = None                # the folder of the guests' disks
+    opensm: Path | bool = True              # its settings, or whether it runs
     accel: str = "tcg"
     gdb: bool = False
     packages: tuple[str, ...] = ()
@@ -40,8 +42,6 @@ class Config:
     qemu_options: tuple[str, ...] = ()
     driver_edits: tuple[Edit, ...] = ()     # made before it is built
     provider_edits: tuple[Edit, ...] = ()
-    boot_from: Path | None = None           # has vmlinuz, initrd, root.ext4
-    boot_loader: bool = False               # qemu_options supply one
     bring_up: bool = True                   # False: stop before rdma-up
 
     def card_of(self, node: int) -> str:

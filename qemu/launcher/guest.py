@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 
 from . import Failure
-from .agent import Agent, Job, Sink
+from .agent import CUT_OFF, Agent, Job, Sink
 
 
 class Guest:
@@ -32,6 +32,8 @@ class Guest:
             self.agent.signal(job, signal.SIGKILL)
             raise Failure(f"{self.name}: {what} was still running "
                           f"after {timeout:g} s\n{job.stdout}{job.stderr}")
+        if check and job.status == CUT_OFF:
+            raise Failure(f"{self.name} went down during {what}")
         if check and job.status:
             raise Failure(f"{self.name}: {what} exited with "
                           f"{job.status}\n{job.stdout}{job.stderr}")
@@ -40,6 +42,10 @@ class Guest:
     def run(self, command: str | Sequence[str], timeout: float = 300,
             check: bool = True) -> Job:
         return self.wait(self.start(command), timeout, check)
+
+    def returns(self) -> bool:
+        """Whether a guest that has gone down is on its way back"""
+        return False
 
     def wait_for(self, event: threading.Event, timeout: float) -> bool:
         gone = self.agent.gone.is_set()

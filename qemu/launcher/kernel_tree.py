@@ -48,7 +48,8 @@ def stamps(tree: Path) -> list[str]:
 def _needs(config: Config) -> dict[str, str]:
     return ALWAYS | {f"{option} needs it": names for option, names, used in (
         ("--share", "VIRTIO_FS", config.share),
-        ("--package", "OVERLAY_FS", config.packages),
+        ("--systemd", "CGROUPS INOTIFY_USER SIGNALFD EPOLL FHANDLE NET_NS",
+         config.systemd),
         ("--iommu", "INTEL_IOMMU", config.iommu),
         ("--card rxe", "RDMA_RXE", config.card == "rxe"),
         ("--driver stock", "INFINIBAND_MTHCA", config.driver == "stock"),

@@ -27,6 +27,9 @@ KERNEL_WARNING = re.compile(
     rf"|.*DMA-API: .*(driver|pending)|{OUR_OVERLAP}"
     r"|kmemleak: \d+ new suspected)", re.MULTILINE)
 PANIC = re.compile(f"{STAMP}Kernel panic", re.MULTILINE)
+ON_PURPOSE = re.compile(
+    f"{STAMP}(reboot: (Restarting|Power down|machine)|sysrq: Resetting)",
+    re.MULTILINE)
 VIOLATION = re.compile(r"^.*infinihost: violation: .*$", re.MULTILINE)
 
 
@@ -39,6 +42,8 @@ class Follower:
         self._offset = 0
 
     def read(self) -> str:
+        if self._path.stat().st_size <= self._offset + 1:
+            return ""
         with open(self._path, "rb") as log:
             log.seek(self._offset)
             data = log.read().rpartition(b"\n")[0]
@@ -76,6 +81,7 @@ class Logs:
         self._node = node
         self._unreported = Follower(self.console), Follower(self.qemu)
         self._unwatched = Follower(self.console), Follower(self.qemu)
+        self._last_boot = Follower(self.console)
         self.first_complaint = ""
 
     def complaints(self) -> list[str]:
@@ -97,6 +103,11 @@ class Logs:
             return
         self.first_complaint = line
         say(f"node {self._node}: {line}")
+
+    def end_on_purpose(self) -> bool:
+        """Whether the boot that has just ended did. A crash resets too."""
+        console = self._last_boot.read()
+        return bool(ON_PURPOSE.search(console)) and not PANIC.search(console)
 
     def tails(self) -> list[str]:
         return [line for log in (self.console, self.qemu) for line in

@@ -1,82 +1,66 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""One node's QEMU command line and initrd."""
+"""One node's QEMU command line."""
 
 import re
+import socket
+from collections.abc import Mapping
 from pathlib import Path
 
-from . import Failure, builds, card, image, sandbox, share
+from . import builds, card, cpu, image
 from .config import Config
 
 CABLES = ("side", "cable1", "cable2")
-DISK = "format=raw,if=virtio,cache=unsafe"
 KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off nokaslr "
-                  "no_timer_check tsc=reliable net.ifnames=0 printk.time=1 "
                   # Testing ciphers and sampling jitter are slow to emulate.
-                  "cryptomgr.notests initcall_blacklist=jent_mod_init")
+                  "printk.time=1 cryptomgr.notests "
+                  "initcall_blacklist=jent_mod_init")
 # After an oops, or with a task stuck, a command may never end. A panic does.
 END_ON_FAULTS = "oops=panic sysctl.kernel.hung_task_panic=1"
-# Warnings are looked for on the console, so they must reach it.
+# Warnings are looked for on the console, so they must reach it, and alone.
 HIDES_WARNINGS = re.compile(r"(?<!\S)(quiet|loglevel=[0-4])(?!\S)")
-# Translated code, most of which runs once, would otherwise fill up to 1 GiB.
-CODE_MIB, DEBUG_CODE_MIB = 48, 512
+SILENT_SYSTEMD = ("systemd.show_status=no systemd.getty_auto=no "
+                  "systemd.ssh_auto=no")
+# QEMU translates all code again when its room for that is full, and would give
+# each guest 1 GiB.
+LEAST_CODE_MIB, MOST_CODE_MIB, CLUSTER_CODE_MIB = 48, 512, 4096
+MOST_LOW_MIB = 2048
+# The device is in qemu/share/. The owner is the guests' ordinary user.
+SHARED_FOLDER = "shared-folder,path=share,tag=share,owner=1000"
+
+# A socket, which may be listening, or the name of one that is in `work`
+Cables = Mapping[str, socket.socket | str]
 
 
-def initrd(config: Config) -> bytes:
-    if config.boot_loader:
-        return b""
-    if config.boot_from:
-        return (config.boot_from / "initrd").read_bytes()
-    found = [image.part(builds.boot, config.kernel, config.system),
-             image.part(builds.programs, config.system)]
-    if any(config.card_of(node) != "rxe" for node in range(config.nodes)):
-        if config.driver == "ng":
-            found.append(image.part(builds.driver, config.kernel,
-                                    config.driver_edits))
-        if config.provider == "ng":
-            found.append(image.part(builds.provider, config.system,
-                                    config.provider_edits))
-    return b"".join((part / "initrd.cpio").read_bytes() for part in found)
-
-
-def parts(config: Config) -> dict[str, Path]:
+def parts(config: Config, old_disk: bool = False) -> dict[str, Path]:
     """What QEMU reads, by mount point."""
-    found = {"in/qemu": image.part(builds.qemu)}
-    if config.boot_from:
-        return found | {"in/kernel": config.boot_from}
-    found["in/kernel"] = image.part(builds.kernel, config.kernel)
-    found["in/disk"] = image.part(builds.disk, config.system)
+    found = {"in/qemu": image.part(builds.qemu),
+             "in/kernel": image.part(builds.kernel, config.kernel),
+             "in/boot": image.part(builds.boot, config.kernel, config.system,
+                                   *[True] * old_disk),
+             "in/disk": image.part(builds.disk, config.system)}
     if config.packages:
-        found["in/layer"] = image.part(builds.layer, config.packages,
+        found["in/layer"] = image.part(builds.layer_disk, config.packages,
                                        config.system)
     return found
 
 
-def _tsc_khz() -> int:
-    """Guests read the host's TSC, and on a busy host they mismeasure it so
-    badly that they hang. On x86, BogoMIPS is twice its rate in MHz."""
-    bogomips = re.findall(r"bogomips\s*: (.*)",
-                          Path("/proc/cpuinfo").read_text())
-    if not bogomips:
-        raise Failure("guests need an x86-64 host")
-    return round(float(bogomips[0]) * 500)
-
-
 def board(config: Config) -> list[str]:
-    code = CODE_MIB if config.kernel == "distro" else DEBUG_CODE_MIB
-    cpu = (["-accel", "kvm", "-cpu", "host"] if config.accel == "kvm" else
-           ["-accel", f"tcg,tb-size={code}", "-cpu", "Westmere"])
+    code = min(max(CLUSTER_CODE_MIB // config.nodes, LEAST_CODE_MIB),
+               MOST_CODE_MIB)
+    processor = (["kvm", "-cpu", "host"] if config.accel == "kvm" else
+                 [f"tcg,tb-size={code}", "-cpu", cpu.X86_64_V3])
+    # Linux uses the memory above 4 GiB first, so even a small guest has some.
+    low = min((config.memory + 1) // 2, MOST_LOW_MIB)
     return ["-nodefaults", "-display", "none", "-no-reboot",
-            "-machine", "q35,sata=off,smbus=off", *cpu,
+            "-machine", f"q35,sata=off,smbus=off,max-ram-below-4g={low}M",
+            "-accel", *processor,
             "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
             "-smp", str(config.cpus), "-m", str(config.memory)]
 
 
-def kernel_options(config: Config, node: int, port: int) -> str:
-    peer = (node + 1) % config.nodes
-    options = [END_ON_FAULTS, KERNEL_OPTIONS, f"tsc_early_khz={_tsc_khz()}",
-               f"NODE={node}", f"NODES={config.nodes}",
-               f"PEER=192.0.2.{peer + 1}", f"CARD={config.card_of(node)}",
-               f"IB_PORT={port}", *["LAYER=1"] * bool(config.packages)]
+def kernel_options(config: Config) -> str:
+    options = [END_ON_FAULTS, KERNEL_OPTIONS, cpu.clock_options(),
+               SILENT_SYSTEMD if config.systemd else "net.ifnames=0"]
     if config.kernel == "debug":
         # Otherwise each load of the driver would run its unit tests.
         options.append("kunit.filter_glob=none")
@@ -88,55 +72,48 @@ def kernel_options(config: Config, node: int, port: int) -> str:
     return " ".join(options)
 
 
-def network(config: Config, node: int, sockets: dict[str, int]) -> list[str]:
-    """The Ethernet card, the HCAs, and their cables."""
-    ends = {name: f"server=off,addr.type=fd,addr.str={sockets[name]}"
-            for name in CABLES if name in sockets}
-    if config.only_node is not None:
-        # The two launchers may start in either order.
-        role = "server=off,reconnect-ms=500" if node else "server=on"
-        ends = {name: f"{role},addr.type=unix,addr.path=image/{name}.socket"
-                for name in CABLES}
+def kernel(config: Config) -> list[str]:
+    return ["-kernel", "in/kernel/vmlinuz", "-initrd", "in/boot/initrd.cpio",
+            "-append", kernel_options(config)]
+
+
+def mac(node: int) -> str:
+    return f"52:54:00:00:00:{node + 1:02x}"
+
+
+def _cable(end: socket.socket | str) -> str:
+    if isinstance(end, str):
+        return (f"server=off,addr.type=unix,addr.path=out/{end},"
+                "reconnect-ms=100")
+    listens = end.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+    return (f"server={'on' if listens else 'off'},addr.type=fd,"
+            f"addr.str={end.fileno()}")
+
+
+def ethernet(node: int, cables: Cables) -> list[str]:
     argv = []
-    for name, end in ends.items():
-        argv += ["-netdev", f"stream,id={name},{end}"]
-    return [*argv, "-device", "virtio-net-pci,romfile=,"
-            f"mac=52:54:00:00:00:{node + 1:02x}" + ",netdev=side" * bool(ends),
-            *card.arguments(config, node, list(ends)[1:])]
+    for name, end in cables.items():
+        argv += ["-netdev", f"stream,id={name},{_cable(end)}"]
+    return [*argv, "-device", f"virtio-net-pci,romfile=,mac={mac(node)}"
+            + ",netdev=side" * bool(cables)]
 
 
-def command(config: Config, node: int, work: Path,
-            sockets: dict[str, int]) -> list[str]:
-    """`sockets` are inherited: agent, qmp, events and any cables."""
-    port = 2 if "cable2" in sockets and "cable1" not in sockets else 1
-    kernel = ["-kernel", "in/kernel/vmlinuz", "-initrd", "out/initrd",
-              "-append", kernel_options(config, node, port)]
-    argv = [
-        "in/qemu/qemu-system-x86_64", "-L", "in/qemu/firmware", *board(config),
-        *kernel * (not config.boot_loader),
-        "-serial", f"file:out/console{node}.log",
-        "-chardev", f"socket,id=qmp,fd={sockets['qmp']}",
-        "-mon", "qmp,mode=control",
-        "-chardev", f"socket,id=events,fd={sockets['events']}",
-        "-mon", "events,mode=control"]
-    write = {}
-    if config.boot_from:
-        write["in/disk"] = config.boot_from
-    if config.iommu:
-        argv += ["-device", "intel-iommu,intremap=off"]
-    argv += ["-drive", f"file=in/disk/root.ext4,{DISK}"
-             + ",snapshot=on" * (not config.boot_from)]
-    if config.packages:
-        argv += ["-drive", f"file=in/layer/layer.ext4,{DISK},snapshot=on"]
-    argv += [
-        "-chardev", f"socket,id=agent,fd={sockets['agent']}",
-        "-device", "virtio-serial-pci,max_ports=2",
-        "-device", "virtserialport,chardev=agent",
-        *network(config, node, sockets), *config.qemu_options]
-    if config.gdb:
-        argv += ["-gdb", f"unix:out/gdb{node},server=on,wait=off"]
-    if config.share:
-        write["share"] = config.share
-        argv += share.QEMU_OPTIONS
-    return sandbox.of_guests(argv, work, parts(config), write,
-                             kvm=config.accel == "kvm")
+def host(config: Config, node: int, disk: str, cables: Cables) -> list[str]:
+    """All that a saved state has. Devices get their slots in this order."""
+    return ["in/qemu/qemu-system-x86_64", "-L", "in/qemu/firmware",
+            *board(config),
+            "-serial", "chardev:console", "-chardev",
+            f"file,id=console,path=out/console{node}.log,append=on",
+            *["-device", "intel-iommu,intremap=off"] * config.iommu,
+            "-drive", f"if=none,id=disk,{disk}",
+            "-device", "virtio-blk-pci,drive=disk",
+            "-device", "virtio-serial-pci,max_ports=2",
+            "-device", "virtserialport,chardev=agent", *ethernet(node, cables)]
+
+
+def additions(config: Config, node: int, cables: Cables) -> list[str]:
+    """What a guest that was saved finds when it scans its bus again."""
+    return [*card.arguments(config, node, list(cables)[1:]),
+            *config.qemu_options,
+            *["-device", SHARED_FOLDER] * bool(config.share),
+            *["-gdb", f"unix:out/gdb{node},server=on,wait=off"] * config.gdb]

@@ -55,9 +55,15 @@ def _member(cluster: Cluster, name: str) -> Member:
 
 def _guest_status(cluster: Cluster) -> list[str]:
     lines = []
-    for node, job in [(node, node.start(SHOW_PORTS)) for node in cluster]:
-        ports = (job.stdout.splitlines() or ["has no RDMA device"]
-                 if job.ended.wait(PATIENCE_SECONDS) else ["does not answer"])
+    jobs = {node.number: node.start(SHOW_PORTS) for node in cluster
+            if node.ready.is_set()}
+    for node in cluster:
+        if not (job := jobs.get(node.number)):
+            ports = ["is off" if node.off.is_set() else "is booting"]
+        elif job.ended.wait(PATIENCE_SECONDS):
+            ports = job.stdout.splitlines() or ["has no RDMA device"]
+        else:
+            ports = ["does not answer"]
         lines += [f"node{node.number} {port}" for port in ports]
         if complaint := node.logs.first_complaint:
             lines.append(f"node{node.number} has failed the run: {complaint}")
@@ -86,7 +92,17 @@ def link(cluster: Cluster, name: str, port: int, up: bool) -> str:
         raise Failure(f"node{node.number} has no cable at port {port}")
     # Either end may have been the one to pull it.
     for end in cluster:
-        end.set(f"link{port}-up", up)
+        end.pull(port, not up)
+    return ""
+
+
+def power(cluster: Cluster, name: str, on: bool) -> str:
+    node = guest(cluster, name)
+    if on:
+        node.power_on()
+        node.wait_until_ready()
+    else:
+        node.power_off()
     return ""
 
 
@@ -127,4 +143,4 @@ def set_(cluster: Cluster, name: str, text: str, typed: str) -> str:
 
 
 BY_NAME: dict[str, Callable[..., str]] = {
-    "status": status, "link": link, "get": get, "set": set_}
+    "status": status, "link": link, "power": power, "get": get, "set": set_}

@@ -10,6 +10,8 @@ from .config import KERNELS
 
 LONGEST_NAME = 64
 LONGEST_APPEND = 1024
+PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+~:-]+)?", re.ASCII)
+DEB = b"!<arch>\ndebian-binary"
 
 
 def word(text: str) -> str:
@@ -54,12 +56,40 @@ def cluster_name(text: str) -> str:
     return name
 
 
+def path(text: str) -> Path:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).resolve()
+
+
+def opensm(text: str) -> Path | bool:
+    if word(text) == "none":
+        return False
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file or none")
+    return Path(text).absolute()
+
+
+def _local_package(text: str) -> str:
+    try:
+        with open(text, "rb") as file:
+            if file.read(len(DEB)) == DEB:
+                return str(Path(text).resolve())
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error.strerror}")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a Debian package")
+
+
 def _packages(text: str) -> list[str]:
-    names = word(text).replace(",", " ").split()
-    for name in names or [text]:
-        if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
+    if "/" in text or word(text).endswith(".deb"):
+        return [_local_package(text)]
+    names = []
+    for typed in text.replace(",", " ").split() or [text]:
+        name, equals, version = typed.partition("=")
+        names.append(name.lower() + equals + version)
+        if not PACKAGE.fullmatch(names[-1]):
             raise argparse.ArgumentTypeError(
-                f"{name!r} is not the name of a Debian package")
+                f"{typed!r} is not the name of a Debian package")
     return names
 
 
@@ -76,7 +106,8 @@ class _Packages(argparse.Action):
 def add_package(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--package", dest="packages", type=_packages,
                         action=_Packages, default=(), metavar="NAME",
-                        help="add a Debian package; may be repeated")
+                        help="add a Debian package, as NAME, NAME=VERSION or "
+                             "FILE.deb; may be repeated")
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:

@@ -105,7 +105,8 @@ def last_failure(name: str | None) -> str:
 
 
 def _attach(connection: socket.socket, node: Node) -> None:
-    ended = threading.Event()
+    node.wait_until_ready()
+    agent, ended = node.agent, threading.Event()
 
     def pass_on(message: Message) -> None:
         if message.kind == Kind.STATUS:
@@ -114,14 +115,14 @@ def _attach(connection: socket.socket, node: Node) -> None:
             connection.sendall(bytes(message._replace(job=0)))
         except OSError:
             if message.kind in (Kind.STDOUT, Kind.STDERR):
-                node.agent.send(Message(Kind.TAKEN, job))
+                agent.send(Message(Kind.TAKEN, job))
 
-    job = node.agent.new_job(pass_on)
+    job = agent.new_job(pass_on)
     _write(connection, {"text": node.cwd})
     for message in messages(connection):
-        node.agent.send(message._replace(job=job))
+        agent.send(message._replace(job=job))
     if not ended.is_set():
-        node.agent.send(Message(Kind.SIGNAL, job, signal.SIGHUP))
+        agent.send(Message(Kind.SIGNAL, job, signal.SIGHUP))
 
 
 class Server:
@@ -130,6 +131,7 @@ class Server:
     def __init__(self, name: str) -> None:
         # Every request but `stop` waits for this.
         self.cluster: Future[Cluster] = Future()
+        self.in_use = threading.Event()     # qemu/ctl has asked something
         self._name = name
         self._stoppers: list[socket.socket] = []
         self._ending = threading.Lock()
@@ -187,6 +189,7 @@ class Server:
 
     def _obey(self, connection: socket.socket, verb: str,
               *arguments: Any) -> None:
+        self.in_use.set()
         if verb == "stop":
             with self._ending:
                 self._stoppers.append(connection.dup())

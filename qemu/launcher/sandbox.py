@@ -4,6 +4,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache as memoize
 from pathlib import Path
 
@@ -73,6 +74,11 @@ def command(argv: Sequence[str], *, base: str | Path = "root",
     return [*wrapper, "--", *argv]
 
 
+def seen(point: str, folder: Path) -> Path:
+    """Where a link must point for QEMU to find a folder of `of_guests`."""
+    return folder if EXPORTED else Path("/", point)
+
+
 def of_guests(argv: Sequence[str], work: Path, read: Mapping[str, Path],
               write: Mapping[str, Path], kvm: bool = False) -> list[str]:
     """Wrap QEMU or the fabric. It finds `work` at out, and each other folder
@@ -87,8 +93,8 @@ def of_guests(argv: Sequence[str], work: Path, read: Mapping[str, Path],
             write={f"/{point}": path
                    for point, path in {"var/tmp": work, **write}.items()})
     (work / "in").mkdir(exist_ok=True)
-    for point, path in {**read, **write, "image": TOP}.items():
-        if not (work / point).is_symlink():
+    for point, path in {**read, **write}.items():
+        with suppress(FileExistsError):
             (work / point).symlink_to(path)
     carried = str(TOP / "runtime/run")
     return [carried, str(TOP / "runtime/setpriv"), "--pdeathsig=KILL",

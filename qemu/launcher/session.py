@@ -12,9 +12,10 @@ import tty
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import NoReturn
 
-from . import EXPORTED, Failure, cli, streams
-from .agent import Job
+from . import EXPORTED, Failure, cli, cpu, streams
+from .agent import CUT_OFF, Job
 from .guest import Guest
 
 # A node whose peer has failed may be waiting for it for ever.
@@ -22,6 +23,7 @@ GRACE_SECONDS = 30
 # Someone at a terminal will want to look around after an oops.
 SURVIVE_OOPSES = ("sysctl -qew kernel.panic_on_oops=0 "
                   "kernel.hung_task_panic=0")
+FIND_ILLEGAL = ["busybox", "sh", "-c", "dmesg | grep -q 'trap invalid opcode'"]
 
 
 class Relay:
@@ -36,6 +38,7 @@ class Relay:
         self._errors: dict[str, BaseException] = {}
         self.job: Job = node.start(argv, sink=self._take, stdin=stdin,
                                    terminal=terminal)
+        self._agent = node.agent
         if stdin:
             threading.Thread(target=self._feed, daemon=True).start()
 
@@ -73,14 +76,15 @@ class Relay:
 
     def _feed(self) -> None:
         try:
-            while data := streams.read_input():
-                self.node.agent.feed(self.job, data)
+            while (data := streams.read_input()) and \
+                    not self.job.ended.is_set():
+                self._agent.feed(self.job, data)
         except OSError as error:
             # nohup leaves an input that is open only for writing.
             if error.errno != errno.EBADF:
                 self._errors["read standard input"] = error
                 return
-        self.node.agent.feed(self.job, b"")
+        self._agent.feed(self.job, b"")
 
 
 def _timed_out(timeout: float) -> Failure:
@@ -107,7 +111,25 @@ def _wait(relays: list[Relay], timeout: float) -> int:
             return status
         if time.monotonic() > cli.deadline:
             raise _timed_out(timeout)
-    return status or next((job.status for job in jobs if job.status), 0)
+    if all(job.status == CUT_OFF for job in jobs):
+        return CUT_OFF
+    for relay in relays:
+        if relay.job.status == CUT_OFF:
+            streams.say(f"{relay.node.name} went down before its command "
+                        "ended")
+    return status or next((job.status for job in jobs if job.status > 0), 0)
+
+
+def explain(nodes: Sequence[Guest], status: int) -> None:
+    """If a command has failed for an illegal instruction. The program that has
+    died may be one that it started."""
+    found = status == 128 + signal.SIGILL
+    with suppress(Failure):
+        found = found or status > 0 and any(
+            not node.run(FIND_ILLEGAL, GRACE_SECONDS, check=False).status
+            for node in nodes)
+    if found:
+        streams.say(f"a program {cpu.ILLEGAL}")
 
 
 def _complete(relays: list[Relay], timeout: float) -> int:
@@ -130,6 +152,12 @@ def command(nodes: Sequence[Guest], argv: list[str], timeout: float) -> int:
     return _complete([
         Relay(node, argv, stdin=node is nodes[0] and not os.isatty(0),
               by_line=len(nodes) > 1) for node in nodes], timeout)
+
+
+def stay(node: Guest, timeout: float) -> NoReturn:
+    """Keep a cluster whose command is gone, for qemu/ctl to use and stop."""
+    node.wait_for(threading.Event(), cli.deadline - time.monotonic())
+    raise _timed_out(timeout)
 
 
 def shell(node: Guest, timeout: float) -> int:

@@ -125,7 +125,7 @@ def test_package_and_append(running):
                 ).returncode == 0
     assert (running.folder / "greeting").read_text() == "Hello, world!\n"
     assert not (sandbox.root() / "usr/bin/hello").exists()
-    layer = builds.layer(("hello",), "root") / "layer.ext4"
+    layer = builds.layer_disk(("hello",), "root") / "layer.qcow2"
     assert layer.stat().st_blocks * 512 < 200 << 20
 
 

@@ -5,6 +5,7 @@ Everything runs behind a strict IOMMU, so that a card which touches released
 memory fails the test that let it. Documentation/faults.md is the manual.
 """
 
+import shutil
 import signal
 from contextlib import contextmanager
 
@@ -14,8 +15,7 @@ import faults
 import leaks
 from fabric import eventually, running
 from faults import Card, Log
-from launcher import machine
-from launcher.config import Config
+from launcher import builds
 
 guests = pytest.mark.guests
 pytestmark = guests(iommu=True)
@@ -71,6 +71,7 @@ LOAD_NEXT_KERNEL = """set -e
 until [ -e /dev/vdb ]; do sleep 1; done
 cat /dev/vdb >/tmp/initrd
 kexec --load /boot/vmlinuz-* --initrd /tmp/initrd --reuse-cmdline
+echo install ib_mthca /bin/false >/etc/modprobe.d/later.conf
 sync"""
 
 
@@ -289,7 +290,13 @@ def test_nothing_has_leaked(node, card):
 @guests(qemu_options=("-device", "pcie-root-port,id=spare,slot=9"))
 def test_kexec(node, card, hca):
     """Into Debian's kernel, which boots sooner."""
-    (node.work / "next").write_bytes(machine.initrd(Config(card=card)))
+    shutil.copy(builds.boot("distro", "root") / "initrd.cpio",
+                node.work / "next")
+    driver = node.start(["tar", "-xC", "/"], stdin=True)
+    node.agent.feed(driver, (builds.driver("distro", ()) / "files.tar")
+                    .read_bytes() + bytes(10240))
+    node.agent.feed(driver, b"")
+    node.wait(driver)
     node.qmp("blockdev-add", driver="file", filename="/out/next",
              **{"node-name": "next", "read-only": True})
     node.qmp("device_add", driver="virtio-blk-pci", bus="spare", drive="next")
@@ -298,7 +305,7 @@ def test_kexec(node, card, hca):
     log = Log(node)
     node.start("kexec --exec")
     log.wait("Starting new kernel")
-    node.agent.up.clear()
-    node.wait_for(node.agent.up, float("inf"))
+    eventually(lambda: node.boots == 2, faults.PATIENCE)
     assert not hca.masters_the_bus()
+    node.run("rm /etc/modprobe.d/later.conf")
     come_back(hca)

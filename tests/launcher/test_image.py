@@ -3,7 +3,6 @@
 
 import shutil
 import subprocess
-from contextlib import ExitStack
 
 import pytest
 
@@ -29,8 +28,7 @@ def call(*argv):
 
 @pytest.mark.parametrize("argv, status, cause", [
     (["--card", "hermon"], 2, "invalid choice: 'hermon'"),
-    (["--node", "2"], 2, "2 is not between 0 and 1"),
-    (["--node"], 2, "expected one argument"),
+    (["--nodes"], 2, "expected one argument"),
     (["--package", "hello"], 125, "made without that kernel or that set")])
 def test_a_bad_option(image, argv, status, cause):
     result = call(image / "launch", *argv)
@@ -81,24 +79,26 @@ def test_its_ctl_stops_a_cluster_and_reports_a_warning(image, tmp_path):
 
 
 @full
-@pytest.mark.parametrize("name, places", [
-    ("arbel", [[]]), ("rxe", [[]]),
-    ("sinai", [["--node", "1"], ["--node", "0"]])],
-    ids=["arbel", "rxe", "two-hosts"])
-def test_a_shell_on_each_host(image, name, places):
-    with ExitStack() as stack:
-        hosts = []
-        for place in places:
-            hosts.append(stack.enter_context(subprocess.Popen(
-                [image / "launch", "--card", name, *place], env={}, bufsize=0,
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT)))
-            stack.callback(hosts[-1].kill)
-        for host in hosts:
+@pytest.mark.parametrize("name", ["arbel", "rxe"])
+def test_a_shell(image, name):
+    with subprocess.Popen(
+            [image / "launch", "--card", name], env={}, bufsize=0,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT) as host:
+        try:
             seen = b""
             while not seen.endswith(b"# ") and (byte := host.stdout.read(1)):
                 seen += byte
             assert b"netdev" not in seen and b"violation" not in seen
-        seen = hosts[-1].communicate(
-            b"ibv_devinfo; ping -c 1 $PEER; exit\n", timeout=120)[0]
+            seen = host.communicate(b"ibv_devinfo; ping -c 1 $PEER; exit\n",
+                                    timeout=120)[0]
+        finally:
+            host.kill()
     assert b"PORT_ACTIVE" in seen and b"1 received" in seen
+
+
+def test_it_needs_no_place_for_a_cache(image):
+    result = subprocess.run(
+        [image / "launch", "--cpus", "1", "--", "ibstat"], input="", text=True,
+        env={"XDG_CACHE_HOME": "/dev/null"}, capture_output=True, timeout=600)
+    assert "State: Active" in result.stdout, result.stderr

@@ -72,7 +72,7 @@ def running_in(folder):
 
 @pytest.mark.parametrize("argv,cause", [
     (["--card", "hermon"], "invalid choice: 'hermon'"),
-    (["--nodes", "17"], "17 is not between 1 and 16"),
+    (["--nodes", "129"], "129 is not between 1 and 128"),
     (["--cpus", "many"], "'many'"),
     (["--share", "/no/such folder"], "'/no/such folder' is not a folder"),
     (["--card-option", "fast"], "'fast' is not one NAME=VALUE"),

@@ -8,7 +8,7 @@ import subprocess
 import time
 from dataclasses import replace
 
-from launcher import builds, machine, sandbox
+from launcher import builds, card, machine, sandbox
 from launcher.logs import KERNEL_WARNING, VIOLATION
 
 STATUS = re.compile(r"^status (\d+)\r?\n", re.MULTILINE)
@@ -25,18 +25,20 @@ class ConsoleGuest:
     """Node 1 of a cluster that was made with `leave_peer`."""
 
     def __init__(self, nodes, cpu, options, inputs, card_options=()):
-        sockets = {name: end.fileno() for name, end in nodes.cables[1].items()}
+        cables = nodes.cables[1]
         config = replace(nodes.config,
                          card_options=("bridge=none", *card_options))
         argv = [f"/in/qemu/qemu-system-{cpu}", "-L", "/in/qemu/firmware",
                 *options, "-serial", "stdio",
-                *machine.network(config, 1, sockets)]
+                *machine.ethernet(1, cables),
+                *card.arguments(config, 1, list(cables)[1:])]
         self.log = ""
         self._qemu = subprocess.Popen(
             sandbox.command(argv, read={"/in/qemu": builds.qemu(cpu),
                                         **inputs}),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-            stderr=subprocess.STDOUT, pass_fds=sockets.values())
+            stderr=subprocess.STDOUT,
+            pass_fds=[end.fileno() for end in cables.values()])
 
     def __enter__(self):
         return self

@@ -5,6 +5,7 @@ It starts in a moment, so each state of the standard streams can have a run.
 The command finds the node's logs in /out.
 """
 
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -12,20 +13,26 @@ from pathlib import Path
 QEMU = Path(__file__).resolve().parents[2] / "qemu"
 sys.path.append(str(QEMU))
 
-from launcher import builds, cluster, machine, sandbox, session  # noqa: E402
+from launcher import (arrival, builds, cluster, sandbox,  # noqa: E402
+                      session, supply)
 
 
-def agent(config, node, work, sockets):
+def nothing(self, config, work, stack):
+    self.work, self.saved, self.files = work, None, b""
+
+
+def agent(self, config, node, cables, restore, channels):
+    [channel] = re.findall(r"id=agent,fd=(\d+)", " ".join(channels))
     return sandbox.command(
         ["env", f"NODE={node}", "bash", "-c",
-         f"exec /in/agent/guest-agent <&{sockets['agent']}"],
-        read={"/in/agent": builds.agent()}, write={"/out": work})
+         f"exec /in/agent/guest-agent <&{channel}"],
+        read={"/in/agent": builds.agent()}, write={"/out": self.work})
 
 
-machine.parts = lambda config: {}
-machine.initrd = lambda config: b""
-machine.command = agent
-cluster.Cluster.bring_up = lambda nodes: None
+supply.Supply.__init__ = nothing
+supply.Supply.command = agent
+arrival.settle = lambda guest, *_: guest.start(["true"])
+cluster.Cluster.await_ports = lambda nodes: None
 session.GRACE_SECONDS = 10
 session.SURVIVE_OOPSES = "true"
 runpy.run_path(str(QEMU / "run"))

@@ -29,7 +29,7 @@ ccache -o max_size=200M \
 	-o sloppiness=file_stat_matches,file_stat_matches_ctime,include_file_ctime,include_file_mtime
 
 make -C qemu/agent O=/usr/local/sbin
-install -t /usr/local/sbin qemu/image/guest/{guest-init,rdma-up}
+install -t /usr/local/sbin qemu/image/guest/{guest-*,rdma-up}
 install /dev/stdin /usr/local/sbin/after-initramfs <<'END'
 #!/bin/sh
 # guest-init expects to find nothing mounted.

@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from launcher import TOP, cache, cluster, sandbox
+from launcher import (TOP, builds, cache, cluster, machine, sandbox, space,
+                      supply)
 from launcher.config import Config
 
 INSTALL_DEBS = "dpkg -i /srv/mthca-ng-dkms_*.deb /srv/mthca-ng-provider_*.deb"
@@ -17,6 +18,7 @@ RPM = 'rpm --dbpath /srv/rpmdb --define "_install_script_path $PATH"'
 RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
+RAW = "format=raw,cache=unsafe"
 
 
 def output_of(argv):
@@ -35,6 +37,22 @@ def in_checkout(script):
 def build(target):
     # This root has an empty rpm database, and no elfutils.
     in_checkout(f"make {target} RPMFLAGS='--nodeps --nodebuginfo'")
+
+
+class OwnDisk(supply.Supply):
+    """Boots root.ext4 of a folder, which QEMU finds at in/disk, as it is."""
+
+    def __init__(self, folder, loader, config, work, stack):
+        self.work, self.saved, self.files = work, None, b""
+        self.place = space.Place(folder, "the scratch host")
+        self._folder, self._loader = folder, loader
+
+    def command(self, config, node, cables, restore, channels):
+        return sandbox.of_guests(
+            [*machine.host(config, node, f"file=in/disk/root.ext4,{RAW}",
+                           cables), *machine.additions(config, node, cables),
+             *self._loader, *channels], self.work,
+            {"in/qemu": builds.qemu()}, {"in/disk": self._folder})
 
 
 class ScratchHost:
@@ -78,10 +96,14 @@ class ScratchHost:
 
     def config(self, halves):
         return Config(
-            driver=halves, provider=halves, boot_from=self.folder, cpus=1,
-            bring_up=False, kernel_options=(
-                "root=/dev/vda", "rw", "fsck.mode=skip",
-                "init=/usr/local/sbin/after-initramfs"))
+            driver=halves, provider=halves, cpus=1, bring_up=False,
+            kernel_options=("root=/dev/vda", "rw", "fsck.mode=skip",
+                            "init=/usr/local/sbin/after-initramfs"))
+
+    def start(self, config, loader):
+        """`loader` is QEMU's arguments for what starts the kernel."""
+        return cluster.boot(config, source=functools.partial(
+            OwnDisk, self.folder, loader))
 
     @contextmanager
     def boot(self, halves, kernel=None):
@@ -90,7 +112,10 @@ class ScratchHost:
             self.run(f"rm -f /out/{name} && debugfs /out/root.ext4 -R "
                      f"'dump /boot/{file}-{kernel or self.kernel} /out/{name}'"
                      f" && test -s /out/{name}")
-        with cluster.boot(self.config(halves)) as nodes:
+        config = self.config(halves)
+        with self.start(config, [
+                "-kernel", "in/disk/vmlinuz", "-initrd", "in/disk/initrd",
+                "-append", machine.kernel_options(config)]) as nodes:
             yield nodes[0]
             nodes[0].run("sync")
 

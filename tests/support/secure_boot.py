@@ -3,9 +3,9 @@
 Microsoft's keys, then Debian's shim, GRUB and signed kernel."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 
-from launcher import cluster, machine
+from launcher import machine
+from scratch_host import RAW
 
 DKMS_KEY = "/var/lib/dkms/mok.pub"
 SHIM_GUID = "605dab50-e046-4300-abb6-3dd810dd8b23"
@@ -15,7 +15,7 @@ QEMU_OPTIONS = (
     "-global", "driver=cfi.pflash01,property=secure,value=on",
     "-drive", f"{FLASH}in/disk/OVMF_CODE_4M.ms.fd,readonly=on",
     "-drive", f"{FLASH}in/disk/OVMF_VARS_4M.ms.fd",
-    "-drive", f"file=in/disk/efi.img,{machine.DISK}")
+    "-drive", f"file=in/disk/efi.img,if=virtio,{RAW}")
 
 MAKE_EFI_PARTITION = """
 cd /tmp
@@ -33,16 +33,15 @@ ENROL = ("virt-fw-vars --inplace /out/OVMF_VARS_4M.ms.fd "
 
 @contextmanager
 def boot(host, enrolled):
-    config = replace(host.config("ng" if enrolled else "stock"),
-                     boot_loader=True, qemu_options=QEMU_OPTIONS)
-    options = machine.kernel_options(config, node=0, port=1)
+    config = host.config("ng" if enrolled else "stock")
+    options = machine.kernel_options(config)
     (host.folder / "grub.cfg").write_text(f"""
         search --set=root --file /boot/vmlinuz-{host.kernel}
         linux /boot/vmlinuz-{host.kernel} {options}
         initrd /boot/initrd.img-{host.kernel}
         boot\n""")
     host.run(MAKE_EFI_PARTITION + f"\n{ENROL}" * enrolled)
-    with cluster.boot(config) as nodes:
+    with host.start(config, QEMU_OPTIONS) as nodes:
         # systemd would mount these.
         assert nodes[0].run("""
             mount -t efivarfs efi /sys/firmware/efi/efivars

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Usage: boot.sh [with-modules]
-# The initrd's first part: what mounts the disk, and the guest's own scripts.
+# The initrd: what mounts the disk, and the guest's own scripts.
 set -euo pipefail
 . qemu/image/recipes/payload.sh
 
@@ -9,6 +9,12 @@ release=$(ls /in/kernel/lib/modules)
 install -D "$(command -v busybox)" $initrd/bin/busybox
 install /src/qemu/image/guest/initrd-init $initrd/init
 install -D -t $payload/usr/local/sbin /src/qemu/image/guest/{guest-*,rdma-up} /in/agent/guest-agent
+for name in reboot poweroff halt; do
+	ln -s guest-halt $payload/usr/local/sbin/$name
+done
+cp -r qemu/image/guest/etc $payload
+install -D -m 644 /proc/sys/kernel/random/uuid $payload/usr/local/etc/boot-id
+cp $payload/usr/local/etc/boot-id /out/id
 
 # Usage: unpack_modules FOLDER MODULE...
 # They are numbered in dependency order. Unpacking one, and checking its
@@ -27,11 +33,6 @@ unpack_modules()
 		done
 }
 unpack_modules modules virtio_pci virtio_blk virtio_console virtio_net crc32c ext4
-unpack_modules layer-modules overlay
-
-# Guests all have one disk, and so one host key, which is root's key too.
-install -D -m 644 qemu/image/guest/ssh_config $payload/etc/ssh/ssh_config.d/guests.conf
-install -D -m 644 qemu/image/guest/sshd_config $payload/etc/ssh/sshd_config.d/guests.conf
 
 [ ! -d /in/mpi ] || cp -r /in/mpi/files/. $payload
 

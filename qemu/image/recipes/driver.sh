@@ -18,4 +18,4 @@ mkdir -p $payload/usr/lib/modules
 # modprobe reads only the binary forms of these.
 rsync -r --no-links --info=nonreg0 --prune-empty-dirs --exclude=modules.{alias,symbols,order} \
 	"$tree" $payload/usr/lib/modules/
-pack_initrd
+pack_files

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
-# For recipes that add files to the guest. The launcher joins their archives
-# into one initrd, whose init copies /payload over the root disk.
+# For recipes that add files to the guest, which they put below $payload.
 
 initrd=/tmp/initrd
 payload=$initrd/payload
@@ -35,10 +34,23 @@ copy_modules()
 	rm -rf "$1"/*/kernel/{sound,drivers/{gpu,media,iio,usb,net/{ethernet,wireless}}}
 }
 
-# Each byte of the initrd is held three times over while a guest runs.
-pack_initrd()
+compress_debugging_sections()
 {
 	find $payload -type f \( -executable -o -name '*.so' \) -print0 |
 		xargs -0rn1 objcopy --compress-debug-sections 2>/dev/null || true
+}
+
+# Its init copies /payload over the root disk.
+pack_initrd()
+{
+	compress_debugging_sections
 	(cd $initrd && find . | cpio --quiet -o -H newc -R 0:0 >/out/initrd.cpio)
+}
+
+# For a guest that is running. The launcher joins several archives, so this has no end mark.
+pack_files()
+{
+	compress_debugging_sections
+	find $payload ! -type d -printf '%P\0' |
+		tar -c -b 1 --numeric-owner -C $payload --null -T - | head -c -1024 >/out/files.tar
 }

@@ -9,4 +9,4 @@ for part; do
 	make -C "$part" O="/tmp/build/$part" -j"$(nproc)" \
 		install DESTDIR=$payload PREFIX=/usr/local
 done
-pack_initrd
+pack_files

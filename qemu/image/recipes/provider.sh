@@ -17,4 +17,4 @@ providers=$payload/usr/lib/$(gcc -print-multiarch)/libibverbs
 install -D -m 644 -t $payload/opt/mthca-ng "/tmp/build/$library"
 mkdir -p "$providers"
 ln -s "/opt/mthca-ng/$library" "$providers/"
-pack_initrd
+pack_files
