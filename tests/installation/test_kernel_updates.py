@@ -3,6 +3,8 @@
 
 import pytest
 
+from halves import driver_in_use
+from power import reboot
 from scratch_host import (CLONE, INSTALL_DEBS, INSTALL_KERNEL, MAKE,
                           PURGE_DEBS, build, scratch_host)
 
@@ -53,8 +55,21 @@ def assert_update_keeps_stock(host, change):
     return output
 
 
-def test_an_update_that_we_cannot_build_for(host):
+def assert_the_next_boots_have_ours(host):
+    host.make_disk()
+    with host.boot("ng") as node:
+        for _ in "first", "after a reboot":
+            # Nothing but the initramfs has loaded a driver yet.
+            assert driver_in_use(node) == "ng"
+            assert "/updates/dkms/" in node.run("modinfo -n ib_mthca").stdout
+            node.run("rdma-up")
+            if node.boots == 1:
+                reboot(node, "busybox reboot")
+
+
+def test_an_install_and_an_update_that_we_cannot_build_for(host):
     host.run(f"{MAKE} install PARTS=dkms")
+    assert_the_next_boots_have_ours(host)
     assert_update_keeps_stock(host, "changed")
 
 
