@@ -1,58 +1,66 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """How long a cluster takes to start, and what it then holds of the host."""
 
+import re
 import subprocess
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from launcher import Failure
+from launcher import TOP, Failure
 
-ALL_ACTIVE = """
-until [ "$NODE" != 0 ] || [ "$(iblinkinfo -l | grep -c Active)" = "$1" ]; do
-    sleep 1
-done
-[ "$NODE" != 0 ] || { grep VmRSS /proc/$(pidof opensm)/status; cat; }"""
+# Node 0 prints a line when all is ready, and then waits for its input to end.
+STARTED = '[ "$NODE" != 0 ] || { echo; exec cat; }'
+VIRTME = [str(TOP / "qemu/enter"), "--package",
+          "virtme-ng,qemu-system-x86,virtiofsd"]
+# It insists on a terminal.
+VIRTME_RUN = ("script -qec 'vng --run /boot/vmlinuz-* --disable-kvm --cpus 2 "
+              "--memory 2G -- echo started' /dev/null")
 
 
 @dataclass
 class Start:
     seconds: float
-    mib: dict[str, float]   # resident, by program
+    mib: float
 
 
-def resident_mib(ancestor: int) -> dict[str, float]:
-    """Of a process and its descendants, by the first word of their names."""
-    rows = [line.split(None, 3) for line in subprocess.check_output(
-        ["ps", "-eo", "pid=,ppid=,rss=,comm="], text=True).splitlines()]
-    family, totals = [str(ancestor)], Counter[str]()
+def held_mib(ancestor: int) -> float:
+    """By a process and its descendants. A page that they share counts once."""
+    rows = [line.split() for line in subprocess.check_output(
+        ["ps", "-eo", "pid=,ppid="], text=True).splitlines()]
+    family = [str(ancestor)]
     for member in family:
-        for pid, parent, kib, name in rows:
-            if parent == member:
-                family.append(pid)
-            if pid == member:
-                totals[name.partition("-")[0]] += int(kib)
-    return {name: kib / 1024 for name, kib in totals.items()}
+        family += [pid for pid, parent in rows if parent == member]
+    return sum(int(kib) for member in family for kib in re.findall(
+        r"^Pss: +(\d+)", Path(f"/proc/{member}/smaps_rollup").read_text(),
+        re.MULTILINE)) / 1024
 
 
 def measure(top: Path, options: Sequence[str] = (),
-            active_ports: int = 0) -> Start:
-    """From starting that checkout's qemu/run until the command runs, or with
-    `active_ports` until iblinkinfo shows so many."""
-    script = ALL_ACTIVE if active_ports else \
-        '[ "$NODE" != 0 ] || { echo; exec cat; }'
+            script: str = STARTED) -> Start:
+    """From starting that checkout's qemu/run until the script prints."""
     started = time.monotonic()
     with subprocess.Popen(
-            [top / "qemu/run", *options, "--", "sh", "-c", script, "sh",
-             str(active_ports)], text=True, stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE) as launcher:
+            [top / "qemu/run", *options, "--", "sh", "-ec", script], text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE) as launcher:
         assert launcher.stdout
         line = launcher.stdout.readline()
-        start = Start(time.monotonic() - started, resident_mib(launcher.pid))
-        if not line:
-            raise Failure(f"{top}/qemu/run failed")
-        if active_ports:
-            start.mib["opensm"] = int(line.split()[1]) / 1024
-    return start
+        seconds = time.monotonic() - started
+        mib = held_mib(launcher.pid) if line else 0
+    if launcher.returncode or not line:
+        raise Failure(f"{top}/qemu/run {' '.join(options)} failed")
+    return Start(seconds, mib)
+
+
+def virtme_seconds() -> float:
+    """Until a command runs, on the guests' kernel and root and with no card"""
+    subprocess.run([*VIRTME, "true"], check=True)
+    started = time.monotonic()
+    with subprocess.Popen([*VIRTME, "sh", "-c", VIRTME_RUN],
+                          stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE) as virtme:
+        assert virtme.stdout
+        if b"started" not in virtme.stdout.readline():
+            raise Failure("virtme-ng did not run its command")
+        return time.monotonic() - started
