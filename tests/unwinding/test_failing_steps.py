@@ -3,6 +3,8 @@
 
 Each sweep fails the first, then the second, and so on, until an attempt ends
 before the fault's turn comes. test_starved_probe.py has a probe's allocations.
+The call must fail with EIO or ENOMEM, or cope, and the card must then hold
+what it held before. A destroy always succeeds.
 """
 
 import errno
@@ -18,7 +20,8 @@ from raw import (BOTH_MODES, BOTH_MODES_DEBUG, SHORT_QUEUES, SMALL_TABLES,
                  TINY_TABLES, address, allow_failures, dialogue, each_card,
                  raw, reload_driver)
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(**BOTH_MODES)]
+pytestmark = pytest.mark.guests(**BOTH_MODES)
+full = pytest.mark.full
 DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG)
 NO_DMA_DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
     kernel_options=(*SHORT_QUEUES, "dma_debug=off")))
@@ -125,7 +128,8 @@ def test_nth_command_of_each_verb(node):
 
 @pytest.mark.parametrize("caches", [
     pytest.param(MOST_CACHES, id="most", marks=DEBUG),
-    pytest.param("radix_tree_node", id="tree-nodes", marks=NO_DMA_DEBUG)])
+    pytest.param("radix_tree_node", id="tree-nodes",
+                 marks=[NO_DMA_DEBUG, full])])
 def test_nth_allocation_of_each_verb(node, caches):
     allow_failures(node, caches)
     with freshly_loaded(node):
@@ -143,6 +147,7 @@ def test_nth_allocation_of_each_verb(node, caches):
     leaks.assert_checkers_silent(node, dma_debug=caches == MOST_CACHES)
 
 
+@full
 @DEBUG
 def test_nth_allocation_of_the_first_cq_on_a_vector(node):
     """Its EQ stays once it is made, so then the card must start afresh."""
@@ -174,30 +179,40 @@ def unbind_both(node, options):
         node.run(f"echo {address(index)} >{DRIVER}/unbind")
 
 
-@each_card
-def test_nth_command_of_the_probe(node, index):
-    unbind_both(node, TINY_TABLES)
-    refused = 0
-    with leaks.nothing_leaked(node, index):
+@pytest.mark.parametrize("options", [
+    "proven_only=1", pytest.param("proven_only=0", marks=full)])
+def test_nth_command_of_the_probe(node, options):
+    """A probe sleeps for a second, so both cards take their turns at once."""
+    unbind_both(node, f"{TINY_TABLES} {options}")
+    refused, unfinished = [0, 0], {0, 1}
+    with leaks.nothing_leaked(node):
         for nth in count(1):
-            log = Log(node)
-            node.set("fail-command", nth, index)
-            failed = node.run(f"echo {address(index)} >{DRIVER}/bind",
-                              check=False).status
-            hit = not node.get("fail-command", index)
-            node.set("fail-command", 0, index)
-            if not failed:
-                # The RDMA core does without the answer to some queries, and
-                # the driver without what fails its self-test.
-                assert not hit or re.search(GIVEN_UP, str(log)) or node.get(
-                    "failed-opcode", index) == MAD_IFC
-                node.run(f"echo {address(index)} >{DRIVER}/unbind")
-            assert not any(leaks.on_the_card(node, index).values()), nth
-            if not hit:
+            log, jobs = Log(node), {}
+            for index in unfinished:
+                node.set("fail-command", nth, index)
+                jobs[index] = node.start(
+                    f"echo {address(index)} >{DRIVER}/bind")
+            for index, job in jobs.items():
+                failed = node.wait(job, check=False).status
+                hit = not node.get("fail-command", index)
+                node.set("fail-command", 0, index)
+                if not failed:
+                    # The RDMA core does without the answer to some queries,
+                    # and the driver without what fails its self-test.
+                    assert not hit or re.search(
+                        f"{address(index)}.*({GIVEN_UP})", str(log)
+                    ) or node.get("failed-opcode", index) == MAD_IFC
+                    node.run(f"echo {address(index)} >{DRIVER}/unbind")
+                assert not any(leaks.on_the_card(node, index).values()), nth
+                refused[index] += bool(failed)
+                if not hit:
+                    assert not failed
+                    unfinished.remove(index)
+            if not unfinished:
                 break
-            refused += bool(failed)
     print(f"{refused} of {nth - 1} failed commands failed the probe")
-    assert not failed and refused > 25
+    assert min(refused) > 25
+    node.run("modprobe -r ib_mthca")
 
 
 def bend(node, index, words, value):
@@ -205,6 +220,7 @@ def bend(node, index, words, value):
         f"{opcode}:{offset}:{value}" for opcode, offset in words), index)
 
 
+@full
 @each_card
 @pytest.mark.parametrize("value", EXTREMES, ids=hex)
 def test_words_that_stock_ignores_never_fail_a_probe(node, index, value):
@@ -219,6 +235,7 @@ def test_words_that_stock_ignores_never_fail_a_probe(node, index, value):
     node.set("bend-answers", "", index)
 
 
+@full
 @pytest.mark.spoils     # the model prints only its first 100 violations
 def test_absurd_answers_are_refused_or_do_no_harm(node):
     """The model keeps its real limits, so it objects when the driver believes
