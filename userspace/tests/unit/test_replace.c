@@ -99,6 +99,7 @@ static void fail_each_call(void)
 		replacement = ibv_create_qp(t.pd, &attr);
 	} while (!replacement);
 	fake.fail_in = 0;
+	set_state(replacement, IBV_QPS_INIT);
 	receive_on_replacement();
 }
 
