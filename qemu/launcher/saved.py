@@ -30,7 +30,10 @@ DEVICES_ONLY: Command = "migrate-set-capabilities", {"capabilities": [
     {"capability": "x-ignore-shared", "state": True},
     {"capability": "events", "state": True}]}
 RESTORE: list[Command] = [
-    DEVICES_ONLY, ("migrate-incoming", {"uri": "file:in/saved/devices"})]
+    DEVICES_ONLY,
+    # QEMU would send Ethernet frames down the InfiniBand cables too.
+    ("migrate-set-parameters", {"announce-rounds": 0}),
+    ("migrate-incoming", {"uri": "file:in/saved/devices"})]
 
 # What each guest would otherwise read and link for itself
 WARM_UP = """
