@@ -98,7 +98,10 @@ def nodes(guests, config):
 
 
 def succeeds(node, command):
-    until(node, lambda: not node.run(command, check=False).status)
+    try:
+        until(node, lambda: not node.run(command, check=False).status, 240)
+    except AssertionError:
+        pytest.fail(node.run(f"{command} 2>&1; journalctl -n 60").stdout)
 
 
 def srun(nodes):
@@ -124,8 +127,8 @@ def test_the_boot_is_debians(nodes):
 
 
 def test_networkd_has_made_the_partitions_child(nodes):
-    assert nodes.run("cat /sys/class/net/storage/pkey") == ["0x8123\n"] * 2
     succeeds(nodes[0], "ping -c 1 203.0.113.2")
+    assert nodes.run("cat /sys/class/net/storage/pkey") == ["0x8123\n"] * 2
 
 
 def test_slurm_runs_the_users_job_over_infiniband(nodes):
