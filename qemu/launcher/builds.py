@@ -66,7 +66,8 @@ def _named(what: str, variant: str, default: str) -> str:
 @memoize
 def qemu_base(target: str = "x86_64") -> Path:
     return _entry(_named("qemu-base", target, "x86_64"), "qemu-base",
-                  ["qemu/image/patches/qemu-mmio-race.patch"],
+                  [f"qemu/image/patches/qemu-{name}.patch"
+                   for name in ("mmio-race", "stream-nonblocking")],
                   arguments=[target], follows_root=False)
 
 

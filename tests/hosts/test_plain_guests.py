@@ -90,6 +90,16 @@ def test_the_disk_has_its_packages_owners(nodes):
                               "user:user 700", "root:root 1777"]
 
 
+def test_a_stopped_peer_does_not_stall_the_other(nodes):
+    nodes[0].run("ping -c 1 $PEER")
+    nodes[1].qmp("stop")
+    try:
+        nodes[0].run("ping -q -s 1400 -l 3000 -c 3000 -w 2 $PEER || true",
+                     timeout=60)
+    finally:
+        nodes[1].qmp("cont")
+
+
 def state(config):
     return saved.state(config, machine.parts(config))
 

@@ -15,7 +15,7 @@ kvm=()
 
 dpkg-source --no-check --no-copy -x /usr/src/qemu_*.dsc /out/qemu
 cd /out/qemu
-patch -p1 </src/qemu/image/patches/qemu-mmio-race.patch
+cat /src/qemu/image/patches/qemu-*.patch | patch -p1
 
 mkdir hw/infinihost
 touch hw/infinihost/{meson.build,trace-events}
