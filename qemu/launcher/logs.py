@@ -10,7 +10,8 @@ from .streams import say
 REPORT_LINES = 120
 VIOLATIONS_OF_A_KIND = 20
 
-STAMP = r"^\[[ \d.]+\] "
+# It need not begin a line, as programs write to the console too.
+STAMP = r"\[ *\d+\.\d+\] "
 # Older kernels number an oops, as in "[#1]", without calling it one.
 CRASH_WORDS = (r"BUG: kernel NULL|BUG: unable to handle|kernel BUG|Oops"
                r"|.*: [0-9a-f]{4} \[#\d+\]|INFO: task .* blocked|Kernel panic")

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.host
 GUESTLESS = [sys.executable, TOP / "tests/support/guestless_run.py"]
 NAME = f"ending {os.getpid()}"
 CTL = [TOP / "qemu/ctl", "--name", NAME]
-WARN = "echo '[ 1.0] WARNING: planted' >>/out/console1.log"
+WARN = "echo 'login: [ 1.0] WARNING: planted' >>/out/console1.log"
 VIOLATE = "echo 'infinihost: violation: planted: too' >>/out/qemu1.log"
 
 
