@@ -34,7 +34,7 @@ DRIVER_LOCKS = [
     Lock("runs->lock", r"runs->(used|orders|size = )", "init|cleanup"),
     Lock("mcg_lock", r"mthca_cmd_(read|write)_mgm\(&"),
     Lock(r"uar(->|\.)lock", r"mthca_uar_add_page\(hca"),
-    Lock("dev->contexts", r"xa_for_each\(&dev->contexts"),
+    Lock("dev->contexts", r"xa_for_each\(&dev->contexts|show_links\(dev"),
     Lock("owner->regions", r"mr->(queues|claimable)", "register_umem"),
     Lock("cq->lock", r"cq->consumer\+\+|mthca_cq_remove_entries\(cq"
          r"|recent_qps\[.*\] = |xa_for_each\(&cq->qps"),
@@ -63,7 +63,8 @@ DRIVER_LOCKS = [
 PROVIDER_LOCKS = [
     Lock("av_mutex", r"av_pages|page->(free|used)", "pd_(alloc|import|free)"),
     Lock("table->mutex", r"\t\*entry(_of\(.*\))? = |qp->dying = "),
-    Lock("pool->mutex", r"first_free|free_count", "init"),
+    Lock("pool->mutex", r"first_free|free_count|list_(top|add)\(&pool->",
+         "init"),
     Lock("backlog->(own_)?lock", r"store\(&backlog->|backlog->\w+ \+?= ",
          "backlog_(init|start|add)$", ("mthca_backlog_add_or_tell",)),
     Lock(r"(wq|sq)(->|\.)lock", r"->posted( = |\+\+| \+= )", "^wr_|init",
