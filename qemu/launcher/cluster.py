@@ -41,7 +41,10 @@ class Cluster(list[Node]):
         self.await_ports()
 
     def await_ports(self) -> None:
-        """OpenSM starts only now, so that one sweep finds every card."""
+        """OpenSM can miss a link that comes up during its first sweep, so it
+        starts only when every card is there."""
+        if self.config.systemd:
+            self.run(["rdma-up", "--load"], timeout=900)
         self.run(["rdma-up"], timeout=900)
 
     def watch(self) -> None:
