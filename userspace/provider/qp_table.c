@@ -2,11 +2,14 @@
 /* From QPN to QP in one step. Pages of the table cost memory once used. */
 #include <config.h>
 
+#include <sys/mman.h>
+
 #include "mthca.h"
 
 int mthca_qp_table_init(struct mthca_context *ctx, uint32_t size)
 {
 	struct mthca_qp_table *table = &ctx->qps;
+	void *entries;
 
 	if (!size || (size & (size - 1))) {
 		verbs_err(&ctx->verbs,
@@ -15,10 +18,13 @@ int mthca_qp_table_init(struct mthca_context *ctx, uint32_t size)
 		return EPROTO;
 	}
 
-	table->entries = calloc(size, sizeof(struct mthca_qp *));
-	if (!table->entries)
+	/* Once a context has been closed, calloc() would clear all of it. */
+	entries = mmap(NULL, size * sizeof(struct mthca_qp *),
+		       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (entries == MAP_FAILED)
 		return ENOMEM;
 
+	table->entries = entries;
 	table->mask = size - 1;
 	pthread_mutex_init(&table->mutex, NULL);
 	return 0;
@@ -26,7 +32,9 @@ int mthca_qp_table_init(struct mthca_context *ctx, uint32_t size)
 
 void mthca_qp_table_free(struct mthca_qp_table *table)
 {
-	free(table->entries);
+	if (table->entries)
+		munmap(table->entries,
+		       (table->mask + 1) * sizeof(struct mthca_qp *));
 }
 
 static struct mthca_qp **entry_of(struct mthca_qp_table *table,
