@@ -35,7 +35,7 @@ DRIVER_LOCKS = [
     Lock("mcg_lock", r"mthca_cmd_(read|write)_mgm\(&"),
     Lock(r"uar(->|\.)lock", r"mthca_uar_add_page\(hca"),
     Lock("dev->contexts", r"xa_for_each\(&dev->contexts|show_links\(dev"),
-    Lock("owner->regions", r"mr->(queues|claimable)", "register_umem"),
+    Lock("owner->lock", r"mr->queues|owner->regions|hash_del\(&mr->link"),
     Lock("cq->lock", r"cq->consumer\+\+|mthca_cq_remove_entries\(cq"
          r"|recent_qps\[.*\] = |xa_for_each\(&cq->qps"),
     Lock("resize_lock", r"mthca_cmd_resize_cq\(&"),

@@ -50,7 +50,7 @@
  *    Consumers' handlers run under those
  * 8. &mthca_cq.lock, then &mthca_srq.lock; &mthca_wq.lock
  * 9. &mthca_fw.lock; &mthca_hca.doorbell_lock; &mthca_fast_reg.lock;
- *    &mthca_ids.lock; the lock of &mthca_ucontext.regions
+ *    &mthca_ids.lock; &mthca_ucontext.lock
  *
  * Event handlers take no references: see mthca_unpublish(). Posting and polling
  * share no lock, and meet only at &mthca_wq.posted and &mthca_wq.retired.

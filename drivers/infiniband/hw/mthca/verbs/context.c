@@ -105,7 +105,7 @@ int mthca_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	if (err)
 		return mthca_refuse_udata(ibcontext->device, err);
 
-	xa_init(&context->regions);
+	spin_lock_init(&context->lock);
 	err = mthca_uar_alloc(hca, &context->uar);
 	if (err)
 		return mthca_refuse(ibcontext->device, err, "alloc_ucontext: no free UAR\n");

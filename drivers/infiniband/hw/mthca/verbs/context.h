@@ -3,6 +3,7 @@
 #ifndef MTHCA_VERBS_CONTEXT_H
 #define MTHCA_VERBS_CONTEXT_H
 
+#include <linux/hashtable.h>
 #include <rdma/mthca-abi.h>
 
 #include "verbs/device.h"
@@ -17,8 +18,8 @@ struct mthca_ucontext {
 	struct ib_ucontext ibcontext;
 	struct mthca_uar uar;
 	struct page *status;		/* holds a struct mthca_status_page */
-	/* Those that queues can use, by MPT index. Its lock covers their queues and claimable. */
-	struct xarray regions;
+	spinlock_t lock;		/* protects regions, and each one's queues */
+	DECLARE_HASHTABLE(regions, 8);	/* by key: those that a queue may claim */
 };
 
 struct mthca_pd {

@@ -128,16 +128,27 @@ struct ib_mr *mthca_get_dma_mr(struct ib_pd *pd, int access)
 	return &mr->ibmr;
 }
 
-/* Only a region that starts at address 0 can hold a queue. */
-static int mthca_mr_add_to_context(struct mthca_hca *hca, struct mthca_mr *mr, u64 iova)
+/* Lets queues claim the region, if it starts at address 0 as theirs must. */
+static void mthca_mr_offer(struct mthca_mr *mr)
 {
-	int err;
+	if (!mr->owner || mr->region.start)
+		return;
+	spin_lock(&mr->owner->lock);
+	hash_add(mr->owner->regions, &mr->link, mr->mpt.key);
+	spin_unlock(&mr->owner->lock);
+}
 
-	if (!mr->owner || iova || mr->listed)
-		return 0;
-	err = xa_insert(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key), mr, GFP_KERNEL);
-	mr->listed = !err;
-	return err;
+/* Changes nothing, and returns false, if a queue has claimed the region. */
+static bool mthca_mr_withdraw(struct mthca_mr *mr)
+{
+	bool unclaimed;
+
+	spin_lock(&mr->owner->lock);
+	unclaimed = !mr->queues;
+	if (unclaimed)
+		hash_del(&mr->link);
+	spin_unlock(&mr->owner->lock);
+	return unclaimed;
 }
 
 /*
@@ -175,14 +186,9 @@ static struct ib_mr *mthca_register_umem(struct ib_pd *pd, struct ib_umem *umem,
 	err = mthca_mr_create_key(hca, mr);
 	if (err)
 		goto err_free;
-	mr->claimable = true;
-	err = mthca_mr_add_to_context(hca, mr, iova);
-	if (err)
-		goto err_revoke;
+	mthca_mr_offer(mr);
 	return &mr->ibmr;
 
-err_revoke:
-	mthca_mpt_revoke(hca, &mr->mpt);
 err_free:
 	kfree(mr);
 	mthca_mapping_free(hca, &mapping);
@@ -238,25 +244,12 @@ struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
 	return mthca_register_umem(pd, &dmabuf->umem, iova, access, &attrs->driver_udata);
 }
 
-/* Changes nothing, and returns false, if a queue has claimed the region. */
-static bool mthca_mr_set_claimable(struct mthca_mr *mr, bool claimable)
-{
-	bool unclaimed;
-
-	xa_lock(&mr->owner->regions);
-	unclaimed = !mr->queues;
-	if (unclaimed)
-		mr->claimable = claimable;
-	xa_unlock(&mr->owner->regions);
-	return unclaimed;
-}
-
 /* Takes a process's region from the card, unless a queue or a window depends on it. */
 static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool destroying)
 {
 	int err;
 
-	if (!mthca_mr_set_claimable(mr, false))
+	if (!mthca_mr_withdraw(mr))
 		return mthca_refuse(mr->ibmr.device, -EBUSY, "region %#x holds a queue\n",
 				    mr->mpt.key);
 	err = mthca_mpt_disable(hca, &mr->mpt);
@@ -264,7 +257,7 @@ static int mthca_mr_disable(struct mthca_hca *hca, struct mthca_mr *mr, bool des
 	if (!err || (destroying && err != -EBUSY))
 		return 0;
 
-	mthca_mr_set_claimable(mr, true);
+	mthca_mr_offer(mr);
 	if (err == -EBUSY)
 		return mthca_refuse(mr->ibmr.device, err, "a window is bound to region %#x\n",
 				    mr->mpt.key);
@@ -275,7 +268,8 @@ static int mthca_mr_enable(struct mthca_hca *hca, struct mthca_mr *mr)
 {
 	int err = mthca_mpt_enable(hca, &mr->mpt, &mr->region);
 
-	mthca_mr_set_claimable(mr, !err);
+	if (!err)
+		mthca_mr_offer(mr);
 	return err;
 }
 
@@ -332,8 +326,7 @@ struct ib_mr *mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 
 		iova = mr->region.start;
 		length = mr->region.length;
 	}
-	err = mthca_mr_check_base(pd->device, iova, length, access) ?:
-	      mthca_mr_add_to_context(hca, mr, iova);
+	err = mthca_mr_check_base(pd->device, iova, length, access);
 	if (err)
 		return ERR_PTR(err);
 
@@ -367,8 +360,6 @@ int mthca_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		if (err)
 			return err;
 	}
-	if (mr->listed)
-		xa_erase(&mr->owner->regions, mthca_key_index(hca, mr->mpt.key));
 	mthca_mpt_revoke(hca, &mr->mpt);
 	mthca_mapping_free(hca, &mr->mapping);
 	kfree(mr);

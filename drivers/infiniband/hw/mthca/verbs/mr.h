@@ -20,8 +20,7 @@ struct mthca_mr {
 	struct mthca_ucontext *owner;
 	int access;
 	unsigned int queues;
-	bool listed;			/* in its owner's regions */
-	bool claimable;			/* a queue may claim it */
+	struct hlist_node link;		/* in its owner's regions, while the card has it */
 	bool fast;			/* it is part of a struct mthca_fast_mr */
 };
 

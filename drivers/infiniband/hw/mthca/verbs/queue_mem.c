@@ -19,13 +19,13 @@ int mthca_queue_mem_alloc(struct mthca_hca *hca, struct mthca_queue_mem *mem, u3
 static int mthca_check_queue_region(struct ib_device *ibdev, const struct mthca_mr *mr, u32 lkey,
 				    u32 size, u32 pdn, u32 flags)
 {
-	if (!mr || !mr->claimable || mr->mpt.key != lkey)
+	if (!mr)
 		return mthca_refuse(ibdev, -EINVAL,
 				    "queue lkey %#x is no region of this context at iova 0\n",
 				    lkey);
 	if (mr->region.pdn != pdn)
 		return mthca_refuse(ibdev, -EINVAL, "queue lkey %#x belongs to another PD\n", lkey);
-	if (mr->region.start || mr->region.length < size)
+	if (mr->region.length < size)
 		return mthca_refuse(ibdev, -EINVAL,
 				    "queue lkey %#x must cover %u bytes from iova 0\n", lkey, size);
 	if ((mr->region.flags & flags) != flags)
@@ -48,7 +48,7 @@ static int mthca_check_queue_region(struct ib_device *ibdev, const struct mthca_
  * is released, it can be neither changed nor deregistered, which also keeps its
  * PD alive.
  *
- * Context: Process context. Takes the lock of &mthca_ucontext.regions.
+ * Context: Process context. Takes &mthca_ucontext.lock.
  * Return: 0 or -EINVAL.
  */
 int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *mem, u32 lkey,
@@ -58,15 +58,17 @@ int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *
 	struct mthca_mr *mr;
 	int err;
 
-	xa_lock(&owner->regions);
-	mr = xa_load(&owner->regions, mthca_key_index(to_hca(ibdev), lkey));
+	spin_lock(&owner->lock);
+	hash_for_each_possible(owner->regions, mr, link, lkey)
+		if (mr->mpt.key == lkey)
+			break;
 	err = mthca_check_queue_region(ibdev, mr, lkey, size, pdn, flags);
 	if (!err) {
 		mr->queues++;
 		mem->mr = mr;
 		mem->lkey = lkey;
 	}
-	xa_unlock(&owner->regions);
+	spin_unlock(&owner->lock);
 	return err;
 }
 
@@ -76,9 +78,9 @@ void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem)
 	if (!mem->mr)
 		return;
 
-	xa_lock(&mem->mr->owner->regions);
+	spin_lock(&mem->mr->owner->lock);
 	mem->mr->queues--;
-	xa_unlock(&mem->mr->owner->regions);
+	spin_unlock(&mem->mr->owner->lock);
 }
 
 /* The slots of a kernel queue, in a circle. Free them with kvfree(). */
