@@ -159,7 +159,8 @@ static int mthca_cmd_execute(struct mthca_fw *fw, struct mthca_cmd_ctx *ctx,
 			       cmd->in_size, 0);
 		ctx->inbox_used = cmd->in_size;
 	}
-	memset(ctx->outbox, 0, cmd->out_size);
+	if (cmd->out)
+		memset(ctx->outbox, 0, cmd->out_size);
 
 	trace_mthca_command(fw->dev, cmd->opcode, cmd->op_modifier, cmd->modifier, ctx->token);
 	if (fw->events)

@@ -61,7 +61,10 @@ static int mthca_hcr_post(struct mthca_fw *fw, const u32 *words)
 		return 0;
 	}
 
-	if (read_poll_timeout(mthca_hcr_state, err, err != -EINPROGRESS || mthca_fw_halted(fw),
+	/* It is nearly always free, and then there is no need to read the clock. */
+	err = mthca_hcr_state(fw, &last_status);
+	if (err == -EINPROGRESS &&
+	    read_poll_timeout(mthca_hcr_state, err, err != -EINPROGRESS || mthca_fw_halted(fw),
 			      HCR_FREE_INTERVAL_US, jiffies_to_usecs(READ_ONCE(fw->timeout)),
 			      false, fw, &last_status))
 		return -EAGAIN;

@@ -74,9 +74,10 @@ int mthca_queue_mem_claim(struct mthca_ucontext *owner, struct mthca_queue_mem *
 
 void mthca_queue_mem_release(struct mthca_hca *hca, struct mthca_queue_mem *mem)
 {
-	mthca_buf_free(hca, &mem->buf);
-	if (!mem->mr)
+	if (!mem->mr) {
+		mthca_buf_free(hca, &mem->buf);
 		return;
+	}
 
 	spin_lock(&mem->mr->owner->lock);
 	mem->mr->queues--;
