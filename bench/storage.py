@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Count the firmware commands that each storage consumer's I/O takes.
 
-Exits with status 1 if a region takes more than two, or three with hidden DDR.
+Exits with status 1 if a goal is missed. A region may take two commands, or
+three with hidden DDR, and a read over NFS only one region.
 """
 
 import argparse
+import json
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from launcher import cluster
@@ -15,9 +18,12 @@ from launcher.node import Node
 from launcher.ping import until_answered
 
 from .comparison import markdown
-from .consumers import CONSUMERS, Session, address
+from .consumers import CONSUMERS, NFS, NVME, Session, address
 
 IOS = 16
+COMMAND_CONTEXTS = 8
+# With more, a card in Tavor mode holds only half as many.
+MOST_NVME_ENTRIES = 256
 SIZES = {"4 KiB": 2**12, "1 MiB": 2**20}
 # IPv6 joins groups on timers of its own. With OpenSM stopped, IPoIB tries
 # each join again and again, and each try takes a command to query the port.
@@ -32,6 +38,8 @@ BOOTS = {PAIR: [("mem-free", 0, 2), ("Tavor", 1, 2)],
 COUNT_REGIONS = """mount -t tracefs none /sys/kernel/tracing &&
 cd /sys/kernel/tracing && echo p:regions ib_map_mr_sg >kprobe_events &&
 echo 1 >events/kprobes/regions/enable"""
+
+Row = tuple[str, str, bool]     # name, figure, and whether its goal holds
 
 
 @dataclass
@@ -61,8 +69,33 @@ def _read_cost(link: Session, size: int) -> Cost:
                 (after.regions - before.regions) / IOS)
 
 
-def _measure(nodes: cluster.Cluster, client: int) -> dict[str, Cost]:
-    costs = {}
+def _commands_in_flight(link: Session) -> int:
+    """One round is held until many reads wait for the next."""
+    node, read = link.client, link.command("read", 4096, 1, 0)
+    mapped = _totals(node).regions + 1 + IOS
+    node.set("hold-command", "HW2SW_MPT")
+    jobs = [node.start(read)]
+    while not node.get("held-commands"):
+        time.sleep(0.1)
+    jobs.append(node.start(f"for _ in $(seq {IOS}); do {read} & done; wait"))
+    while _totals(node).regions < mapped:
+        pass
+    node.set("hold-command", "SW2HW_MPT")
+    _totals(node)
+    held: int = node.get("held-commands")
+    node.set("hold-command", "")
+    for job in jobs:
+        node.wait(job)
+    return held
+
+
+def _entries_of_a_region(node: Node) -> int:
+    regions = json.loads(node.run("rdma -j -dd resource show mr").stdout)
+    return int(max(region["drv_mtt_entries"] for region in regions
+                   if region["comm"] == "nvme_rdma"))
+
+
+def _rows(nodes: cluster.Cluster, client: int, most: int) -> Iterator[Row]:
     nodes[client].run(COUNT_REGIONS)
     for consumer in CONSUMERS:
         with Session(consumer, nodes[1 - client],
@@ -71,10 +104,21 @@ def _measure(nodes: cluster.Cluster, client: int) -> dict[str, Cost]:
             link.client.run(link.command("write", 4096, 1, 0))
             # Its queries would count as commands.
             nodes[0].run("pkill -STOP opensm")
+            if consumer is NVME:
+                count = _commands_in_flight(link)
+                yield ("NVMe, commands in flight", str(count),
+                       count == COMMAND_CONTEXTS)
+                count = _entries_of_a_region(link.client)
+                yield ("NVMe, MTT entries of a region", str(count),
+                       count <= MOST_NVME_ENTRIES
+                       or nodes.config.card_of(client) != "tavor")
             for label, size in SIZES.items():
-                costs[f"{consumer.name}, {label}"] = _read_cost(link, size)
+                cost = _read_cost(link, size)
+                regions = 1 if consumer is NFS else cost.regions
+                yield (f"{consumer.name}, {label}",
+                       f"{cost.commands:g}/{cost.regions:g}",
+                       0 < cost.commands <= most * regions)
             nodes[0].run("pkill -CONT opensm")
-    return costs
 
 
 def commands_per_io() -> tuple[str, list[str]]:
@@ -90,10 +134,9 @@ def commands_per_io() -> tuple[str, list[str]]:
             nodes[1].run(until_answered(f"-c 1 {address(nodes[0])}"))
             for name, client, most in clients:
                 heading.append(name)
-                for row, cost in _measure(nodes, client).items():
-                    rows.setdefault(row, [row]).append(
-                        f"{cost.commands:g}/{cost.regions:g}")
-                    if not 0 < cost.commands <= most * cost.regions:
+                for row, cell, holds in _rows(nodes, client, most):
+                    rows.setdefault(row, [row]).append(cell)
+                    if not holds:
                         missed.append(f"{row} ({name})")
     return markdown([heading, *rows.values()]), missed
 
