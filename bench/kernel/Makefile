@@ -5,13 +5,13 @@ CFLAGS ?= -O2 -g
 FLAGS := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
 MODULE := /tmp/bench-module
 
-all: $(O)/meter.so $(O)/resources $(O)/datapath.ko
+all: $(O)/meter.so $(O)/resources $(O)/verbs $(O)/datapath.ko
 
 $(O)/meter.so: meter.c marks.h
 	$(CC) $(FLAGS) $(CFLAGS) -shared -fPIC -isystem $(QEMU)/include/qemu \
 		$$(pkg-config --cflags glib-2.0) -o $@ $<
 
-$(O)/resources: resources.c marks.h
+$(O)/%: %.c marks.h program.h
 	$(CC) $(FLAGS) $(CFLAGS) -o $@ $< -libverbs
 
 $(O)/datapath.ko: datapath.c marks.h
@@ -21,6 +21,6 @@ $(O)/datapath.ko: datapath.c marks.h
 	strip --strip-debug -o $@ $(MODULE)/datapath.ko
 
 tidy:
-	clang-tidy --quiet --warnings-as-errors='*' resources.c -- $(FLAGS)
+	clang-tidy --quiet --warnings-as-errors='*' resources.c verbs.c -- $(FLAGS)
 
 .PHONY: all tidy

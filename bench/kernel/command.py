@@ -11,22 +11,26 @@ import sys
 from launcher import TOP, sandbox
 
 from ..comparison import MODES
-from . import guest, report
+from . import guest, paths, report
 
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
+    cards = dict(zip(MODES, ("arbel", "tavor")))
     runs = {mode: (guest.measure(card, "stock"), guest.measure(card, "ng"))
-            for mode, card in zip(MODES, ("arbel", "tavor"))}
+            for mode, card in cards.items()}
     data_path = report.data_path(runs)
     resources, missed = report.resources(runs)
-    print(data_path.table(), resources, sep="\n")
+    features, slower = paths.table({
+        mode: (paths.measure(card, "stock"), paths.measure(card, "ng"))
+        for mode, card in cards.items()})
+    print(data_path.table(), resources, features, sep="\n")
 
     plot = TOP / "build/bench/kernel.svg"
     plot.parent.mkdir(parents=True, exist_ok=True)
     plot.write_text(subprocess.check_output(
         sandbox.command(["gnuplot"]), input=data_path.plot(), text=True))
 
-    if missed := data_path.missed() + missed:
+    if missed := data_path.missed() + missed + slower:
         print("Missed the goal:", "; ".join(missed), file=sys.stderr)
     return int(bool(missed))

@@ -8,7 +8,7 @@ process's and the kernel's together. The model's firmware answers at once.
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from launcher import Failure, builds, cache, cluster, sandbox
@@ -52,16 +52,24 @@ class Figures:
     costs: dict[str, dict[int, Cost]] = field(default_factory=dict)
 
 
-def _tools() -> Path:
+def tools() -> Path:
     kernel, qemu = builds.kernel("distro"), builds.qemu_base()
     sources = [f"bench/kernel/{name}" for name in (
-        "Makefile", "datapath.c", "marks.h", "meter.c", "resources.c")]
+        "Makefile", "datapath.c", "marks.h", "meter.c", "program.h",
+        "resources.c", "verbs.c")]
     return cache.entry(
         "bench", cache.digest(sources, [kernel.name, qemu.name]),
         lambda out: sandbox.command(
             ["make", "-C", "bench/kernel", "O=/out", "KDIR=/in/kernel/headers",
              "QEMU=/in/qemu/qemu"], write={"/out": out},
             read={"/in/kernel": kernel, "/in/qemu": qemu}))
+
+
+def metered(card: str, half: str) -> Config:
+    """`half` names both the driver and the provider."""
+    return Config(card, half, half, share=tools(), bring_up=False,
+                  kernel_options=("tsc_early_khz=1000000", "ipv6.disable=1"),
+                  qemu_options=CLOCK + METER)
 
 
 def _run(node: Node, command: str | list[str]) -> str:
@@ -121,7 +129,7 @@ def _huge_entries(node: Node) -> int:
     return entries
 
 
-def _reports(node: Node) -> Iterator[tuple[str, int, Cost]]:
+def reports(node: Node) -> Iterator[tuple[str, int, Cost]]:
     for line in (node.work / "meter").read_text().splitlines():
         label, calls, *totals = line.split("\t")
         name, count = label.split("/")
@@ -143,19 +151,15 @@ def _meter_data_path(node: Node) -> None:
 def _meter_objects(node: Node, figures: Figures) -> None:
     for count in OBJECT_COUNTS:
         _run(node, f"/share/resources objects {count}")
-    for name, count, cost in _reports(node):
+    for name, count, cost in reports(node):
         figures.costs.setdefault(name, {})[count] = cost
     if not figures.costs:
         raise Failure("the meter has reported nothing")
 
 
 def measure(card: str, half: str) -> Figures:
-    """`half` names both the driver and the provider."""
     figures = Figures()
-    config = Config(card, half, half, cards=CARDS, share=_tools(),
-                    kernel_options=("tsc_early_khz=1000000",),
-                    qemu_options=CLOCK + METER, bring_up=False)
-    with cluster.boot(config) as (node,):
+    with cluster.boot(replace(metered(card, half), cards=CARDS)) as (node,):
         node.silence_seconds = PATIENCE_SECONDS
         _run(node, "modprobe -a ib_uverbs ib_umad rdma_ucm")
         _time_probes(node, figures)

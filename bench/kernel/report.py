@@ -69,8 +69,7 @@ def _object_rows(stock: Figures, ours: Figures) -> Iterator[Row]:
     for kind in KINDS:
         theirs, mine = cost(stock, kind, few), cost(ours, kind, few)
         yield Row(f"Instructions per {kind}, at {few:,}",
-                  "no more" * (kind == "QP"), f"{theirs:.0f}", f"{mine:.0f}",
-                  kind != "QP" or mine <= theirs)
+                  "no more", f"{theirs:.0f}", f"{mine:.0f}", mine <= theirs)
         growth = [cost(figures, kind, many) / cost(figures, kind, few)
                   for figures in (stock, ours)]
         yield Row(f"Per {kind} at {many:,}, against that",

@@ -16,36 +16,16 @@
 #include <infiniband/verbs.h>
 
 #include "marks.h"
+#include "program.h"
 
-#define KIB ((size_t)1024)
-#define MIB (1024 * KIB)
-#define GIB (1024 * MIB)
 #define SMALL_PAGE (4 * KIB)
 #define REGION_SIZE (64 * KIB)
 #define REPEATED_SIZE (256 * MIB)
-
-#define must(call) ((call) ?: (err(EXIT_FAILURE, "%s", #call), NULL))
 
 static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
 static void *memory;
-
-static void succeed(int result, const char *what)
-{
-	if (result)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(result));
-}
-
-static void *map(size_t size, int flags)
-{
-	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | flags, -1, 0);
-
-	if (start == MAP_FAILED)
-		err(EXIT_FAILURE, "mmap");
-	return start;
-}
 
 /* The card first hears of a QP when it leaves RESET. */
 static void *create_qp(void)
