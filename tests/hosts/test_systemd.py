@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 
-from clusters import counters
 from launcher import TOP
 from launcher.config import Config
 from power import until
@@ -104,15 +103,20 @@ def succeeds(node, command):
         pytest.fail(node.run(f"{command} 2>&1; journalctl -n 60").stdout)
 
 
+def bytes_sent(node):
+    return 4 * int(node.run(
+        "cat /sys/class/infiniband/*/ports/1/counters/port_xmit_data").stdout)
+
+
 def srun(nodes):
     succeeds(nodes[0], "[ $(sinfo -hN -t idle | wc -l) = 2 ]")
-    before = counters(nodes, "port_xmit_data")[1]
+    before = bytes_sent(nodes[1])
     assert sorted(nodes[0].run(
         "runuser -u user -- srun -N 2 --mpi=pmi2 ./ring", timeout=600
     ).stdout.splitlines()) == [
         f"rank {rank} on node{rank} received 1 MiB from rank {1 - rank}"
         for rank in range(2)]
-    assert counters(nodes, "port_xmit_data")[1] - before > 2**20
+    assert bytes_sent(nodes[1]) - before > 2**20
 
 
 def test_the_boot_is_debians(nodes):
@@ -128,7 +132,8 @@ def test_the_boot_is_debians(nodes):
 
 def test_networkd_has_made_the_partitions_child(nodes):
     succeeds(nodes[0], "ping -c 1 203.0.113.2")
-    assert nodes.run("cat /sys/class/net/storage/pkey") == ["0x8123\n"] * 2
+    for link in nodes.run("ip -d link show storage"):
+        assert "storage@ibs1" in link and "pkey 0x8123" in link
 
 
 def test_slurm_runs_the_users_job_over_infiniband(nodes):
