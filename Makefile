@@ -91,8 +91,8 @@ lint: host-tools
 
 bench: host-tools
 	@qemu/enter userspace/bench/run; provider=$$?; qemu/benchmark; driver=$$?; \
-	qemu/benchmark-storage; storage=$$?; \
-	qemu/benchmark-cluster && exit $$((provider || driver || storage))
+	qemu/benchmark-storage; storage=$$?; qemu/benchmark-lab; lab=$$?; \
+	qemu/benchmark-cluster && exit $$((provider || driver || storage || lab))
 
 image: host-tools
 	@qemu/export build/image
