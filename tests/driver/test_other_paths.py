@@ -25,6 +25,7 @@ ACTIVATE = """set -e
 modprobe -a ib_uverbs ib_umad
 modprobe ib_mthca msi_x=0
 port=/sys/class/infiniband/$1/ports/2
+test -d $port
 opensm --once --timeout 10000 --guid 0x$(cut -d: -f5- $port/gids/0 | tr -d :)
 until grep -q ACTIVE $port/state; do sleep 0.1; done"""
 
