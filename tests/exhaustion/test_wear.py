@@ -12,13 +12,14 @@ from raw import (BOTH_MODES, BOTH_MODES_DEBUG, SMALL_TABLES, each_card, raw,
                  reload_driver)
 from sources import DRIVER
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(**BOTH_MODES)]
+pytestmark = pytest.mark.guests(**BOTH_MODES)
 
 # Deregistering forgets a region's pages and translation.
 LEAK = (f"{DRIVER}/verbs/mr.c",
         "\tmthca_mapping_free(hca, &mr->mapping);\n", "")
 
 
+@pytest.mark.full
 @each_card
 def test_ten_thousand_of_each_object_in_turn(node, index):
     leaks.watch_iommu(node)
@@ -27,7 +28,8 @@ def test_ten_thousand_of_each_object_in_turn(node, index):
         node.run(raw("cycle 10000", index), timeout=3600)
 
 
-@each_card
+@pytest.mark.parametrize("index", [
+    0, pytest.param(1, marks=pytest.mark.full)], ids=["arbel", "tavor"])
 def test_each_table_fills_and_empties(node, index):
     leaks.watch_iommu(node)
     reload_driver(node, SMALL_TABLES)
@@ -46,6 +48,7 @@ def test_each_table_fills_and_empties(node, index):
     node.run("modprobe -r ib_mthca")
 
 
+@pytest.mark.full
 @pytest.mark.spoils
 @pytest.mark.guests(**BOTH_MODES_DEBUG | dict(cpus=1, driver_edits=(LEAK,)))
 def test_a_planted_leak_is_found(node, monkeypatch):
