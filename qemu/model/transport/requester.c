@@ -7,7 +7,9 @@
 #include "transport.h"
 
 /* Packets that RC leaves unacknowledged; also the most that a loss wastes */
-#define WINDOW 64
+#define WINDOW 128
+/* Often enough that a full window always holds a request for an ACK */
+#define ACK_INTERVAL (WINDOW / 4)
 
 static bool is_oldest(const IHQP *qp, const IHSendWqe *wqe)
 {
@@ -93,9 +95,8 @@ static bool wants_ack(const IHQP *qp, const IHPacket *p)
 {
     uint32_t interval = BIT(ih_qp_get(qp, QPC_LOG_ACK_INTERVAL));
 
-    /* Often enough that a full window always holds a request for one */
     return qp->transport == TRANSPORT_RC &&
-           (p->last || p->psn % MIN(interval, IH_BURST) == 0);
+           (p->last || p->psn % MIN(interval, ACK_INTERVAL) == 0);
 }
 
 static IHSyndrome send_packet(IHQP *qp, IHSendWqe *wqe)
