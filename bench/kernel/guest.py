@@ -18,6 +18,7 @@ from launcher.node import Node
 from ..comparison import Cost
 
 CARDS = 4
+HANDLES = 100   # In Tavor mode, these and one more share a page.
 HUGE_MIB = 256
 REPEATED_GIB = 64
 OBJECT_COUNTS = (1000, 10000)
@@ -45,6 +46,7 @@ class Figures:
     probe_seconds: dict[int, float] = field(default_factory=dict)  # by cards
     names_in_order: bool = False
     idle_mib: float = 0
+    handle_commands: int = 0
     huge_entries: int = 0
     small_entries: int | None = None    # with large_pages=0
     registered_gib: float | None = None
@@ -118,6 +120,17 @@ def _idle_mib(node: Node) -> float:
     return (before - int(_run(node, FREE_PAGES))) / 256
 
 
+def _handle_commands(node: Node) -> int:
+    """Beyond those of a program that makes only one handle."""
+    def commands(handles: int) -> int:
+        before: int = node.get("commands")
+        _run(node, f"/share/resources handles {handles}")
+        return int(node.get("commands")) - before
+
+    commands(1)     # The first run may have to map the card's tables.
+    return commands(1 + HANDLES) - commands(1)
+
+
 def _huge_entries(node: Node) -> int:
     before = node.get("mtt-entries")
     job = node.start(f"/share/resources huge {HUGE_MIB}", stdin=True)
@@ -177,6 +190,7 @@ def measure(card: str, half: str) -> Figures:
             _load(node, 1)
             _go_on_with_one_cpu(node)
         _meter_objects(node, figures)
+        figures.handle_commands = _handle_commands(node)
 
         _run(node, f"echo {HUGE_MIB // 2} >/proc/sys/vm/nr_hugepages")
         figures.huge_entries = _huge_entries(node)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..comparison import Comparison, Pair, markdown
-from .guest import CARDS, HUGE_MIB, OBJECT_COUNTS, REPEATED_GIB, Figures
+from .guest import (CARDS, HANDLES, HUGE_MIB, OBJECT_COUNTS, REPEATED_GIB,
+                    Figures)
 
 KINDS = ("QP", "CQ", "MR")
 MOST_GROWTH = 1.5
@@ -75,6 +76,9 @@ def _object_rows(stock: Figures, ours: Figures) -> Iterator[Row]:
         yield Row(f"Per {kind} at {many:,}, against that",
                   f"{MOST_GROWTH} at most", f"{growth[0]:.2f}",
                   f"{growth[1]:.2f}", growth[1] <= MOST_GROWTH)
+    yield Row(f"Commands for {HANDLES} address handles with a static rate",
+              "0", str(stock.handle_commands), str(ours.handle_commands),
+              ours.handle_commands == 0)
 
 
 def resources(runs: Runs) -> tuple[str, list[str]]:

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * usage: resources objects COUNT | huge MIB | repeat GIB
+ * usage: resources objects COUNT | handles COUNT | huge MIB | repeat GIB
  *
  * objects  meters making COUNT QPs and then destroying them; also CQs and MRs
+ * handles  makes COUNT address handles with a static rate
  * huge     registers 2 MiB pages, says so, and holds them until its input ends
  * repeat   registers one buffer over and over, and prints how many GiB fitted
  */
@@ -93,6 +94,14 @@ static void objects(size_t count)
 	meter_objects("MR", create_mr, destroy_mr, count);
 }
 
+static void handles(size_t count)
+{
+	struct ibv_ah_attr attr = { .dlid = 1, .static_rate = IBV_RATE_2_5_GBPS, .port_num = 1 };
+
+	while (count--)
+		must(ibv_create_ah(pd, &attr));
+}
+
 static void huge(size_t size)
 {
 	must(ibv_reg_mr(pd, map(size, MAP_HUGETLB), size, IBV_ACCESS_LOCAL_WRITE));
@@ -127,11 +136,14 @@ int main(int argc, char **argv)
 
 	if (number && !strcmp(argv[1], "objects"))
 		objects(number);
+	else if (number && !strcmp(argv[1], "handles"))
+		handles(number);
 	else if (number && !strcmp(argv[1], "huge"))
 		huge(number * MIB);
 	else if (number && !strcmp(argv[1], "repeat"))
 		repeat(number * GIB);
 	else
-		errx(EXIT_FAILURE, "usage: resources objects COUNT | huge MIB | repeat GIB");
+		errx(EXIT_FAILURE,
+		     "usage: resources objects COUNT | handles COUNT | huge MIB | repeat GIB");
 	return 0;
 }
