@@ -82,11 +82,9 @@ def test_instruction_counts_and_resident_memory(shell):
 
 
 @full
-def test_queues_on_the_heap_are_found(failure):
-    edit = (r"s/return map(size, MAP_POPULATE)/return memset(aligned_alloc("
-            r"4096, size), 0, size)/;s/munmap(addr, size)/free(addr)/")
+def test_memory_that_is_kept_is_found(failure):
     assert "all but the last destroyed" in failure(
-        planted("userspace/provider/pages.c", edit)
+        planted("userspace/provider/pages.c", "s/munmap(addr, size)/if (0) &/")
         + f"{BENCH} --only memory").splitlines()[-1]
 
 
@@ -242,17 +240,23 @@ def test_a_dropped_initialiser_is_found(failure):
 
 @full
 @pytest.mark.parametrize("path, call, test", [
-    ("qp.c", "reserve_cqes", "a_cq_that_its_queues_can_fill_is_told_at_once"),
+    ("qp.c", "reserve_cqes", "an_srq_counts_as_a_receive_queue"),
     ("qp.c", "mthca_backlog_catch_up", "a_change_of_state_tells_the_card"),
-    ("backlog.c", "tell_locked",
-     "a_poll_that_races_with_a_new_qp_leaves_nothing_untold"),
-    ("cq.c", "mthca_backlog_tell", "the_card_always_has_room"),
+    ("cq.c", "mthca_backlog_tell", "a_resize_tells_the_card"),
     ("poll.c", "mthca_backlog_make_room", "a_long_poll_leaves_the_card_room"),
     ("notify.c", "mthca_backlog_give_up",
      "arming_tells_first_and_ends_the_backlog")])
 def test_a_backlog_that_stays_is_found(failure, path, call, test):
     assert f"FAIL {test}" in failure(
-        planted(f"userspace/provider/{path}", rf"s/\t{call}(.*;/\t{{}}/")
+        planted(f"userspace/provider/{path}", rf"s/\t{call}(/\tif (0)&/")
+        + f"{QUICK} check TESTS={test}")
+
+
+@full
+def test_a_limit_that_falls_untold_is_found(failure):
+    test = "a_poll_that_races_with_a_new_qp_leaves_nothing_untold"
+    assert f"FAIL {test}" in failure(
+        planted("userspace/provider/backlog.c", "s/if (limit </if (~0U </")
         + f"{QUICK} check TESTS={test}")
 
 

@@ -81,7 +81,7 @@ static inline void mthca_cq_unlock(struct mthca_cq *cq)
  * only if nobody held the lock meanwhile, to consume, sweep or resize. The entry stays
  * readable even then, since a CQ keeps the addresses of every ring that it has had.
  */
-static inline bool mthca_cq_is_idle(struct mthca_cq *cq)
+static inline ALWAYS_INLINE bool mthca_cq_is_idle(struct mthca_cq *cq)
 {
 	unsigned int begun = mthca_read_begin(&cq->lock);
 

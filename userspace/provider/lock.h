@@ -66,7 +66,8 @@ static inline unsigned int mthca_read_begin(const struct mthca_lock *lock)
 }
 
 /* Whether nobody has held the lock since mthca_read_begin() returned @begun. */
-static inline bool mthca_read_is_valid(const struct mthca_lock *lock, unsigned int begun)
+static inline ALWAYS_INLINE bool mthca_read_is_valid(const struct mthca_lock *lock,
+						     unsigned int begun)
 {
 	atomic_thread_fence(memory_order_acquire);
 	return mthca_load(&lock->sequence) == (begun & ~MTHCA_LOCK_HELD);

@@ -4,26 +4,31 @@
 
 #include "cq.h"
 
-static MTHCA_NOINLINE int arm_after_backlog(struct ibv_cq *ibcq, int solicited_only)
-{
-	mthca_backlog_give_up(&mthca_cq_of(ibcq)->backlog);
-	return mthca_cq_arm_tavor(ibcq, solicited_only);
-}
-
-int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
+static inline int ring_tavor(struct mthca_cq *cq, int solicited_only)
 {
 	uint32_t cmd = solicited_only ? MTHCA_CQ_TAVOR_ARM_SOLICITED : MTHCA_CQ_TAVOR_ARM_NEXT;
-	struct mthca_cq *cq = mthca_cq_of(ibcq);
-
-	if (cq->status->stopped)
-		return mthca_cq_refuse_stopped(cq);
-	if (!mthca_backlog_is_empty(&cq->backlog))
-		return arm_after_backlog(ibcq, solicited_only);
 
 	mthca_doorbell(cq->doorbell,
 		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
 				   MTHCA_CQ_TAVOR_ARM_HERE));
 	return 0;
+}
+
+static MTHCA_NOINLINE int arm_after_backlog(struct mthca_cq *cq, int solicited_only)
+{
+	mthca_backlog_give_up(&cq->backlog);
+	return ring_tavor(cq, solicited_only);
+}
+
+int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct mthca_cq *cq = mthca_cq_of(ibcq);
+
+	if (cq->status->stopped)
+		return mthca_cq_refuse_stopped(cq);
+	if (!mthca_backlog_is_empty(&cq->backlog))
+		return arm_after_backlog(cq, solicited_only);
+	return ring_tavor(cq, solicited_only);
 }
 
 /* The card must never see the new request with the old count. */

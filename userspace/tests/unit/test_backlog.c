@@ -125,6 +125,15 @@ TEST(a_change_of_state_tells_the_card)
 	CHECK(!told && !WATCHED(ibv_modify_qp(t.qp, &attr, IBV_QP_STATE)) && told == 3);
 }
 
+/* The card works out from its consumer index how many entries to leave room for. */
+TEST(a_resize_tells_the_card)
+{
+	if (!use_watched_cq(ROOMY))
+		return;
+	pass_singly(3);
+	CHECK(!told && !WATCHED(ibv_resize_cq(t.cq, 2 * ROOMY)) && told == 3);
+}
+
 TEST(a_destroyed_qp_gives_its_room_back)
 {
 	struct ibv_qp *others[3];
