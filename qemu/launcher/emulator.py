@@ -73,6 +73,9 @@ class Emulator:
             except control.library("qmp").QMPError as error:
                 raise Failure(str(error)) from error
 
+    def status(self) -> int:
+        return self._process.wait()
+
     def is_stopped(self) -> bool:
         """Whether a signal has stopped it, or its sandbox"""
         return _is_stopped(self._process.pid)

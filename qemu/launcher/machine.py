@@ -94,8 +94,9 @@ def ethernet(node: int, cables: Cables) -> list[str]:
     argv = []
     for name, end in cables.items():
         argv += ["-netdev", f"stream,id={name},{_cable(end)}"]
-    return [*argv, "-device", f"virtio-net-pci,romfile=,mac={mac(node)}"
-            + ",netdev=side" * bool(cables)]
+    # Restored with nothing to announce, it would crash QEMU at its next reset.
+    return [*argv, "-device", "virtio-net-pci,romfile=,guest_announce=off,"
+            f"mac={mac(node)}" + ",netdev=side" * bool(cables)]
 
 
 def host(config: Config, node: int, disk: str, cables: Cables) -> list[str]:
