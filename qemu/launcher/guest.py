@@ -43,10 +43,6 @@ class Guest:
             check: bool = True) -> Job:
         return self.wait(self.start(command), timeout, check)
 
-    def returns(self) -> bool:
-        """Whether a guest that has gone down is on its way back"""
-        return False
-
     def wait_for(self, event: threading.Event, timeout: float) -> bool:
         gone = self.agent.gone.is_set()
         if event.wait(max(timeout, 0.1)):

@@ -88,9 +88,6 @@ class Node(Guest):
         if self._qemu:
             self._qemu.close()
 
-    def returns(self) -> bool:
-        return not self.off.is_set()
-
     def _live(self, started: threading.Event) -> None:
         """From power on to power off. QEMU must not outlive this thread."""
         try:
@@ -99,8 +96,9 @@ class Node(Guest):
         except Exception as failure:
             self._failure = failure
         else:
+            agent = self.agent
             self.off.set()
-            self.agent.cut_off_jobs()
+            agent.cut_off_jobs()
         finally:
             started.set()
 
@@ -135,7 +133,7 @@ class Node(Guest):
         self.ready.clear()
         if self._wanted and not (reason.startswith("guest-")
                                  and self.logs.end_on_purpose()):
-            raise self._gone("QEMU has exited")
+            raise self._gone(f"QEMU has exited with status {qemu.status()}")
         self.agent.gone.wait()
         if again := self._wanted and reason == "guest-reset":
             self.agent.cut_off_jobs()

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Joining the user's standard streams to a command in the guests."""
 
-import errno
 import os
 import signal
 import sys
@@ -76,14 +75,11 @@ class Relay:
 
     def _feed(self) -> None:
         try:
-            while (data := streams.read_input()) and \
-                    not self.job.ended.is_set():
+            while data := streams.read_input(self.job.ended):
                 self._agent.feed(self.job, data)
         except OSError as error:
-            # nohup leaves an input that is open only for writing.
-            if error.errno != errno.EBADF:
-                self._errors["read standard input"] = error
-                return
+            self._errors["read standard input"] = error
+            return
         self._agent.feed(self.job, b"")
 
 

@@ -5,12 +5,14 @@ Each output is written by a thread of its own, so that a reader who has
 stopped holds up neither a timeout nor a signal.
 """
 
+import fcntl
 import os
 import queue
 import select
 import threading
 import time
 from concurrent import futures
+from contextlib import suppress
 
 # A reader who takes nothing for this long has stalled.
 PATIENCE_SECONDS = 2
@@ -67,12 +69,16 @@ def occupy_closed() -> None:
     os.close(descriptor)
 
 
-def read_input() -> bytes:
-    while True:
-        try:
-            return os.read(0, 16384)
-        except BlockingIOError:
-            select.select([0], [], [])
+def read_input(unwanted: threading.Event) -> bytes:
+    """What comes once it is `unwanted` is left for the next reader."""
+    # nohup leaves an input that is open only for writing.
+    if fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY:
+        return b""
+    while not unwanted.is_set():
+        if select.select([0], [], [], 0.1)[0] and not unwanted.is_set():
+            with suppress(BlockingIOError):
+                return os.read(0, 16384)
+    return b""
 
 
 def say(message: str) -> None:

@@ -84,3 +84,19 @@ def test_back_to_back(cluster):
 def test_the_command_of_a_node_that_goes_down(line, status, said):
     result = call(RUN, "--nodes", "2", "--cpus", "1", "--", "sh", "-c", line)
     assert result.returncode == status and said in result.stderr
+
+
+def test_a_shell_on_a_terminal_returns_after_a_reboot():
+    terminal, theirs = os.openpty()
+    with subprocess.Popen([RUN, "--card", "rxe", "--cpus", "1"], stdin=theirs,
+                          stdout=theirs, stderr=theirs) as launcher:
+        os.close(theirs)
+        for awaited, typed in ((b"root@node0", b"reboot\n"), (b"reboots", b""),
+                               (b"root@node0", b"echo boot$BOOT\n"),
+                               (b"boot1", b"poweroff\n")):
+            seen = b""
+            while awaited not in seen:
+                seen += os.read(terminal, 1)
+            os.write(terminal, typed)
+        assert launcher.wait(300) == 0
+    os.close(terminal)
