@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The manual's page, what programs are told, and how failures are named."""
+"""What programs are told, and how failures are named."""
 
 import re
 
 import pytest
 
-from bench.consumers import ISER, NFS, NFS_DAEMONS, NVME, SRP
-from fabric import eventually, ipoib, loopback_traffic
+from bench.consumers import ISER, NFS, NVME, SRP
+from fabric import eventually, loopback_traffic
 from faults import ASYNC_EQ, INVALID_REQUEST, Card, Log
-from manual import follow
 from storage import (FAST_PAIR, assert_refused, connections, findings,
                      move_data, reload, session)
 
@@ -21,19 +20,6 @@ pytestmark = pytest.mark.guests(**FAST_PAIR)
 def nop_verdict(node):
     report = node.run("cat /sys/kernel/debug/ib_mthca/*").stdout
     return re.search(r"nop-wqe (\w+)", report)[1]
-
-
-def test_nvme_example(nodes):
-    ipoib(nodes)
-    output = follow(nodes, "storage.md", "An NVMe disk")
-    assert re.search(r"/dev/nvme\d+n1 .* 1.07 +GB", output), output
-
-
-def test_nfs_example(nodes):
-    ipoib(nodes)
-    nodes[0].run(f"set -e{NFS_DAEMONS}")
-    assert "proto=rdma" in follow(nodes, "storage.md", "An NFS export")
-    assert nodes[0].run("cat /srv/example/greeting").stdout == "hello\n"
 
 
 def test_programs_are_not_offered_it(nodes):

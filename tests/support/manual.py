@@ -6,13 +6,19 @@ import re
 from launcher import TOP
 
 LISTENING = "busybox netstat -ltn | grep -E ':(13337|47592) '"
+# Guests have no sudo, and run commands as root.
+PROLOGUE = 'set -e; cd /tmp; sudo() { "$@"; }\n'
 
 
 def examples(page, heading):
-    [section] = re.findall(rf"^#+ {heading}\n(.*?)(?=^##|\Z)",
+    [section] = re.findall(rf"^#+ {re.escape(heading)}\n(.*?)(?=^##|\Z)",
                            (TOP / "Documentation" / page).read_text(),
                            re.MULTILINE | re.DOTALL)
     return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+
+
+def run_example(node, example):
+    return node.run(PROLOGUE + example)
 
 
 def follow(nodes, page, heading):
@@ -20,7 +26,7 @@ def follow(nodes, page, heading):
     servers = []
     for example in examples(page, heading):
         where = example.partition("\n")[0]
-        script = f"set -e; cd /tmp\n{example}"
+        script = PROLOGUE + example
         if where == "# On both hosts":
             nodes.run(script)
         elif where == "# On node0, as the server":
