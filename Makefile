@@ -28,7 +28,7 @@ Trying and testing, with no card:
   check-quick         Run a few quick tests, for use between edits
   check               Run the tests that CI runs
   check-all           Run every test, or those of AREA=NAME (see tests/check --areas)
-  lint                Run the linters
+  lint                Run the linters; SINCE=HEAD leaves out unchanged C
   coverage            List the lines that no test runs
   bench               Compare the driver and the provider with stock's; time clusters
   image               Write a guest that boots anywhere to build/image

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Each part against the linters of its home, as Debian 13 ships them."""
 
+import os
 import subprocess
 
 import pytest
@@ -30,6 +31,18 @@ def files(*patterns):
     return found
 
 
+def changed(names):
+    """Those that differ from the commit in $SINCE, if that is set."""
+    if not (since := os.environ.get("SINCE")):
+        return names
+    same = set(files()) - set(subprocess.check_output(
+        ["sh", "-ec", 'git diff -z --name-only --end-of-options "$0" --; '
+         "git ls-files -z --others --exclude-standard", since],
+        cwd=TOP, text=True).split("\0"))
+    return [name for name in names if name not in same] or pytest.skip(
+        f"no such file has changed since {since}")
+
+
 def scripts(suffix, *interpreters):
     def first_line(name):
         return (TOP / name).read_bytes().partition(b"\n")[0].split()
@@ -52,21 +65,22 @@ def lint(argv, tools=None):
 def test_checkpatch_kernel():
     sources = files("drivers/*.[ch]", "compat/*.[ch]", "include/*.h",
                     "kunit/*.[ch]")
-    lint([*KERNEL_CHECKPATCH, "--strict", *sources], builds.checkpatch())
+    lint([*KERNEL_CHECKPATCH, "--strict", *changed(sources)],
+         builds.checkpatch())
 
 
 def test_checkpatch_userspace():
     sources = files("*.[ch]", ":!drivers", ":!compat", ":!include",
                     ":!kunit", ":!qemu/model", ":!qemu/fabric",
                     ":!qemu/share")
-    lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *sources],
+    lint([*KERNEL_CHECKPATCH, "--ignore", KERNEL_ONLY, *changed(sources)],
          builds.checkpatch())
 
 
 def test_checkpatch_model():
     lint(["/in/tools/scripts/checkpatch.pl", "--no-tree", "--terse", "--file",
-          *files("qemu/model/*.[ch]", "qemu/fabric/*.[ch]",
-                 "qemu/share/*.[ch]")],
+          *changed(files("qemu/model/*.[ch]", "qemu/fabric/*.[ch]",
+                         "qemu/share/*.[ch]"))],
          builds.qemu_base() / "qemu")
 
 
@@ -76,6 +90,7 @@ def test_model_compiles_without_warnings():
 
 
 def test_sparse_and_extra_warnings():
+    changed(files("drivers", "compat", "include", "Kbuild"))
     assert lint(["bash", "-ec", BUILD_MODULE], builds.kernel("distro")) == ""
 
 
@@ -84,6 +99,7 @@ def test_sparse_and_extra_warnings():
     for makefile in files("userspace/*/Makefile", "qemu/*/Makefile",
                           "tests/*/Makefile", "bench/*/Makefile")])
 def test_clang_tidy(part):
+    changed(files(part))
     lint(["make", "-C", part, "O=/tmp/build", "QEMU=/in/tools/qemu", "-j2",
           "tidy"], builds.qemu_base())
 
