@@ -50,8 +50,10 @@ def test_no_64_bit_division_on_i386():
 
 def barrier_gate(arch, before=""):
     complete = "--complete" * (arch == "arm64")
+    # The gate cannot follow all of ppc64's jump tables.
+    flags = "-g" + " -fno-jump-tables" * (arch == "ppc64")
     return with_kernel(arch, f"""{before}
-        {MAKE} KCFLAGS=-g {DRIVER}/ib_mthca.o
+        {MAKE} KCFLAGS='{flags}' {DRIVER}/ib_mthca.o
         {TRIPLETS[arch]}-ld -e 0 --unresolved-symbols=ignore-all \
             --noinhibit-exec -o /tmp/driver {DRIVER}/ib_mthca.o 2>/dev/null
         tests/abi/gates/barriers --half driver {complete} {arch} /tmp/driver
