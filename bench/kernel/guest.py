@@ -22,6 +22,7 @@ HANDLES = 100   # In Tavor mode, these and one more share a page.
 HUGE_MIB = 256
 REPEATED_GIB = 64
 OBJECT_COUNTS = (1000, 10000)
+OBJECT_RUNS = 5     # of the first count
 PATIENCE_SECONDS = 3600
 
 # The guest's clock advances by 1 ns an instruction, and so is its TSC's rate.
@@ -162,10 +163,13 @@ def _meter_data_path(node: Node) -> None:
 
 
 def _meter_objects(node: Node, figures: Figures) -> None:
-    for count in OBJECT_COUNTS:
+    """Work of the kernel's own only adds, so the cheapest run counts."""
+    for count in *OBJECT_COUNTS[:1] * OBJECT_RUNS, *OBJECT_COUNTS[1:]:
         _run(node, f"/share/resources objects {count}")
     for name, count, cost in reports(node):
-        figures.costs.setdefault(name, {})[count] = cost
+        costs = figures.costs.setdefault(name, {})
+        costs[count] = min(cost, costs.get(count, cost),
+                           key=lambda each: each.instructions)
     if not figures.costs:
         raise Failure("the meter has reported nothing")
 
