@@ -6,7 +6,7 @@ set -euo pipefail
 
 target=$1
 case $target in
-x86_64) board=(Q35 VTD PCIE_PORT PCIE_PCI_BRIDGE VIRTIO_BLK VIRTIO_SERIAL VIRTIO_9P) ;;
+x86_64) board=(Q35 VTD PCIE_PORT PCIE_PCI_BRIDGE VIRTIO_BLK VIRTIO_SERIAL) ;;
 aarch64) board=(ARM_VIRT PCI_EXPRESS PCIE_PORT) ;;
 ppc64) board=(PSERIES PCI_EXPRESS PCIE_PORT) ;;
 esac
@@ -29,7 +29,7 @@ printf 'CONFIG_%s=y\n' "${board[@]}" PCI_BRIDGE VIRTIO_PCI VIRTIO_NET INFINIHOST
 
 ./configure --target-list="$target-softmmu" "--with-devices-$target=mthca" \
 	--without-default-features --without-default-devices \
-	--enable-tcg "${kvm[@]}" --enable-virtfs --enable-attr --enable-plugins \
+	--enable-tcg "${kvm[@]}" --enable-plugins --disable-qom-cast-debug \
 	--enable-trace-backends=log --disable-debug-info --disable-werror \
 	--disable-download --disable-install-blobs
 ninja -C build "qemu-system-$target"
