@@ -200,6 +200,7 @@ static int check_extensions(struct ibv_context *ibctx,
 	if (!check_comp_mask(flags_of(attr), IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
 		return mthca_refuse(ibctx, EOPNOTSUPP,
 				    "the only flag is IBV_CREATE_CQ_ATTR_SINGLE_THREADED");
+	/* These name the ibv_wc_read_*() calls that the program will make. */
 	if (!check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
 		return mthca_refuse(ibctx, EOPNOTSUPP,
 				    "wc_flags goes beyond IBV_WC_STANDARD_FLAGS");

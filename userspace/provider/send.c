@@ -2,6 +2,7 @@
 /*
  * ibv_post_send(). Read upward from post_send(): it locks the queue and posts batches,
  * post_batch() adds requests and rings, and add_send() checks and writes one request.
+ * The entry points, which device.c installs, are at the end.
  */
 #include <config.h>
 

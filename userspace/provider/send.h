@@ -184,6 +184,7 @@ static inline ALWAYS_INLINE void mthca_sq_append(struct mthca_wq *sq, struct mth
 						 struct mthca_wqe_header *wqe,
 						 struct mthca_link link, bool memfree)
 {
+	/* The bit says that a doorbell announces this WQE. In Tavor mode only the first has one. */
 	uint32_t size = link.size | (memfree || !batch->count ? MTHCA_LINK_DOORBELL : 0);
 	struct mthca_wqe_header *prev = sq->last;
 

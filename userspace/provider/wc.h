@@ -101,7 +101,7 @@ static inline ALWAYS_INLINE void describe_recv(const struct mthca_cqe *cqe, stru
 	}
 	wc->src_qp = FIELD_GET(MTHCA_CQE_SOURCE_QPN, be32toh(cqe->source_qp));
 	wc->wc_flags = flags;
-	wc->pkey_index = 0;
+	wc->pkey_index = 0;	/* valid only on QP1, which no process can have */
 	wc->slid = FIELD_GET(MTHCA_CQE_SLID, source);
 	wc->sl = FIELD_GET(MTHCA_CQE_SL, source);
 	wc->dlid_path_bits = FIELD_GET(MTHCA_CQE_PATH_BITS, source);
