@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from bench.variant import Variant
 from launcher import cluster
-from launcher.config import Config
 from launcher.node import Node
 from launcher.ping import until_answered
 
@@ -27,8 +27,8 @@ MOST_NVME_ENTRIES = 256
 SIZES = {"4 KiB": 2**12, "1 MiB": 2**20}
 # IPv6 joins groups on timers of its own. With OpenSM stopped, IPoIB tries
 # each join again and again, and each try takes a command to query the port.
-PAIR = Config(nodes=2, peer_card="tavor", module_options=("fast_reg=1",),
-              kernel_options=("ipv6.disable=1",))
+PAIR = Variant(nodes=2, peer_card="tavor", module_options=("fast_reg=1",),
+               kernel_options=("ipv6.disable=1",))
 HIDDEN_DDR = replace(PAIR, card="tavor", card_options=("hide-ddr=on",))
 # For each boot, the clients: name, node, and most commands for each region
 BOOTS = {PAIR: [("mem-free", 0, 2), ("Tavor", 1, 2)],

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import line_coverage
+from bench.variant import Variant
 from launcher import TOP, Failure, cluster
-from launcher.config import HALVES, Config
+from launcher.config import HALVES
 
 # No test in these files boots a guest without asking for a fixture.
 HOST_FILES = ("test_check_targets.py", "test_install.py",
@@ -77,7 +78,7 @@ def config_of(item):
     for name in "card", "driver", "provider":
         if name in parameters:
             settings[name] = parameters[name]
-    return Config(**settings)
+    return Variant(**settings)
 
 
 def pytest_itemcollected(item):
@@ -89,7 +90,7 @@ def pytest_itemcollected(item):
 
 
 def needs_debug_kernel(item):
-    return (config_of(item) or Config()).kernel == "debug"
+    return (config_of(item) or Variant()).kernel == "debug"
 
 
 @pytest.hookimpl(trylast=True)
@@ -106,8 +107,8 @@ def batches(items):
     """Tests stay together if they share a boot, or else a file."""
     found = {}
     for item in items:
-        shared = ((config_of(item) or Config()) if "nodes" in item.fixturenames
-                  else item.path)
+        boots = "nodes" in item.fixturenames
+        shared = (config_of(item) or Variant()) if boots else item.path
         found.setdefault((shared, is_host(item)), []).append(item)
     return list(found.values())
 
@@ -171,7 +172,7 @@ def guests(pytestconfig):
 @pytest.fixture
 def nodes(request, guests):
     """The cluster that the test's `guests` marks describe."""
-    return guests.provide(config_of(request.node) or Config())
+    return guests.provide(config_of(request.node) or Variant())
 
 
 @pytest.fixture

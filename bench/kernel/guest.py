@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bench.variant import Variant
 from launcher import Failure, builds, cache, cluster, sandbox
-from launcher.config import Config
 from launcher.node import Node
 
 from ..comparison import Cost
@@ -68,11 +68,11 @@ def tools() -> Path:
             read={"/in/kernel": kernel, "/in/qemu": qemu}))
 
 
-def metered(card: str, half: str) -> Config:
+def metered(card: str, half: str) -> Variant:
     """`half` names both the driver and the provider."""
-    return Config(card, half, half, share=tools(), bring_up=False,
-                  kernel_options=("tsc_early_khz=1000000", "ipv6.disable=1"),
-                  qemu_options=CLOCK + METER)
+    return Variant(card, half, half, share=tools(), bring_up=False,
+                   kernel_options=("tsc_early_khz=1000000", "ipv6.disable=1"),
+                   qemu_options=CLOCK + METER)
 
 
 def _run(node: Node, command: str | list[str]) -> str:

@@ -4,8 +4,8 @@
 import subprocess
 from pathlib import Path
 
+from bench.variant import Variant
 from launcher import TOP, Failure, cluster
-from launcher.config import Config
 
 from ..fat_tree import fat_tree
 
@@ -33,8 +33,8 @@ kill -KILL $!
 def seconds(folder: Path, tree: tuple[int, int, int]) -> list[float]:
     """For each of COLUMNS"""
     (folder / "tree").write_text(fat_tree(*tree))
-    config = Config(topology=folder / "tree", share=folder, bring_up=False,
-                    packages=(PACKAGE,))
+    config = Variant(topology=folder / "tree", share=folder, bring_up=False,
+                     packages=(PACKAGE,))
     with cluster.boot(config) as nodes:
         times = [nodes[0].run(["bash", "-ec", setting_up + SWEEP],
                               PATIENCE_SECONDS).stdout

@@ -27,14 +27,14 @@ MPI_ON_THE_CARD = {"OMPI_MCA_pml": "^cm", "OMPI_MCA_osc": "^pt2pt",
 
 def parts(config: Config) -> list[Path]:
     """What a node's disk gains when it first starts in a run."""
-    found = [image.part(builds.programs, config.system)]
+    found = [image.part(builds.programs, config.root())]
     if any(config.card_of(node) != "rxe" for node in range(config.nodes)):
         if config.driver == "ng":
             found.append(image.part(builds.driver, config.kernel,
-                                    config.driver_edits))
+                                    config.edits("driver")))
         if config.provider == "ng":
-            found.append(image.part(builds.provider, config.system,
-                                    config.provider_edits))
+            found.append(image.part(builds.provider, config.root(),
+                                    config.edits("provider")))
     return found
 
 
@@ -76,7 +76,7 @@ def settle(guest: Guest, config: Config, variables: dict[str, str],
     guest.agent.send(Message(Kind.WAKE, 0, data=WAKE.pack(
         *divmod(time.time_ns(), 10**9), os.urandom(32))))
     job = guest.start([
-        *settings, f"RESTORED={restored:d}", f"LOAD={config.bring_up:d}",
+        *settings, f"RESTORED={restored:d}", f"LOAD={config.loads_driver():d}",
         f"MAC={machine.mac(int(variables['NODE']))}", f"UUID={uuid.uuid4()}",
         f"SHARE={config.share or ''}", "guest-settle", *config.module_options],
         stdin=True)

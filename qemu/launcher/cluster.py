@@ -37,6 +37,7 @@ class Cluster(list[Node]):
                 for node, job in zip(self, jobs)]
 
     def bring_up(self) -> None:
+        """For guests that have started without loading the driver"""
         self.run(["rdma-up", "--load", *self.config.module_options], 600)
         self.await_ports()
 
@@ -66,7 +67,7 @@ def _lay_cables(cluster: Cluster, work: Path, stack: ExitStack) -> None:
         cluster.fabric = fabric.Fabric(config, work)
         stack.callback(cluster.fabric.stop)
         cluster.cables = cluster.fabric.ends
-    elif config.leave_peer:
+    elif len(config.started()) < config.nodes:
         pairs = {name: socket.socketpair() for name in machine.CABLES}
         cluster.cables = [{name: pair[end] for name, pair in pairs.items()}
                           for end in range(2)]
@@ -85,7 +86,7 @@ def _plug(cluster: Cluster, work: Path, number: int,
 
 def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
     config, work = cluster.config, supply.work
-    for number in range(config.nodes - config.leave_peer):
+    for number in config.started():
         cluster.append(Node(
             cluster.fabric.config_of(number) if cluster.fabric else config,
             number, supply, partial(_plug, cluster, work, number),
@@ -102,7 +103,7 @@ def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
                         f"{work}/gdb{node.number}")
     for node in cluster:
         node.wait_until_ready()
-    if config.bring_up:
+    if config.loads_driver():
         cluster.await_ports()
 
 

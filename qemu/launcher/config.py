@@ -18,7 +18,6 @@ class Config:
     driver: str = "ng"
     provider: str = "ng"
     kernel: str = "distro"                  # or a root, or a tree's path
-    system: str = "root"                    # the root that is the disk
     nodes: int = 1
     switch: bool = False
     topology: Path | None = None
@@ -33,16 +32,30 @@ class Config:
     memory: int = 2048                      # MiB
     share: Path | None = None
     cards: int = 1                          # in each node
-    peer_card: str | None = None            # of all but node 0, if it differs
-    leave_peer: bool = False                # the caller starts node 1
     iommu: bool = False
     card_options: tuple[str, ...] = ()      # the model's NAME=VALUE
     module_options: tuple[str, ...] = ()    # ib_mthca's NAME=VALUE
     kernel_options: tuple[str, ...] = ()
-    qemu_options: tuple[str, ...] = ()
-    driver_edits: tuple[Edit, ...] = ()     # made before it is built
-    provider_edits: tuple[Edit, ...] = ()
-    bring_up: bool = True                   # False: stop before rdma-up
+
+    # What no option changes. A subclass may, as bench/variant.py does.
+
+    def root(self) -> str:
+        """Which of qemu/image/roots/ is the disk"""
+        return "root"
 
     def card_of(self, node: int) -> str:
-        return self.peer_card if node and self.peer_card else self.card
+        return self.card
+
+    def started(self) -> range:
+        """The nodes that the launcher starts itself"""
+        return range(self.nodes)
+
+    def loads_driver(self) -> bool:
+        return True
+
+    def edits(self, half: str) -> tuple[Edit, ...]:
+        """What is changed in the driver or the provider before it is built"""
+        return ()
+
+    def qemu_arguments(self) -> tuple[str, ...]:
+        return ()

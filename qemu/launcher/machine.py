@@ -35,12 +35,12 @@ def parts(config: Config, old_disk: bool = False) -> dict[str, Path]:
     """What QEMU reads, by mount point."""
     found = {"in/qemu": image.part(builds.qemu),
              "in/kernel": image.part(builds.kernel, config.kernel),
-             "in/boot": image.part(builds.boot, config.kernel, config.system,
+             "in/boot": image.part(builds.boot, config.kernel, config.root(),
                                    *[True] * old_disk),
-             "in/disk": image.part(builds.disk, config.system)}
+             "in/disk": image.part(builds.disk, config.root())}
     if config.packages:
         found["in/layer"] = image.part(builds.layer_disk, config.packages,
-                                       config.system)
+                                       config.root())
     return found
 
 
@@ -115,6 +115,6 @@ def host(config: Config, node: int, disk: str, cables: Cables) -> list[str]:
 def additions(config: Config, node: int, cables: Cables) -> list[str]:
     """What a guest that was saved finds when it scans its bus again."""
     return [*card.arguments(config, node, list(cables)[1:]),
-            *config.qemu_options,
+            *config.qemu_arguments(),
             *["-device", SHARED_FOLDER] * bool(config.share),
             *["-gdb", f"unix:out/gdb{node},server=on,wait=off"] * config.gdb]

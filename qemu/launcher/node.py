@@ -163,7 +163,7 @@ class Node(Guest):
             return
         if config.share:
             self.cwd = job.stdout or "/share"
-        if later and config.bring_up and not job.status:
+        if later and config.loads_driver() and not job.status:
             job = guest.start([f"PATIENCE={PORT_SECONDS}", "rdma-up"])
             job.ended.wait()
         if job.status > 0:

@@ -124,7 +124,7 @@ def state(config: Config, parts: Mapping[str, Path]) -> Path | None:
     """None if these guests need a real boot."""
     # Firmware tells the kernel which devices an IOMMU covers.
     if (config.keep or config.iommu or config.accel == "kvm"
-            or config.qemu_options
+            or config.qemu_arguments()
             or NEED_THE_CARD.search(" ".join(config.kernel_options))):
         return None
     key = cache.digest([], [

@@ -27,7 +27,7 @@ class Supply:
             self._read = machine.parts(
                 replace(config, packages=()) if self._disks.are_made()
                 else config, not self._disks.have_modules_of(
-                    image.part(builds.disk, config.system)))
+                    image.part(builds.disk, config.root())))
         else:
             self._read = machine.parts(config)
         self.files = b"".join((part / "files.tar").read_bytes()

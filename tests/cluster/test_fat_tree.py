@@ -8,10 +8,10 @@ import pytest
 
 from bare_fabric import bare_fabric
 from bench.fat_tree import fat_tree
+from bench.variant import Variant
 from clusters import cables_in, check_mpi, checked_stream
 from fabric import eventually, guid, lid, port
 from launcher import TOP, cluster, operations
-from launcher.config import Config
 from launcher.ping import until_answered
 
 TREE = TOP / "Documentation/examples/fat-tree.topology"
@@ -148,7 +148,7 @@ def test_mpi_on_eight_nodes(nodes, stack):
 @full
 def test_opensm_brings_up_648_adapters(guests, tmp_path):
     guests.stop()
-    config = Config(nodes=2, topology=tmp_path / "tree")
+    config = Variant(nodes=2, topology=tmp_path / "tree")
     config.topology.write_text(fat_tree(36, 18, 18))
     with cluster.boot(config) as nodes:
         eventually(lambda: {end.state for member in nodes.fabric.members()

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
+from bench.variant import Variant
 from fabric import guid, lid
-from launcher.config import Config
 
 pytestmark = [pytest.mark.guests(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
@@ -46,7 +46,7 @@ def test_osmtest(nodes, card):
 
 @pytest.mark.full
 def test_an_inventory_from_stock_validates_on_ours(guests, card):
-    pair = Config(card, nodes=2, cpus=1)
+    pair = Variant(card, nodes=2, cpus=1)
     stock = guests.provide(replace(pair, driver="stock", provider="stock"))[1]
     osmtest(stock, "c")
     inventory = stock.run("cat osmtest.dat").stdout

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from bench.consumers import NFS_DAEMONS
+from bench.variant import Variant
 from clusters import counters
 from fabric import eventually
 from launcher import TOP
-from launcher.config import Config
 
 MIB = 2**20
 JOB = """
@@ -38,8 +38,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def nodes(guests, folder):
-    return guests.provide(Config(nodes=2, cpus=1, share=folder,
-                                 packages=("python3-mpi4py",)))
+    return guests.provide(Variant(nodes=2, cpus=1, share=folder,
+                                  packages=("python3-mpi4py",)))
 
 
 def over_infiniband(nodes, command):

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from bench.variant import Variant
 from fabric import ipoib
 from launcher import builds, cluster, sandbox
-from launcher.config import Config
 
 pytestmark = pytest.mark.full
 
@@ -43,7 +43,7 @@ def modules(tmp_path_factory):
     ("stock", "racy", True), ("stock", "cured", False), ("ng", "racy", False)])
 def test_unloading_with_a_connection(guests, modules, driver, module, leaks):
     guests.stop()
-    with cluster.boot(Config(driver=driver, nodes=2, share=modules)) as nodes:
+    with cluster.boot(Variant(driver=driver, nodes=2, share=modules)) as nodes:
         nodes[1].run(f"modprobe ib_cm && insmod /share/{module}.ko")
         ipoib(nodes, "connected")
         nodes[1].run("until rdma resource show qp | grep 'RC state RTS'; "

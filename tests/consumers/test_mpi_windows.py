@@ -6,10 +6,10 @@ import shlex
 
 import pytest
 
+from bench.variant import Variant
 from fabric import port
 from halves import provider_of
 from launcher import TOP, builds
-from launcher.config import Config
 
 pytestmark = [pytest.mark.guests(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
@@ -87,7 +87,7 @@ def test_open_mpi(nodes, card, ranks):
 def test_mvapich(guests, card):
     """Not a mark, as that would download it for every run of the tests."""
     nodes = guests.provide(
-        Config(card, nodes=2, cpus=1, share=builds.mvapich()))
+        Variant(card, nodes=2, cpus=1, share=builds.mvapich()))
     for program in PROGRAMS:
         for ranks in 1, 2:
             check_windows(nodes, "mvapich", ranks, program)

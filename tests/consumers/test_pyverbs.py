@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from launcher.config import Config
+from bench.variant import Variant
+
 
 pytestmark = [pytest.mark.full, pytest.mark.guests()]
 
@@ -58,5 +59,5 @@ def test_pyverbs(node, guests, card):
     assert not {name: reason for name, reason in ours["skipped"].items()
                 if not LACKING.search(f"{name} {reason}")}
 
-    [stock] = guests.provide(Config(card, driver="stock", provider="stock"))
+    [stock] = guests.provide(Variant(card, driver="stock", provider="stock"))
     assert run(stock, *ours["skipped"])["passed"] == {}

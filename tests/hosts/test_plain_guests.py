@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
+from bench.variant import Variant
 from launcher import TOP, machine, saved
-from launcher.config import Config
 
 PROGRAMS = r"""
 echo 'int main(void) { __asm__("vpxor %ymm0, %ymm0, %ymm0; shlx %eax, %eax, \
@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def nodes(guests, folder):
-    return guests.provide(Config(nodes=2, share=folder))
+    return guests.provide(Variant(nodes=2, share=folder))
 
 
 @pytest.mark.parametrize("command", [
@@ -106,13 +106,13 @@ def state(config):
 
 def test_what_shares_a_state(nodes):
     edit = ("Kbuild", "", "# an edit\n"),
-    assert state(Config()) == state(replace(
+    assert state(Variant()) == state(replace(
         nodes.config, card="tavor", cards=3, driver="stock", nodes=64,
         driver_edits=edit, provider_edits=edit, module_options=("msi_x=0",)))
-    assert state(Config(cpus=1)) != state(Config())
+    assert state(Variant(cpus=1)) != state(Variant())
 
 
 @pytest.mark.parametrize("settings", [
     dict(iommu=True), dict(kernel_options=("pci=nomsi",))])
 def test_what_boots_with_its_card(settings):
-    assert state(Config(**settings)) is None
+    assert state(Variant(**settings)) is None

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
+from bench.variant import Variant
 from launcher import TOP
-from launcher.config import Config
 from power import until
 
 SITE = {
@@ -86,9 +86,9 @@ def config(tmp_path_factory):
     subprocess.run([TOP / "qemu/enter", "--share", folder, "env",
                     "SOURCE_DATE_EPOCH=1", "sh", "-ec", BUILD], check=True,
                    stdin=subprocess.DEVNULL)
-    return Config(nodes=2, cpus=1, switch=True, systemd=True, share=folder,
-                  packages=(str(folder / "site.deb"),),
-                  opensm=folder / "opensm.conf")
+    return Variant(nodes=2, cpus=1, switch=True, systemd=True, share=folder,
+                   packages=(str(folder / "site.deb"),),
+                   opensm=folder / "opensm.conf")
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from ast import literal_eval
 
 import pytest
 
+from bench.variant import Variant
 from fabric import eventually
 from launcher import TOP
-from launcher.config import Config
 
 PUPPET = (TOP / "tests/launcher/share_puppet.py").read_text()
 ROUNDS = 100
@@ -71,8 +71,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=KERNELS)
 def config(request, folder):
-    return Config(nodes=2, cpus=1, share=folder, kernel=request.param,
-                  driver="stock", provider="stock", bring_up=False)
+    return Variant(nodes=2, cpus=1, share=folder, kernel=request.param,
+                   driver="stock", provider="stock", bring_up=False)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import struct
 from contextlib import contextmanager
 
 import cable
-from launcher.config import Config
+from bench.variant import Variant
 from launcher.fabric import Fabric
 
 SANITIZERS = ("-g", "-fsanitize=address,undefined",
@@ -27,7 +27,7 @@ def bare_fabric(folder, topology, guests=1, flags=SANITIZERS, **settings):
     if path:
         path.write_bytes(topology.encode() if isinstance(topology, str)
                          else topology)
-    fabric = Fabric(Config(nodes=guests, topology=path, **settings), folder,
+    fabric = Fabric(Variant(nodes=guests, topology=path, **settings), folder,
                     *flags)
     try:
         yield fabric

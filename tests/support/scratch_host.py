@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+from bench.variant import Variant
 from launcher import (TOP, builds, cache, cluster, machine, sandbox, space,
                       supply)
-from launcher.config import Config
 
 INSTALL_DEBS = "dpkg -i /srv/mthca-ng-dkms_*.deb /srv/mthca-ng-provider_*.deb"
 PURGE_DEBS = "dpkg --purge mthca-ng-dkms mthca-ng-provider"
@@ -95,7 +95,7 @@ class ScratchHost:
                  "/out/root.ext4 6G")
 
     def config(self, halves):
-        return Config(
+        return Variant(
             driver=halves, provider=halves, cpus=1, bring_up=False,
             kernel_options=("root=/dev/vda", "rw", "fsck.mode=skip",
                             "init=/usr/local/sbin/after-initramfs"))

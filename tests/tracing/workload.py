@@ -4,14 +4,14 @@
 import re
 from dataclasses import replace
 
+from bench.variant import Variant
 from launcher import cluster
-from launcher.config import Config
 from launcher.ping import until_answered
 
 CARDS = ("tavor", "arbel-compat", "arbel", "sinai")
 LOG = "told.log"
 
-USUAL = Config(
+USUAL = Variant(
     # Part of this memory lies above 4 GiB, and its size sets that of the MTT.
     cards=len(CARDS), memory=3072, bring_up=False,
     card_options=(*(f"card{index}.type={card}"
@@ -121,14 +121,14 @@ def _by_card(log: str) -> str:
             r"infinihost_told (card|slot)(\d) (.*)", log))
 
 
-def configuration(setup: str, halves: str) -> Config:
+def configuration(setup: str, halves: str) -> Variant:
     """Stock has no proven_only, so one record of it serves two setups."""
     if (setup, halves) == ("proven", "stock"):
         setup = "usual"
     return replace(SETUPS[setup], driver=halves, provider=halves)
 
 
-def record(config: Config) -> str:
+def record(config: Variant) -> str:
     """The model's record, with a line `step NAME` before each step's part."""
     with cluster.boot(config) as [node], open(node.work / LOG) as log:
         ports = [node.get("partner-port", card) for card in range(len(CARDS))]

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from bench.variant import Variant
 from launcher import cluster
-from launcher.config import Config
 
 # Each line that this prints is "name: value".
 SURVEY = r"""
@@ -45,7 +45,7 @@ DIFFERENCES = {
 
 
 def survey(card, halves):
-    config = Config(card=card, driver=halves, provider=halves)
+    config = Variant(card=card, driver=halves, provider=halves)
     with cluster.boot(config) as [node]:
         text = node.run(SURVEY).stdout
     facts = {}
