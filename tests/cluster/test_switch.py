@@ -14,7 +14,7 @@ from bare_fabric import (DOWN, ECHO, GET, HEADERS, LINEAR, MULTICAST,
                          NODE_INFO, PERMISSIVE, PKEYS, POLLING, PORT_INFO,
                          PROBE, REPRESS, SET, SWITCH_INFO, Host, bare_fabric,
                          bundle, damaged, data_frame, signal, smp, smp_frame)
-from bench.startup import resident_mib
+from bench.startup import held_mib
 
 pytestmark = pytest.mark.host
 
@@ -245,7 +245,7 @@ def test_what_does_not_wait_is_bounded_and_holds_up_nobody(tmp_path, frame):
             a.send(*[frame] * ((2 << 20) // len(frame)), data_frame(3, 1))
             assert c.receive() == data_frame(3, 1)
         assert a.counter(1, 4, 2, *DISCARDS) > 45000
-        assert resident_mib(fabric.process.pid)["fabric"] < 48
+        assert held_mib(fabric.process.pid) < 48
 
 
 def test_management_packets_leave_room_for_data(hosts):
