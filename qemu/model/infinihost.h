@@ -85,6 +85,8 @@ enum {
 
 typedef struct IHSpan {
     uint64_t address, size;
+    bool stored;                /* see memory/read-back.c */
+    uint32_t checksum;
 } IHSpan;
 
 /* The table memory that an object needs for as long as it lives */
@@ -92,6 +94,11 @@ typedef struct IHBacking {
     unsigned count;
     IHSpan spans[5];
 } IHBacking;
+
+typedef struct IHLateEvent {
+    unsigned eqn;
+    uint8_t eqe[ENTRY_SIZE];
+} IHLateEvent;
 
 /* A ring of CQEs or EQEs; both indexes run freely */
 typedef struct IHRing {
@@ -125,6 +132,8 @@ typedef struct IHOpenState {
     IHHalfDoorbell half_doorbells[IH_UARS];
     DECLARE_BITMAP(overflowed_uars, IH_UARS);
     uint64_t late_interrupts;   /* by EQ */
+    IHLateEvent late_events[64];
+    unsigned late_event_count;
     GTree *held_spans;          /* of all IHBackings; NULL until the first */
 } IHOpenState;
 
@@ -192,7 +201,7 @@ typedef struct IHFaults {
 typedef struct IHUnkind {
     uint32_t chosen;            /* by IHUnkindness */
     GHashTable *cache;
-    QEMUTimer *work_timer, *interrupt_timer, *recovery_timer;
+    QEMUTimer *work_timer, *event_timer, *interrupt_timer, *recovery_timer;
 } IHUnkind;
 
 typedef struct IHStatistics {

@@ -32,6 +32,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'memory/bus.c',
   'memory/cache.c',
   'memory/mtt.c',
+  'memory/read-back.c',
   'memory/tables.c',
   'memory/translate.c',
   'packet/crc.c',

@@ -7,7 +7,8 @@ import pytest
 
 from bare_card import (BUFFER, COMMAND_EQN, COMMAND_RING, CQ_RING, CQN, DDR,
                        EQ_RING, FIRMWARE, ICM, LID, MESSAGE, MTT, OUTBOX, PD,
-                       QPN, REGION, REGS, RQ, SEND, SLOTS, SQ, UC, BareCard)
+                       QPN, RDB, REGION, REGS, RQ, SEND, SLOTS, SQ, UC,
+                       BareCard)
 from launcher import TOP
 
 TAVOR, MEMFREE = False, True
@@ -148,6 +149,20 @@ def dropped_arming_is_recovered(card, turn_on):
     return card.get("dropped-doorbells") > 0, card.events().count(0)
 
 
+@trial("late-events", TAVOR, False, True)
+def event_follows_its_queues_end(card, turn_on):
+    def attempt(number):
+        make_cq(card, CQN + 1, {})
+        card.set("fail-cq", CQN + 1)
+        card.command("HW2SW_CQ", 0, CQN + 1, out=OUTBOX)
+        return card.events().count(0x04) == number
+
+    turn_on()
+    late = ever(card, attempt)
+    assert card.events().count(0x04) == TRIES
+    return late
+
+
 @trial("late-interrupts", TAVOR, False, True)
 def interrupt_follows_its_event(card, turn_on):
     def attempt(number):
@@ -208,6 +223,42 @@ def ddr_after_sys_en(card, turn_on):
     card.command("SYS_DIS")
     card.command("SYS_EN")
     return any(card.read(DDR + 0x100_0000, 64))
+
+
+def ending(card, change, *command):
+    """Whether the card notices a word that is changed before the command."""
+    before = card.violations()
+    card.store(change, 0)
+    card.command(*command, out=OUTBOX)
+    return card.violations() == [*before, "lost-state"]
+
+
+@trial("read-back", MEMFREE, [False] * 5, [True, True, False, True, True])
+def state_changed_by_software(card, turn_on):
+    turn_on()
+    noticed = []
+    for change in ICM + 256 * QPN, ICM + RDB, BUFFER:
+        card.connect()
+        noticed.append(ending(card, change, "TO_RST", 0, QPN, 3))
+    make_srq(card)
+    noticed.append(ending(card, ICM + 0xb0000 + 32 * SRQN, "HW2SW_SRQ", 0,
+                          SRQN))
+    make_cq(card, CQN + 1, {0x28: 1, 0x34: 510})
+    return [*noticed, ending(card, ICM + 0x90000 + 64 * (CQN + 1), "HW2SW_CQ",
+                             0, CQN + 1)]
+
+
+@trial("last-byte-first", TAVOR, b"data", bytes(4))
+def write_that_ends_in_an_absent_page(card, turn_on):
+    run = DDR + MTT + 0x400
+    card.store(run, 0, BUFFER + 0x2001, 0, 0)
+    card.command("SW2HW_MPT", {**card.region(REGION + 1), 0: 0x2_7d00,
+                               0x1c: 8192, 0x30: run}, REGION + 1)
+    card.connect()
+    turn_on()
+    card.write(BUFFER, b"datadata")
+    card.post_first_send(0x08, (0, 4092, REGION + 1, 0), card.data())
+    return card.read(BUFFER + 0x2000 + 4092, 4)
 
 
 @trial("junk", MEMFREE, [False] * 4, [True] * 4)
@@ -363,6 +414,26 @@ def atomic_has_length_8(card, turn_on):
     return cqe_word(card, 0x14) == 8
 
 
+@trial("flush-once", MEMFREE, 1, 0)
+def receive_posted_in_the_error_state(card, turn_on):
+    card.connect()
+    turn_on()
+    card.command("TO_ERR", 0, QPN)
+    card.post_first_receive()
+    card.wait(100)
+    return card.cq_producer()
+
+
+@trial("packet-index", TAVOR, 0, 0x600d)
+def packet_for_an_earlier_qp_number(card, turn_on):
+    card.connect(UC, changes={0x14: 0x500000 | QPN})
+    turn_on()
+    card.store(BUFFER, 0x600d)
+    card.post_first_receive()
+    card.post_first_send(SEND, card.data())
+    return card.load(BUFFER + 4096)
+
+
 @pytest.mark.parametrize("case", TRIALS)
 def test_unkindness(case):
     name, memfree, kind, unkind, function = TRIALS[case]
@@ -382,7 +453,8 @@ def test_names_are_chosen_tried_and_documented():
             card.set("unkind", "junk/mean")
         assert set(card.get("unkind").split("/")) == chosen
     names = set(str(known.value).split("off, all, ")[1].split(", "))
-    assert names - chosen == {"busy", "atomic-length", "empty-write"}
+    assert names - chosen == {"busy", "atomic-length", "empty-write",
+                              "flush-once", "packet-index"}
     assert names == {name for name, *_ in TRIALS.values()}
     manual = (TOP / "Documentation/model.md").read_text()
     section = manual.split("## The unkind card")[1].split("\n## ")[0]

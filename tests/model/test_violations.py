@@ -51,6 +51,14 @@ def mtt_run_in_the_uar_contexts(card):
     card.submit("SW2HW_MPT", translated_region(card, UAR_CONTEXTS), REGION + 1)
 
 
+@mistake("lost-state", MEMFREE)
+def context_cleared_under_a_qp(card):
+    card.set("unkind", "read-back")
+    card.command("RST2INIT", card.qp_context(), QPN)
+    card.write(ICM + 256 * QPN, bytes(256))
+    card.command("INIT2RTR", card.qp_context(), QPN)
+
+
 @mistake("bad-object", TAVOR)
 def region_created_twice(card):
     card.submit("SW2HW_MPT", card.region(REGION), REGION)

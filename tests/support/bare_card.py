@@ -36,7 +36,7 @@ OPCODES = dict(
     UNMAP_ICM=0xff9, MAP_ICM=0xffa, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
     MAP_FA=0xfff, TO_ERR=0x1e, WRITE_MTT=0x11, QUERY_DDR=5, QUERY_ADAPTER=6,
     SYS_DIS=2, SYNC_TPT=0x2f, UNMAP_FA=0xffe, SW2HW_SRQ=0x35, HW2SW_EQ=0x14,
-    CLOSE_IB=0xa)
+    CLOSE_IB=0xa, HW2SW_SRQ=0x36)
 
 
 def pack(layout, size):

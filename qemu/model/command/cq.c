@@ -76,7 +76,7 @@ IHStatus ih_sw2hw_cq(IHState *s, IHCommand *cmd)
     if (!ih_memfree(s)) {
         cq.ring.producer = cq.ring.consumer = ih_get(cmd->in, CQC_CONSUMER);
     }
-    if (!ih_back_entry(s, &cq.backing, TABLE_CQC, cq.number) ||
+    if (!ih_back_context(s, &cq.backing, TABLE_CQC, cq.number) ||
         (ih_memfree(s) && !bind_records(s, &cq))) {
         ih_unback(s, &cq.backing);
         return STATUS_BAD_RESOURCE;
@@ -114,6 +114,7 @@ IHStatus ih_hw2sw_cq(IHState *s, IHCommand *cmd)
         return ih_refuse(cmd, STATUS_RESOURCE_BUSY, "a QP uses CQ 0x%x",
                          cq->number);
     }
+    ih_read_state_back(s, &cq->backing);
     ih_unback(s, &cq->backing);
     g_hash_table_remove(s->cqs, ih_slot(s, TABLE_CQC, cq->number));
     return STATUS_OK;

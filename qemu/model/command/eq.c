@@ -113,6 +113,7 @@ IHStatus ih_hw2sw_eq(IHState *s, IHCommand *cmd)
         ih_violation(s, RULE_COMMANDS, "command-order",
                      "HW2SW_EQ with events mapped to EQ %u", cmd->in_modifier);
     }
+    ih_eq_late_events(s);
     ih_set(cmd->out, EQC_OWNER, 0);
     s->open.eqs[cmd->in_modifier].live = false;
     if (s->open.first_command_eq == &s->open.eqs[cmd->in_modifier]) {

@@ -201,8 +201,8 @@ static IHStatus back_tables(IHState *s, IHQP *qp)
 
     qp->sq.record = (IHRecord) { RECORD_SQ, qp->number };
     qp->rq.record = (IHRecord) { RECORD_RQ, qp->number };
-    if (!ih_back_entry(s, &qp->backing, TABLE_QPC, qp->number) ||
-        !ih_back_entry(s, &qp->backing, TABLE_EQPC, qp->number)) {
+    if (!ih_back_context(s, &qp->backing, TABLE_QPC, qp->number) ||
+        !ih_back_context(s, &qp->backing, TABLE_EQPC, qp->number)) {
         return STATUS_BAD_RESOURCE;
     }
     if (ih_memfree(s) &&
@@ -265,7 +265,7 @@ static IHStatus start_responder(IHState *s, IHCommand *cmd, IHQP *qp,
         if (!ih_back(s, &qp->backing, "RDB", rdb, size)) {
             return STATUS_BAD_RESOURCE;
         }
-        ih_scribble_table(s, rdb, size);
+        ih_store_state(s, &qp->backing);
     }
     qp->responder.psn = ih_get(context, QPC_RECEIVE_PSN);
     return STATUS_OK;
@@ -294,6 +294,7 @@ IHStatus ih_modify_qp(IHState *s, IHCommand *cmd)
         return STATUS_BAD_QP_STATE;
     }
     check_reserved(s, cmd);
+    ih_read_state_back(s, &qp->backing);
     memcpy(context, qp->context, QPC_SIZE);
     merge(context, cmd, t);
     status = check_context(s, cmd, context, t->to);
@@ -390,6 +391,7 @@ IHStatus ih_2rst(IHState *s, IHCommand *cmd)
     ih_query_qp(s, cmd);
     cmd->out_size = cmd->op_modifier & RESET_NO_OUTPUT ? 0 : QP_BOX_SIZE;
     if (qp) {
+        ih_read_state_back(s, &qp->backing);
         g_hash_table_remove(s->qps, ih_slot(s, TABLE_QPC, qp->number));
     }
     return STATUS_OK;

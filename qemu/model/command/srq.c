@@ -79,7 +79,7 @@ IHStatus ih_sw2hw_srq(IHState *s, IHCommand *cmd)
     if (status) {
         return status;
     }
-    if (!ih_back_entry(s, &srq.backing, TABLE_SRQC, srq.number) ||
+    if (!ih_back_context(s, &srq.backing, TABLE_SRQC, srq.number) ||
         (ih_memfree(s) &&
          !ih_record_bind(s, &srq.backing, &srq.record, srq.uar,
                          ih_get(srq.context, MEMFREE_SRQC_RECORD)))) {
@@ -127,6 +127,7 @@ IHStatus ih_hw2sw_srq(IHState *s, IHCommand *cmd)
         return ih_refuse(cmd, STATUS_RESOURCE_BUSY, "a QP uses SRQ %u",
                          srq->number);
     }
+    ih_read_state_back(s, &srq->backing);
     ih_unback(s, &srq->backing);
     g_hash_table_remove(s->srqs, GUINT_TO_POINTER(srq->number));
     return STATUS_OK;

@@ -76,6 +76,12 @@ bool ih_cache_read_mtt(IHState *s, const uint8_t *mpt, uint64_t index,
                        uint64_t address, uint8_t *entry);
 void ih_cache_forget(IHState *s, uint32_t index);
 
+/* read-back.c */
+void ih_store_state(IHState *s, IHBacking *backing);
+bool ih_back_context(IHState *s, IHBacking *backing, int table,
+                     uint32_t number);
+void ih_read_state_back(IHState *s, const IHBacking *backing);
+
 /* translate.c */
 typedef struct IHAccess {
     uint32_t key, pd;
@@ -88,6 +94,7 @@ bool ih_mpt_access(IHState *s, uint32_t index, uint8_t *mpt, bool write);
 bool ih_memory_permits(IHState *s, const IHAccess *access);
 bool ih_memory_read(IHState *s, const IHAccess *access, void *buf);
 bool ih_memory_write(IHState *s, const IHAccess *access, const void *buf);
+bool ih_payload_write(IHState *s, const IHAccess *access, const uint8_t *buf);
 bool ih_window_bind(IHState *s, const IHAccess *region, uint32_t new_key);
 void ih_window_unbind(IHState *s, const uint8_t *window);
 

@@ -213,13 +213,9 @@ bool ih_back_entry(IHState *s, IHBacking *backing, int table, uint32_t number)
     const IHTable *t = &s->open.tables[table];
     uint64_t address = ih_table_entry(s, table, number);
 
-    if ((ih_unkind_memfree(s, UNKIND_ICM_PIECES) &&
-         !has_piece(s, t, address)) ||
-        !ih_back(s, backing, t->name, address, t->entry_size)) {
-        return false;
-    }
-    ih_scribble_table(s, address, t->entry_size);
-    return true;
+    return (!ih_unkind_memfree(s, UNKIND_ICM_PIECES) ||
+            has_piece(s, t, address)) &&
+           ih_back(s, backing, t->name, address, t->entry_size);
 }
 
 void ih_unback(IHState *s, IHBacking *backing)

@@ -138,6 +138,21 @@ bool ih_memory_write(IHState *s, const IHAccess *access, const void *buf)
     return transfer(s, access, (void *)buf, true);
 }
 
+/* No specification fixes the order in which a packet's bytes arrive */
+bool ih_payload_write(IHState *s, const IHAccess *access, const uint8_t *buf)
+{
+    IHAccess rest = *access, last = *access;
+
+    if (!ih_unkind(s, UNKIND_LAST_BYTE_FIRST) || access->size < 2) {
+        return ih_memory_write(s, access, buf);
+    }
+    last.address += --rest.size;
+    last.size = 1;
+    return ih_memory_permits(s, access) &&
+           ih_memory_write(s, &last, buf + rest.size) &&
+           ih_memory_write(s, &rest, buf);
+}
+
 static void count_window(IHState *s, const uint8_t *window, int change)
 {
     uint32_t key = ih_get(window, MPT_REGION_KEY);

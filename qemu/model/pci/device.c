@@ -193,6 +193,7 @@ static void make_timers(IHState *s)
     s->hcr_timer = timer_new_ns(clock, ih_hcr_take, s);
     s->flush_timer = timer_new_ns(clock, ih_qp_flush_timer, s);
     unkind->work_timer = timer_new_ns(clock, ih_schedule, s);
+    unkind->event_timer = timer_new_ns(clock, ih_eq_late_events, s);
     unkind->interrupt_timer = timer_new_ns(clock, ih_eq_late_interrupts, s);
     unkind->recovery_timer = timer_new_ns(clock, ih_recover_doorbells, s);
 }
@@ -201,6 +202,7 @@ static void free_timers(IHState *s)
 {
     timer_free(s->unkind.recovery_timer);
     timer_free(s->unkind.interrupt_timer);
+    timer_free(s->unkind.event_timer);
     timer_free(s->unkind.work_timer);
     timer_free(s->flush_timer);
     timer_free(s->hcr_timer);

@@ -95,7 +95,7 @@ static void cut_to_index(IHState *s, uint8_t *eqe)
            GPOINTER_TO_UINT(ih_slot(s, table, ih_get(eqe, EQE_NUMBER))));
 }
 
-void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *event)
+static void write_event(IHState *s, unsigned eqn, const uint8_t *event)
 {
     uint8_t eqe[ENTRY_SIZE];
     IHEQ *eq = ih_eq_find(s, eqn);
@@ -124,6 +124,34 @@ void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *event)
         return;
     }
     fire_if_armed(s, eqn, ih_get(eqe, EQE_TYPE) == EVENT_COMMAND);
+}
+
+void ih_eq_late_events(void *opaque)
+{
+    IHState *s = opaque;
+
+    for (unsigned i = 0; i < s->open.late_event_count; i++) {
+        write_event(s, s->open.late_events[i].eqn, s->open.late_events[i].eqe);
+    }
+    s->open.late_event_count = 0;
+}
+
+/* Only a command's completion overtakes an event that has been put off */
+void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *event)
+{
+    IHOpenState *open = &s->open;
+
+    if (ih_get(event, EQE_TYPE) == EVENT_COMMAND ||
+        (!open->late_event_count &&
+         !ih_put_off(s, UNKIND_LATE_EVENTS, s->unkind.event_timer))) {
+        write_event(s, eqn, event);
+        return;
+    }
+    open->late_events[open->late_event_count].eqn = eqn;
+    memcpy(open->late_events[open->late_event_count++].eqe, event, ENTRY_SIZE);
+    if (open->late_event_count == ARRAY_SIZE(open->late_events)) {
+        ih_eq_late_events(s);
+    }
 }
 
 /* Send an event to the EQ that MAP_EQ chose for its type */

@@ -84,7 +84,7 @@ static void enter_error(IHQP *qp, IHSyndrome first_send)
     ih_rq_flush(qp);
     if (qp->srq) {
         ih_event(s, EVENT_LAST_WQE, qp->number);
-    } else if (ih_memfree(s)) {
+    } else if (ih_memfree(s) && !ih_unkind(s, UNKIND_FLUSH_ONCE)) {
         QTAILQ_INSERT_TAIL(&s->flushing, qp, flushing_entry);
         timer_mod_anticipate(s->flush_timer, ih_now() + FLUSH_INTERVAL);
     }

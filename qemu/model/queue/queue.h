@@ -198,10 +198,15 @@ static inline IHSRQ *ih_srq_find(IHState *s, uint32_t number)
     return g_hash_table_lookup(s->srqs, GUINT_TO_POINTER(number));
 }
 
+static inline IHQP *ih_qp_at_index(IHState *s, uint32_t number)
+{
+    return g_hash_table_lookup(s->qps, ih_slot(s, TABLE_QPC, number));
+}
+
 /* A QP in RESET does not exist */
 static inline IHQP *ih_qp_find(IHState *s, uint32_t number)
 {
-    IHQP *qp = g_hash_table_lookup(s->qps, ih_slot(s, TABLE_QPC, number));
+    IHQP *qp = ih_qp_at_index(s, number);
 
     return qp && qp->number == number ? qp : NULL;
 }
@@ -227,6 +232,7 @@ void ih_ring_set_consumer(IHRing *ring, uint32_t index);
 void ih_eq_push(IHState *s, unsigned eqn, const uint8_t *eqe);
 void ih_event_post(IHState *s, const uint8_t *eqe);
 void ih_event(IHState *s, IHEvent type, uint32_t number);
+void ih_eq_late_events(void *opaque);
 void ih_eq_late_interrupts(void *opaque);
 void ih_eq_arm(IHState *s, unsigned eqn);
 void ih_eq_set_consumer(IHState *s, unsigned eqn, uint32_t index);

@@ -111,7 +111,7 @@ static bool transfer(IHState *s, const IHDataList *list, uint64_t offset,
         a.size = MIN(size, a.size - offset);
         if (is_inline(at)) {
             memcpy(buf, at + INLINE_HEADER + offset, a.size);
-        } else if (!(write ? ih_memory_write(s, &a, buf) :
+        } else if (!(write ? ih_payload_write(s, &a, buf) :
                              ih_memory_read(s, &a, buf))) {
             return false;
         }

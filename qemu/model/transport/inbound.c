@@ -62,7 +62,7 @@ static IHOutcome place_write(IHQP *qp, const IHPacket *p)
     }
     part.address += qp->responder.received;
     part.size = p->length;
-    return !part.size || ih_memory_write(qp->dev, &part, p->payload) ?
+    return !part.size || ih_payload_write(qp->dev, &part, p->payload) ?
            OUTCOME_DONE : OUTCOME_DENIED;
 }
 

@@ -69,7 +69,9 @@ static bool owns_gid(const IHPort *port, const uint8_t *gid)
 
 static void receive_unicast(IHPort *port, const IHPacket *p)
 {
-    IHQP *qp = ih_qp_find(port->dev, p->dest_qpn);
+    IHQP *qp = ih_unkind(port->dev, UNKIND_PACKET_INDEX) ?
+               ih_qp_at_index(port->dev, p->dest_qpn) :
+               ih_qp_find(port->dev, p->dest_qpn);
 
     if (p->global && !owns_gid(port, p->grh + ih_offset(GRH_DGID))) {
         return;

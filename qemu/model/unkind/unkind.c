@@ -18,12 +18,15 @@ static const char *const names[UNKIND_COUNT + 1] = {
     [UNKIND_LATE_COMMANDS] = "late-commands",
     [UNKIND_BUSY] = "busy",
     [UNKIND_LATE_WORK] = "late-work",
+    [UNKIND_LATE_EVENTS] = "late-events",
     [UNKIND_LATE_INTERRUPTS] = "late-interrupts",
     [UNKIND_SLOW_RESET] = "slow-reset",
     [UNKIND_PREFETCH] = "prefetch",
     [UNKIND_DROP_DOORBELLS] = "drop-doorbells",
     [UNKIND_SCRIBBLE] = "scribble",
+    [UNKIND_READ_BACK] = "read-back",
     [UNKIND_JUNK] = "junk",
+    [UNKIND_LAST_BYTE_FIRST] = "last-byte-first",
     [UNKIND_LAST_SLOT] = "last-slot",
     [UNKIND_RECEIVE_LINKS] = "receive-links",
     [UNKIND_SRQ_PD] = "srq-pd",
@@ -39,6 +42,8 @@ static const char *const names[UNKIND_COUNT + 1] = {
     [UNKIND_EMPTY_ENTRY] = "empty-entry",
     [UNKIND_ATOMIC_LENGTH] = "atomic-length",
     [UNKIND_EMPTY_WRITE] = "empty-write",
+    [UNKIND_FLUSH_ONCE] = "flush-once",
+    [UNKIND_PACKET_INDEX] = "packet-index",
 };
 
 bool ih_sometimes(IHState *s, IHUnkindness what)
