@@ -31,10 +31,24 @@ static bool follow_migration(IHQP *qp, const IHPort *port, const IHPacket *p)
     return true;
 }
 
+/* Section 9.6.1.5 of the specification.  RoCE has no LIDs. */
+static bool is_from_peer(const IHQP *qp, const IHPort *port, const IHPacket *p)
+{
+    const uint8_t *path = qp->context + QPC_PRIMARY;
+
+    if (p->global && ih_get(path, PATH_GLOBAL) &&
+        memcmp(p->grh + ih_offset(GRH_SGID), path + ih_offset(PATH_DGID),
+               GID_SIZE)) {
+        return false;
+    }
+    return port == ih_qp_port(qp) &&
+           (ih_link_is_roce(port) || p->slid == ih_get(path, PATH_DLID));
+}
+
 static void receive_connected(IHQP *qp, IHPort *port, const IHPacket *p)
 {
     if (p->transport != qp->transport || !ih_qp_receives(qp) ||
-        !follow_migration(qp, port, p) || port != ih_qp_port(qp)) {
+        !follow_migration(qp, port, p) || !is_from_peer(qp, port, p)) {
         return;
     }
     if (!ih_pkeys_match(p->pkey,
