@@ -4,7 +4,8 @@
  *
  * Runs one step of the trace gate's workload on each device, or lists the steps. A step waits
  * for each request before it makes the next, so that the card is told the same things in the
- * same order every time. Queues are too deep to wrap, as stock leaves stale bytes in used slots.
+ * same order every time. Only one step lets its queues wrap, as stock leaves stale bytes in used
+ * slots.
  */
 #include <infiniband/mad.h>
 #include <setjmp.h>
@@ -74,6 +75,27 @@ static void large_pages(void)
 	check(page != MAP_FAILED);
 	release(new_mr(rig.pd, page, HUGE_PAGE_SIZE, FULL_ACCESS));
 	check_ok(munmap(page, HUGE_PAGE_SIZE));
+}
+
+/* Its entries end well before the run that holds them. All of its pages are the zero page. */
+static void huge_region(void)
+{
+	size_t size = 260UL << 20;
+	void *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	check(pages != MAP_FAILED);
+	check_ok(madvise(pages, size, MADV_NOHUGEPAGE));
+	release(new_mr(rig.pd, pages, size, 0));
+	check_ok(munmap(pages, size));
+}
+
+/* Stock has no fast registration. This is the region that tests/storage/module makes. */
+static void yardstick(void)
+{
+	size_t size = 65536;
+
+	new_mr(rig.pd, new_memory(size), size,
+	       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
 }
 
 static void reregistration(void)
@@ -298,6 +320,25 @@ static void opcodes(void)
 	every_request(new_pair(roomy));
 }
 
+static void wrap(void)
+{
+	struct shape shape = roomy;
+
+	shape.depth = 4;
+	every_request(new_pair(shape));
+}
+
+static void checksums(void)
+{
+	struct end *end = new_pair(roomy);
+	struct work work;
+
+	work_init(&work, end, IBV_WR_SEND, 1, 0, SLOT);
+	work.wr.send_flags |= IBV_SEND_IP_CSUM;
+	need(!ibv_post_send(end->qp, &work.wr, &(struct ibv_send_wr *){ NULL }), "checksums");
+	expect_ok(end->send_cq, 1);
+}
+
 static void extended(void)
 {
 	struct shape shape = roomy;
@@ -435,6 +476,13 @@ static void write_entry(uint32_t length, unsigned int flags)
 
 static void empty_entries(void)
 {
+	struct end *end = new_pair(roomy);
+	struct ibv_sge sges[] = { entry_at(end->peer, 0, SLOT), entry_at(end->peer, SLOT, 0) };
+
+	submit_receive(end->peer, &(struct ibv_recv_wr){ .sg_list = sges, .num_sge = 2 });
+	post(end, IBV_WR_SEND, 1, 0, 8);
+	expect_ok(end->send_cq, 1);
+
 	write_entry(0, 0);
 	write_entry(0, IBV_SEND_INLINE);
 }
@@ -454,7 +502,9 @@ static const struct test_case steps[] = {
 	{ CASE(multicast), UD },	{ CASE(errors), RC | UC | UD },
 	{ CASE(opcodes), RC | UC | UD }, { CASE(extended), RC | UC | UD },
 	{ CASE(empty_entries), RC },	{ CASE(largest_entry), RC },
-	{ CASE(transitions), RC | UC | UD },
+	{ CASE(transitions), RC | UC | UD }, { CASE(wrap), RC | UC | UD },
+	{ CASE(huge_region), RC },	{ CASE(checksums), UD },
+	{ CASE(yardstick), RC },
 };
 
 static void run_once(const struct test_case *step)

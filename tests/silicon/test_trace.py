@@ -6,11 +6,11 @@ it is. So one workload runs under both, on all four cards, in three setups:
 
   usual    the default cards and parameters
   unusual  INTx, hidden DDR, DDR above 4 GiB, port 2, checksum offload,
-           tune_pci and fw_cmd_doorbell
+           tune_pci, fw_cmd_doorbell and fast_reg
   proven   proven_only=1, where nothing is excused by a wildcard
 
 The workload has no kernel consumer that reads, writes or uses atomics, and no
-recovery, suspend or failing command.
+suspend or failing command.
 """
 
 import re

@@ -125,6 +125,8 @@ class Decoder:
             name, mark = f"eq_set_ci_{EQ_SET_CI.index(offset)}", "~"
         else:
             name = REGISTERS.get(offset, f"register_{offset:#x}")
+            if name == "reset" and self.step == "recovery":
+                self.step, self.interrupts = "restart", False
             mark = "?" * (name == "ecr_clear")
         self.begin(name, self.interrupts).read(
             data, _layout(f"0/31:0=value{mark}"))
@@ -266,7 +268,9 @@ def decode(record: str) -> dict[str, Trace]:
                 continue
             if card not in decoders:
                 decoders[card] = Decoder(card)
-            decoders[card].step = step
+            # Each card's recovery becomes the step "restart" at its reset.
+            if (step, decoders[card].step) != ("recovery", "restart"):
+                decoders[card].step = step
             arguments = dict(pair.split("=") for pair in rest[:-1])
             getattr(decoders[card], f"on_{word}")(bytes.fromhex(rest[-1]), **{
                 name: int(value) if value.isdigit() else value

@@ -2,11 +2,15 @@
 """Running the workload in a guest that has all four cards."""
 
 import re
+import time
 from dataclasses import replace
 
 from bench.variant import Variant
-from launcher import cluster
+from launcher import Failure, cluster
+from launcher.node import Node
 from launcher.ping import until_answered
+
+from .kernel_consumer import module
 
 CARDS = ("tavor", "arbel-compat", "arbel", "sinai")
 LOG = "told.log"
@@ -28,7 +32,8 @@ USUAL = Variant(
 # The paths that the usual cards and parameters leave untrodden. A BAR of
 # 4 GiB can lie only above 4 GiB.
 UNUSUAL = replace(
-    USUAL, module_options=("msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1"),
+    USUAL, module_options=("msi_x=0", "tune_pci=1", "fw_cmd_doorbell=1",
+                           "fast_reg=1"),
     card_options=(*USUAL.card_options, "card0.hide-ddr=on",
                   "card1.ddr-size=4G", "card2.ddr-size=128M",
                   "card2.checksum-offload=on",
@@ -57,6 +62,28 @@ for port; do
 done
 for port; do
     until grep -q ACTIVE $port/state; do sleep 0.2; done
+done
+while grep -qsx 1 /sys/module/ib_mthca/parameters/fast_reg &&
+    grep -q 'nop-wqe untried' /sys/kernel/debug/ib_mthca/*; do
+    sleep 0.2
+done"""
+
+# Without fast registration, a process's region stands in.
+REGISTRATION = """
+step() { for step; do echo $step >/sys/kernel/debug/stale-keys; done; }
+insmod /share/stale-keys.ko
+cd /sys/module/stale_keys/parameters
+for device; do
+    printf %s ${device%:*} >device_name
+    echo ${device#*:} >port_num
+    step open_owner
+    if grep -qsx 1 /sys/module/ib_mthca/parameters/fast_reg; then
+        step open_region register_region post_invalidation \\
+            invalidation_completes deregister
+    else
+        trace-workload yardstick $device
+    fi
+    step rig_close
 done"""
 
 # Each port talks to a child interface of its own, in another namespace.
@@ -108,6 +135,15 @@ while grep -q ACTIVE /sys/class/infiniband/*/ports/*/state; do
     sleep 0.1
 done"""
 
+RESTARTED = """
+for port; do
+    card=${port%/ports/*}/device
+    until [ -e $card/infiniband_verbs ] && [ -e $card/infiniband_mad ]; do
+        sleep 0.1
+    done
+done"""
+PATIENCE_SECONDS = 600
+
 
 def _shell(script: str, *arguments: str) -> list[str]:
     return ["bash", "-ec", script, "bash", *arguments]
@@ -121,6 +157,19 @@ def _by_card(log: str) -> str:
             r"infinihost_told (card|slot)(\d) (.*)", log))
 
 
+def _kill_cards(node: Node) -> None:
+    """Returns once the driver has reset them all."""
+    cards = range(len(CARDS))
+    resets = [node.get("resets", card) for card in cards]
+    for card in cards:
+        node.set("catastrophic-error", 5, card)
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while any(node.get("resets", card) == resets[card] for card in cards):
+        if time.monotonic() > deadline:
+            raise Failure("the driver has not reset a card that failed")
+        time.sleep(0.1)
+
+
 def configuration(setup: str, halves: str) -> Variant:
     """Stock has no proven_only, so one record of it serves two setups."""
     if (setup, halves) == ("proven", "stock"):
@@ -130,6 +179,7 @@ def configuration(setup: str, halves: str) -> Variant:
 
 def record(config: Variant) -> str:
     """The model's record, with a line `step NAME` before each step's part."""
+    config = replace(config, share=module(config.kernel).parent)
     with cluster.boot(config) as [node], open(node.work / LOG) as log:
         ports = [node.get("partner-port", card) for card in range(len(CARDS))]
         folders = [f"/sys/class/infiniband/mthca{card}/ports/{port}"
@@ -139,10 +189,13 @@ def record(config: Variant) -> str:
             "probe": _shell(PROBE, *config.module_options),
             "manage": _shell(MANAGE, *folders),
             **{name: ["trace-workload", name, *devices]
-               for name in node.run(["trace-workload"]).stdout.split()},
+               for name in node.run(["trace-workload"]).stdout.split()
+               if name != "yardstick"},
+            "registration": _shell(REGISTRATION, *devices),
             "ipoib": _shell(IPOIB, *folders),
             "dismiss": _shell(DISMISS, *folders),
             "unplug": _shell(UNPLUGGED),
+            "recovery": _shell(RESTARTED, *folders),
             "unload": ["modprobe", "-r", "ib_mthca"]}
         log.read()      # The BIOS and the PCI core, before any driver
         parts, unfinished = [], ""
@@ -150,7 +203,9 @@ def record(config: Variant) -> str:
             if name == "unplug":
                 for card, port in enumerate(ports):
                     node.set(f"link{port}-up", False, card)
-            node.run(command, timeout=600)
+            elif name == "recovery":
+                _kill_cards(node)
+            node.run(command, timeout=PATIENCE_SECONDS)
             lines, _, unfinished = (unfinished + log.read()).rpartition("\n")
             parts.append(f"step {name}\n{_by_card(lines)}")
     return "".join(parts)

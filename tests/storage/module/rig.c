@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/delay.h>
+#include <linux/moduleparam.h>
 #include <linux/random.h>
 
 #include "rig.h"
 
-#define PORT		1
 #define WAIT_SECONDS	40
 #define GUARD		0x5a
 
 struct rig rig;
+
+static char *device_name = "mthca0";
+module_param(device_name, charp, 0644);
+static u8 port_num = 1;
+module_param(port_num, byte, 0644);
 
 static bool connect(struct ib_qp *qp, const struct ib_qp *to)
 {
@@ -20,9 +25,9 @@ static bool connect(struct ib_qp *qp, const struct ib_qp *to)
 			       IB_QP_MAX_QP_RD_ATOMIC,
 	};
 	struct ib_qp_attr attr = {
-		.port_num = PORT,
+		.port_num = port_num,
 		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
-		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = PORT },
+		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = port_num },
 		.path_mtu = IB_MTU_2048,
 		.dest_qp_num = to->qp_num,
 		.max_rd_atomic = 1,
@@ -30,7 +35,7 @@ static bool connect(struct ib_qp *qp, const struct ib_qp *to)
 	};
 	static struct ib_port_attr port;
 
-	if (!holds(!ib_query_port(rig.device, PORT, &port)))
+	if (!holds(!ib_query_port(rig.device, port_num, &port)))
 		return false;
 	rdma_ah_set_dlid(&attr.ah_attr, port.lid);
 	for (attr.qp_state = IB_QPS_RESET; attr.qp_state <= IB_QPS_RTS; attr.qp_state++)
@@ -94,21 +99,32 @@ static void close_buffer(struct buffer *buffer)
 				  buffer->addr);
 }
 
-bool rig_open(void)
+/* This much works with the stock driver too. */
+bool open_owner(void)
 {
-	rig.device = ib_device_get_by_name("mthca0", RDMA_DRIVER_MTHCA);
+	rig.device = ib_device_get_by_name(device_name, RDMA_DRIVER_MTHCA);
 	if (!holds(rig.device))
 		return false;
 	rig.pd = ib_alloc_pd(rig.device, 0);
-	if (!holds(!IS_ERR(rig.pd)))
-		return false;
+	return holds(!IS_ERR(rig.pd)) && open_queue(&rig.owner) &&
+	       connect(rig.owner.qp, rig.owner.qp);
+}
+
+bool open_region(void)
+{
 	rig.mr = ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, REGION_PAGES);
+	return holds(!IS_ERR(rig.mr)) && open_buffer(&rig.pages[0]);
+}
+
+bool rig_open(void)
+{
+	if (!open_owner() || !open_region())
+		return false;
 	rig.neighbour = ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, REGION_PAGES);
-	return holds(!IS_ERR(rig.mr) && !IS_ERR(rig.neighbour)) && open_queue(&rig.owner) &&
+	return holds(!IS_ERR(rig.neighbour)) &&
 	       open_queue(&rig.peer) && open_queue(&rig.responder) && connect_peer() &&
-	       connect(rig.owner.qp, rig.owner.qp) &&
-	       open_buffer(&rig.pages[0]) && open_buffer(&rig.pages[1]) &&
-	       open_buffer(&rig.neighbours_pages) && open_buffer(&rig.peers_pages);
+	       open_buffer(&rig.pages[1]) && open_buffer(&rig.neighbours_pages) &&
+	       open_buffer(&rig.peers_pages);
 }
 
 bool rig_close(void)

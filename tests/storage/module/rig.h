@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A kernel consumer of mthca0 that tries keys out. */
+/* A kernel consumer that tries keys out. */
 #ifndef STALE_KEYS_RIG_H
 #define STALE_KEYS_RIG_H
 
@@ -52,6 +52,8 @@ struct rig {
 
 extern struct rig rig;
 
+bool open_owner(void);
+bool open_region(void);
 bool rig_open(void);
 bool rig_close(void);
 

@@ -414,7 +414,7 @@ static const struct step {
 	STEP(reuse_as_nvme), STEP(reuse_as_rds), STEP(bounds_are_exact), STEP(rights_change),
 	STEP(fill_queue), STEP(queue_empties_in_order), STEP(change_100_times),
 	STEP(bad_requests_are_refused), STEP(global_key_is_refused), STEP(post_many_registrations),
-	STEP(free_many_regions), STEP(nvme_regions_fit),
+	STEP(free_many_regions), STEP(nvme_regions_fit), STEP(open_owner), STEP(open_region),
 };
 
 static ssize_t run_step(struct file *file, const char __user *text, size_t size, loff_t *position)
