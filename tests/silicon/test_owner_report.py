@@ -73,7 +73,9 @@ def mailed(text, chance):
 
 def test_a_stored_report_boots_a_model_with_its_answers(read):
     """This card fails an open question, which is reported and no fault."""
-    again = report_of("--card-from", STORED[1],
+    # The answers have the BARs' addresses, which were the BIOS's choice. An
+    # option for PCI makes the guest boot with its card in place.
+    again = report_of("--card-from", STORED[1], "--append", "pci=noaer",
                       "--card-option", "unkind=empty-write")
     assert again.startswith("mthca-report 2\n") and again.isascii()
     assert max(map(len, again.splitlines())) <= 68
