@@ -22,8 +22,9 @@ def tree(tmp_path):
     tree = tmp_path / "a tree"
     shutil.copytree(TOP / "qemu/launcher", tree / "qemu/launcher")
     (tree / "tests/support").mkdir(parents=True)
-    for name in ("Makefile", "setup.cfg", "tests/check",
-                 "tests/conftest.py"):
+    (tree / "bench").mkdir()
+    for name in ("Makefile", "setup.cfg", "tests/check", "tests/conftest.py",
+                 "bench/variant.py"):
         shutil.copy(TOP / name, tree / name)
     (tree / "tests/support/line_coverage.py").touch()
     for name, text in PLANTED.items():
