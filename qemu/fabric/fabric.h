@@ -8,6 +8,7 @@
 
 #include "qemu/units.h"
 #include "management/management.h"
+#include "packet/reasons.h"
 #include "packet/signal.h"
 
 #define GUEST_PORTS 2
@@ -61,6 +62,7 @@ struct Node {
 struct Guest {
     Port *port;
     Channel *channel;
+    bool next_is_looped;
 
     /* Its own probes */
     GHashTable *talked_to;      /* the Guests to which the next one goes */
@@ -154,6 +156,12 @@ bool switch_answer(Node *node, uint8_t *smp);
 /* ethernet.c */
 void ethernet_init(unsigned guests);
 void ethernet_connect(unsigned guest, int socket);
+
+/* explain.c */
+void explain_open(int descriptor);
+void explain_list(void);
+void explain_drop(const Port *port, const IHPacket *p, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 /* capture.c */
 void capture_open(int descriptor);

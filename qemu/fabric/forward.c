@@ -62,18 +62,45 @@ static bool give_to_guest(Guest *guest, const Packet *packet)
     return flow_send(NULL, guest, frame, size);
 }
 
+static void discard(Port *port, const Packet *packet, IHField counter,
+                    const char *cause)
+{
+    ih_count(port->counters, counter, 1);
+    explain_drop(port, &packet->ib, "%s", cause);
+}
+
+static void keep_out(Port *port, const Packet *packet, IHField counter)
+{
+    ih_count(port->counters, counter, 1);
+    explain_drop(port, &packet->ib, "the port's partitions do not admit the "
+                 "P_Key 0x%04x", packet->ib.pkey);
+}
+
+/* NULL if the port can send it */
+static const char *obstacle(const Port *port, const Packet *packet)
+{
+    if (port_get(port, PORT_STATE) >=
+        (is_smp(packet) ? PORT_INIT : PORT_ACTIVE) && port->peer) {
+        return NULL;
+    }
+    return !port->peer ? "the port has no cable" :
+           port->unplugged ? "the port's cable is pulled" :
+           link_is_up(port) ? "the port is not active" : "the link is down";
+}
+
 /* Send through one of a node's ports to whatever the cable leads to */
 void forward_out(Port *port, Packet *packet)
 {
+    const char *cause = obstacle(port, packet);
+
     if (!partition_admits(port, packet, PORT_ENFORCE_OUTBOUND)) {
-        ih_count(port->counters, COUNTER_TRANSMIT_CONSTRAINTS, 1);
+        keep_out(port, packet, COUNTER_TRANSMIT_CONSTRAINTS);
         return;
     }
-    if (!port->peer ||
-        port_get(port, PORT_STATE) <
-        (is_smp(packet) ? PORT_INIT : PORT_ACTIVE) ||
+    if (cause ||
         (port->peer->guest && !give_to_guest(port->peer->guest, packet))) {
-        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        discard(port, packet, COUNTER_TRANSMIT_DISCARDS,
+                cause ?: "the guest takes nothing");
         return;
     }
     ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
@@ -107,11 +134,12 @@ static void relay(Port *arrival, Packet *packet)
     Port *exit = switch_route(arrival->node, packet->ib.dlid);
 
     if (packet->hops++ == MAX_HOPS) {
-        ih_count(arrival->counters, COUNTER_RELAY_ERRORS, 1);
+        discard(arrival, packet, COUNTER_RELAY_ERRORS, "its route is a loop");
     } else if (ih_lid_is_multicast(packet->ib.dlid) && !is_smp(packet)) {
         replicate(arrival, packet);
     } else if (!exit || exit == arrival) {
-        ih_count(arrival->counters, COUNTER_RELAY_ERRORS, 1);
+        discard(arrival, packet, COUNTER_RELAY_ERRORS,
+                exit ? "its route leads back" : "no route leads to that LID");
     } else if (exit->number) {
         forward_out(exit, packet);
     } else {
@@ -132,18 +160,21 @@ static void arrive(Port *port, Packet *packet)
 
     if (port_get(port, PORT_STATE) <
         (is_smp(packet) ? PORT_INIT : PORT_ARMED)) {
+        explain_drop(port, &packet->ib, "the port is not active");
         return;
     }
     ih_count(port->counters, COUNTER_RECEIVE_PACKETS, 1);
     ih_count(port->counters, COUNTER_RECEIVE_WORDS, packet->size / 4);
     if (!partition_admits(port, packet, PORT_ENFORCE_INBOUND)) {
-        ih_count(port->counters, COUNTER_RECEIVE_CONSTRAINTS, 1);
+        keep_out(port, packet, COUNTER_RECEIVE_CONSTRAINTS);
     } else if (is_smp(packet) && dlid == LID_PERMISSIVE) {
         mad_receive(port, &packet->ib);
     } else if (port->node->sw) {
         relay(port, packet);
     } else if (owns_lid(port, dlid)) {
         mad_receive(port, &packet->ib);
+    } else {
+        explain_drop(port, &packet->ib, "that is not the port's LID");
     }
 }
 

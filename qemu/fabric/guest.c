@@ -35,6 +35,7 @@ static void take_packet(Guest *guest, const uint8_t *frame, size_t size)
 
     if (!packet.size || !ih_packet_parse(&packet.ib, frame, packet.size)) {
         ih_count(guest->port->peer->counters, COUNTER_RECEIVE_ERRORS, 1);
+        explain_drop(guest->port->peer, NULL, "it is damaged");
         return;
     }
     capture_add(guest->port, frame, packet.size + VCRC_SIZE);
@@ -50,6 +51,7 @@ static void take_leave(Guest *guest)
             probe_forget(guest, peer);
         }
     }
+    guest->next_is_looped = false;
     g_hash_table_remove_all(guest->talked_to);
     flow_release(guest);
     if (!guest->port->unplugged) {
@@ -60,14 +62,21 @@ static void take_leave(Guest *guest)
 static void take_frame(void *opaque, const uint8_t *frame, size_t size)
 {
     Guest *guest = opaque;
+    bool looped = guest->next_is_looped, signal = ih_is_signal(frame, size);
+    IHSignal kind = signal ? ih_get(frame, SIGNAL_KIND) : 0;
 
     flow_charge(guest, size);
-    if (guest->port->unplugged) {
-        return;
-    }
-    if (ih_is_signal(frame, size)) {
-        take_signal(guest, ih_get(frame, SIGNAL_KIND),
-                    ih_get(frame, SIGNAL_VALUE));
+    guest->next_is_looped = kind == SIGNAL_LOOPED;
+    if (signal) {
+        if (!guest->port->unplugged && kind != SIGNAL_LOOPED) {
+            take_signal(guest, kind, ih_get(frame, SIGNAL_VALUE));
+        }
+    } else if (looped) {
+        if (ih_frame_check(frame, size)) {
+            capture_add(guest->port, frame, size);
+        }
+    } else if (guest->port->unplugged) {
+        explain_drop(guest->port, NULL, "its cable is pulled");
     } else {
         take_packet(guest, frame, size);
     }

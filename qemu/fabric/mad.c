@@ -57,6 +57,9 @@ static void send_directed(Port *arrival, uint8_t *smp, int path, unsigned hop)
     ih_set(smp, SMP_HOP_POINTER, hop);
     if (exit && (arrival->node->sw || exit == arrival)) {
         forward_out(exit, &packet);
+    } else {
+        explain_drop(arrival, &packet.ib, "its directed route cannot leave by "
+                     "port %u", smp[path + hop]);
     }
 }
 
@@ -90,6 +93,8 @@ static bool route_request(Port *arrival, uint8_t *smp)
     if (hop < count) {
         if (arrival->node->sw) {
             send_directed(arrival, smp, SMP_INITIAL_PATH, hop + 1);
+        } else {
+            explain_drop(arrival, NULL, "an adapter relays no directed route");
         }
         return false;
     }
@@ -143,6 +148,7 @@ static void answer_smp(Port *arrival, uint8_t *smp, uint16_t slid)
 
     if (!ih_sma_key_admits(guard, smp)) {
         ih_count(guard->port_info, PORT_MKEY_VIOLATIONS, 1);
+        explain_drop(arrival, NULL, "its M_Key is wrong");
         return;
     }
     answer_attribute(arrival, subject, smp);
@@ -175,6 +181,7 @@ static void take_smp(Port *arrival, uint8_t *smp, uint16_t slid)
     if (ih_get(smp, MAD_CLASS) == CLASS_SM_DIRECTED) {
         if (ih_get(smp, SMP_HOP_COUNT) > SMP_MAX_HOPS ||
             ih_get(smp, SMP_HOP_POINTER) > ih_get(smp, SMP_HOP_COUNT) + 1) {
+            explain_drop(arrival, NULL, "its directed route is malformed");
             return;
         }
         if (ih_get(smp, SMP_RETURNING)) {
@@ -219,17 +226,21 @@ void mad_receive(Port *arrival, const IHPacket *p)
 
     if (p->transport != IB_UD || p->length != MAD_SIZE ||
         ih_get(p->payload, MAD_BASE_VERSION) != 1) {
+        explain_drop(arrival, p, "this is no guest, and takes only MADs");
         return;
     }
     memcpy(mad, p->payload, MAD_SIZE);
     class = ih_get(mad, MAD_CLASS);
-    if (p->vl == VL_MANAGEMENT) {
-        if (!p->dest_qpn && (class == CLASS_SM || class == CLASS_SM_DIRECTED)) {
-            take_smp(arrival, mad, p->slid);
-        }
-    } else if (p->dest_qpn == GSI_QPN && p->qkey == GSI_QKEY &&
-               class == CLASS_PERFORMANCE && is_request(mad)) {
+    if (p->vl == VL_MANAGEMENT && !p->dest_qpn &&
+        (class == CLASS_SM || class == CLASS_SM_DIRECTED)) {
+        take_smp(arrival, mad, p->slid);
+    } else if (p->vl != VL_MANAGEMENT && p->dest_qpn == GSI_QPN &&
+               p->qkey == GSI_QKEY && class == CLASS_PERFORMANCE &&
+               is_request(mad)) {
         answer_performance(arrival, p, mad);
+    } else {
+        explain_drop(arrival, p, "no agent here takes this MAD of class 0x%x",
+                     class);
     }
 }
 

@@ -8,19 +8,20 @@
 #include "fabric.h"
 
 /*
- * Usage: fabric TOPOLOGY CAPTURE GUESTS
+ * Usage: fabric TOPOLOGY CAPTURE REASONS GUESTS
  *
- * TOPOLOGY and CAPTURE are open descriptors, and CAPTURE may be -1.  The
+ * The first three are open descriptors, and CAPTURE and REASONS may be -1.  The
  * program lists the fabric, and then takes requests until its input ends.  That
  * is a socket with a message for each.  An empty line ends each answer:
  *
  *   list                  a line for each node, followed by one for each cable
+ *   reasons               why the latest packets were dropped
  *   plug NODE PORT 0|1    nothing; NODE counts the nodes in the list
  *   connect GUEST         nothing; the message carries the guest's new sockets,
  *                         for the Ethernet, port 1 and port 2
  */
 
-enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_GUESTS, ARG_COUNT };
+enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_REASONS, ARG_GUESTS, ARG_COUNT };
 
 typedef struct Request {
     char text[64];
@@ -114,6 +115,8 @@ static bool take_request(void)
     }
     if (g_str_equal(request.text, "list")) {
         list();
+    } else if (g_str_equal(request.text, "reasons")) {
+        explain_list();
     } else if (sscanf(request.text, "connect %u", &node) == 1 &&
                node < guests && request.has_sockets) {
         ethernet_connect(node, request.sockets[0]);
@@ -157,7 +160,7 @@ int main(int argc, char **argv)
     FILE *topology;
 
     if (argc != ARG_COUNT || atoi(argv[ARG_GUESTS]) < 1) {
-        errx(2, "usage: fabric TOPOLOGY CAPTURE GUESTS");
+        errx(2, "usage: fabric TOPOLOGY CAPTURE REASONS GUESTS");
     }
     guests = atoi(argv[ARG_GUESTS]);
     channels_init(STDIN_FILENO);
@@ -171,6 +174,9 @@ int main(int argc, char **argv)
     fclose(topology);
     if (atoi(argv[ARG_CAPTURE]) >= 0) {
         capture_open(atoi(argv[ARG_CAPTURE]));
+    }
+    if (atoi(argv[ARG_REASONS]) >= 0) {
+        explain_open(atoi(argv[ARG_REASONS]));
     }
     list();
     end_answer();

@@ -9,7 +9,7 @@ bridge, and `none` puts any card on the machine's root bus.
 
 import re
 
-from . import Failure
+from . import Failure, reasons
 from .config import Config
 
 DEVICES = {"tavor": "mt23108", "arbel-compat": "mt25208-compat",
@@ -35,6 +35,12 @@ def _strictness(config: Config) -> dict[str, str]:
         return {}
     return {"strict-commands": "on",
             "strict-queues": "on" if config.provider == "ng" else "off"}
+
+
+def _reporting(config: Config, node: int, index: int) -> dict[str, str]:
+    return {"label": f"node{node}" + f" card{index}" * bool(index),
+            **({"explain": f"out/{reasons.LOG}"} if config.explain else {}),
+            **({"show-loopback": "on"} if config.capture else {})}
 
 
 def _cabling(card: str, peer: str, cables: list[str]) -> dict[str, str]:
@@ -76,7 +82,7 @@ def _card(config: Config, node: int, index: int,
         "id": f"card{index}", "guid": f"{guid:#x}",
         **({"bus": slot} if parent else {}),
         **_cabling(card, config.card_of(not node), cables),
-        **_strictness(config), **options})
+        **_reporting(config, node, index), **_strictness(config), **options})
 
 
 def arguments(config: Config, node: int, cables: list[str]) -> list[str]:

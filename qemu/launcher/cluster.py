@@ -7,12 +7,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from . import (EXPORTED, Failure, cables, fabric, kernel_tree, kvm, machine,
-               scratch, space, streams)
+               reasons, scratch, space, streams)
 from .config import Config
 from .node import SHUTDOWN_SECONDS, Node
 from .outputs import Outputs
@@ -23,9 +24,10 @@ STARTING_FOR_EACH_CPU = 4
 
 
 class Cluster(list[Node]):
-    def __init__(self, config: Config, outputs: Outputs) -> None:
+    def __init__(self, config: Config, work: Path, outputs: Outputs) -> None:
         self.config = config
         self._outputs = outputs
+        self._relay = reasons.Relay(work) if config.explain else None
         self._watching = threading.Lock()
         self.fabric: fabric.Fabric | None = None
         self.cables: list[dict[str, socket.socket]] = []
@@ -51,10 +53,28 @@ class Cluster(list[Node]):
     def watch(self) -> None:
         with self._watching:
             self._outputs.watch()
+            self.pass_reasons_on()
             for node in self:
                 node.watch()
             if self.fabric:
                 self.fabric.check()
+
+    def pass_reasons_on(self) -> None:
+        if self._relay:
+            self._relay.pass_on()
+
+    def unsaid_reasons(self, since: float) -> list[str]:
+        """The latest after that value of time.monotonic()."""
+        if self._relay:
+            return []
+        lists = []
+        for node, card in product(self, range(self.config.cards)):
+            # It may be off, or have no card.
+            with suppress(Failure):
+                lists.append(node.get("reasons", card))
+        if self.fabric:
+            lists.append(self.fabric.reasons())
+        return reasons.latest(lists, since)
 
     def complaints(self) -> list[str]:
         return [line for part in (*self, self.fabric) if part
@@ -134,7 +154,7 @@ def boot(config: Config, logs: Path | None = None,
     with ExitStack() as stack:
         work = stack.enter_context(scratch.folder())
         outputs = Outputs(work, logs, config.capture)
-        cluster = Cluster(config, outputs)
+        cluster = Cluster(config, work, outputs)
         _lay_cables(cluster, work, stack)
         if config.accel == "kvm":
             kvm.check(config, work)
@@ -146,6 +166,7 @@ def boot(config: Config, logs: Path | None = None,
                 yield cluster
             finally:
                 on_end()
+                cluster.pass_reasons_on()
                 if config.keep:
                     _shut_down(cluster)
                 outputs.check()

@@ -22,6 +22,7 @@ class Config:
     switch: bool = False
     topology: Path | None = None
     capture: Path | None = None
+    explain: bool = False
     systemd: bool = False
     keep: Path | None = None                # the folder of the guests' disks
     opensm: Path | bool = True              # its settings, or whether it runs

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import Failure, builds, image, machine, sandbox
+from . import Failure, builds, image, machine, reasons, sandbox
 from .config import Config
 
 ADAPTER, SWITCH = 1, 2
@@ -129,11 +129,14 @@ class Fabric:
         topology = config.topology or work / "topology"
         if not config.topology:
             topology.write_text(_default_topology(config))
-        theirs = [os.open(topology, os.O_RDONLY), -1]
+        theirs = [os.open(topology, os.O_RDONLY), -1, -1]
         if config.capture:
             # It is emptied only once the topology is known to be good.
             theirs[1] = os.open(config.capture, os.O_WRONLY | os.O_CREAT,
                                 0o666)
+        if config.explain:
+            theirs[2] = os.open(work / reasons.LOG,
+                                os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         passed = [number for number in theirs if number >= 0]
         for number in passed:
             stack.callback(os.close, number)
@@ -192,6 +195,9 @@ class Fabric:
 
     def members(self) -> list[Member]:
         return _members(self._ask("list"))
+
+    def reasons(self) -> str:
+        return "\n".join(self._ask("reasons"))
 
     def plug(self, member: Member, port: int, plugged: bool) -> None:
         if port not in member.cables:

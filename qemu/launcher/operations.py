@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What qemu/ctl can ask of a running cluster. Each returns what to print."""
 
+import difflib
 import json
 import re
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -112,10 +114,29 @@ def _property(node: Node, text: str) -> tuple[int, str, str]:
                          re.DOTALL)
     assert match
     card = int(match[1] or 0)
-    for known in node.qmp("qom-list", path=f"card{card}"):
-        if known["name"] == match[2]:
-            return card, known["name"], known["type"]
-    raise Failure(f"the model has no property {match[2]!r}")
+    types = {known["name"]: known["type"]
+             for known in node.qmp("qom-list", path=f"card{card}")}
+    if match[2] in types:
+        return card, match[2], types[match[2]]
+    near = difflib.get_close_matches(match[2], types)
+    raise Failure(f"the model has no property {match[2]!r}; "
+                  + (f"try {' or '.join(near)}" if near else
+                     "Documentation/model.md lists them"))
+
+
+def queue_pairs(cluster: Cluster, name: str, number: int | None) -> str:
+    node, blocks = guest(cluster, name), []
+    for card in range(cluster.config.cards if cluster.config.card != "rxe"
+                      else 0):
+        found = {int(match[1], 16): match[0] for match in re.finditer(
+            r"QP (\w+):.*\n(?: .*\n)*", node.get("queue-pairs", card))}
+        blocks += [f"card{card} " * bool(card) + found[each]
+                   for each in sorted(found) if number in (None, each)]
+    if not blocks:
+        which = "" if number is None else f" {number:#x}"
+        raise Failure(f"node{node.number}'s cards hold no QP{which}; one that "
+                      "is in RESET is known only to its program")
+    return "".join(blocks).rstrip()
 
 
 def get(cluster: Cluster, name: str, text: str) -> str:
@@ -142,5 +163,11 @@ def set_(cluster: Cluster, name: str, text: str, typed: str) -> str:
     return ""
 
 
+def reasons(cluster: Cluster, seconds: float) -> str:
+    """For a command that has run for so long, and failed."""
+    return "\n".join(cluster.unsaid_reasons(time.monotonic() - seconds))
+
+
 BY_NAME: dict[str, Callable[..., str]] = {
-    "status": status, "link": link, "power": power, "get": get, "set": set_}
+    "status": status, "link": link, "power": power, "get": get, "set": set_,
+    "qp": queue_pairs, "reasons": reasons}

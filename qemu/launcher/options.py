@@ -27,6 +27,14 @@ def between(low: int, high: int) -> Callable[[str], int]:
     return number
 
 
+def qp_number(text: str) -> int:
+    """Programs print it in decimal, or in hexadecimal after 0x."""
+    typed = word(text)
+    if not re.fullmatch(r"0x[0-9a-f]{1,8}|[0-9]{1,8}", typed):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a QP's number")
+    return int(typed, 16 if typed.startswith("0x") else 10)
+
+
 def folder(text: str) -> Path:
     if not text or not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"{text!r} is not a folder")

@@ -11,7 +11,7 @@ from pathlib import Path
 from . import Failure, cache, space
 
 CHECK_SECONDS = 1
-OUR_LOG = re.compile(r"(console\d+|qemu\d+|fabric|kvm)\.log")
+OUR_LOG = re.compile(r"(console\d+|qemu\d+|fabric|kvm|reasons)\.log")
 CAPTURE_FAILED = re.compile("cannot write the capture: (.*)")
 
 

@@ -128,6 +128,13 @@ def explain(nodes: Sequence[Guest], status: int) -> None:
         streams.say(f"a program {cpu.ILLEGAL}")
 
 
+def show_reasons(reasons: list[str]) -> None:
+    if reasons:
+        streams.say("\n  ".join([
+            "InfiniBand's last failures and drops, of which --explain shows "
+            "all:", *reasons]))
+
+
 def _complete(relays: list[Relay], timeout: float) -> int:
     """The command's status, once every byte of its output is written."""
     cli.deadline = time.monotonic() + timeout

@@ -11,6 +11,7 @@
 #include "layout/context.h"
 #include "layout/device.h"
 #include "layout/queue.h"
+#include "packet/reasons.h"
 #include "port.h"
 
 #define TYPE_INFINIHOST "infinihost"
@@ -238,7 +239,7 @@ struct IHState {
 
     /* Properties */
     uint64_t guid, system_guid;
-    char *description, *link_speed;
+    char *description, *link_speed, *label;
     uint8_t link_speeds;        /* as PortInfo has them */
     uint16_t vendor_id, device_id;
     uint64_t regs_size, uar_size, ddr_size;
@@ -249,7 +250,7 @@ struct IHState {
     uint8_t hash_bits;
     bool compact_flush;
     bool strict_commands, strict_queues;
-    bool partner, roce;
+    bool partner, roce, show_loopback;
     uint8_t partner_port;
     uint32_t seed;
     char *personality, *given_answers[ANSWER_COUNT];
@@ -261,6 +262,8 @@ struct IHState {
     IHUnkind unkind;
     IHStatistics stats;
     GHashTable *reports;        /* how often each violation was printed */
+    IHReasons reasons;
+    char cause[REASON_SIZE];    /* of the fault that was found last */
 
     /* By page number, and by table index */
     GHashTable *icm;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'checker/check.c',
+  'checker/explain.c',
   'checker/statistics.c',
   'command/answers.c',
   'command/cq.c',
@@ -39,6 +40,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'packet/frame.c',
   'packet/packet.c',
   'packet/pcap.c',
+  'packet/reasons.c',
   'pci/bridge.c',
   'pci/device.c',
   'pci/faults.c',
@@ -50,7 +52,9 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'pci/variants.c',
   'queue/cq.c',
   'queue/cqe.c',
+  'queue/describe.c',
   'queue/eq.c',
+  'queue/failure.c',
   'queue/progress.c',
   'queue/qp.c',
   'queue/recovery.c',

@@ -21,6 +21,8 @@ TOPOLOGY = """Switch\t8 "S-0000000000000a00"\t\t# "Edge, first" base port 0\r
 Ca\t2 "H-0000000000000b00"\t\t# "db HCA-1"\r
 Ca\t2 "H-0000000000000c00"\t\t# "web, too"\r
 """
+LOOPBACK = ("ibv_rc_pingpong -e -n 1 & until ibv_rc_pingpong -e -n 1 localhost; "
+            "do sleep 0.2; done")
 
 
 def call(*argv, **options):
@@ -43,7 +45,7 @@ def running(tmp_path_factory):
             [RUN, "--name", NAME, "--nodes", "2", "--cpus", "1", "--gdb",
              "--topology", "my fabric", "--capture", "all, of it.pcap",
              "--package", "Hello", "--append", "colour=red quiet",
-             "--share", ".", "--", "sleep", "inf"], cwd=folder,
+             "--explain", "--share", ".", "--", "sleep", "inf"], cwd=folder,
             stdin=subprocess.DEVNULL, stderr=messages) as launcher:
         try:
             eventually(lambda: NAME in remote.names())
@@ -92,6 +94,24 @@ def test_link(running):
     eventually(lambda: "node1 mthca0 port 1: ACTIVE" in ctl("status"))
 
 
+def test_explain_speaks_while_the_cluster_runs(running):
+    ctl("exec", "1", "--", "sh", "-c", "! smpquery -t 100 nodeinfo 999 && "
+        "mthca-conformance error.receiver_never_ready")
+    for line in (r"S-0+a00 port 4: drops LID \d+'s send for QP 0x0 at LID "
+                 "999: no route leads to that LID",
+                 r"node1 QP \w+: RNR retry counter exceeded: QP \w+ at LID"):
+        eventually(lambda: re.search(
+            f"^{line}", (running.folder / "messages").read_text(), re.M))
+
+
+def test_qp(running):
+    [number] = re.findall(r"^QP (\w+): management, RTS, port 2.*\n"
+                          r"  Q_Key: 0x80010000\n", ctl("qp", "node0"), re.M)
+    shown = ctl("qp", "0", number.upper())
+    assert shown.startswith(f"QP {number}:") and shown.count("QP ") == 1
+    assert ctl("qp", "0", f" {int(number, 16)}").split("\n")[0] in shown
+
+
 def test_set_and_get(running):
     for words, name, shown in ((["drop-percent", "7"], "drop-percent", "7"),
                                (["card0.Drop-Percent=0"], "drop-percent", "0"),
@@ -105,6 +125,8 @@ def test_set_and_get(running):
     (["link", "core", "1", "down"], "no nodes are named 'core'; try 'S-"),
     (["link", "0xa00", "5", "down"], "has no cable at port 5"),
     (["get", "0", "colour"], "no property 'colour'"),
+    (["get", "0", "drop_percent"], "try drop-percent"),
+    (["qp", "0", "0x999"], "hold no QP 0x999"),
     (["set", "0", "mute-intx", "maybe"], "takes on or off, not 'maybe'"),
     (["set", "0", "guid", "1"], "after it was realized")])
 def test_a_wrong_request(running, argv, cause):
@@ -140,6 +162,7 @@ def test_gdb(running):
 
 def test_the_end_leaves_only_the_capture(running):
     ctl("exec", "1", "--", "perfquery", "1", "2")
+    ctl("exec", "1", "--", "sh", "-c", LOOPBACK)
     assert ctl("stop") == ""
     assert running.launcher.poll() == 0
     assert NAME not in remote.names()
@@ -153,6 +176,8 @@ def test_the_end_leaves_only_the_capture(running):
     assert {("0x04", "0x01", ""), ("0x04", "0x81", ""),
             ("0x01", "0x05", "")} <= rows
     assert not [row for row in rows if row[2]]
+    # ibv_rc_pingpong fills its buffer with this.
+    assert b"{" * 1000 in (running.folder / "all, of it.pcap").read_bytes()
 
 
 @pytest.mark.host
@@ -180,6 +205,18 @@ def test_only_the_clusters_owner_is_answered(monkeypatch):
 def test_a_wrong_option(tmp_path, argv, status, cause):
     result = call(RUN, *argv, "--", "true", cwd=tmp_path)
     assert result.returncode == status and cause in result.stderr
+
+
+@pytest.mark.parametrize("end, status", [
+    ("true", 0), ("exit 3", 3),
+    pytest.param("sleep inf", 125, marks=pytest.mark.full)])
+def test_a_failed_command_gets_the_last_reasons_unasked(end, status):
+    result = call(RUN, "--timeout", "20" if status == 125 else "600", "--",
+                  "sh", "-c", f"mthca-conformance error.access_event; {end}")
+    assert result.returncode == status, result.stderr
+    assert bool(re.search(r"--explain shows all:\n(  .*\n)*"
+                          r"  node0 QP \w+: remote access error",
+                          result.stderr)) == bool(status)
 
 
 def test_kvm_runs_a_guest_or_says_why_not():

@@ -268,18 +268,23 @@ static bool loses(IHState *s, const uint8_t *packet)
 
 void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
 {
+    uint16_t dlid = ih_get(packet, LRH_DLID);
     bool roce = ih_link_is_roce(port);
     uint8_t frame[IH_MAX_FRAME];
     size_t frame_size;
 
     if (port->link.unsent.length >= MAX_UNSENT_PACKETS) {
         ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, since its "
+                        "cable takes nothing", dlid);
         return;
     }
     ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
     ih_count(port->counters, COUNTER_TRANSMIT_WORDS, size / 4);
     if (loses(port->dev, packet)) {
         port->dev->stats.dropped_packets++;
+        ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, as "
+                        "drop-percent asks", dlid);
         return;
     }
     frame_size = roce ? ih_roce_wrap(frame, packet, size) :
@@ -288,8 +293,31 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
         ih_capture(port, frame, frame_size);
         ih_bundle_add(&port->link, frame, frame_size);
     }
+    if (!client(port)->peer && ih_get(packet, LRH_VL) != VL_MANAGEMENT) {
+        ih_explain_port(port, ih_lid_is_multicast(dlid) ? IH_ROUTINE : IH_CAUSE,
+                        "drops a packet for LID %u, since its own LID is %"
+                        PRIu64 " and it has no cable", dlid,
+                        ih_port_get(port, PORT_LID));
+    }
     if (ih_partner_present(port) && ih_partner_receive(port, packet, size)) {
         ih_link_train(port);
+    }
+}
+
+void ih_link_show_looped(IHPort *port, const uint8_t *packet, size_t size)
+{
+    bool to_fabric = port->dev->show_loopback && has_native_peer(port) &&
+                     port->link.unsent.length < MAX_UNSENT_PACKETS;
+    uint8_t frame[IH_MAX_FRAME];
+
+    size = to_fabric || port->dev->capture ?
+           ih_frame_seal(frame, packet, size) : 0;
+    if (size) {
+        ih_capture(port, frame, size);
+    }
+    if (size && to_fabric) {
+        send_signal(port, SIGNAL_LOOPED, 0);
+        ih_bundle_add(&port->link, frame, size);
     }
 }
 
@@ -306,6 +334,7 @@ static void take_native(IHPort *port, const uint8_t *frame, size_t frame_size)
 
     if (!size) {
         ih_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
+        ih_explain_port(port, IH_CAUSE, "drops a packet with a bad CRC");
         return;
     }
     ih_capture(port, frame, size + VCRC_SIZE);
@@ -334,6 +363,10 @@ static void take_frame(void *opaque, const uint8_t *frame, size_t size)
         take_signal(port, frame);
     } else if (physical(port) == PHYSICAL_LINK_UP && ih_working(port->dev)) {
         (roce ? take_roce : take_native)(port, frame, size);
+    } else if (!roce) {
+        ih_explain_port(port, IH_CAUSE, "drops a packet, since %s",
+                        ih_working(port->dev) ? "the link is down" :
+                        "the card is not running");
     }
     port->dev->callbacks->schedule(port->dev);
 }

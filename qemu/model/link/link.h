@@ -64,6 +64,7 @@ void ih_link_train(IHPort *port);
 void ih_link_disable(IHPort *port);
 void ih_link_plug(IHPort *port, bool plugged);
 void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size);
+void ih_link_show_looped(IHPort *port, const uint8_t *packet, size_t size);
 uint32_t ih_link_probe(IHPort *port);
 bool ih_link_probe_returned(IHPort *port, uint32_t probe);
 void ih_link_answer_probe(IHPort *port);

@@ -78,12 +78,18 @@ void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size)
     if (ih_port_get(port, PORT_STATE) <
         (management ? PORT_INIT : PORT_ACTIVE)) {
         ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, since the "
+                        "port is %s", dlid,
+                        ih_port_get(port, PORT_STATE) < PORT_INIT ? "down" :
+                        "not active");
         return;
     }
     if (local || ih_lid_is_multicast(dlid)) {
         ih_loop_back(port, packet, size);
     }
-    if (!local) {
+    if (local) {
+        ih_link_show_looped(port, packet, size);
+    } else {
         ih_link_transmit(port, packet, size);
     }
 }

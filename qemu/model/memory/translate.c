@@ -5,7 +5,6 @@
 
 #include "qemu/osdep.h"
 #include "memory.h"
-#include "../trace.h"
 
 #define REMOTE_RIGHTS (RIGHT_REMOTE_READ | RIGHT_REMOTE_WRITE | RIGHT_ATOMIC)
 
@@ -43,29 +42,66 @@ static bool load_by_key(IHState *s, uint32_t table_key, uint8_t *mpt)
     return true;
 }
 
-static bool admits(const uint8_t *mpt, const IHAccess *a)
+/* For each right: what asks for it, and the flag by which verbs grant it */
+static const struct {
+    const char *user, *flag;
+} right_names[] = {
+    { "the buffer", "the right to be read" },
+    { "the data to be received", "IBV_ACCESS_LOCAL_WRITE" },
+    { "the read", "IBV_ACCESS_REMOTE_READ" },
+    { "the write", "IBV_ACCESS_REMOTE_WRITE" },
+    { "the atomic", "IBV_ACCESS_REMOTE_ATOMIC" },
+    { "the window", "IBV_ACCESS_MW_BIND" },
+};
+
+static const char *user_of(const IHAccess *a)
 {
+    return right_names[31 - clz32(a->right)].user;
+}
+
+static bool admits(IHState *s, const uint8_t *mpt, const IHAccess *a)
+{
+    const char *kind = ih_get(mpt, MPT_IS_REGION) ? "region" : "window";
+    unsigned lacking = a->right & ~ih_get(mpt, MPT_RIGHTS);
     uint64_t start = ih_get(mpt, MPT_START);
     uint64_t length = ih_get(mpt, MPT_LENGTH);
 
-    return ih_get(mpt, MPT_PD) == a->pd &&
-           (ih_get(mpt, MPT_RIGHTS) & a->right) == a->right &&
-           a->address >= start && a->size <= length &&
-           a->address - start <= length - a->size;
+    if (ih_get(mpt, MPT_PD) != a->pd) {
+        return ih_because(s, "%s names %s 0x%x, which is in another PD than "
+                          "the QP", user_of(a), kind, a->key);
+    }
+    if (lacking) {
+        return ih_because(s, "%s names %s 0x%x, which lacks %s", user_of(a),
+                          kind, a->key, right_names[ctz32(lacking)].flag);
+    }
+    if (a->address < start) {
+        return ih_because(s, "%s begins at 0x%" PRIx64 ", %" PRIu64 " bytes "
+                          "before %s 0x%x", user_of(a), a->address,
+                          start - a->address, kind, a->key);
+    }
+    if (a->size > length || a->address - start > length - a->size) {
+        return ih_because(s, "%s ends %" PRIu64 " bytes past %s 0x%x",
+                          user_of(a), a->address - start - length + a->size,
+                          kind, a->key);
+    }
+    return true;
 }
 
 /* Check an access, and leave in @mpt the region that translates it */
 static bool resolve(IHState *s, const IHAccess *a, uint8_t *mpt)
 {
-    if (load_by_key(s, ih_key_to_table(s, a->key), mpt) && admits(mpt, a) &&
-        (ih_get(mpt, MPT_IS_REGION) ||
-         ((a->right & REMOTE_RIGHTS) &&
-          load_by_key(s, ih_get(mpt, MPT_REGION_KEY), mpt)))) {
-        return true;
+    if (!load_by_key(s, ih_key_to_table(s, a->key), mpt)) {
+        return ih_because(s, "%s names the key 0x%x, which no region has now",
+                          user_of(a), a->key);
     }
-    trace_infinihost_access_denied(a->key, a->pd, a->right, a->address,
-                                   a->size);
-    return false;
+    if (!admits(s, mpt, a)) {
+        return false;
+    }
+    return ih_get(mpt, MPT_IS_REGION) ||
+           ((a->right & REMOTE_RIGHTS) &&
+            load_by_key(s, ih_get(mpt, MPT_REGION_KEY), mpt)) ||
+           ih_because(s, "%s names window 0x%x, which only a peer can use, "
+                      "and only while it is bound", user_of(a), a->key);
 }
 
 bool ih_memory_permits(IHState *s, const IHAccess *access)
@@ -100,6 +136,12 @@ static bool find_page(IHState *s, const uint8_t *mpt, uint64_t address,
     return true;
 }
 
+static bool out_of_reach(IHState *s, const IHAccess *a)
+{
+    return ih_because(s, "the card cannot reach the pages of region 0x%x",
+                      a->key);
+}
+
 static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
 {
     uint8_t mpt[MPT_SIZE];
@@ -112,7 +154,8 @@ static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
         ih_set(mpt, MPT_LOG_PAGES, 0);
     }
     if (ih_get(mpt, MPT_PHYSICAL)) {
-        return ih_bus_access(s, a->address, buf, a->size, write);
+        return ih_bus_access(s, a->address, buf, a->size, write) ||
+               out_of_reach(s, a);
     }
     for (uint64_t done = 0, part; done < a->size; done += part) {
         uint64_t page_size = BIT_ULL(ih_page_shift(mpt));
@@ -122,7 +165,7 @@ static bool transfer(IHState *s, const IHAccess *a, uint8_t *buf, bool write)
         part = MIN(a->size - done, page_size - offset);
         if (!find_page(s, mpt, a->address + done, &page) ||
             !ih_bus_access(s, page + offset, buf + done, part, write)) {
-            return false;
+            return out_of_reach(s, a);
         }
     }
     return true;
@@ -188,8 +231,11 @@ bool ih_window_bind(IHState *s, const IHAccess *span, uint32_t new_key)
     uint8_t window[MPT_SIZE];
 
     if (!load_valid(s, table_key, window) || ih_get(window, MPT_IS_REGION) ||
-        ih_get(window, MPT_PD) != span->pd ||
-        (span->size && !region_accepts_window(s, span))) {
+        ih_get(window, MPT_PD) != span->pd) {
+        return ih_because(s, "the key 0x%x is not that of a window in the "
+                          "QP's PD", new_key);
+    }
+    if (span->size && !region_accepts_window(s, span)) {
         return false;
     }
     ih_window_unbind(s, window);

@@ -30,6 +30,8 @@ typedef enum IHSignal {
     SIGNAL_CREDIT,
     /* Frames follow, each behind its length. Only they cost credit */
     SIGNAL_BUNDLE,
+    /* The next frame has not left its card, and is only for the capture */
+    SIGNAL_LOOPED,
 } IHSignal;
 
 /* In an offer: the sender can take bundles apart */

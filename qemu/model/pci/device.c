@@ -306,6 +306,8 @@ static void instance_init(Object *obj)
     ih_unkind_init(s);
     ih_removal_init(s);
     ih_statistics_init(s);
+    ih_explain_init(s);
+    object_property_add_str(obj, "queue-pairs", ih_describe_qps, NULL);
     object_property_add_str(obj, "capture", NULL, ih_capture_open);
 }
 
@@ -323,6 +325,7 @@ static void instance_finalize(Object *obj)
     g_hash_table_unref(s->reports);
     g_array_unref(s->faults.answers);
     ih_capture_close(s);
+    ih_explain_end(s);
 }
 
 static const Property properties[] = {
@@ -331,12 +334,14 @@ static const Property properties[] = {
     DEFINE_PROP_UINT64("port1-guid", IHState, ports[0].guid, 0),
     DEFINE_PROP_UINT64("port2-guid", IHState, ports[1].guid, 0),
     DEFINE_PROP_STRING("description", IHState, description),
+    DEFINE_PROP_STRING("label", IHState, label),
     DEFINE_PROP_STRING("link-speed", IHState, link_speed),
     DEFINE_PROP_NETDEV("netdev1", IHState, ports[0].link.conf.peers),
     DEFINE_PROP_NETDEV("netdev2", IHState, ports[1].link.conf.peers),
     DEFINE_PROP_BOOL("partner", IHState, partner, false),
     DEFINE_PROP_UINT8("partner-port", IHState, partner_port, 1),
     DEFINE_PROP_BOOL("roce", IHState, roce, false),
+    DEFINE_PROP_BOOL("show-loopback", IHState, show_loopback, false),
     DEFINE_PROP_BOOL("strict-commands", IHState, strict_commands, false),
     DEFINE_PROP_BOOL("strict-queues", IHState, strict_queues, false),
     DEFINE_PROP_UINT16("vendor-id", IHState, vendor_id, IH_VENDOR_MELLANOX),

@@ -71,6 +71,11 @@ void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited)
     }
     junk_cqe(qp, cqe);
     if (!ih_cq_push(qp->dev, cq, cqe, solicited)) {
+        ih_because(qp->dev, "loses a completion, since CQ 0x%x, of %u entries, "
+                   "%s", cq->number, cq->ring.size - 1,
+                   ih_get(cq->context, CQC_STATUS) == RING_OVERFLOW ?
+                   "has overflowed" : "cannot be written");
+        ih_qp_explain_failure(qp, SYNDROME_NONE);
         ih_qp_doom(qp);
     }
 }

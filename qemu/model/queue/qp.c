@@ -46,6 +46,7 @@ void ih_qp_free(gpointer data)
     g_queue_clear_full(&qp->responder.responses, g_free);
     g_queue_clear_full(&qp->responder.atomics, g_free);
     g_free(qp->rq.current);
+    g_free(qp->last_failure);
     g_free(qp);
 }
 
@@ -95,9 +96,10 @@ void ih_qp_enter_error(IHQP *qp)
     enter_error(qp, SYNDROME_FLUSHED);
 }
 
-/* Fail the oldest send WQE */
+/* Fail the oldest send WQE, for the cause that has just been noted */
 void ih_qp_fail_send(IHQP *qp, IHSyndrome syndrome)
 {
+    ih_qp_explain_failure(qp, syndrome);
     if (qp->transport == TRANSPORT_RC) {
         enter_error(qp, syndrome);
     } else {

@@ -66,6 +66,7 @@ struct IHSendWqe {
     bool has_immediate;
     IHDataList data;
     IHSyndrome syndrome;
+    char *cause;                /* of the syndrome */
     bool decoded;
 
     bool started;
@@ -145,6 +146,7 @@ struct IHQP {
     IHSRQ *srq;
     bool report_drained;
     bool doomed;                /* fails at its next turn */
+    char *last_failure;
 
     IHSendQueue sq;
     IHReceiveQueue rq;
@@ -264,7 +266,17 @@ void ih_qp_complete(IHQP *qp, IHCQ *cq, uint8_t *cqe, bool solicited);
 void ih_qp_complete_error(IHQP *qp, bool send, uint32_t address_and_nds,
                           IHSyndrome syndrome, unsigned doorbells);
 
+/* failure.c */
+const char *ih_qp_state_name(const IHQP *qp);
+const char *ih_transport_name(unsigned transport);
+void ih_qp_explain_failure(IHQP *qp, IHSyndrome syndrome);
+void ih_qp_explain_flush(IHQP *qp, const char *kind, unsigned count);
+
+/* describe.c */
+char *ih_describe_qps(Object *obj, Error **errp);
+
 /* wqe.c */
+void ih_wqe_judge(IHQP *qp, IHSendWqe *wqe, IHSyndrome syndrome);
 bool ih_wqe_read(IHState *s, const IHWqeSpace *space, uint32_t address,
                  void *buf, size_t size);
 bool ih_wqe_prefetch_send(IHQP *qp, IHSendWqe *wqe);
@@ -285,6 +297,7 @@ void ih_sq_discard(IHQP *qp);
 
 /* rq.c */
 bool ih_rq_doorbell(IHState *s, uint32_t uar, const uint8_t *doorbell);
+unsigned ih_rq_waiting(IHQP *qp);
 bool ih_rq_take(IHQP *qp);
 IHSyndrome ih_rq_scatter(IHQP *qp, uint64_t offset, const uint8_t *buf,
                          size_t size);

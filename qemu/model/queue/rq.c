@@ -91,6 +91,12 @@ static unsigned available(IHQP *qp)
     return count;
 }
 
+unsigned ih_rq_waiting(IHQP *qp)
+{
+    return !!qp->rq.current +
+           (qp->srq ? ih_srq_available(qp->dev, qp->srq) : available(qp));
+}
+
 /* Take an available WQE off the queue; returns its address and size */
 static uint32_t pop(IHQP *qp, unsigned *nds)
 {
@@ -130,7 +136,8 @@ bool ih_rq_take(IHQP *qp)
     }
     wqe = g_new(IHReceiveWqe, 1);
     if (qp->srq ? !ih_srq_take(qp->dev, qp->srq, wqe) : !take_own(qp, wqe)) {
-        return false;
+        return ih_because(qp->dev, "no receive is posted%s",
+                          qp->srq ? " to its SRQ" : "");
     }
     qp->dev->callbacks->fetched_receive(qp, wqe);
     qp->rq.current = g_steal_pointer(&wqe);
@@ -143,6 +150,10 @@ IHSyndrome ih_rq_scatter(IHQP *qp, uint64_t offset, const uint8_t *buf,
     const IHDataList *list = &qp->rq.current->data;
 
     if (offset + size > list->length) {
+        ih_because(qp->dev, "the receive holds %" PRIu64 " bytes, and the "
+                   "message needs at least %" PRIu64 "%s", list->length,
+                   offset + size, qp->transport > TRANSPORT_UC ?
+                   ", of which the first 40 are kept for a GRH" : "");
         return SYNDROME_LOCAL_LENGTH;
     }
     return ih_data_scatter(qp->dev, list, offset, buf, size) ?
@@ -188,6 +199,9 @@ void ih_rq_fail(IHQP *qp, IHSyndrome syndrome)
 {
     g_autofree IHReceiveWqe *wqe = g_steal_pointer(&qp->rq.current);
 
+    if (syndrome != SYNDROME_FLUSHED) {
+        ih_qp_explain_failure(qp, syndrome);
+    }
     complete_error(qp, wqe->address, wqe->nds, syndrome, 0);
 }
 
@@ -197,6 +211,7 @@ unsigned ih_rq_flush(IHQP *qp)
     bool compact = !ih_memfree(qp->dev) && qp->dev->compact_flush;
     unsigned count = qp->srq ? 0 : available(qp);
 
+    ih_qp_explain_flush(qp, "receive", count + !!qp->rq.current);
     if (qp->rq.current) {
         ih_rq_fail(qp, SYNDROME_FLUSHED);
     }

@@ -230,6 +230,7 @@ static void retire(IHQP *qp, IHSendWqe *wqe)
     sq->count--;
     qp->dev->chip.waiting_wqes--;
     g_free(wqe->bytes);
+    g_free(wqe->cause);
     g_free(wqe);
 }
 
@@ -275,6 +276,8 @@ void ih_sq_flush(IHQP *qp, IHSyndrome first)
     IHSyndrome syndrome = first;
     IHSendWqe *wqe;
 
+    ih_qp_explain_flush(qp, "send",
+                        qp->sq.count - (first != SYNDROME_FLUSHED));
     while ((wqe = QTAILQ_FIRST(&qp->sq.wqes))) {
         uint32_t reported = wqe->address + wqe->nds;
 

@@ -198,6 +198,7 @@ static IHSyndrome malformed(IHQP *qp, const IHSendWqe *wqe, const char *why)
     ih_violation(qp->dev, RULE_QUEUES, "bad-wqe",
                  "QP 0x%x, WQE 0x%x, opcode 0x%x, %u units: %s",
                  qp->number, wqe->address, wqe->opcode, wqe->nds, why);
+    ih_because(qp->dev, "the WQE is malformed: %s", why);
     return SYNDROME_LOCAL_OPERATION;
 }
 
@@ -212,6 +213,7 @@ static const Shape *shape_of(const IHQP *qp, const IHSendWqe *wqe)
 
 static IHSyndrome check_data(IHQP *qp, IHSendWqe *wqe)
 {
+    uint64_t longest = BIT_ULL(ih_qp_get(qp, QPC_LOG_MESSAGE));
     bool atomic = wqe->operation > IB_READ;
 
     if (!measure(qp->dev, &wqe->data, !ih_wqe_wants_data(wqe))) {
@@ -223,13 +225,18 @@ static IHSyndrome check_data(IHQP *qp, IHSendWqe *wqe)
     }
     if (ih_unkind(qp->dev, UNKIND_EMPTY_WRITE) &&
         wqe->operation == IB_WRITE && !wqe->data.length) {
+        ih_because(qp->dev, "unkind=empty-write refuses a write of 0 bytes");
         return SYNDROME_EMPTY_SEGMENT;
     }
     if (atomic && wqe->data.end - wqe->data.start != WQE_UNIT) {
         return malformed(qp, wqe, "an atomic takes one data pointer");
     }
     if ((atomic && wqe->data.length != ATOMIC_SIZE) ||
-        wqe->data.length > BIT_ULL(ih_qp_get(qp, QPC_LOG_MESSAGE))) {
+        wqe->data.length > longest) {
+        ih_because(qp->dev, "the %s has %" PRIu64 " bytes, and %s %" PRIu64,
+                   ih_operation_name(wqe->operation), wqe->data.length,
+                   atomic ? "must have" : "this QP sends at most",
+                   atomic ? ATOMIC_SIZE : longest);
         return SYNDROME_LOCAL_LENGTH;
     }
     return ih_wqe_wants_data(wqe) || is_readable(qp->dev, &wqe->data) ?
@@ -256,6 +263,8 @@ static IHSyndrome decode_send(IHQP *qp, IHSendWqe *wqe)
     ih_check_reserved(s, RULE_QUEUES, "send WQE", wqe->bytes,
                       shape->units * WQE_UNIT, shape->fields);
     if (enable && !ih_qp_get(qp, enable)) {
+        ih_because(s, "the QP may send no %s, as when max_rd_atomic is 0",
+                   ih_operation_name(wqe->operation));
         return SYNDROME_NOT_ENABLED;
     }
     wqe->data.start = wqe->bytes + shape->units * WQE_UNIT;
@@ -276,6 +285,13 @@ bool ih_wqe_prefetch_send(IHQP *qp, IHSendWqe *wqe)
     return true;
 }
 
+/* A faulty WQE fails only once it is the oldest, so it keeps the cause */
+void ih_wqe_judge(IHQP *qp, IHSendWqe *wqe, IHSyndrome syndrome)
+{
+    wqe->syndrome = syndrome;
+    wqe->cause = syndrome ? g_strdup(qp->dev->cause) : NULL;
+}
+
 /* False if it cannot be read; any other fault is left in wqe->syndrome */
 bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
 {
@@ -283,7 +299,7 @@ bool ih_wqe_fetch_send(IHQP *qp, IHSendWqe *wqe)
         return false;
     }
     wqe->decoded = true;
-    wqe->syndrome = decode_send(qp, wqe);
+    ih_wqe_judge(qp, wqe, decode_send(qp, wqe));
     qp->dev->callbacks->fetched_send(qp, wqe);
     return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * InfiniHost: partitions, and addressing on RC and UC connections
+ * InfiniHost: which packets a QP takes, and addressing those of a connection
  */
 
 #include "qemu/osdep.h"
@@ -10,6 +10,37 @@ bool ih_pkeys_match(uint16_t a, uint16_t b)
 {
     return (a & ~PKEY_FULL_MEMBER) && !((a ^ b) & ~PKEY_FULL_MEMBER) &&
            ((a | b) & PKEY_FULL_MEMBER);
+}
+
+/* What every QP asks of a packet first */
+bool ih_qp_listens(IHQP *qp, const IHPacket *p)
+{
+    if (p->transport != qp->transport) {
+        return ih_because(qp->dev, "it is %s, and the QP is %s",
+                          ih_transport_name(p->transport),
+                          ih_transport_name(qp->transport));
+    }
+    return ih_qp_receives(qp) ||
+           ih_because(qp->dev, "the QP is in %s", ih_qp_state_name(qp));
+}
+
+bool ih_qp_is_on(IHQP *qp, const IHPort *port)
+{
+    return port == ih_qp_port(qp) ||
+           ih_because(qp->dev, "it came to port %u, and the QP is on port %u",
+                      port->number, ih_qp_port(qp)->number);
+}
+
+bool ih_partition_admits(IHPort *port, const IHPacket *p, unsigned pkey_index)
+{
+    uint16_t own = ih_port_pkey(port, pkey_index);
+
+    if (ih_pkeys_match(p->pkey, own)) {
+        return true;
+    }
+    ih_count(port->agent.port_info, PORT_PKEY_VIOLATIONS, 1);
+    return ih_because(port->dev, "its P_Key 0x%04x does not match the QP's "
+                      "0x%04x", p->pkey, own);
 }
 
 void ih_connection_send(IHQP *qp, IHPacket *p)

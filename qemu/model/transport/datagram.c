@@ -24,7 +24,9 @@ static bool fetch_vector(IHQP *qp, const uint8_t *wqe, uint8_t av[PATH_SIZE])
         ih_violation(qp->dev, RULE_ALWAYS, "address-vector",
                      "0x%" PRIx64 " is misaligned", a.address);
     }
-    return ih_memory_read(qp->dev, &a, av);
+    return ih_memory_read(qp->dev, &a, av) ||
+           ih_because(qp->dev, "the address handle is gone, or is in another "
+                      "PD than the QP");
 }
 
 static void check_vector(IHState *s, const uint8_t *av)
@@ -55,12 +57,18 @@ static IHSyndrome address_datagram(IHQP *qp, const uint8_t *wqe, IHPacket *p)
         return SYNDROME_LOCAL_PROTECTION;
     }
     check_vector(qp->dev, av);
-    if (ih_get(av, AV_PD) != qp->space.pd ||
-        (ih_config(qp->dev, HCA_CHECK_AV_PORT) &&
-         ih_get(av, PATH_PORT) != port->number)) {
+    if (ih_get(av, AV_PD) != qp->space.pd) {
+        ih_because(qp->dev, "the address handle is in another PD than the QP");
+        return SYNDROME_LOCAL_OPERATION;
+    }
+    if (ih_config(qp->dev, HCA_CHECK_AV_PORT) &&
+        ih_get(av, PATH_PORT) != port->number) {
+        ih_because(qp->dev, "the address handle is not for the QP's port");
         return SYNDROME_LOCAL_OPERATION;
     }
     if (p->length > 256 << ih_get(av, AV_MESSAGE_SIZE)) {
+        ih_because(qp->dev, "the datagram has %u bytes, and the MTU is %u",
+                   p->length, 256 << ih_get(av, AV_MESSAGE_SIZE));
         return SYNDROME_LOCAL_LENGTH;
     }
     ih_port_address(port, p, av);
@@ -115,6 +123,7 @@ IHSyndrome ih_raw_send(IHQP *qp, const IHSendWqe *wqe)
     size_t size = wqe->data.length;
 
     if (size < LRH_SIZE + ICRC_SIZE || size > sizeof(packet)) {
+        ih_because(qp->dev, "no packet has %zu bytes", size);
         return SYNDROME_LOCAL_LENGTH;
     }
     if (!ih_data_gather(qp->dev, &wqe->data, 0, packet, size)) {
@@ -169,28 +178,36 @@ static bool deliver(IHQP *qp, IHPort *port, const IHPacket *p)
 static bool keys_admit(IHQP *qp, IHPort *port, const IHPacket *p,
                        unsigned pkey_index)
 {
-    if (!ih_pkeys_match(p->pkey, ih_port_pkey(port, pkey_index))) {
-        ih_count(port->agent.port_info, PORT_PKEY_VIOLATIONS, 1);
+    if (!ih_partition_admits(port, p, pkey_index)) {
         return false;
     }
     if (p->qkey != ih_qp_get(qp, QPC_QKEY)) {
         ih_count(port->agent.port_info, PORT_QKEY_VIOLATIONS, 1);
-        return false;
+        return ih_because(qp->dev, "its Q_Key 0x%x is not the QP's 0x%" PRIx64,
+                          p->qkey, ih_qp_get(qp, QPC_QKEY));
     }
     return true;
 }
 
 void ih_datagram_receive(IHQP *qp, IHPort *port, const IHPacket *p)
 {
-    if (qp->transport == TRANSPORT_UD && ih_qp_receives(qp) &&
-        port == ih_qp_port(qp) &&
-        keys_admit(qp, port, p, ih_qp_get(qp, QPC_PKEY_INDEX))) {
-        deliver(qp, port, p);
+    IHPacket named;
+
+    if (ih_qp_listens(qp, p) && ih_qp_is_on(qp, port) &&
+        keys_admit(qp, port, p, ih_qp_get(qp, QPC_PKEY_INDEX)) &&
+        deliver(qp, port, p)) {
+        return;
     }
+    /* A multicast does not name its QP, and comes back to its sender too */
+    named = *p;
+    named.dest_qpn = qp->number;
+    ih_explain_drop(qp->dev, ih_lid_is_multicast(p->dlid) &&
+                    ih_port_owns_lid(port, p->slid) ? IH_ROUTINE : IH_CAUSE,
+                    &named, "%s", qp->dev->cause);
 }
 
 /* QP1 takes any of the port's P_Keys, and reports which as an immediate */
-static void deliver_general(IHQP *qp, IHPort *port, const IHPacket *p)
+static bool deliver_general(IHQP *qp, IHPort *port, const IHPacket *p)
 {
     IHPacket reported = *p;
     unsigned index = 0;
@@ -199,24 +216,29 @@ static void deliver_general(IHQP *qp, IHPort *port, const IHPacket *p)
            !ih_pkeys_match(p->pkey, ih_port_pkey(port, index))) {
         index++;
     }
-    if (keys_admit(qp, port, p, index)) {
-        reported.has_immediate = true;
-        reported.immediate = index << ih_shift(CQE_PKEY_INDEX);
-        deliver(qp, port, &reported);
+    reported.has_immediate = true;
+    reported.immediate = index << ih_shift(CQE_PKEY_INDEX);
+    return keys_admit(qp, port, p, index) && deliver(qp, port, &reported);
+}
+
+static bool deliver_special(IHPort *port, const IHPacket *p)
+{
+    IHQP *qp = ih_special_qp(port, p->dest_qpn);
+
+    if (!qp || qp->transport != TRANSPORT_MLX || !ih_qp_receives(qp)) {
+        return ih_because(port->dev, "no driver has opened the QP");
     }
+    if (p->length != MAD_SIZE) {
+        return ih_because(port->dev, "it has %u bytes, and a MAD has %u",
+                          p->length, MAD_SIZE);
+    }
+    return p->dest_qpn ? deliver_general(qp, port, p) : deliver(qp, port, p);
 }
 
 void ih_special_receive(IHPort *port, const IHPacket *p)
 {
-    IHQP *qp = ih_special_qp(port, p->dest_qpn);
-    bool usable = qp && qp->transport == TRANSPORT_MLX && ih_qp_receives(qp) &&
-                  p->length == MAD_SIZE;
-
-    if (p->dest_qpn) {
-        if (usable) {
-            deliver_general(qp, port, p);
-        }
-    } else if (!usable || !deliver(qp, port, p)) {
-        ih_count(port->counters, COUNTER_VL15_DROPPED, 1);
+    if (!deliver_special(port, p)) {
+        ih_count(port->counters, COUNTER_VL15_DROPPED, !p->dest_qpn);
+        ih_explain_drop(port->dev, IH_CAUSE, p, "%s", port->dev->cause);
     }
 }

@@ -8,8 +8,16 @@
 
 static bool follows_on(const IHQP *qp, const IHPacket *p)
 {
-    return qp->responder.operation == (p->first ? 0 : p->operation) &&
-           (p->last ? p->length <= ih_qp_mtu(qp) : p->length == ih_qp_mtu(qp));
+    if (qp->responder.operation != (p->first ? 0 : p->operation)) {
+        return ih_because(qp->dev, "%s", p->first ?
+                          "a message begins before the last has ended" :
+                          "the message has lost an earlier packet");
+    }
+    if (p->last ? p->length > ih_qp_mtu(qp) : p->length != ih_qp_mtu(qp)) {
+        return ih_because(qp->dev, "a packet has %u bytes, so the peer's MTU "
+                          "is not this QP's %u", p->length, ih_qp_mtu(qp));
+    }
+    return true;
 }
 
 static IHOutcome place_send(IHQP *qp, const IHPacket *p)
@@ -39,6 +47,7 @@ static IHOutcome begin_write(IHQP *qp, const IHPacket *p)
         .size = p->total_length,
     };
     if (!ih_qp_get(qp, QPC_ACCEPT_WRITE)) {
+        ih_because(qp->dev, "its qp_access_flags lack IBV_ACCESS_REMOTE_WRITE");
         return OUTCOME_INVALID;
     }
     return !target->size || ih_memory_permits(qp->dev, target) ?
@@ -55,6 +64,7 @@ static IHOutcome place_write(IHQP *qp, const IHPacket *p)
         return outcome;
     }
     if (p->last ? p->length != left : p->length >= left) {
+        ih_because(qp->dev, "the write's packets do not add up to its length");
         return OUTCOME_INVALID;
     }
     if (p->has_immediate && !ih_rq_take(qp)) {
@@ -102,9 +112,11 @@ void ih_inbound_fail(IHQP *qp, IHOutcome outcome)
         ih_rq_fail(qp, SYNDROME_LOCAL_PROTECTION);
         break;
     case OUTCOME_DENIED:
+        ih_qp_explain_failure(qp, SYNDROME_NONE);
         ih_event(qp->dev, EVENT_ACCESS_VIOLATION, qp->number);
         break;
     default:
+        ih_qp_explain_failure(qp, SYNDROME_NONE);
         ih_event(qp->dev, EVENT_INVALID_REQUEST, qp->number);
     }
     ih_qp_enter_error(qp);
@@ -114,9 +126,10 @@ void ih_inbound_fail(IHQP *qp, IHOutcome outcome)
 void ih_uc_request(IHQP *qp, const IHPacket *p)
 {
     IHResponder *r = &qp->responder;
+    bool in_sequence = p->psn == r->psn;
     IHOutcome outcome;
 
-    if (p->first || p->psn != r->psn) {
+    if (p->first || !in_sequence) {
         r->operation = 0;
     }
     r->psn = ih_psn_add(p->psn, 1);
@@ -124,6 +137,9 @@ void ih_uc_request(IHQP *qp, const IHPacket *p)
     if (outcome >= OUTCOME_TOO_LONG) {
         ih_inbound_fail(qp, outcome);
     } else if (outcome) {
+        /* The rest of an abandoned message is only a consequence */
+        ih_explain_drop(qp->dev, p->first || !in_sequence ? IH_CAUSE :
+                        IH_ROUTINE, p, "%s", qp->dev->cause);
         r->operation = 0;
     }
 }

@@ -46,6 +46,9 @@ void ih_multicast_receive(IHPort *port, const IHPacket *p)
     size_t entry_size = s->open.tables[TABLE_MGM].entry_size;
     const uint8_t *group = find_group(s, p->grh + ih_offset(GRH_DGID));
 
+    if (!group) {
+        ih_explain_drop(s, IH_ROUTINE, p, "no QP is attached to its group");
+    }
     for (size_t at = MGM_MEMBERS;
          group && at < entry_size && ih_get(group + at, MEMBER_VALID);
          at += MEMBER_SIZE) {

@@ -24,7 +24,8 @@ static bool follow_migration(IHQP *qp, const IHPort *port, const IHPacket *p)
     } else if (state == MIGRATION_ARMED && p->migrated) {
         if (!came_by(qp->context + QPC_ALTERNATE, port, p)) {
             ih_event(qp->dev, EVENT_MIGRATION_FAILED, qp->number);
-            return false;
+            return ih_because(qp->dev, "it asks to migrate, but did not come "
+                              "by the QP's alternate path");
         }
         ih_qp_migrate(qp);
     }
@@ -36,24 +37,23 @@ static bool is_from_peer(const IHQP *qp, const IHPort *port, const IHPacket *p)
 {
     const uint8_t *path = qp->context + QPC_PRIMARY;
 
-    if (p->global && ih_get(path, PATH_GLOBAL) &&
-        memcmp(p->grh + ih_offset(GRH_SGID), path + ih_offset(PATH_DGID),
-               GID_SIZE)) {
-        return false;
+    if (!ih_link_is_roce(port) && p->slid != ih_get(path, PATH_DLID)) {
+        return ih_because(qp->dev, "the QP is connected to LID %" PRIu64,
+                          ih_get(path, PATH_DLID));
     }
-    return port == ih_qp_port(qp) &&
-           (ih_link_is_roce(port) || p->slid == ih_get(path, PATH_DLID));
+    return !p->global || !ih_get(path, PATH_GLOBAL) ||
+           !memcmp(p->grh + ih_offset(GRH_SGID), path + ih_offset(PATH_DGID),
+                   GID_SIZE) ||
+           ih_because(qp->dev, "the QP is connected to another GID");
 }
 
 static void receive_connected(IHQP *qp, IHPort *port, const IHPacket *p)
 {
-    if (p->transport != qp->transport || !ih_qp_receives(qp) ||
-        !follow_migration(qp, port, p) || !is_from_peer(qp, port, p)) {
-        return;
-    }
-    if (!ih_pkeys_match(p->pkey,
-                        ih_port_pkey(port, ih_qp_get(qp, QPC_PKEY_INDEX)))) {
-        ih_count(port->agent.port_info, PORT_PKEY_VIOLATIONS, 1);
+    if (!ih_qp_listens(qp, p) || !follow_migration(qp, port, p) ||
+        !ih_qp_is_on(qp, port) ||
+        !ih_partition_admits(port, p, ih_qp_get(qp, QPC_PKEY_INDEX)) ||
+        !is_from_peer(qp, port, p)) {
+        ih_explain_drop(qp->dev, IH_CAUSE, p, "%s", qp->dev->cause);
         return;
     }
     if (qp->state == QP_RTR && !qp->responder.established) {
@@ -88,26 +88,42 @@ static void receive_unicast(IHPort *port, const IHPacket *p)
                ih_qp_find(port->dev, p->dest_qpn);
 
     if (p->global && !owns_gid(port, p->grh + ih_offset(GRH_DGID))) {
-        return;
-    }
-    if (p->transport != IB_UD) {
-        if (qp) {
-            receive_connected(qp, port, p);
-        }
-    } else if (p->dest_qpn == 1) {
+        ih_explain_drop(port->dev, IH_CAUSE, p, "its GID is not port %u's",
+                        port->number);
+    } else if (p->transport == IB_UD && p->dest_qpn == 1) {
         ih_special_receive(port, p);
-    } else if (qp) {
+    } else if (!qp) {
+        ih_explain_drop(port->dev, IH_CAUSE, p,
+                        "there is no such QP, or it is in RESET");
+    } else if (p->transport == IB_UD) {
         ih_datagram_receive(qp, port, p);
+    } else {
+        receive_connected(qp, port, p);
     }
+}
+
+static void drop_stray(IHPort *port, const IHPacket *p)
+{
+    ih_explain_drop(port->dev, IH_CAUSE, p, "it is for LID %u, and port %u has "
+                    "LID %" PRIu64, p->dlid, port->number,
+                    ih_port_get(port, PORT_LID));
 }
 
 static void receive_data(IHPort *port, const IHPacket *p)
 {
-    if (ih_port_owns_lid(port, p->dlid)) {
+    if (ih_port_get(port, PORT_STATE) < PORT_ARMED) {
+        ih_explain_drop(port->dev, IH_CAUSE, p, "no subnet manager has armed "
+                        "port %u", port->number);
+    } else if (ih_port_owns_lid(port, p->dlid)) {
         receive_unicast(port, p);
-    } else if (ih_lid_is_multicast(p->dlid) && p->transport == IB_UD &&
-               p->global && p->dest_qpn == QPN_MULTICAST) {
+    } else if (!ih_lid_is_multicast(p->dlid)) {
+        drop_stray(port, p);
+    } else if (p->transport == IB_UD && p->global &&
+               p->dest_qpn == QPN_MULTICAST) {
         ih_multicast_receive(port, p);
+    } else {
+        ih_explain_drop(port->dev, IH_CAUSE, p, "a multicast must be UD, with "
+                        "a GRH and the QP number 0xffffff");
     }
 }
 
@@ -117,16 +133,18 @@ void ih_port_receive(IHPort *port, const uint8_t *packet, size_t size)
 
     if (!ih_packet_parse(&p, packet, size)) {
         ih_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
+        ih_explain_port(port, IH_CAUSE, "drops a malformed packet");
         return;
     }
     trace_infinihost_packet(port->number, p.slid, p.dest_qpn, p.operation,
                             p.psn, p.length);
     if (p.vl != VL_MANAGEMENT) {
-        if (ih_port_get(port, PORT_STATE) >= PORT_ARMED) {
-            receive_data(port, &p);
-        }
-    } else if (p.transport == IB_UD && !p.dest_qpn &&
-               (p.dlid == LID_PERMISSIVE || ih_port_owns_lid(port, p.dlid))) {
+        receive_data(port, &p);
+    } else if (p.transport != IB_UD || p.dest_qpn) {
+        ih_explain_drop(port->dev, IH_CAUSE, &p, "VL15 is only for QP0");
+    } else if (p.dlid == LID_PERMISSIVE || ih_port_owns_lid(port, p.dlid)) {
         ih_special_receive(port, &p);
+    } else {
+        drop_stray(port, &p);
     }
 }

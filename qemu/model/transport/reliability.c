@@ -69,13 +69,22 @@ static void go_back(IHQP *qp)
     ih_wake(qp);
 }
 
+/* @deed is what the peer has done about the oldest request */
+static void blame_peer(IHQP *qp, IHSyndrome syndrome, const char *deed)
+{
+    ih_because(qp->dev, "QP 0x%" PRIx64 " at LID %" PRIu64 " %s the %s",
+               ih_qp_get(qp, QPC_REMOTE_QPN), ih_qp_get(qp, QPC_DLID), deed,
+               ih_operation_name(QTAILQ_FIRST(&qp->sq.wqes)->operation));
+    ih_qp_fail_send(qp, syndrome);
+}
+
 static void retry(IHQP *qp)
 {
     qp->dev->stats.retries++;
     if (qp->requester.retries++ >= ih_qp_get(qp, QPC_RETRY_COUNT)) {
         if (ih_qp_get(qp, QPC_MIGRATION) != MIGRATION_ARMED ||
             !ih_qp_get(qp, IH_AT(QPC_ALTERNATE, PATH_PORT))) {
-            ih_qp_fail_send(qp, SYNDROME_RETRIES);
+            blame_peer(qp, SYNDROME_RETRIES, "has not acknowledged");
             return;
         }
         ih_qp_migrate(qp);
@@ -157,7 +166,7 @@ static void wait_for_receiver(IHQP *qp, unsigned code)
     unsigned limit = ih_qp_get(qp, QPC_RNR_RETRY);
 
     if (limit != RNR_FOR_EVER && r->rnr_retries >= limit) {
-        ih_qp_fail_send(qp, SYNDROME_RNR_RETRIES);
+        blame_peer(qp, SYNDROME_RNR_RETRIES, "has posted no receive for");
         return;
     }
     go_back(qp);
@@ -213,16 +222,16 @@ static void take_nak(IHQP *qp, unsigned code)
         retry_once(qp);
         break;
     case NAK_INVALID_REQUEST:
-        ih_qp_fail_send(qp, SYNDROME_REMOTE_INVALID);
+        blame_peer(qp, SYNDROME_REMOTE_INVALID, "cannot take");
         break;
     case NAK_ACCESS:
-        ih_qp_fail_send(qp, SYNDROME_REMOTE_ACCESS);
+        blame_peer(qp, SYNDROME_REMOTE_ACCESS, "denies its memory to");
         break;
     case NAK_OPERATION:
-        ih_qp_fail_send(qp, SYNDROME_REMOTE_OPERATION);
+        blame_peer(qp, SYNDROME_REMOTE_OPERATION, "has a faulty receive for");
         break;
     default:
-        ih_qp_fail_send(qp, SYNDROME_BAD_RESPONSE);
+        blame_peer(qp, SYNDROME_BAD_RESPONSE, "gives an unknown NAK for");
     }
 }
 
@@ -240,6 +249,9 @@ static IHSyndrome take_data(IHQP *qp, const IHPacket *p)
         data = original;
     } else if (p->operation != IB_READ_RESPONSE || wqe->operation != IB_READ ||
                p->length != size || p->last != (index == wqe->packets - 1)) {
+        ih_because(qp->dev, "a %s of %u bytes does not fit the %s; the peer's "
+                   "MTU may not be %u", ih_operation_name(p->operation),
+                   p->length, ih_operation_name(wqe->operation), ih_qp_mtu(qp));
         return SYNDROME_BAD_RESPONSE;
     }
     return ih_data_scatter(qp->dev, &wqe->data, offset, data, size) ?
@@ -252,8 +264,12 @@ void ih_rc_response(IHQP *qp, const IHPacket *p)
     IHSyndrome syndrome;
 
     if (ih_psn_span(r->unacked_psn, p->psn) >=
-        ih_psn_span(r->unacked_psn, r->unsent_psn) ||
-        !acknowledge_up_to(qp, p->psn)) {
+        ih_psn_span(r->unacked_psn, r->unsent_psn)) {
+        ih_explain_drop(qp->dev, IH_ROUTINE, p, "PSN %u awaits none", p->psn);
+        return;
+    }
+    if (!acknowledge_up_to(qp, p->psn)) {
+        ih_explain_drop(qp->dev, IH_ROUTINE, p, "an earlier response is lost");
         return;
     }
     if (p->operation != IB_ACK) {

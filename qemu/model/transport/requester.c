@@ -68,6 +68,7 @@ static IHSyndrome bind_window(IHQP *qp, const uint8_t *wqe)
 static IHSyndrome execute_whole(IHQP *qp, const IHSendWqe *wqe)
 {
     if (wqe->opcode == WQE_OP_NOP) {
+        ih_because(qp->dev, "fail-nop-wqes is set");
         return qp->dev->faults.fail_nop_wqes ? SYNDROME_LOCAL_OPERATION :
                                                SYNDROME_NONE;
     }
@@ -152,7 +153,8 @@ static void advance(IHQP *qp, IHSendWqe *wqe)
 {
     bool whole = !wqe->operation || qp->transport > TRANSPORT_UC;
 
-    wqe->syndrome = whole ? execute_whole(qp, wqe) : send_packet(qp, wqe);
+    ih_wqe_judge(qp, wqe,
+                 whole ? execute_whole(qp, wqe) : send_packet(qp, wqe));
     if (wqe->syndrome) {
         return;
     }
@@ -176,6 +178,7 @@ static bool step(IHQP *qp)
     }
     /* Completions keep their order, so a faulty WQE waits for older ones */
     if (wqe->syndrome && is_oldest(qp, wqe)) {
+        ih_because(qp->dev, "%s", wqe->cause);
         ih_qp_fail_send(qp, wqe->syndrome);
     }
     return false;

@@ -132,7 +132,14 @@ static void queue_response(IHQP *qp, Response *response)
 
 static IHOutcome admit(IHQP *qp, IHField enable, const IHAccess *access)
 {
-    if (!ih_qp_get(qp, enable) || access->size > 2 * GiB) {
+    if (!ih_qp_get(qp, enable)) {
+        ih_because(qp->dev, "its qp_access_flags lack IBV_ACCESS_REMOTE_%s, or "
+                   "its max_dest_rd_atomic is 0",
+                   access->right == RIGHT_ATOMIC ? "ATOMIC" : "READ");
+        return OUTCOME_INVALID;
+    }
+    if (access->size > 2 * GiB) {
+        ih_because(qp->dev, "the read is longer than 2 GiB");
         return OUTCOME_INVALID;
     }
     return !access->size || ih_memory_permits(qp->dev, access) ?
@@ -170,13 +177,17 @@ static IHOutcome execute_atomic(IHQP *qp, const IHPacket *p)
 {
     IHAccess a = { p->rkey, qp->space.pd, RIGHT_ATOMIC, p->address,
                    ATOMIC_SIZE };
-    IHOutcome outcome = p->address % ATOMIC_SIZE ? OUTCOME_INVALID :
-                        admit(qp, QPC_ACCEPT_ATOMIC, &a);
+    IHOutcome outcome = admit(qp, QPC_ACCEPT_ATOMIC, &a);
     IHAtomicResult result = { .psn = p->psn };
     GQueue *saved = &qp->responder.atomics;
     uint8_t bytes[ATOMIC_SIZE];
     IHState *s = qp->dev;
 
+    if (p->address % ATOMIC_SIZE) {
+        ih_because(s, "the atomic's address 0x%" PRIx64 " is not a multiple "
+                   "of 8", p->address);
+        return OUTCOME_INVALID;
+    }
     if (outcome || !ih_memory_read(s, &a, bytes)) {
         return outcome ?: OUTCOME_DENIED;
     }
@@ -203,7 +214,21 @@ static bool has_free_slot(IHQP *qp)
     for (GList *l = qp->responder.responses.head; l; l = l->next) {
         taken += !((Response *)l->data)->repeated;
     }
-    return taken < depth(qp);
+    return taken < depth(qp) ||
+           ih_because(qp->dev, "more reads and atomics have come at once than "
+                      "the %u of its max_dest_rd_atomic", depth(qp));
+}
+
+static bool can_answer(IHQP *qp, const IHPacket *p)
+{
+    if (p->operation == IB_SEND_INVALIDATE) {
+        return ih_because(qp->dev, "this card takes no send with invalidate");
+    }
+    if (qp->responder.operation) {
+        return ih_because(qp->dev, "a %s comes in the middle of a message",
+                          ih_operation_name(p->operation));
+    }
+    return has_free_slot(qp);
 }
 
 static IHOutcome execute(IHQP *qp, const IHPacket *p)
@@ -211,8 +236,7 @@ static IHOutcome execute(IHQP *qp, const IHPacket *p)
     if (p->operation <= IB_WRITE) {
         return ih_inbound_place(qp, p);
     }
-    if (p->operation == IB_SEND_INVALIDATE || qp->responder.operation ||
-        !has_free_slot(qp)) {
+    if (!can_answer(qp, p)) {
         return OUTCOME_INVALID;
     }
     return p->operation == IB_READ ? execute_read(qp, p, false) :
@@ -237,6 +261,7 @@ static void take_expected(IHQP *qp, const IHPacket *p)
 
     r->nak_sent = outcome != OUTCOME_DONE;
     if (outcome == OUTCOME_NOT_READY) {
+        ih_explain_drop(qp->dev, IH_CAUSE, p, "%s", qp->dev->cause);
         acknowledge(qp, AETH_RNR, ih_qp_get(qp, QPC_RNR_TIMER), p->psn);
     } else if (outcome) {
         refuse(qp, outcome, p->psn);
@@ -266,6 +291,10 @@ static void take_duplicate(IHQP *qp, const IHPacket *p)
     IHOutcome outcome;
 
     if (p->operation <= IB_WRITE) {
+        /* Before any message, it can only be a wrong starting PSN */
+        ih_explain_drop(qp->dev, qp->responder.msn ? IH_ROUTINE : IH_CAUSE, p,
+                        "PSN %u seems a repeat, since the QP expects %u",
+                        p->psn, qp->responder.psn);
         if (p->ack_request) {
             acknowledge(qp, AETH_ACK, ACK_NO_CREDITS, p->psn);
         }
@@ -291,6 +320,18 @@ static void take_duplicate(IHQP *qp, const IHPacket *p)
     }
 }
 
+static void take_early(IHQP *qp, const IHPacket *p)
+{
+    IHResponder *r = &qp->responder;
+
+    ih_explain_drop(qp->dev, r->nak_sent ? IH_ROUTINE : IH_CAUSE, p,
+                    "it has PSN %u, and the QP expects %u", p->psn, r->psn);
+    if (!r->nak_sent) {
+        r->nak_sent = true;
+        acknowledge(qp, AETH_NAK, NAK_SEQUENCE, r->psn);
+    }
+}
+
 void ih_rc_request(IHQP *qp, const IHPacket *p)
 {
     IHResponder *r = &qp->responder;
@@ -299,9 +340,8 @@ void ih_rc_request(IHQP *qp, const IHPacket *p)
         take_expected(qp, p);
     } else if (precedes(p->psn, r->psn)) {
         take_duplicate(qp, p);
-    } else if (!r->nak_sent) {
-        r->nak_sent = true;
-        acknowledge(qp, AETH_NAK, NAK_SEQUENCE, r->psn);
+    } else {
+        take_early(qp, p);
     }
     if (!ih_link_blocked(ih_qp_port(qp))) {
         ih_responder_run(qp);

@@ -28,6 +28,8 @@ static void take_turn(IHQP *qp)
 
     ih_unwake(qp);
     if (qp->doomed) {
+        ih_explain(qp->dev, IH_CAUSE, qp->number, "fails, since one of its "
+                   "work queues or CQs is broken");
         ih_event(qp->dev, EVENT_QP_FATAL, qp->number);
         ih_qp_enter_error(qp);
         return;
