@@ -27,12 +27,15 @@ typedef struct Port {
     unsigned line;
     uint64_t guid;
     uint16_t lid;
-    uint8_t width, speed;
+    uint8_t width;
+    IHSpeed speed;
 
     /* A guest's port is in its QEMU, and has no agent here */
     Guest *guest;
+    bool manages;               /* it is to run its subnet's manager */
     IHAgent agent;
-    uint8_t counters[COUNTERS_SIZE];
+    IHCounters counters;
+    IHFault fault;
 } Port;
 
 typedef struct Switch {
@@ -53,6 +56,7 @@ struct Node {
     uint32_t vendor;
     uint16_t device_id;
     uint64_t guid, system_guid;
+    bool enhanced_port_0;
     Switch *sw;
     unsigned last_port;
     Port ports[];               /* only a switch uses port 0 */
@@ -112,13 +116,19 @@ G_NORETURN void G_GNUC_PRINTF(2, 3) topology_refuse(unsigned line,
 /* node.c */
 void node_power_on(Node *node);
 
+/* choice.c; @names ends with NULL */
+GPtrArray *choose_guests(GPtrArray *nodes, unsigned count, char **names);
+void choose_managers(GPtrArray *guests);
+
 /* guest.c */
-void guests_attach(GPtrArray *nodes, unsigned count);
+void guests_attach(GPtrArray *chosen);
 void guest_connect(unsigned number, const int sockets[GUEST_PORTS]);
 
 /* link.c */
 bool link_is_up(const Port *port);
 void link_restart(Port *port);
+char *link_set_fault(Port *port, const char *setting);
+const char *link_fault_strikes(Port *port);
 void link_take_signal(Port *port, IHSignal kind, uint32_t offer);
 
 /* probe.c */
@@ -146,6 +156,10 @@ void forward_from_node(Port *port, Packet *packet);
 void mad_receive(Port *arrival, const IHPacket *p);
 void mad_report_link(Node *node);
 int mad_send_traps(void);
+
+/* performance.c */
+void count_packet(Port *port, const Packet *packet, bool sent);
+void performance_answer(Port *arrival, uint8_t *mad);
 
 /* switch.c */
 void switch_init(Node *node);

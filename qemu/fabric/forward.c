@@ -62,16 +62,17 @@ static bool give_to_guest(Guest *guest, const Packet *packet)
     return flow_send(NULL, guest, frame, size);
 }
 
-static void discard(Port *port, const Packet *packet, IHField counter,
-                    const char *cause)
+static void discard(Port *port, const Packet *packet, IHCounter counter,
+                    IHCounter detail, const char *cause)
 {
-    ih_count(port->counters, counter, 1);
+    port->counters.of[counter]++;
+    port->counters.of[detail]++;
     explain_drop(port, &packet->ib, "%s", cause);
 }
 
-static void keep_out(Port *port, const Packet *packet, IHField counter)
+static void keep_out(Port *port, const Packet *packet, IHCounter counter)
 {
-    ih_count(port->counters, counter, 1);
+    port->counters.of[counter]++;
     explain_drop(port, &packet->ib, "the port's partitions do not admit the "
                  "P_Key 0x%04x", packet->ib.pkey);
 }
@@ -100,11 +101,11 @@ void forward_out(Port *port, Packet *packet)
     if (cause ||
         (port->peer->guest && !give_to_guest(port->peer->guest, packet))) {
         discard(port, packet, COUNTER_TRANSMIT_DISCARDS,
+                cause ? COUNTER_INACTIVE : COUNTER_HEAD_OF_QUEUE,
                 cause ?: "the guest takes nothing");
         return;
     }
-    ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
-    ih_count(port->counters, COUNTER_TRANSMIT_WORDS, packet->size / 4);
+    count_packet(port, packet, true);
     if (!port->peer->guest) {
         arrive(port->peer, packet);
     }
@@ -134,11 +135,13 @@ static void relay(Port *arrival, Packet *packet)
     Port *exit = switch_route(arrival->node, packet->ib.dlid);
 
     if (packet->hops++ == MAX_HOPS) {
-        discard(arrival, packet, COUNTER_RELAY_ERRORS, "its route is a loop");
+        discard(arrival, packet, COUNTER_RELAY_ERRORS, COUNTER_LOOPING,
+                "its route is a loop");
     } else if (ih_lid_is_multicast(packet->ib.dlid) && !is_smp(packet)) {
         replicate(arrival, packet);
     } else if (!exit || exit == arrival) {
         discard(arrival, packet, COUNTER_RELAY_ERRORS,
+                exit ? COUNTER_LOOPING : COUNTER_DLID_MAPPING,
                 exit ? "its route leads back" : "no route leads to that LID");
     } else if (exit->number) {
         forward_out(exit, packet);
@@ -156,15 +159,19 @@ static bool owns_lid(const Port *port, uint16_t lid)
 
 static void arrive(Port *port, Packet *packet)
 {
+    const char *fate = link_fault_strikes(port);
     uint16_t dlid = packet->ib.dlid;
 
+    if (fate) {
+        explain_drop(port, &packet->ib, "%s", fate);
+        return;
+    }
     if (port_get(port, PORT_STATE) <
         (is_smp(packet) ? PORT_INIT : PORT_ARMED)) {
         explain_drop(port, &packet->ib, "the port is not active");
         return;
     }
-    ih_count(port->counters, COUNTER_RECEIVE_PACKETS, 1);
-    ih_count(port->counters, COUNTER_RECEIVE_WORDS, packet->size / 4);
+    count_packet(port, packet, false);
     if (!partition_admits(port, packet, PORT_ENFORCE_INBOUND)) {
         keep_out(port, packet, COUNTER_RECEIVE_CONSTRAINTS);
     } else if (is_smp(packet) && dlid == LID_PERMISSIVE) {

@@ -4,7 +4,6 @@
  */
 
 #include "qemu/osdep.h"
-#include <err.h>
 #include "fabric.h"
 
 /* For each guest and each of its ports; one without a cable has no channel */
@@ -34,7 +33,9 @@ static void take_packet(Guest *guest, const uint8_t *frame, size_t size)
     Packet packet = { .frame = frame, .size = ih_frame_check(frame, size) };
 
     if (!packet.size || !ih_packet_parse(&packet.ib, frame, packet.size)) {
-        ih_count(guest->port->peer->counters, COUNTER_RECEIVE_ERRORS, 1);
+        guest->port->peer->counters.of[COUNTER_RECEIVE_ERRORS]++;
+        guest->port->peer->counters.of[packet.size ? COUNTER_MALFORMED :
+                                       COUNTER_LOCAL_PHYSICAL]++;
         explain_drop(guest->port->peer, NULL, "it is damaged");
         return;
     }
@@ -91,10 +92,9 @@ static void receive(void *guest, const uint8_t *frame, size_t size)
     }
 }
 
-/* Returns the first port that has a cable */
-static Port *attach(Node *node, unsigned number)
+static void attach(Node *node, unsigned number)
 {
-    Port *first = NULL;
+    bool cabled = false;
 
     for (unsigned i = node->last_port; i > 0; i--) {
         Port *port = &node->ports[i];
@@ -112,61 +112,20 @@ static Port *attach(Node *node, unsigned number)
         guest->channel = channel_new(receive, guest);
         guest->talked_to = g_hash_table_new(NULL, NULL);
         flow_add(guest);
-        first = port;
+        cabled = true;
     }
-    if (!first) {
+    if (!cabled) {
         topology_refuse(node->line, "\"%s\" is to be a guest, but has no cable",
                         node->id);
     }
-    return first;
 }
 
-/* The set of ports that cables and switches lead to from @start */
-static GHashTable *subnet_of(Port *start)
+void guests_attach(GPtrArray *chosen)
 {
-    GHashTable *found = g_hash_table_new(NULL, NULL);
-    GQueue exits = G_QUEUE_INIT;
-
-    g_hash_table_add(found, start);
-    for (Port *port = start; port; port = g_queue_pop_head(&exits)) {
-        Port *peer = port->peer;
-
-        if (peer && g_hash_table_add(found, end_port(peer)) &&
-            peer->node->type == NODE_TYPE_SWITCH) {
-            for (unsigned i = 1; i <= peer->node->last_port; i++) {
-                g_queue_push_tail(&exits, &peer->node->ports[i]);
-            }
-        }
-    }
-    return found;
-}
-
-void guests_attach(GPtrArray *nodes, unsigned count)
-{
-    g_autoptr(GHashTable) managed = NULL;
-    unsigned number = 0;
-
-    guest_ports = count * GUEST_PORTS;
+    guest_ports = chosen->len * GUEST_PORTS;
     guests = g_new0(Guest, guest_ports);
-    for (unsigned i = 0; i < nodes->len && number < count; i++) {
-        Node *node = nodes->pdata[i];
-        Port *port;
-
-        if (node->type != NODE_TYPE_CA) {
-            continue;
-        }
-        port = attach(node, number++);
-        /* Otherwise it would wait in vain for its port to become active */
-        managed = managed ?: subnet_of(port);
-        if (!g_hash_table_contains(managed, port)) {
-            topology_refuse(port->line, "\"%s\" is to be a guest, but no path "
-                            "leads there from the subnet manager on the first "
-                            "adapter", node->id);
-        }
-    }
-    if (number < count) {
-        errx(EXIT_FAILURE, "it has %u adapter(s), too few for %u guest(s)",
-             number, count);
+    for (unsigned i = 0; i < chosen->len; i++) {
+        attach(chosen->pdata[i], i);
     }
 }
 

@@ -37,7 +37,7 @@ static void go_down(Port *port)
             ih_set(port->agent.port_info, PORT_PHYSICAL, PHYSICAL_POLLING);
         }
         ih_set(port->agent.port_info, PORT_STATE, PORT_DOWN);
-        ih_count(port->counters, COUNTER_LINK_DOWNED, 1);
+        port->counters.of[COUNTER_LINK_DOWNED]++;
         mad_report_link(port->node);
     }
     if (guest) {
@@ -75,6 +75,26 @@ void link_restart(Port *port)
         train(port);
         train(peer);
     }
+}
+
+/* Returns what is wrong with the setting, or NULL */
+char *link_set_fault(Port *port, const char *setting)
+{
+    uint32_t offer = ih_training_offer(&port->agent);
+    char *error = ih_fault_set(&port->fault, &port->counters, true, setting);
+
+    if (offer != ih_training_offer(&port->agent)) {
+        link_restart(port);
+    }
+    return error;
+}
+
+const char *link_fault_strikes(Port *port)
+{
+    static GRand *random;
+
+    random = random ?: g_rand_new_with_seed(1);
+    return ih_fault_strikes(&port->fault, &port->counters, random);
 }
 
 /* From the guest that @port faces */

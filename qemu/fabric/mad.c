@@ -117,6 +117,7 @@ static Port *subject_of(Port *arrival, const uint8_t *smp)
 
     switch (ih_get(smp, MAD_ATTRIBUTE)) {
     case ATTR_PORT_INFO:
+    case ATTR_VENDOR_PORT_INFO:
         return node->sw || (uint8_t)modifier ?
                node_port(node, (uint8_t)modifier) : arrival;
     case ATTR_PKEY_TABLE:
@@ -202,16 +203,34 @@ static void take_smp(Port *arrival, uint8_t *smp, uint16_t slid)
     }
 }
 
+/* The entry of the port's table that @pkey matches, or 0 */
+static uint16_t own_pkey(const Port *port, uint16_t pkey)
+{
+    for (unsigned i = 0; i < IH_PKEYS; i++) {
+        uint16_t entry = lduw_be_p(port->agent.pkeys + i * sizeof(entry));
+
+        if (ih_pkeys_match(pkey, entry)) {
+            return entry;
+        }
+    }
+    return 0;
+}
+
 static void answer_performance(Port *arrival, const IHPacket *p, uint8_t *mad)
 {
-    Port *subject = node_port(arrival->node,
-                              ih_get(mad + MAD_DATA, COUNTERS_PORT));
     Packet reply = smp_packet(mad, p->dlid, p->slid);
+    Port *port = end_port(arrival);
 
-    ih_pma_answer(mad, subject ? subject->counters : NULL);
+    reply.ib.pkey = own_pkey(port, p->pkey);
+    if (!reply.ib.pkey) {
+        ih_count(port->agent.port_info, PORT_PKEY_VIOLATIONS, 1);
+        explain_drop(port, p, "no partition here matches its P_Key 0x%04x",
+                     p->pkey);
+        return;
+    }
+    performance_answer(arrival, mad);
     reply.ib.vl = p->vl;
     reply.ib.sl = p->sl;
-    reply.ib.pkey = PKEY_DEFAULT;
     reply.ib.qkey = GSI_QKEY;
     reply.ib.source_qpn = GSI_QPN;
     reply.ib.dest_qpn = p->source_qpn;

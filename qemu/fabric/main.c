@@ -8,38 +8,40 @@
 #include "fabric.h"
 
 /*
- * Usage: fabric TOPOLOGY CAPTURE REASONS GUESTS
+ * Usage: fabric TOPOLOGY CAPTURE REASONS GUESTS [NAME...]
  *
- * The first three are open descriptors, and CAPTURE and REASONS may be -1.  The
- * program lists the fabric, and then takes requests until its input ends.  That
- * is a socket with a message for each.  An empty line ends each answer:
+ * The first three are open descriptors, and CAPTURE and REASONS may be -1.  Each
+ * NAME chooses a guest.  The program prints any warnings and lists the fabric,
+ * and then takes requests until its input ends.  That is a socket with a message
+ * for each.  An empty line ends each answer:
  *
- *   list                  a line for each node, followed by one for each cable
+ *   list                  a line for each node, followed by one for each cable,
+ *                         and at the end one for each guest
  *   reasons               why the latest packets were dropped
  *   plug NODE PORT 0|1    nothing; NODE counts the nodes in the list
+ *   fault NODE PORT TEXT  a line if TEXT is no fault
  *   connect GUEST         nothing; the message carries the guest's new sockets,
  *                         for the Ethernet, port 1 and port 2
  */
 
-enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_REASONS, ARG_GUESTS, ARG_COUNT };
+enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_REASONS, ARG_GUESTS, ARG_NAMES };
 
 typedef struct Request {
-    char text[64];
+    char text[256];
     bool has_sockets;
     int sockets[1 + GUEST_PORTS];
 } Request;
 
-static GPtrArray *nodes;
-static unsigned guests;
+static GPtrArray *nodes, *guests;
 
 static void list_port(const Port *port)
 {
     const Port *known = port->guest ? port->peer : port;
 
-    printf("port %u %u %" PRIx64 " %u %d %" PRIu64 " %" PRIx64 " %u\n",
+    printf("port %u %u %" PRIx64 " %u %d %" PRIu64 " %" PRIx64 " %u %d\n",
            port->number, port->line, port->guid, port->speed, !port->unplugged,
            known->guest ? 0 : port_get(known, PORT_STATE),
-           port->peer->node->guid, port->peer->number);
+           port->peer->node->guid, port->peer->number, port->manages);
 }
 
 static void list(void)
@@ -55,12 +57,30 @@ static void list(void)
             }
         }
     }
+    for (unsigned n = 0; n < guests->len; n++) {
+        printf("guest %" PRIx64 "\n", ((Node *)guests->pdata[n])->guid);
+    }
+}
+
+static Port *find_port(unsigned node, unsigned number)
+{
+    return node < nodes->len ? node_port(nodes->pdata[node], number) : NULL;
+}
+
+static void set_fault(unsigned node, unsigned number, const char *setting)
+{
+    Port *port = find_port(node, number);
+    g_autofree char *error = port && number ? link_set_fault(port, setting) :
+                             g_strdup_printf("there is no port %u", number);
+
+    if (error) {
+        puts(error);
+    }
 }
 
 static bool plug(unsigned node, unsigned number, bool plugged)
 {
-    Port *port = node < nodes->len ? node_port(nodes->pdata[node], number) :
-                                     NULL;
+    Port *port = find_port(node, number);
 
     if (!port || !port->peer) {
         return false;
@@ -109,6 +129,7 @@ static bool take_request(void)
 {
     unsigned node, port, plugged;
     Request request = { };
+    int rest;
 
     if (!read_request(&request)) {
         return false;
@@ -117,8 +138,11 @@ static bool take_request(void)
         list();
     } else if (g_str_equal(request.text, "reasons")) {
         explain_list();
+    } else if (sscanf(request.text, "fault %u %u%n", &node, &port,
+                      &rest) == 2) {
+        set_fault(node, port, request.text + rest);
     } else if (sscanf(request.text, "connect %u", &node) == 1 &&
-               node < guests && request.has_sockets) {
+               node < guests->len && request.has_sockets) {
         ethernet_connect(node, request.sockets[0]);
         guest_connect(node, request.sockets + 1);
     } else if (sscanf(request.text, "plug %u %u %u", &node, &port,
@@ -142,11 +166,13 @@ static void start_links(Node *node)
     }
 }
 
-static void build(FILE *topology)
+static void build(FILE *topology, unsigned count, char **names)
 {
     nodes = topology_read(topology);
-    ethernet_init(guests);
-    guests_attach(nodes, guests);
+    guests = choose_guests(nodes, count, names);
+    ethernet_init(guests->len);
+    guests_attach(guests);
+    choose_managers(guests);
     for (unsigned i = 0; i < nodes->len; i++) {
         node_power_on(nodes->pdata[i]);
     }
@@ -159,10 +185,9 @@ int main(int argc, char **argv)
 {
     FILE *topology;
 
-    if (argc != ARG_COUNT || atoi(argv[ARG_GUESTS]) < 1) {
-        errx(2, "usage: fabric TOPOLOGY CAPTURE REASONS GUESTS");
+    if (argc < ARG_NAMES || atoi(argv[ARG_GUESTS]) < 1) {
+        errx(2, "usage: fabric TOPOLOGY CAPTURE REASONS GUESTS [NAME...]");
     }
-    guests = atoi(argv[ARG_GUESTS]);
     channels_init(STDIN_FILENO);
     /* A capture may be a pipe to Wireshark, which the user may close */
     signal(SIGPIPE, SIG_IGN);
@@ -170,7 +195,7 @@ int main(int argc, char **argv)
     if (!topology) {
         err(EXIT_FAILURE, "cannot read it");
     }
-    build(topology);
+    build(topology, atoi(argv[ARG_GUESTS]), argv + ARG_NAMES);
     fclose(topology);
     if (atoi(argv[ARG_CAPTURE]) >= 0) {
         capture_open(atoi(argv[ARG_CAPTURE]));

@@ -12,6 +12,7 @@
 #define MAX_NODES 20000
 #define MAX_PORTS 200000
 #define MAX_NODE_PORTS 254
+#define MAX_WARNINGS 3
 
 /* For nodes without one. Adapters get those that guests have without a file */
 #define GUID_STEP 0x10000
@@ -43,7 +44,9 @@ typedef struct Reader {
     uint64_t spare_guid[NODE_TYPE_ROUTER + 1];
     uint32_t vendor;
     uint16_t device_id;
-    uint8_t width, speed;
+    uint8_t width;
+    IHSpeed speed, extended_speed;
+    unsigned skipped;
 } Reader;
 
 void topology_refuse(unsigned line, const char *format, ...)
@@ -109,25 +112,38 @@ static uint64_t guid_part(const Reader *r, const char *name)
     return *text ? number(r, "the GUID", text, 16, 0, UINT64_MAX) : 0;
 }
 
-static uint8_t width_of_lanes(unsigned lanes)
-{
-    return lanes == 1 ? WIDTH_1X : lanes == 8 ? WIDTH_8X :
-           lanes == 12 ? WIDTH_12X : WIDTH_4X;
-}
-
 /* ibsim takes PortInfo's mask, although its examples speak of 4 lanes as 4 */
 static uint8_t width_option(const Reader *r, const char *text)
 {
     unsigned mask = number(r, "the width", text, 10, 1, 31);
 
-    return mask == 4 || mask > 15 ? WIDTH_4X : pow2floor(mask);
+    return mask == 4 ? WIDTH_4X : ih_widest(mask);
 }
 
-/* Whatever is faster than DDR runs as DDR */
-static uint8_t speed_option(const Reader *r, const char *text)
+/* The best in PortInfo's mask. To ibsim, 0 means QDR. */
+static IHSpeed speed_option(const Reader *r, const char *text)
 {
-    return number(r, "the speed", text, 10, 0, 15) == SPEED_SDR ? SPEED_SDR :
-                                                                  SPEED_DDR;
+    unsigned mask = number(r, "the speed", text, 10, 0, 15);
+
+    return mask ? MIN(32 - clz32(mask), SPEED_QDR) : SPEED_QDR;
+}
+
+static IHSpeed extended_speed_option(const Reader *r, const char *text)
+{
+    unsigned mask = number(r, "the extended speed", text, 10, 0, 31);
+
+    return mask ? MIN(SPEED_FDR + 31 - clz32(mask), SPEED_XDR) : 0;
+}
+
+/* As ibsim does, since a dump often has the tools' messages in it too */
+static void skip(Reader *r, const char *why, const char *text)
+{
+    g_autofree char *shown = g_strescape(text, "\"");
+
+    if (r->skipped++ < MAX_WARNINGS) {
+        printf("warning line %u is skipped, as %s: %.60s\n", r->line, why,
+               shown);
+    }
 }
 
 static void read_setting(Reader *r)
@@ -151,8 +167,10 @@ static void read_setting(Reader *r)
         r->width = width_option(r, value);
     } else if (g_str_equal(name, "speed")) {
         r->speed = speed_option(r, value);
-    } else if (!g_str_equal(name, "extspeed") && !g_str_equal(name, "pdebug")) {
-        topology_refuse(r->line, "there is no setting %s", typed);
+    } else if (g_str_equal(name, "extspeed")) {
+        r->extended_speed = extended_speed_option(r, value);
+    } else if (!g_str_equal(name, "pdebug")) {
+        skip(r, "there is no such setting", typed);
     }
 }
 
@@ -168,18 +186,20 @@ static void choose_guids(Reader *r, Node *node)
     r->guid = r->system_guid = 0;
 }
 
-/* A port keeps the LID that the dump shows for it */
+/* A port keeps the LID that the dump shows. Newer ones show none as 65535. */
 static uint16_t own_lid(const Reader *r, const char *pattern, const char *text)
 {
     g_autofree char *lid = find(pattern, text);
 
-    return lid ? number(r, "the LID", lid, 10, 0, LID_FIRST_MULTICAST - 1) : 0;
+    return !lid || g_str_equal(lid, "65535") ? 0 :
+           number(r, "the LID", lid, 10, 0, LID_FIRST_MULTICAST - 1);
 }
 
 static void read_node(Reader *r)
 {
     g_autofree char *type = part(r, "type"), *ports = part(r, "ports");
     g_autofree char *comment = part(r, "comment");
+    g_autofree char *enhanced = find("(enhanced) port 0[^\"]*$", comment);
     unsigned count = number(r, "the number of ports", ports, 10, 1,
                             MAX_NODE_PORTS);
     Node *node = g_malloc0(sizeof(Node) + (count + 1) * sizeof(Port)), *other;
@@ -202,6 +222,7 @@ static void read_node(Reader *r)
     node->vendor = r->vendor;
     node->device_id = r->device_id;
     node->last_port = count;
+    node->enhanced_port_0 = enhanced;
     choose_guids(r, node);
     for (unsigned i = 0; i <= count; i++) {
         node->ports[i].node = node;
@@ -212,19 +233,25 @@ static void read_node(Reader *r)
     g_ptr_array_add(r->nodes, node);
 }
 
+/* From ibsim's options, or else as in 4xNDR, or else from the settings */
 static void read_rate(const Reader *r, Port *port, const char *comment)
 {
     g_autofree char *options = part(r, "options");
     g_autofree char *w = find("w=(\\w+)", options);
     g_autofree char *s = find("s=(\\w+)", options);
-    g_autofree char *lanes = find("\\b(\\d\\d?)x[A-Z]DR[^\"]*$", comment);
-    g_autofree char *speed = find("\\dx([A-Z])DR[^\"]*$", comment);
+    g_autofree char *e = find("e=(\\w+)", options);
+    g_autofree char *rate = find("\\b(\\d\\d?x\\w+)", options) ?:
+                            find("\\b(\\d\\d?x[A-Z]DR\\w*)[^\"]*$", comment);
+    uint8_t width = rate ? ih_width_of(atoi(rate)) : 0;
+    IHSpeed speed = rate ? ih_speed_named(strpbrk(rate, "xX") + 1) : 0;
 
-    port->width = w ? width_option(r, w) :
-                  lanes ? width_of_lanes(number(r, "the width", lanes, 10, 1,
-                                                12)) : r->width;
-    port->speed = s ? speed_option(r, s) : !speed ? r->speed :
-                  strchr("Ss", *speed) ? SPEED_SDR : SPEED_DDR;
+    if (rate && (!width || !speed)) {
+        topology_refuse(r->line, "no link has the rate %s", rate);
+    }
+    port->width = w ? width_option(r, w) : width ?: r->width;
+    port->speed = (e ? extended_speed_option(r, e) : 0) ?:
+                  s ? speed_option(r, s) :
+                  speed ?: r->extended_speed ?: r->speed;
 }
 
 static void read_port(Reader *r)
@@ -261,6 +288,19 @@ static void refuse_directive(Reader *r)
                     "are not supported; write the fabric out in one file");
 }
 
+static void refuse_port_report(Reader *r)
+{
+    topology_refuse(r->line, "this is the report of ibnetdiscover -p, which "
+                    "does not say what ports an adapter has; run it without -p");
+}
+
+/* Skipping it would lose a cable, or give a node's ports to another */
+static void refuse_misspelling(Reader *r)
+{
+    topology_refuse(r->line, "this is no node, port or setting: %.60s",
+                    g_strescape(g_match_info_get_string(r->match), "\""));
+}
+
 static const struct {
     const char *pattern;
     void (*read)(Reader *r);
@@ -268,13 +308,17 @@ static const struct {
     { "^(?:|Non-Chassis Nodes|Chassis \\d.*|Hostname:.*)" COMMENT, NULL },
     { "^\\[\\s*(?<port>\\d+)\\s*\\]" EXTERNAL PORT_GUID("guid")
       "\\s*\"(?<id>[^\"]+)\"(?:\\s*\\[\\s*(?<far_port>\\d+)\\s*\\])?" EXTERNAL
-      PORT_GUID("far_guid") "(?<options>(?:\\s*[a-z]=\\w+)*+)" COMMENT,
-      read_port },
+      PORT_GUID("far_guid") "(?<options>(?:\\s*(?:[a-z]=|\\d+x)\\w+)*+)"
+      COMMENT, read_port },
     { "^(?<type>Switch|Ca|Hca|Rt)\\s+(?<ports>\\d+)\\s*\"(?<id>[^\"]+)\""
       COMMENT, read_node },
     { "^(?:@|(?:include|module|do)\\b)", refuse_directive },
     { "^(?<name>[a-z]+)\\s*=\\s*(?<value>\\w+)" PORT_GUID("guid") COMMENT,
       read_setting },
+    { "^DR path .* -> ", NULL },        /* the progress of ibnetdiscover -s */
+    { "^(?:SW|CA|RT) +\\d+ +\\d+ 0x", refuse_port_report },
+    { "^(?:\\[|\\w+\\s+\\d+\\s*(?:\"|$)|(?:Switch|Ca|Hca|Rt)\\s).*",
+      refuse_misspelling },
 };
 
 static void read_line(Reader *r, const char *line)
@@ -290,8 +334,7 @@ static void read_line(Reader *r, const char *line)
             return;
         }
     }
-    topology_refuse(r->line, "this is no node, port or setting: %.60s",
-                    g_strescape(line, "\""));
+    skip(r, "it is no node, port or setting", line);
 }
 
 /* CR and CR LF both come as LF */
@@ -333,9 +376,9 @@ static bool next_line(Reader *r, FILE *file, char line[MAX_LINE + 1])
     return length || c != EOF;
 }
 
-static uint8_t lesser(uint8_t a, uint8_t b)
+static uint8_t narrower(uint8_t a, uint8_t b)
 {
-    return MIN_NON_ZERO(a, b);
+    return a && b ? ih_widest(ih_widths_up_to(a) & ih_widths_up_to(b)) : a | b;
 }
 
 /* One end's line is enough for a cable, but two must agree */
@@ -362,8 +405,8 @@ static void connect_cable(const Reader *r, const FarEnd *end)
     far->peer = near;
     far->line = far->line ?: end->line;
     far->guid = far->guid ?: end->guid;
-    near->width = far->width = lesser(near->width, far->width);
-    near->speed = far->speed = lesser(near->speed, far->speed);
+    near->width = far->width = narrower(near->width, far->width);
+    near->speed = far->speed = MIN_NON_ZERO(near->speed, far->speed);
 }
 
 /* Two ports or two nodes with one GUID would stop the subnet manager */
@@ -414,10 +457,10 @@ GPtrArray *topology_read(FILE *file)
     char line[MAX_LINE + 1];
 
     while (next_line(&r, file, line)) {
-        size_t skip = g_str_has_prefix(line, BYTE_ORDER_MARK) ?
+        size_t mark = g_str_has_prefix(line, BYTE_ORDER_MARK) ?
                       strlen(BYTE_ORDER_MARK) : 0;
 
-        read_line(&r, g_strstrip(line + skip));
+        read_line(&r, g_strstrip(line + mark));
     }
     for (unsigned i = 0; i < far_ends->len; i++) {
         FarEnd *end = &g_array_index(far_ends, FarEnd, i);

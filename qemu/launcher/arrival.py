@@ -66,11 +66,13 @@ def environment(config: Config, node: int, port: int,
 
 
 def settle(guest: Guest, config: Config, variables: dict[str, str],
-           files: bytes, restored: bool) -> Job:
+           subnets: dict[int, bool], files: bytes, restored: bool) -> Job:
     """The job prints the folder in which commands are to start."""
     settings = [f"{name}={value}" for name, value in variables.items()]
     own = {"/run/guest/environment": "\n".join(settings),
            "/run/guest/sshd_config": f"SetEnv {' '.join(settings)}\n",
+           "/run/guest/subnets": "".join(
+               f"{port} {manages:d}\n" for port, manages in subnets.items()),
            **({"/run/guest/systemd": ""} if config.systemd else {}),
            **({} if config.opensm else {"/run/guest/no-opensm": ""})}
     guest.agent.send(Message(Kind.WAKE, 0, data=WAKE.pack(

@@ -110,7 +110,8 @@ def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
         cluster.append(Node(
             cluster.fabric.config_of(number) if cluster.fabric else config,
             number, supply, partial(_plug, cluster, work, number),
-            cluster.watch))
+            cluster.watch,
+            cluster.fabric.subnets_of(number) if cluster.fabric else None))
         stack.callback(cluster[-1].stop)
     streams.say(f"booting {len(cluster)} node(s) with {config.card}")
     at_once = STARTING_FOR_EACH_CPU * len(os.sched_getaffinity(0))

@@ -21,6 +21,7 @@ class Config:
     nodes: int = 1
     switch: bool = False
     topology: Path | None = None
+    guests: tuple[str, ...] = ()            # names of the topology's adapters
     capture: Path | None = None
     explain: bool = False
     systemd: bool = False

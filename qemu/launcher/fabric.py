@@ -11,10 +11,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import Failure, builds, image, machine, reasons, sandbox
+from . import Failure, builds, image, machine, reasons, sandbox, streams
 from .config import Config
 
-ADAPTER, SWITCH = 1, 2
+SWITCH = 2
 DDR = 2
 STOP_SECONDS = 5
 SWITCH_PORTS = 24
@@ -33,6 +33,7 @@ class Cable:
     state: int          # PortInfo's; 0 between two guests
     far_guid: int       # the node's
     far_port: int
+    manages: bool       # its guest runs the manager of its subnet
 
 
 @dataclass
@@ -96,13 +97,18 @@ def _members(lines: list[str]) -> list[Member]:
             name, _, description = names.partition('"')
             members.append(Member(len(members), int(kind), int(guid, 16),
                                   int(system, 16), name, description))
-        else:
-            _, port, at, guid, speed, plugged, state, far, far_port = \
-                line.split()
+        elif line.startswith("port "):
+            (_, port, at, guid, speed, plugged, state, far, far_port,
+             manages) = line.split()
             members[-1].cables[int(port)] = Cable(
                 int(at), int(guid, 16), int(speed), plugged == "1", int(state),
-                int(far, 16), int(far_port))
+                int(far, 16), int(far_port), manages == "1")
     return members
+
+
+def _said(lines: list[str], word: str) -> list[str]:
+    return [line.removeprefix(f"{word} ") for line in lines
+            if line.startswith(f"{word} ")]
 
 
 class Fabric:
@@ -115,11 +121,15 @@ class Fabric:
         with ExitStack() as stack:
             self._start(work, image.part(builds.fabric, *flags), stack)
         try:
-            self.guests = [member for member in _members(self._answer())
-                           if member.type == ADAPTER][:config.nodes]
+            lines = self._answer()
         except Failure as failure:
             self._requests.close()
             raise Failure(f"{config.topology or 'the fabric'}: {failure}")
+        for warning in _said(lines, "warning"):
+            streams.say(f"{config.topology}: {warning}")
+        by_guid = {member.guid: member for member in _members(lines)}
+        self.guests = [by_guid[int(guid, 16)]
+                       for guid in _said(lines, "guest")]
         self.ends: list[dict[str, socket.socket]] = [{} for _ in self.guests]
         for number in range(config.nodes):
             self.reconnect(number)
@@ -142,7 +152,8 @@ class Fabric:
             stack.callback(os.close, number)
         self._requests, requests = socket.socketpair(
             type=socket.SOCK_SEQPACKET)
-        argv = ["in/fabric/fabric", *map(str, theirs), str(config.nodes)]
+        argv = ["in/fabric/fabric", *map(str, theirs), str(config.nodes),
+                *config.guests]
         self.process = subprocess.Popen(
             sandbox.of_guests(argv, work, {"in/fabric": build}, {}),
             stdin=stack.enter_context(requests).fileno(),
@@ -188,10 +199,17 @@ class Fabric:
         if config.topology or _has_switch(config):
             options.append(f"description={guest.description}")
         if config.card_of(node) != "tavor" and any(
-                cable.speed == DDR for cable in guest.cables.values()):
+                cable.speed >= DDR for cable in guest.cables.values()):
             options.append("link-speed=ddr")
         return replace(config, card_options=(
             *(f"card0.{option}" for option in options), *config.card_options))
+
+    def subnets_of(self, node: int) -> dict[int, bool] | None:
+        """For each cabled port, whether it runs the manager. Without a
+        topology that is left to the user, but for the first."""
+        return {port: cable.manages for port, cable in
+                self.guests[node].cables.items()
+                } if self._config.topology else None
 
     def members(self) -> list[Member]:
         return _members(self._ask("list"))
@@ -203,6 +221,10 @@ class Fabric:
         if port not in member.cables:
             raise Failure(f'"{member.id}" has no cable at port {port}')
         self._ask(f"plug {member.index} {port} {plugged:d}")
+
+    def fault(self, member: Member, port: int, setting: str) -> None:
+        for error in self._ask(f"fault {member.index} {port} {setting}"):
+            raise Failure(f'"{member.id}": {error}')
 
     def check(self) -> None:
         if self.process.poll() is not None:

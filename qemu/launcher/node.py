@@ -23,13 +23,16 @@ STALL_SECONDS = 2
 SHUTDOWN_SECONDS = 300
 # Its cable may be pulled, or the subnet manager's node be off.
 PORT_SECONDS = 60
+CABLE_FAULTS = ("loss", "corruption", "width", "speed")
 
 
 class Node(Guest):
     def __init__(self, config: Config, number: int, supply: Supply,
                  plug: Callable[[int], Cables],
-                 watch_cluster: Callable[[], None]) -> None:
-        """`plug` gives the cables for the boot with that number."""
+                 watch_cluster: Callable[[], None],
+                 subnets: dict[int, bool] | None = None) -> None:
+        """`plug` gives the cables for the boot with that number. `subnets` has
+        the ports to wait for, and whether each is to run a manager."""
         self.number = number
         self.name = f"node {number}"
         self.cwd = "/root"
@@ -48,7 +51,9 @@ class Node(Guest):
         self._failure: Exception | None = None
         self._switching = threading.Lock()
         self._wanted = False
+        self._subnets = subnets
         self._pulled: dict[int, bool] = {}
+        self._faults: dict[tuple[int, str], str] = {}
         self._qemu: Emulator | None = None
         self.off.set()
 
@@ -119,7 +124,10 @@ class Node(Guest):
             qemu.tell(saved.RESTORE * restore + [
                 ("qom-set", {"path": "card0", "property": f"link{pulled}-up",
                              "value": False})
-                for pulled in self._pulled if self._pulled[pulled]])
+                for pulled in self._pulled if self._pulled[pulled]] + [
+                ("qom-set", {"path": "card0", "property": f"link{end}-fault",
+                             "value": setting})
+                for (end, _), setting in self._faults.items()])
         reason = ""
         for event in qemu.events():
             if event.get("event") == "RESUME" and restore:
@@ -153,6 +161,7 @@ class Node(Guest):
         job = arrival.settle(
             guest, config,
             arrival.environment(config, self.number, port, self.boots - 1),
+            self._subnets or {port: self.number == 0},
             b"" if later else self._supply.files, restored)
         job.ended.wait()
         if job.status == CUT_OFF:
@@ -230,6 +239,12 @@ class Node(Guest):
         self._pulled[port] = pulled
         if not self.off.is_set():
             self.set(f"link{port}-up", not pulled)
+
+    def fault(self, port: int, setting: str) -> None:
+        """A fault of the cable stays through a reboot; a count does not."""
+        self.set(f"link{port}-fault", setting)
+        if (name := setting.partition("=")[0].strip().lower()) in CABLE_FAULTS:
+            self._faults[port, name] = setting
 
     def complaints(self) -> list[str]:
         """Kernel warnings and model violations since the last call."""

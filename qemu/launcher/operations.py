@@ -15,6 +15,7 @@ from .node import Node
 
 PATIENCE_SECONDS = 10
 NAMES_SHOWN = 8
+LONGEST_FAULT = 100
 DOWN = 1
 TRUTH = dict.fromkeys(("on", "yes", "true"), True) | \
     dict.fromkeys(("off", "no", "false"), False)
@@ -98,6 +99,24 @@ def link(cluster: Cluster, name: str, port: int, up: bool) -> str:
     return ""
 
 
+def fault(cluster: Cluster, name: str, port: int, setting: str) -> str:
+    if len(setting.encode()) > LONGEST_FAULT or not setting.isprintable():
+        raise Failure(f"{setting[:LONGEST_FAULT]!r} is no fault")
+    node = _guest(cluster, name)
+    if cluster.fabric and not node:
+        member = _member(cluster, name)
+        guids = [each.guid for each in cluster.fabric.guests]
+        if member.guid not in guids:
+            cluster.fabric.fault(member, port, setting)
+            return ""
+        node = cluster[guids.index(member.guid)]
+    node = node or guest(cluster, name)
+    if port > {"rxe": 0, "sinai": 1}.get(cluster.config.card, 2):
+        raise Failure(f"node{node.number} has no InfiniBand port {port}")
+    node.fault(port, setting)
+    return ""
+
+
 def power(cluster: Cluster, name: str, on: bool) -> str:
     node = guest(cluster, name)
     if on:
@@ -170,4 +189,4 @@ def reasons(cluster: Cluster, seconds: float) -> str:
 
 BY_NAME: dict[str, Callable[..., str]] = {
     "status": status, "link": link, "power": power, "get": get, "set": set_,
-    "qp": queue_pairs, "reasons": reasons}
+    "fault": fault, "qp": queue_pairs, "reasons": reasons}

@@ -240,7 +240,7 @@ struct IHState {
     /* Properties */
     uint64_t guid, system_guid;
     char *description, *link_speed, *label;
-    uint8_t link_speeds;        /* as PortInfo has them */
+    IHSpeed best_speed;
     uint16_t vendor_id, device_id;
     uint64_t regs_size, uar_size, ddr_size;
     bool hide_ddr;

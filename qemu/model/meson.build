@@ -27,6 +27,7 @@ system_ss.add(when: 'CONFIG_INFINIHOST', if_true: files(
   'link/port-state.c',
   'link/port.c',
   'link/socket.c',
+  'management/fault.c',
   'management/pma.c',
   'management/sma.c',
   'management/training.c',

@@ -60,7 +60,8 @@ typedef struct IHPort {
     bool reported_active;
     IHAgent agent;
     IHAgent partner;
-    uint8_t counters[COUNTERS_SIZE];
+    IHCounters counters;
+    IHFault fault;
     uint64_t traps;
     IHLink link;
 

@@ -10,10 +10,11 @@ import pytest
 
 from bare_fabric import bare_fabric
 from bench.fat_tree import fat_tree
-from launcher import Failure
+from launcher import Failure, streams
 
 pytestmark = pytest.mark.host
 
+SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR = range(1, 10)
 DUMP = """#
 # Topology file: generated on Mon Jan  5 10:00:00 2026
 #
@@ -74,12 +75,12 @@ def test_a_dump(tmp_path, saved):
             for port, end in member.cables.items()})
             for member in fabric.members()] == [
             (2, 0xa1, 'MF0;a "b" #1', {
-                1: (0xa1, 0xb0, 2, 2), 2: (0xa1, 0xc0, 1, 2),
-                3: (0xa1, 0xd0, 1, 2), 4: (0xa1, 0xe0, 1, 1)}),
-            (3, 0xd0, "router", {1: (0xd1, 0xa1, 3, 2)}),
-            (1, 0xb0, "db 1xSDR HCA-1", {2: (0xb0, 0xa1, 1, 2)}),
-            (1, 0xc0, "web", {1: (0xc1, 0xa1, 2, 2)}),
-            (1, 0xe0, "old", {1: (0xe1, 0xa1, 4, 1)})]
+                1: (0xa1, 0xb0, 2, EDR), 2: (0xa1, 0xc0, 1, NDR),
+                3: (0xa1, 0xd0, 1, FDR10), 4: (0xa1, 0xe0, 1, SDR)}),
+            (3, 0xd0, "router", {1: (0xd1, 0xa1, 3, FDR10)}),
+            (1, 0xb0, "db 1xSDR HCA-1", {2: (0xb0, 0xa1, 1, EDR)}),
+            (1, 0xc0, "web", {1: (0xc1, 0xa1, 2, NDR)}),
+            (1, 0xe0, "old", {1: (0xe1, 0xa1, 4, SDR)})]
         assert [list(ends) for ends in fabric.ends] == [
             ["side", "cable2"], ["side", "cable1"]]
         assert "card0.system-guid=0xb3" in fabric.config_of(0).card_options
@@ -110,13 +111,66 @@ def test_ibsims_dialect(tmp_path):
                 for guest in fabric.guests] == [("Hca1", 1, 2), ("Hca2", 2, 0)]
 
 
+@pytest.mark.parametrize("rate, speed", [
+    ("4xDDR", DDR), ("# 4xXDR", XDR), ("s=4", QDR), ("s=7 e=2", EDR),
+    ("s=4 e=0", QDR), ("# lid 65535 lmc 0 12xFDR", FDR), ("# 4x???", 0)])
+def test_ways_to_give_a_rate(tmp_path, rate, speed):
+    with bare_fabric(tmp_path, f"{HOST.strip()} {rate}\n{SWITCH}") as fabric:
+        assert fabric.guests[0].cables[1].speed == speed
+
+
+def test_stray_lines_are_skipped_and_the_first_are_named(tmp_path,
+                                                         monkeypatch):
+    said = []
+    monkeypatch.setattr(streams, "say", said.append)
+    stray = "src/query_smp.c:199; umad (0,1,9 Attr 0x11:0) bad status 110\n"
+    text = ('DR path slid 0; dlid 0; 0,1 -> new Switch {a1} portnum 0\n'
+            f'colour=red\nCa 2 "a"\n{stray * 9}[1] "s"[1]\n{SWITCH}')
+    with bare_fabric(tmp_path, text) as fabric:
+        assert list(fabric.guests[0].cables) == [1]
+    assert [re.search(r"line (\d+) is skipped", line)[1]
+            for line in said] == ["2", "4", "5"]
+
+
+SITE = """Switch 8 "s"
+[1] "inside"[1]
+[2] "H-00000000000000a0"[1](a1)
+[3] "b0"[1]
+[4] "b1"[1]
+Ca 1 "inside" # "Mellanox Technologies Aggregation Node"
+Ca 1 "H-00000000000000a0" # "alpha mlx5_0"
+Ca 1 "b0" # "beta mlx5_0"
+Ca 1 "b1" # "beta mlx5_1"
+"""
+
+
+@pytest.mark.parametrize("names, first", [
+    ((), "alpha mlx5_0"), (("Beta MLX5_1",), "beta mlx5_1"),
+    (("b1", "alpha"), "beta mlx5_1"), (("b1", "0xA0"), "beta mlx5_1"),
+    (("b1", "0000:0000:0000:00a1"), "beta mlx5_1")])
+def test_choosing_the_guests(tmp_path, names, first):
+    with bare_fabric(tmp_path, SITE, 2, names=names) as fabric:
+        assert [guest.description for guest in fabric.guests] == [
+            first, "alpha mlx5_0" if names else "beta mlx5_0"]
+
+
+@pytest.mark.parametrize("names, message", [
+    (("beta",), 'the adapters of lines 8 and 9 are both "beta"; give a GUID'),
+    (("s",), 'no adapter has the description or GUID "s"'),
+    (("alpha", "0xa0"), '"0xa0" is a guest already')])
+def test_a_wrong_guest(tmp_path, names, message):
+    with pytest.raises(Failure, match=message), \
+            bare_fabric(tmp_path, SITE, 2, names=names):
+        pass
+
+
 @pytest.mark.parametrize("text, message", [
     ("", "it has 0 adapter(s), too few for 2 guest(s)"),
     (HOST + SWITCH, "it has 1 adapter(s)"),
     (HOST, 'line 2: there is no node "s"'),
     ('\n[1] "s"[1]', "line 2: a port comes before any node"),
     (HOST + "Swich 4", "line 3: this is no node, port or setting: Swich 4"),
-    ("#\r\n#\r#\nSwich", "line 4: this is no node"),
+    ("#\r\n#\r#\nSwich 4", "line 4: this is no node"),
     (HOST + HOST, 'line 3: line 1 has a node "a" already'),
     (HOST + '[1] "s"[2]', "line 3: line 2 has this port already"),
     (HOST + '[3] "s"[2]', "line 3: the port is 3, not a number from 1 to 2"),
@@ -125,14 +179,15 @@ def test_ibsims_dialect(tmp_path):
     (SWITCH + '[1] "s"[1]', "line 2: a cable leads from this port to itself"),
     ('Switch 255 "s"', "line 1: the number of ports is 255"),
     ("caguid=0x" + "1" * 17, "line 1: caguid is 0x1111"),
-    ("colour=red", "line 1: there is no setting colour"),
+    (HOST + '[2] "s"[2] 3xDDR', "line 3: no link has the rate 3xDDR"),
+    (HOST + '[2] "s"[two]', "line 3: this is no node, port or setting"),
+    ("CA     4  1 0x0002c90200010001 4x SDR", "line 1: this is the report of"),
     ('include "more"', "line 1: ibsim's include"),
     ('caguid=8\nCa 1 "a"\ncaguid=8\nCa 1 "b"',
      "line 4: the node of line 2 has the GUID 0x8 already"),
     (HOST + SWITCH + 'Ca 1 "b"', 'line 4: "b" is to be a guest, but has no'),
-    ('Ca 4 "a"\n[3] "s"[1]\n' + SWITCH, 'line 2: "a" is to be a guest, whose'),
-    (HOST + SWITCH + 'Ca 1 "b"\n[1] "t"[1]\nSwitch 4 "t"',
-     'line 5: "b" is to be a guest, but no path leads there'),
+    ('Ca 4 "a"\n[3] "s"[1]\nCa 1 "b"\n' + SWITCH,
+     'line 2: "a" is to be a guest, whose'),
     (HOST.encode("utf-16"), "line 1: this is binary data, or text in UTF-16"),
     ("#" * 2000, "line 1: a line has at most 1024 bytes"),
     ("".join(f'Ca 1 "{n}"\n' for n in range(20001)),

@@ -21,14 +21,15 @@ HEADERS = cable.LRH + cable.BTH + cable.DETH
 
 
 @contextmanager
-def bare_fabric(folder, topology, guests=1, flags=SANITIZERS, **settings):
+def bare_fabric(folder, topology, guests=1, flags=SANITIZERS, names=(),
+                **settings):
     """Leaving requires that the process ends well, and has said nothing."""
     path = None if topology is None else folder / "a topology"
     if path:
         path.write_bytes(topology.encode() if isinstance(topology, str)
                          else topology)
-    fabric = Fabric(Variant(nodes=guests, topology=path, **settings), folder,
-                    *flags)
+    fabric = Fabric(Variant(nodes=guests, topology=path, guests=names,
+                            **settings), folder, *flags)
     try:
         yield fabric
     finally:

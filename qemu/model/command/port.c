@@ -215,6 +215,8 @@ IHStatus ih_mad_ifc(IHState *s, IHCommand *cmd)
         return answer_smp(port, cmd);
     }
     port = find_port(s, ih_get(cmd->in + MAD_DATA, COUNTERS_PORT));
-    ih_pma_answer(cmd->out, port ? port->counters : NULL);
+    ih_pma_answer(cmd->out,
+                  (IHCounters *[]) { port ? &port->counters : NULL, NULL },
+                  false);
     return STATUS_OK;
 }

@@ -274,13 +274,13 @@ void ih_link_transmit(IHPort *port, const uint8_t *packet, size_t size)
     size_t frame_size;
 
     if (port->link.unsent.length >= MAX_UNSENT_PACKETS) {
-        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        port->counters.of[COUNTER_TRANSMIT_DISCARDS]++;
         ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, since its "
                         "cable takes nothing", dlid);
         return;
     }
-    ih_count(port->counters, COUNTER_TRANSMIT_PACKETS, 1);
-    ih_count(port->counters, COUNTER_TRANSMIT_WORDS, size / 4);
+    port->counters.of[COUNTER_TRANSMIT_PACKETS]++;
+    port->counters.of[COUNTER_TRANSMIT_WORDS] += size / 4;
     if (loses(port->dev, packet)) {
         port->dev->stats.dropped_packets++;
         ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, as "
@@ -323,17 +323,23 @@ void ih_link_show_looped(IHPort *port, const uint8_t *packet, size_t size)
 
 static void take_packet(IHPort *port, const uint8_t *packet, size_t size)
 {
-    ih_count(port->counters, COUNTER_RECEIVE_PACKETS, 1);
-    ih_count(port->counters, COUNTER_RECEIVE_WORDS, size / 4);
+    port->counters.of[COUNTER_RECEIVE_PACKETS]++;
+    port->counters.of[COUNTER_RECEIVE_WORDS] += size / 4;
     port->dev->callbacks->receive(port, packet, size);
 }
 
 static void take_native(IHPort *port, const uint8_t *frame, size_t frame_size)
 {
+    const char *fate = ih_fault_strikes(&port->fault, &port->counters,
+                                        port->dev->random);
     size_t size = ih_frame_check(frame, frame_size);
 
+    if (fate) {
+        ih_explain_port(port, IH_CAUSE, "drops a packet: %s", fate);
+        return;
+    }
     if (!size) {
-        ih_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
+        port->counters.of[COUNTER_RECEIVE_ERRORS]++;
         ih_explain_port(port, IH_CAUSE, "drops a packet with a bad CRC");
         return;
     }

@@ -34,7 +34,7 @@ void ih_partner_init(IHPort *port)
         .port = 1,
         .vls = 8,
         .widths = IH_WIDTH_1X_4X,
-        .speeds = port->dev->link_speeds,
+        .speed = port->dev->best_speed,
     });
     ih_set(port->partner.port_info, PORT_CAPABILITIES, 0);
     ih_set(port->partner.port_info, PORT_PHYSICAL, PHYSICAL_LINK_UP);

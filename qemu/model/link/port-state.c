@@ -28,7 +28,7 @@ void ih_port_set_physical(IHPort *port, IHPhysicalState physical)
 
     trace_infinihost_link(port->number, physical);
     if (!up && ih_port_get(port, PORT_PHYSICAL) == PHYSICAL_LINK_UP) {
-        ih_count(port->counters, COUNTER_LINK_DOWNED, 1);
+        port->counters.of[COUNTER_LINK_DOWNED]++;
     }
     ih_set(port->agent.port_info, PORT_PHYSICAL, physical);
     ih_set(port->agent.port_info, PORT_STATE, up ? PORT_INIT : PORT_DOWN);

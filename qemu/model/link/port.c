@@ -27,10 +27,11 @@ void ih_port_reset(IHPort *port)
         .port = port->number,
         .vls = s->variant->vls,
         .widths = IH_WIDTH_1X_4X,
-        .speeds = s->link_speeds,
+        .speed = s->best_speed,
+        .fault = &port->fault,
     });
     ih_partner_init(port);
-    memset(port->counters, 0, sizeof(port->counters));
+    port->counters = (IHCounters) { };
 }
 
 uint16_t ih_port_path_bits(const IHPort *port, uint16_t lid)
@@ -77,7 +78,7 @@ void ih_port_send_raw(IHPort *port, const uint8_t *packet, size_t size)
 
     if (ih_port_get(port, PORT_STATE) <
         (management ? PORT_INIT : PORT_ACTIVE)) {
-        ih_count(port->counters, COUNTER_TRANSMIT_DISCARDS, 1);
+        port->counters.of[COUNTER_TRANSMIT_DISCARDS]++;
         ih_explain_port(port, IH_CAUSE, "drops a packet for LID %u, since the "
                         "port is %s", dlid,
                         ih_port_get(port, PORT_STATE) < PORT_INIT ? "down" :

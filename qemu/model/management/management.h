@@ -8,6 +8,7 @@
 
 #include "../layout/mad.h"
 #include "../packet/packet.h"
+#include "counters.h"
 
 #define IH_LOG_GIDS 5
 #define IH_GIDS (1 << IH_LOG_GIDS)
@@ -17,6 +18,26 @@
 #define IH_WIDTH_1X_4X (WIDTH_1X | WIDTH_4X)
 #define IH_MELLANOX_OUI 0x0002c9
 
+typedef enum IHSpeed {
+    SPEED_SDR = 1,
+    SPEED_DDR,
+    SPEED_QDR,
+    SPEED_FDR10,
+    SPEED_FDR,
+    SPEED_EDR,
+    SPEED_HDR,
+    SPEED_NDR,
+    SPEED_XDR,
+    SPEED_COUNT,
+} IHSpeed;
+
+/* What is wrong with a port's cable; all 0 for a good one */
+typedef struct IHFault {
+    double loss, corruption;    /* in percent of the packets that arrive */
+    uint8_t width;              /* the best at which it trains */
+    IHSpeed speed;
+} IHFault;
+
 /* What a port is, before any subnet manager has changed it */
 typedef struct IHIdentity {
     const char *description;
@@ -24,7 +45,10 @@ typedef struct IHIdentity {
     uint32_t vendor;
     uint16_t device_id;
     uint8_t type, revision, ports, port;
-    uint8_t vls, widths, speeds;
+    uint8_t vls, widths;
+    IHSpeed speed;              /* the best */
+    bool has_vendor_info;
+    const IHFault *fault;       /* may be NULL */
 } IHIdentity;
 
 /* What a subnet manager sees of one port, attribute by attribute */
@@ -37,6 +61,9 @@ typedef struct IHAgent {
     uint8_t sl_to_vl[SMP_DATA_SIZE];
     uint8_t arbitration[4 * SMP_DATA_SIZE];
     uint8_t led[SMP_DATA_SIZE];
+    uint8_t vendor_info[SMP_DATA_SIZE];
+    bool has_vendor_info;
+    const IHFault *fault;
     /* Where the last Set asked the link to go, for the port to act on */
     IHPhysicalState link_request;
 } IHAgent;
@@ -49,11 +76,22 @@ void ih_sma_trap(const IHAgent *agent, uint8_t *mad, unsigned type,
                  unsigned trap, uint64_t transaction);
 
 /* training.c; an offer is the widths and speeds that a port has enabled */
+IHSpeed ih_speed_named(const char *name);
+uint8_t ih_width_of(unsigned lanes);
+uint8_t ih_widths_up_to(uint8_t best);
+uint8_t ih_widest(uint8_t widths);
+void ih_training_support(IHAgent *agent, IHSpeed best);
 uint32_t ih_training_offer(const IHAgent *agent);
 void ih_training_settle(IHAgent *agent, uint32_t peer_offer);
 
 /* pma.c */
-void ih_count(uint8_t *buf, IHField counter, uint32_t amount);
-void ih_pma_answer(uint8_t *mad, uint8_t *counters);
+void ih_count(uint8_t *buf, IHField counter, uint64_t amount);
+void ih_pma_answer(uint8_t *mad, IHCounters *const *ports, bool modern);
+
+/* fault.c */
+char *ih_fault_set(IHFault *fault, IHCounters *counters, bool modern,
+                   const char *setting);
+const char *ih_fault_strikes(const IHFault *fault, IHCounters *counters,
+                             GRand *random);
 
 #endif

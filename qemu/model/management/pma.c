@@ -7,60 +7,149 @@
 #include "management.h"
 
 #define RESPONSE_TIME 18
+/* All ports at once, 64 bits, PortXmitWait and QP1Dropped; errors in 64 bits */
+#define MODERN_CAPABILITIES 0x9300
+#define MODERN_CAPABILITIES_2 0x2
 
-/* By CounterSelect bit; the others count faults that the model cannot have */
-static const IHField selectable[] = {
-    [2] = COUNTER_LINK_DOWNED,
-    [3] = COUNTER_RECEIVE_ERRORS,
-    [5] = COUNTER_RELAY_ERRORS,
-    [6] = COUNTER_TRANSMIT_DISCARDS,
-    [7] = COUNTER_TRANSMIT_CONSTRAINTS,
-    [8] = COUNTER_RECEIVE_CONSTRAINTS,
-    [11] = COUNTER_VL15_DROPPED,
-    [12] = COUNTER_TRANSMIT_WORDS,
-    [13] = COUNTER_RECEIVE_WORDS,
-    [14] = COUNTER_TRANSMIT_PACKETS,
-    [15] = COUNTER_RECEIVE_PACKETS,
+/* Where an attribute shows a counter. Its place in the list selects it. */
+typedef struct Shown {
+    IHCounter counter;
+    IHField field;
+} Shown;
+
+typedef struct Attribute {
+    uint16_t id;
+    IHField more_select;        /* for the counters from the 17th on */
+    Shown shown[30];
+} Attribute;
+
+static const Attribute attributes[] = {
+    { ATTR_PORT_COUNTERS, IH_BYTES(18, 1), {
+        { COUNTER_SYMBOL_ERRORS, IH_BYTES(4, 2) },
+        { COUNTER_LINK_RECOVERIES, IH_BYTES(6, 1) },
+        { COUNTER_LINK_DOWNED, IH_BYTES(7, 1) },
+        { COUNTER_RECEIVE_ERRORS, IH_BYTES(8, 2) },
+        { COUNTER_REMOTE_PHYSICAL_ERRORS, IH_BYTES(10, 2) },
+        { COUNTER_RELAY_ERRORS, IH_BYTES(12, 2) },
+        { COUNTER_TRANSMIT_DISCARDS, IH_BYTES(14, 2) },
+        { COUNTER_TRANSMIT_CONSTRAINTS, IH_BYTES(16, 1) },
+        { COUNTER_RECEIVE_CONSTRAINTS, IH_BYTES(17, 1) },
+        { COUNTER_LINK_INTEGRITY, IH_BYTE_BITS(19, 7, 4) },
+        { COUNTER_EXCESSIVE_OVERRUNS, IH_BYTE_BITS(19, 3, 0) },
+        { COUNTER_VL15_DROPPED, IH_BYTES(22, 2) },
+        { COUNTER_TRANSMIT_WORDS, IH_WORD(24) },
+        { COUNTER_RECEIVE_WORDS, IH_WORD(28) },
+        { COUNTER_TRANSMIT_PACKETS, IH_WORD(32) },
+        { COUNTER_RECEIVE_PACKETS, IH_WORD(36) },
+        { COUNTER_TRANSMIT_WAIT, IH_WORD(40) },
+        { COUNTER_QP1_DROPPED, IH_BYTES(20, 2) },
+    } },
+    { ATTR_EXTENDED_COUNTERS, IH_WORD(4), {
+        { COUNTER_TRANSMIT_WORDS, IH_QUAD(8) },
+        { COUNTER_RECEIVE_WORDS, IH_QUAD(16) },
+        { COUNTER_TRANSMIT_PACKETS, IH_QUAD(24) },
+        { COUNTER_RECEIVE_PACKETS, IH_QUAD(32) },
+        { COUNTER_TRANSMIT_UNICASTS, IH_QUAD(40) },
+        { COUNTER_RECEIVE_UNICASTS, IH_QUAD(48) },
+        { COUNTER_TRANSMIT_MULTICASTS, IH_QUAD(56) },
+        { COUNTER_RECEIVE_MULTICASTS, IH_QUAD(64) },
+        [16] = { COUNTER_SYMBOL_ERRORS, IH_QUAD(72) },
+        { COUNTER_LINK_RECOVERIES, IH_QUAD(80) },
+        { COUNTER_LINK_DOWNED, IH_QUAD(88) },
+        { COUNTER_RECEIVE_ERRORS, IH_QUAD(96) },
+        { COUNTER_REMOTE_PHYSICAL_ERRORS, IH_QUAD(104) },
+        { COUNTER_RELAY_ERRORS, IH_QUAD(112) },
+        { COUNTER_TRANSMIT_DISCARDS, IH_QUAD(120) },
+        { COUNTER_TRANSMIT_CONSTRAINTS, IH_QUAD(128) },
+        { COUNTER_RECEIVE_CONSTRAINTS, IH_QUAD(136) },
+        { COUNTER_LINK_INTEGRITY, IH_QUAD(144) },
+        { COUNTER_EXCESSIVE_OVERRUNS, IH_QUAD(152) },
+        { COUNTER_VL15_DROPPED, IH_QUAD(160) },
+        { COUNTER_TRANSMIT_WAIT, IH_QUAD(168) },
+        { COUNTER_QP1_DROPPED, IH_QUAD(176) },
+    } },
+    { ATTR_RECEIVE_DETAILS, 0, {
+        { COUNTER_LOCAL_PHYSICAL, IH_BYTES(4, 2) },
+        { COUNTER_MALFORMED, IH_BYTES(6, 2) },
+        { COUNTER_BUFFER_OVERRUNS, IH_BYTES(8, 2) },
+        { COUNTER_DLID_MAPPING, IH_BYTES(10, 2) },
+        { COUNTER_VL_MAPPING, IH_BYTES(12, 2) },
+        { COUNTER_LOOPING, IH_BYTES(14, 2) },
+    } },
+    { ATTR_DISCARD_DETAILS, 0, {
+        { COUNTER_INACTIVE, IH_BYTES(4, 2) },
+        { COUNTER_NEIGHBOR_MTU, IH_BYTES(6, 2) },
+        { COUNTER_SWITCH_LIFETIME, IH_BYTES(8, 2) },
+        { COUNTER_HEAD_OF_QUEUE, IH_BYTES(10, 2) },
+    } },
 };
 
 /* Counters stop at their maximum */
-void ih_count(uint8_t *buf, IHField counter, uint32_t amount)
+void ih_count(uint8_t *buf, IHField counter, uint64_t amount)
 {
-    ih_set(buf, counter, MIN(ih_get(buf, counter) + amount,
-                             MAKE_64BIT_MASK(0, ih_width(counter))));
+    uint64_t room = MAKE_64BIT_MASK(0, ih_width(counter)) -
+                    ih_get(buf, counter);
+
+    ih_set(buf, counter, ih_get(buf, counter) + MIN(amount, room));
 }
 
-static IHMadStatus port_counters(uint8_t *stored, const uint8_t *request,
-                                 bool set, uint8_t *answer)
+static void add_port(const Attribute *attribute, IHCounters *counters,
+                     uint64_t cleared, uint8_t *answer)
 {
-    if (!stored) {
+    for (size_t i = 0; i < ARRAY_SIZE(attribute->shown); i++) {
+        const Shown *shown = &attribute->shown[i];
+
+        if (!shown->field) {
+            continue;
+        }
+        if (cleared & BIT_ULL(i)) {
+            counters->of[shown->counter] = 0;
+        }
+        ih_count(answer, shown->field, counters->of[shown->counter]);
+    }
+}
+
+static IHMadStatus show(const Attribute *attribute, const uint8_t *mad,
+                        IHCounters *const *ports, uint8_t *answer)
+{
+    const uint8_t *request = mad + MAD_DATA;
+    uint64_t cleared = ih_get(request, COUNTERS_SELECT);
+
+    if (!*ports) {
         return MAD_BAD_VALUE;
     }
-    for (size_t bit = 0; set && bit < ARRAY_SIZE(selectable); bit++) {
-        if (selectable[bit] && (ih_get(request, COUNTERS_SELECT) & BIT(bit))) {
-            ih_set(stored, selectable[bit], 0);
-        }
+    if (attribute->more_select) {
+        cleared |= ih_get(request, attribute->more_select) << 16;
     }
-    memcpy(answer, stored, COUNTERS_SIZE);
+    for (; *ports; ports++) {
+        add_port(attribute, *ports,
+                 ih_get(mad, MAD_METHOD) == METHOD_SET ? cleared : 0, answer);
+    }
     ih_copy_fields(answer, request, IH_FIELDS(COUNTERS_PORT, COUNTERS_SELECT));
     return MAD_OK;
 }
 
 /*
- * Turn a Get or a Set into its response.  @counters are those of the port
- * that it selects, or NULL if there is no such port.
+ * Turn a Get or a Set into its response.  @ports are those that it selects,
+ * and then NULL.  An agent that is not @modern has only PortCounters.
  */
-void ih_pma_answer(uint8_t *mad, uint8_t *counters)
+void ih_pma_answer(uint8_t *mad, IHCounters *const *ports, bool modern)
 {
-    bool set = ih_get(mad, MAD_METHOD) == METHOD_SET;
     uint8_t answer[MAD_SIZE - MAD_DATA] = { 0 };
+    unsigned id = ih_get(mad, MAD_ATTRIBUTE);
     IHMadStatus status = MAD_BAD_ATTRIBUTE;
 
-    if (ih_get(mad, MAD_ATTRIBUTE) == ATTR_PORT_COUNTERS) {
-        status = port_counters(counters, mad + MAD_DATA, set, answer);
-    } else if (ih_get(mad, MAD_ATTRIBUTE) == ATTR_CLASS_PORT_INFO && !set) {
+    for (size_t i = 0; i < (modern ? ARRAY_SIZE(attributes) : 1); i++) {
+        if (attributes[i].id == id) {
+            status = show(&attributes[i], mad, ports, answer);
+        }
+    }
+    if (id == ATTR_CLASS_PORT_INFO && ih_get(mad, MAD_METHOD) == METHOD_GET) {
         ih_set(answer, CLASS_INFO_BASE_VERSION, 1);
         ih_set(answer, CLASS_INFO_CLASS_VERSION, 1);
+        ih_set(answer, CLASS_INFO_CAPABILITIES, modern * MODERN_CAPABILITIES);
+        ih_set(answer, CLASS_INFO_CAPABILITIES_2,
+               modern * MODERN_CAPABILITIES_2);
         ih_set(answer, CLASS_INFO_RESPONSE_TIME, RESPONSE_TIME);
         status = MAD_OK;
     }

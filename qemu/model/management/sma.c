@@ -9,7 +9,7 @@
 #define DEFAULT_GID_PREFIX 0xfe80000000000000ULL
 #define REAL_CARD_CAPABILITIES 0x02500a68
 
-enum { WIDTH_ALL = 255, SPEED_ALL = 15 };
+enum { WIDTH_ALL = 255, SPEED_ALL = 15, EXTENDED_ALL = 31 };
 enum { MKEY_HIDDEN = 1, MKEY_ENFORCED = 2 };
 
 static void init_node_info(uint8_t *info, const IHIdentity *identity)
@@ -38,9 +38,7 @@ static void init_port_info(uint8_t *info, const IHIdentity *identity)
     ih_set(info, PORT_WIDTH_ENABLED, identity->widths);
     ih_set(info, PORT_WIDTH_SUPPORTED, identity->widths);
     ih_set(info, PORT_WIDTH_ACTIVE, WIDTH_4X);
-    ih_set(info, PORT_SPEED_SUPPORTED, identity->speeds);
-    ih_set(info, PORT_SPEED_ACTIVE, SPEED_SDR);
-    ih_set(info, PORT_SPEED_ENABLED, identity->speeds);
+    ih_set(info, PORT_SPEED_ACTIVE, BIT(0));
     ih_set(info, PORT_STATE, PORT_DOWN);
     ih_set(info, PORT_PHYSICAL, PHYSICAL_DISABLED);
     ih_set(info, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
@@ -61,6 +59,9 @@ void ih_sma_init(IHAgent *agent, const IHIdentity *identity)
            MIN(strlen(identity->description), SMP_DATA_SIZE));
     init_node_info(agent->node_info, identity);
     init_port_info(agent->port_info, identity);
+    ih_training_support(agent, identity->speed);
+    agent->has_vendor_info = identity->has_vendor_info;
+    agent->fault = identity->fault;
     stq_be_p(agent->guids, identity->port_guid);
     stw_be_p(agent->pkeys, PKEY_DEFAULT);
 }
@@ -82,6 +83,26 @@ static void set_enabled(uint8_t *info, const uint8_t *in, IHField enabled,
     }
 }
 
+static bool supports(const uint8_t *info, const uint8_t *in, IHField enabled,
+                     IHField supported, unsigned all)
+{
+    return ih_get(in, enabled) == all ||
+           !(ih_get(in, enabled) & ~ih_get(info, supported));
+}
+
+/* To an older port, the extended speeds' bits are reserved */
+static bool supports_rates(const uint8_t *info, const uint8_t *in)
+{
+    return supports(info, in, PORT_WIDTH_ENABLED, PORT_WIDTH_SUPPORTED,
+                    WIDTH_ALL) &&
+           supports(info, in, PORT_SPEED_ENABLED, PORT_SPEED_SUPPORTED,
+                    SPEED_ALL) &&
+           (!ih_get(info, PORT_EXTENDED_SUPPORTED) ||
+            ih_get(in, PORT_EXTENDED_ENABLED) == EXTENDED_DISABLED ||
+            supports(info, in, PORT_EXTENDED_ENABLED, PORT_EXTENDED_SUPPORTED,
+                     EXTENDED_ALL));
+}
+
 static IHMadStatus set_port_info(IHAgent *agent, const uint8_t *in)
 {
     unsigned state = ih_get(in, PORT_STATE);
@@ -89,7 +110,7 @@ static IHMadStatus set_port_info(IHAgent *agent, const uint8_t *in)
     uint8_t *info = agent->port_info;
 
     if (!state_may_follow(ih_get(info, PORT_STATE), state) ||
-        physical > PHYSICAL_DISABLED ||
+        physical > PHYSICAL_DISABLED || !supports_rates(info, in) ||
         ih_get(in, PORT_LID) >= LID_FIRST_MULTICAST) {
         return MAD_BAD_VALUE;
     }
@@ -105,6 +126,10 @@ static IHMadStatus set_port_info(IHAgent *agent, const uint8_t *in)
     }
     set_enabled(info, in, PORT_WIDTH_ENABLED, PORT_WIDTH_SUPPORTED, WIDTH_ALL);
     set_enabled(info, in, PORT_SPEED_ENABLED, PORT_SPEED_SUPPORTED, SPEED_ALL);
+    if (ih_get(info, PORT_EXTENDED_SUPPORTED)) {
+        set_enabled(info, in, PORT_EXTENDED_ENABLED, PORT_EXTENDED_SUPPORTED,
+                    EXTENDED_ALL);
+    }
     set_enabled(info, in, PORT_OPERATIONAL_VLS, 0, 0);
     set_enabled(info, in, PORT_DOWN_DEFAULT, 0, 0);
 
@@ -154,6 +179,9 @@ static bool locate(IHAgent *a, unsigned attribute, uint32_t modifier,
     case ATTR_LED_INFO:
         *stored = a->led;
         break;
+    case ATTR_VENDOR_PORT_INFO:
+        *stored = a->vendor_info;
+        return a->has_vendor_info;
     default:
         return false;
     }
@@ -167,6 +195,12 @@ static IHMadStatus store(IHAgent *agent, uint8_t *stored, const uint8_t *data)
     }
     if (stored == agent->port_info) {
         return set_port_info(agent, data);
+    }
+    if (stored == agent->vendor_info) {
+        ih_set(stored, VENDOR_SPEED_ENABLED,
+               ih_get(data, VENDOR_SPEED_ENABLED) &
+               ih_get(stored, VENDOR_SPEED_SUPPORTED));
+        return MAD_OK;
     }
     memcpy(stored, data, SMP_DATA_SIZE);
     stq_be_p(agent->guids, ih_get(agent->node_info, NODE_PORT_GUID));

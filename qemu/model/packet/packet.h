@@ -120,6 +120,12 @@ static inline bool ih_lid_is_multicast(uint16_t lid)
     return lid >= LID_FIRST_MULTICAST && lid != LID_PERMISSIVE;
 }
 
+static inline bool ih_pkeys_match(uint16_t a, uint16_t b)
+{
+    return (a & ~PKEY_FULL_MEMBER) && !((a ^ b) & ~PKEY_FULL_MEMBER) &&
+           ((a | b) & PKEY_FULL_MEMBER);
+}
+
 /*
  * packet.c
  *

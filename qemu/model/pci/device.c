@@ -126,20 +126,12 @@ static void add_bars(IHState *s)
     }
 }
 
-static uint8_t link_speeds(const char *name)
-{
-    if (!name || !g_ascii_strcasecmp(name, "sdr")) {
-        return SPEED_SDR;
-    }
-    return g_ascii_strcasecmp(name, "ddr") ? 0 : SPEED_SDR | SPEED_DDR;
-}
-
 static const char *property_error(IHState *s)
 {
-    if (!s->link_speeds) {
+    if (!s->best_speed || s->best_speed > SPEED_DDR) {
         return "link-speed must be sdr or ddr";
     }
-    if (s->link_speeds & SPEED_DDR && !s->variant->express) {
+    if (s->best_speed == SPEED_DDR && !s->variant->express) {
         return "an MT23108 has no link-speed but sdr";
     }
     if (!is_power_of_2(s->regs_size) || s->regs_size < IH_REGS_SIZE) {
@@ -216,7 +208,7 @@ static void realize(PCIDevice *pci, Error **errp)
 
     s->variant = INFINIHOST_GET_CLASS(s)->variant;
     s->device_id = s->device_id ?: s->variant->device_id;
-    s->link_speeds = link_speeds(s->link_speed);
+    s->best_speed = ih_speed_named(s->link_speed ?: "sdr");
     if (!ih_personality_realize(s, errp)) {
         return;
     }

@@ -164,6 +164,24 @@ static void visit_cable(Object *obj, Visitor *v, const char *name, void *opaque,
     }
 }
 
+static void set_cable_fault(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    g_autofree char *setting = NULL, *error = NULL;
+    IHPort *port = opaque;
+    uint32_t offer = ih_training_offer(&port->agent);
+
+    if (!visit_type_str(v, name, &setting, errp)) {
+        return;
+    }
+    error = ih_fault_set(&port->fault, &port->counters, false, setting);
+    if (error) {
+        error_setg(errp, "%s", error);
+    } else if (offer != ih_training_offer(&port->agent) && port->opened) {
+        ih_link_train(port);
+    }
+}
+
 static void add(IHState *s, const char *name, const char *type,
                 ObjectPropertyAccessor *visit, void *opaque)
 {
@@ -208,6 +226,10 @@ void ih_faults_init(IHState *s)
     object_property_add_str(obj, "inject-event", NULL, inject_event);
     object_property_add(obj, "catastrophic-error", "uint8", NULL,
                         inject_catastrophe, NULL, NULL);
+    object_property_add(obj, "link1-fault", "string", NULL, set_cable_fault,
+                        NULL, &s->ports[0]);
+    object_property_add(obj, "link2-fault", "string", NULL, set_cable_fault,
+                        NULL, &s->ports[1]);
     object_property_add(obj, "fail-cq", "uint32", NULL, fail_cq, NULL, NULL);
 }
 

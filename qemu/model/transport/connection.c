@@ -6,12 +6,6 @@
 #include "qemu/osdep.h"
 #include "transport.h"
 
-bool ih_pkeys_match(uint16_t a, uint16_t b)
-{
-    return (a & ~PKEY_FULL_MEMBER) && !((a ^ b) & ~PKEY_FULL_MEMBER) &&
-           ((a | b) & PKEY_FULL_MEMBER);
-}
-
 /* What every QP asks of a packet first */
 bool ih_qp_listens(IHQP *qp, const IHPacket *p)
 {

@@ -238,7 +238,7 @@ static bool deliver_special(IHPort *port, const IHPacket *p)
 void ih_special_receive(IHPort *port, const IHPacket *p)
 {
     if (!deliver_special(port, p)) {
-        ih_count(port->counters, COUNTER_VL15_DROPPED, !p->dest_qpn);
+        port->counters.of[COUNTER_VL15_DROPPED] += !p->dest_qpn;
         ih_explain_drop(port->dev, IH_CAUSE, p, "%s", port->dev->cause);
     }
 }

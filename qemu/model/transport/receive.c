@@ -132,7 +132,7 @@ void ih_port_receive(IHPort *port, const uint8_t *packet, size_t size)
     IHPacket p;
 
     if (!ih_packet_parse(&p, packet, size)) {
-        ih_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
+        port->counters.of[COUNTER_RECEIVE_ERRORS]++;
         ih_explain_port(port, IH_CAUSE, "drops a malformed packet");
         return;
     }

@@ -29,7 +29,6 @@ static inline void ih_store_operand(const IHState *s, uint8_t *bytes,
 }
 
 /* connection.c */
-bool ih_pkeys_match(uint16_t a, uint16_t b);
 bool ih_qp_listens(IHQP *qp, const IHPacket *p);
 bool ih_qp_is_on(IHQP *qp, const IHPort *port);
 bool ih_partition_admits(IHPort *port, const IHPacket *p, unsigned pkey_index);
