@@ -7,6 +7,7 @@
 #include <err.h>
 #include <sys/epoll.h>
 #include "fabric.h"
+#include "packet/urgency.h"
 
 /* Each frame follows its length. Ethernet's can be the longest */
 #define PREFIX_SIZE 4
@@ -180,6 +181,7 @@ void channel_connect(Channel *c, int socket)
 
 void channels_init(int requests)
 {
+    ih_ask_for_short_turns();
     unflushed = g_ptr_array_new();
     poller = epoll_create1(0);
     watch(EPOLL_CTL_ADD, requests, EPOLLIN, NULL);

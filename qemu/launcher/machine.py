@@ -26,6 +26,8 @@ LEAST_CODE_MIB, MOST_CODE_MIB, CLUSTER_CODE_MIB = 48, 512, 4096
 MOST_LOW_MIB = 2048
 # The device is in qemu/share/. The owner is the guests' ordinary user.
 SHARED_FOLDER = "shared-folder,path=share,tag=share,owner=1000"
+# Otherwise QEMU would poll a descriptor for each queue, around each packet.
+DIRECT = "ioeventfd=off"
 
 # A socket, which may be listening, or the name of one that is in `work`
 Cables = Mapping[str, socket.socket | str]
@@ -95,8 +97,9 @@ def ethernet(node: int, cables: Cables) -> list[str]:
     for name, end in cables.items():
         argv += ["-netdev", f"stream,id={name},{_cable(end)}"]
     # Restored with nothing to announce, it would crash QEMU at its next reset.
-    return [*argv, "-device", "virtio-net-pci,romfile=,guest_announce=off,"
-            f"mac={mac(node)}" + ",netdev=side" * bool(cables)]
+    return [*argv, "-device", f"virtio-net-pci,{DIRECT},romfile=,"
+            f"guest_announce=off,mac={mac(node)}"
+            + ",netdev=side" * bool(cables)]
 
 
 def host(config: Config, node: int, disk: str, cables: Cables) -> list[str]:
@@ -107,8 +110,8 @@ def host(config: Config, node: int, disk: str, cables: Cables) -> list[str]:
             f"file,id=console,path=out/console{node}.log,append=on",
             *["-device", "intel-iommu,intremap=off"] * config.iommu,
             "-drive", f"if=none,id=disk,{disk}",
-            "-device", "virtio-blk-pci,drive=disk",
-            "-device", "virtio-serial-pci,max_ports=2",
+            "-device", f"virtio-blk-pci,{DIRECT},drive=disk",
+            "-device", f"virtio-serial-pci,{DIRECT},max_ports=2",
             "-device", "virtserialport,chardev=agent", *ethernet(node, cables)]
 
 

@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
 #include "link.h"
+#include "../packet/urgency.h"
 
 /* How often a port that is polling says so */
 #define WATCH_INTERVAL (500 * SCALE_MS)
@@ -406,6 +407,7 @@ void ih_link_realize(IHPort *port)
                                             &dev->mem_reentrancy_guard);
     port->link.each_turn.notify = each_turn;
     main_loop_poll_add_notifier(&port->link.each_turn);
+    ih_ask_for_short_turns();
 }
 
 void ih_link_unrealize(IHPort *port)
