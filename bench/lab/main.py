@@ -21,8 +21,8 @@ from .traffic import Results, Row
 
 # Each with its number of runs; those that have goals get a median.
 MEASURES: dict[Callable[[Running], Results], int] = {
-    traffic.large_messages: 3, traffic.small_messages: 3, traffic.ip: 1,
-    traffic.mpi: 1, traffic.shared_folder: 1, traffic.control: 3}
+    traffic.large_messages: 3, traffic.small_messages: 7, traffic.ip: 1,
+    traffic.mpi: 1, traffic.shared_folder: 1, traffic.control: 7}
 # Leaves, hosts on each, and spines
 TREE, LARGE_TREE = (36, 18, 18), (180, 36, 18)
 
