@@ -12,20 +12,13 @@ import json
 import os
 import re
 import select
-import signal
 import socket
 import struct
-import threading
-import time
-from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from . import Failure, cache, cli, operations, streams
-from .agent import Kind, Message, messages
-from .cluster import Cluster
-from .node import Node
+from . import Failure, cache
 
 PREFIX = f"mthca-ng/{os.getuid()}/"
 CREDENTIALS = struct.Struct("iII")
@@ -39,15 +32,15 @@ def _peer(connection: socket.socket) -> tuple[int, ...]:
         socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size))
 
 
-def _is_ours(connection: socket.socket) -> bool:
+def is_ours(connection: socket.socket) -> bool:
     return _peer(connection)[1] == os.getuid()
 
 
-def _write(connection: socket.socket, value: object) -> None:
+def write(connection: socket.socket, value: object) -> None:
     connection.sendall(json.dumps(value).encode() + b"\n")
 
 
-def _read(connection: socket.socket) -> Any:
+def read(connection: socket.socket) -> Any:
     # Unbuffered, as the agent's messages may follow.
     with connection.makefile("rb", buffering=0) as stream:
         return json.loads(stream.readline() or b"null")
@@ -62,7 +55,7 @@ def names() -> list[str]:
 def _connect(name: str) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(f"\0{PREFIX}{name}")
-    if not _is_ours(connection):
+    if not is_ours(connection):
         raise Failure(f"the cluster {name!r} belongs to another user")
     return connection
 
@@ -70,8 +63,8 @@ def _connect(name: str) -> socket.socket:
 def _ask(connection: socket.socket, name: str, *request: object) -> str:
     answer = None
     with suppress(ConnectionError):
-        _write(connection, request)
-        answer = _read(connection)
+        write(connection, request)
+        answer = read(connection)
     if not answer:
         raise Failure(f"the cluster {name!r} has ended{last_failure(name)}")
     if "error" in answer:
@@ -102,102 +95,3 @@ def last_failure(name: str | None) -> str:
         if name in (None, failed):
             return f"\nThe cluster {failed!r} failed on {when}:\n{report}"
     return ""
-
-
-def _attach(connection: socket.socket, node: Node) -> None:
-    node.wait_until_ready()
-    agent, ended = node.agent, threading.Event()
-
-    def pass_on(message: Message) -> None:
-        if message.kind == Kind.STATUS:
-            ended.set()
-        try:
-            connection.sendall(bytes(message._replace(job=0)))
-        except OSError:
-            if message.kind in (Kind.STDOUT, Kind.STDERR):
-                agent.send(Message(Kind.TAKEN, job))
-
-    job = agent.new_job(pass_on)
-    _write(connection, {"text": node.cwd})
-    for message in messages(connection):
-        agent.send(message._replace(job=job))
-    if not ended.is_set():
-        agent.send(Message(Kind.SIGNAL, job, signal.SIGHUP))
-
-
-class Server:
-    """Answers qemu/ctl within a `with` block, which is the whole run."""
-
-    def __init__(self, name: str) -> None:
-        # Every request but `stop` waits for this.
-        self.cluster: Future[Cluster] = Future()
-        self.in_use = threading.Event()     # qemu/ctl has asked something
-        self._name = name
-        self._stoppers: list[socket.socket] = []
-        self._ending = threading.Lock()
-        self._listener = socket.socket(socket.AF_UNIX)
-
-    def __enter__(self) -> "Server":
-        try:
-            self._listener.bind(f"\0{PREFIX}{self._name}")
-        except OSError:
-            raise Failure(f"a cluster named {self._name!r} is running already")
-        self._listener.listen()
-        if last_failure(self._name):
-            with suppress(OSError):
-                (cache.location() / LAST_FAILURE).unlink()
-        threading.Thread(target=self._accept, daemon=True).start()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None,
-                 traceback: object) -> bool:
-        """Swallows the SystemExit by which `stop` has ended a good run."""
-        cli.finish()
-        self._ending.acquire()
-        answer = {"text": ""}
-        if isinstance(error, Exception):
-            answer = {"error": str(error)}
-            with suppress(OSError):
-                (cache.directory() / LAST_FAILURE).write_text(
-                    json.dumps([self._name, time.ctime(), str(error)]))
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-        for connection in self._stoppers:
-            with connection, suppress(OSError):
-                _write(connection, answer)
-        if self._stoppers and isinstance(error, SystemExit):
-            streams.drain(0)
-            streams.say("stopped, as qemu/ctl asked")
-            return True
-        return False
-
-    def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                threading.Thread(target=self._answer, daemon=True,
-                                 args=self._listener.accept()[:1]).start()
-
-    def _answer(self, connection: socket.socket) -> None:
-        with connection, suppress(OSError):
-            try:
-                if not _is_ours(connection):
-                    raise Failure("this is another user's cluster")
-                if request := _read(connection):
-                    self._obey(connection, *request)
-            except Failure as failure:
-                _write(connection, {"error": str(failure)})
-
-    def _obey(self, connection: socket.socket, verb: str,
-              *arguments: Any) -> None:
-        self.in_use.set()
-        if verb == "stop":
-            with self._ending:
-                self._stoppers.append(connection.dup())
-                signal.pthread_kill(threading.main_thread().ident or 0,
-                                    signal.SIGTERM)
-        elif verb == "attach":
-            _attach(connection,
-                    operations.guest(self.cluster.result(), *arguments))
-        else:
-            _write(connection, {"text": operations.BY_NAME[verb](
-                self.cluster.result(), *arguments)})

@@ -12,6 +12,7 @@ import pytest
 
 from fabric import eventually
 from launcher import TOP, Failure, builds, remote, sandbox
+from launcher.server import Server
 
 RUN, CTL = TOP / "qemu/run", TOP / "qemu/ctl"
 NAME = f"a test's cluster {os.getpid()}"
@@ -182,7 +183,7 @@ def test_the_end_leaves_only_the_capture(running):
 
 @pytest.mark.host
 def test_only_the_clusters_owner_is_answered(monkeypatch):
-    with remote.Server(f"{NAME} alone"):
+    with Server(f"{NAME} alone"):
         monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)
         with socket.socket(socket.AF_UNIX) as stranger:
             stranger.connect(f"\0{remote.PREFIX}{NAME} alone")

@@ -12,6 +12,7 @@ import pytest
 
 from fabric import eventually
 from launcher import TOP, remote
+from launcher.server import Server
 from processes import descendants, is_running
 
 pytestmark = pytest.mark.host
@@ -82,11 +83,11 @@ def test_nor_does_a_reader_that_has_gone(start):
 def test_stop_reports_a_cluster_that_has_failed(tmp_path, monkeypatch):
     failure = remote.Failure("node 0: the kernel has crashed")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with pytest.raises(remote.Failure), remote.Server(NAME):
+    with pytest.raises(remote.Failure), Server(NAME):
         raise failure
     stop = ctl("stop")
     assert stop.returncode == 125 and str(failure) in stop.stderr
-    with remote.Server(NAME):
+    with Server(NAME):
         pass
     assert not remote.last_failure(NAME)
 
