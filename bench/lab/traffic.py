@@ -62,7 +62,7 @@ def small_messages(cluster: Running) -> Results:
     yield Row("8-byte round trip, median, us", False, 1.5), 2 * one_way[4]
     yield Row("8-byte round trip, mean, us", False, 1.5), 2 * one_way[5]
     stream = _perftest(
-        cluster, f"ib_write_bw -s 8 -n {_count(cluster, 20000)} --noPeak")
+        cluster, f"ib_write_bw -s 8 -n {_count(cluster, 100000)} --noPeak")
     yield Row("8-byte writes a second", goal=1.5), 1e6 * stream[4]
 
 
