@@ -12,6 +12,9 @@ ifeq ($(shell expr 100 \* $(VERSION) + $(PATCHLEVEL) \> 702),1)
 $(info note: Linux $(VERSION).$(PATCHLEVEL) is newer than 7.2, the newest that mthca-ng is known to build on)
 endif
 
+# `make module` builds in a tree of links.
+export MTHCA_NG_VERSION := $(shell '$(dir $(realpath $(src)/Kbuild))packaging/version')
+
 # Whether the kernel was configured with its own driver does not matter.
 export CONFIG_INFINIBAND_MTHCA := m
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from launcher import TOP
+from launcher import TOP, options
 
 from .checkout import RELEASE, unpacked
 from .comparison import markdown
@@ -57,6 +57,7 @@ def fat_tree_exchange(guests: int) -> Start:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    options.add_version(parser)
     parser.add_argument("--beside", metavar="COMMIT", default=RELEASE,
                         help="the goals are for the default, %(default)s")
     parser.add_argument("--guests", type=int, choices=(16, 32, 64, 128),

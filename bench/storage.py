@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bench.variant import Variant
-from launcher import cluster
+from launcher import cluster, options
 from launcher.node import Node
 from launcher.ping import until_answered
 
@@ -142,7 +142,9 @@ def commands_per_io() -> tuple[str, list[str]]:
 
 
 def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    options.add_version(parser)
+    parser.parse_args()
     table, missed = commands_per_io()
     print(table)
     if missed:

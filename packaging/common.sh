@@ -10,7 +10,7 @@ unset MAKEFLAGS MAKELEVEL MFLAGS
 # The provider is built in its own folder.
 [[ ${RDMA_CORE:-/} == /* ]] || RDMA_CORE=$PWD/$RDMA_CORE
 
-version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"$/\1/p' dkms.conf)
+version=$(packaging/version)
 release=mthca-ng-$version
 # What `make install` made: a path a line, parents first.
 record=/var/lib/mthca-ng/installed

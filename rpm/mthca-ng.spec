@@ -12,7 +12,8 @@ if [ -e /var/lib/mthca-ng/installed ]; then
 fi}
 
 Name:           mthca-ng
-Version:        0.1.0
+# `make dist` fills in the version and the date.
+Version:        @VERSION@
 Release:        1%{?dist}
 Summary:        Driver and provider for Mellanox InfiniHost adapters
 License:        GPL-2.0-only OR Linux-OpenIB
@@ -68,7 +69,7 @@ driver. It comes with mthca-check, which examines a host and tests its cards.
 
 %build
 %set_build_flags
-export RDMA_CORE=%{SOURCE1} JOBS=%{_smp_build_ncpus}
+export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=%{_smp_build_ncpus}
 export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}
 packaging/stage build/stage dkms provider
 
@@ -131,5 +132,5 @@ fi
 %{_mandir}/man[17]/mthca*
 
 %changelog
-* Fri Dec 25 2026 The mthca-ng maintainers <maintainers@mthca-ng.invalid> - 0.1.0-1
-- New driver and provider for InfiniHost adapters.
+* @DATE@ The mthca-ng maintainers <maintainers@mthca-ng.invalid> - @VERSION@-1
+- New upstream release. CHANGELOG.md says what to do when you upgrade.

@@ -8,14 +8,16 @@ import argparse
 import subprocess
 import sys
 
-from launcher import TOP, sandbox
+from launcher import TOP, options, sandbox
 
 from ..comparison import MODES
 from . import guest, paths, report
 
 
 def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    options.add_version(parser)
+    parser.parse_args()
     cards = dict(zip(MODES, ("arbel", "tavor")))
     runs = {mode: (guest.measure(card, "stock"), guest.measure(card, "ng"))
             for mode, card in cards.items()}

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from launcher import TOP, Failure, streams
+from launcher import TOP, Failure, options, streams
 
 from ..checkout import RELEASE, unpacked
 from ..comparison import markdown
@@ -87,6 +87,7 @@ def sweeps(folder: Path, trees: Sequence[tuple[int, int, int]]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    options.add_version(parser)
     parser.add_argument("--large", action="store_true",
                         help="sweep 6,480 adapters too, which takes minutes")
     parser.add_argument("--only", choices=("traffic", "sweeps"))

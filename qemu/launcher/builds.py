@@ -17,6 +17,9 @@ HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
 DRIVER = ["Kbuild", "compat", "drivers", "include"]
 KUNIT = ["kunit", "userspace/tests/unit/golden.h"]
 TOOLS = "userspace/tools"
+# A build is reused for every commit that has the same sources, so it can name
+# none. What goes to a real card is built with launcher.version() instead.
+LAB_VERSION = f"{(TOP / 'VERSION').read_text().strip().split('+')[0]}+lab"
 MVAPICH = "mvapich=4.1"
 CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
@@ -37,7 +40,8 @@ def _edited(edits: Sequence[Edit], folder: Path) -> dict[str, Path]:
 def _entry(name: str, recipe: str, sources: Sequence[str] = (),
            uses: Mapping[str, Path] = {}, *, arguments: Sequence[str] = (),
            root: str = "root", follows_root: bool = True,
-           edits: Sequence[Edit] = (), facts: Sequence[str] = ()) -> Path:
+           edits: Sequence[Edit] = (), facts: Sequence[str] = (),
+           version: str = "") -> Path:
     """Build `name` from `sources`, inside `root`.
 
     The slow builds do not follow the root, since adding a package to the
@@ -46,6 +50,11 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
     script = f"qemu/image/recipes/{recipe}.sh"
     facts = [*(path.name for path in uses.values()), *arguments,
              *map(repr, edits), *facts]
+    command = [f"/src/{script}", *arguments]
+    if version:
+        facts.append(version)
+        sources = [*sources, "userspace/version.mk"]
+        command = ["env", f"MTHCA_NG_VERSION={version}", *command]
     if follows_root:
         facts.append(sandbox.root(root).name)
         sources = [*sources, "qemu/image/recipes/payload.sh"]
@@ -54,8 +63,7 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
         inputs |= _edited(edits, folder)
         return cache.entry(
             name, cache.digest([script, *sources], facts),
-            lambda out: sandbox.command([f"/src/{script}", *arguments],
-                                        base=root, read=inputs,
+            lambda out: sandbox.command(command, base=root, read=inputs,
                                         write={"/out": out}))
 
 
@@ -206,28 +214,30 @@ def boot(flavour: str, system: str = "root", old_disk: bool = False) -> Path:
 
 
 @memoize
-def driver(flavour: str, edits: tuple[Edit, ...] = ()) -> Path:
+def driver(flavour: str, edits: tuple[Edit, ...] = (),
+           version: str = LAB_VERSION) -> Path:
     """The guest's files, and for the debug kernel gcov's notes in gcov/."""
     sources = DRIVER + KUNIT if flavour == "debug" else DRIVER
     return _entry(f"{_label(flavour)}-driver", "driver", sources,
                   {"kernel": kernel(flavour)}, root=kernel_root(flavour),
                   arguments=["plain"] * (_label(flavour) == "own"),
-                  edits=edits)
+                  edits=edits, version=version)
 
 
 @memoize
-def provider(system: str = "root", edits: tuple[Edit, ...] = ()) -> Path:
+def provider(system: str = "root", edits: tuple[Edit, ...] = (),
+             version: str = LAB_VERSION) -> Path:
     return _entry(_named("provider", system, "root"), "provider",
                   ["userspace/provider", *HEADERS], {"root": sandbox.root()},
-                  root=system, edits=edits)
+                  root=system, edits=edits, version=version)
 
 
 @memoize
-def programs(system: str = "root") -> Path:
+def programs(system: str = "root", version: str = LAB_VERSION) -> Path:
     """Only the usual guest has the libraries that the scenarios' own need."""
     parts = [TOOLS, *["tests/programs"] * (system == "root")]
     return _entry(_named("programs", system, "root"), "programs", parts,
-                  arguments=parts, root=system)
+                  arguments=parts, root=system, version=version)
 
 
 @memoize
@@ -240,7 +250,8 @@ def cross_initrd(arch: str) -> Path:
         [*DRIVER, *KUNIT, TOOLS, "userspace/provider",
          "qemu/image/guest/cross-init"],
         {"kernel": kernel(arch), "linux": linux_source(),
-         "userland": userland}, arguments=[TRIPLETS[arch]], root="cross")
+         "userland": userland}, arguments=[TRIPLETS[arch]], root="cross",
+        version=LAB_VERSION)
 
 
 @memoize

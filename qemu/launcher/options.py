@@ -6,12 +6,28 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from . import version
 from .config import KERNELS
 
 LONGEST_NAME = 64
 LONGEST_APPEND = 1024
 PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+~:-]+)?", re.ASCII)
 DEB = b"!<arch>\ndebian-binary"
+
+
+class _Version(argparse.Action):
+    """argparse's own would need the version, and so git, at every start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object,
+                 **__: object) -> None:
+        print(f"{parser.prog} (mthca-ng) {version()}")
+        parser.exit()
+
+
+def add_version(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", action=_Version, nargs=0,
+                        default=argparse.SUPPRESS,
+                        help="show the version and exit")
 
 
 def word(text: str) -> str:

@@ -16,7 +16,7 @@ sed -Ei '/CONFIG_INFINIBAND_(USER_ACCESS|USER_MEM|ON_DEMAND_PAGING)/d' \\
     include/config/auto.conf include/generated/autoconf.h
 sed -i '/[/]ib_uverbs\\s/d' Module.symvers
 mkdir /tmp/build
-cp -r /src/{Kbuild,compat,drivers,include} /tmp/build
+cp -r /src/{Kbuild,VERSION,compat,drivers,include,packaging} /tmp/build
 make -s M=/tmp/build -j$(nproc) KCFLAGS='-Werror -g0' \\
     CONFIG_DEBUG_INFO_BTF_MODULES=
 nm --undefined-only /tmp/build/drivers/infiniband/hw/mthca/ib_mthca.ko"""

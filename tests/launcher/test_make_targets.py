@@ -8,14 +8,16 @@ import pytest
 from halves import driver_in_use
 from launcher import TOP
 
-COPY = """cp -r Makefile Kbuild compat drivers include userspace /tmp/ &&
+COPY = """cp -r Makefile Kbuild VERSION compat drivers include packaging \\
+    userspace /tmp/ &&
 cd /tmp && make -j2 KDIR=$(echo /lib/modules/*/build) &&
 ls build build/provider"""
 
 # ibv_wr_send(), which -N selects, is something that stock's provider lacks.
 BUILD_AND_USE = """set -e
 mkdir /root/checkout
-cp -r Makefile Kbuild compat drivers include userspace /root/checkout
+cp -r Makefile Kbuild VERSION compat drivers include packaging userspace \\
+    /root/checkout
 cd /root/checkout
 make
 modprobe ib_uverbs

@@ -13,7 +13,7 @@ from scratch_host import output_of
 # A copy of the checkout, and a root that has stock's .driver file
 START = """mkdir '/tmp/my source' '/tmp/my root'
 cp -r Makefile Kbuild dkms.conf Documentation compat debian drivers include \\
-    kunit packaging userspace '/tmp/my source'
+    kunit packaging rpm userspace VERSION '/tmp/my source'
 cd '/tmp/my source'
 export DESTDIR='/tmp/my root'
 cp -a --parents /etc/libibverbs.d/mthca.driver "$DESTDIR"
@@ -129,7 +129,7 @@ def test_sudo_leaves_the_build_folder_to_its_owner(node):
     assert node.run("""set -e
         mkdir /tmp/theirs
         cp -r Makefile Kbuild dkms.conf compat drivers include packaging \
-            /tmp/theirs
+            VERSION /tmp/theirs
         cd /tmp/theirs
         chown -R nobody .
         mkdir -p build/provider
@@ -159,15 +159,6 @@ def test_a_package_is_not_overwritten():
         before=$(state)
         make install PARTS=dkms && exit 1
         make uninstall""" + UNCHANGED)
-
-
-def test_versions_agree():
-    versions = {re.search(pattern, (TOP / name).read_text())[1]
-                for name, pattern in [
-                    ("dkms.conf", 'PACKAGE_VERSION="(.*)"'),
-                    ("debian/changelog", r"\((.*)-\d+\)"),
-                    ("rpm/mthca-ng.spec", "Version: *(.*)")]}
-    assert len(versions) == 1
 
 
 def test_release_tarball_makes_itself_again():

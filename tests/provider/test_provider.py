@@ -26,7 +26,8 @@ SPARC = {
 }
 COPY = f"""
 mkdir /tmp/src
-cp -r --parents bench include userspace {GATES} {DRIVER}/hw /tmp/src
+cp -r --parents VERSION bench include packaging userspace {GATES} \\
+    {DRIVER}/hw /tmp/src
 cd /tmp/src
 """
 

@@ -42,6 +42,8 @@ END
 git ls-files -z | xargs -0 cp --parents -t "$(mktemp -d /tmp/source.XXXX)"
 git init -q --bare -b main /srv/mthca-ng.git
 cd /tmp/source.*
+# DKMS builds in a folder that is named for the version, so a commit in that would defeat ccache.
+sed -i 's/\(+.*\)\?$/+lab/' VERSION
 export GIT_DIR=/srv/mthca-ng.git GIT_WORK_TREE=.
 git add .
 git -c user.name=test -c user.email=test@mthca-ng.invalid commit -qm 'The checkout as it is'

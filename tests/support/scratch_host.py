@@ -16,6 +16,8 @@ INSTALL_KERNEL = "dpkg -i /usr/src/second-kernel/*.deb"
 # The scriptlets get our PATH, for its ccache.
 RPM = 'rpm --dbpath /srv/rpmdb --define "_install_script_path $PATH"'
 RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
+# This root has an empty rpm database, and no elfutils.
+RPMFLAGS = "RPMFLAGS='--nodeps --nodebuginfo'"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
 RAW = "format=raw,cache=unsafe"
@@ -35,8 +37,8 @@ def in_checkout(script):
 
 @functools.cache
 def build(target):
-    # This root has an empty rpm database, and no elfutils.
-    in_checkout(f"make {target} RPMFLAGS='--nodeps --nodebuginfo'")
+    in_checkout(f"make {target} {RPMFLAGS} "
+                f"MTHCA_NG_VERSION={builds.LAB_VERSION}")
 
 
 class OwnDisk(supply.Supply):

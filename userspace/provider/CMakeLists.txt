@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # For use as providers/mthca in an rdma-core tree; see Documentation/provider.md.
+add_definitions(-DMTHCA_NG_VERSION="@VERSION@")
 rdma_provider(mthca
   ah.c
   backlog.c
@@ -7,6 +8,7 @@ rdma_provider(mthca
   buf.c
   cq.c
   device.c
+  identity.c
   mr.c
   notify.c
   operation.c

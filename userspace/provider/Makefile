@@ -14,13 +14,18 @@ PRODUCTS := libmthca-rdmav$(PRIVATE_ABI).so
 all: $(O)/$(PRODUCTS)
 
 include rules.mk
+include ../version.mk
 
-LOCAL_FLAGS := $(COMPAT)
+LOCAL_FLAGS := $(COMPAT) $(VERSION_FLAG)
 
 # The provider then registers itself through compat/register.c.
 $(O)/provider/device.o: OUR_FLAGS += -DMTHCA_STANDALONE
 
-$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(O)/provider/compat/register.o $(O)/mmio.o
+$(O)/provider/identity.o: OUR_FLAGS += $(VERSION_FLAG)
+$(O)/provider/identity.o: $(O)/version.id
+
+$(O)/$(PRODUCTS): $(PROVIDER_OBJECTS) $(addprefix $(O)/provider/,identity.o compat/register.o) \
+		$(O)/mmio.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,--no-undefined \
 		-Wl,-soname,$(@F) -o $@ $^ $(LIBIBVERBS) -ldl
 
@@ -44,4 +49,5 @@ overlay:
 		install -D -m 644 -t "$$TREE/providers/mthca/compat" compat/rdma-core.h && \
 		cat compat/CMakeLists.txt CMakeLists.txt > "$$TREE/providers/mthca/CMakeLists.txt"; \
 	fi
+	sed -i 's/@VERSION@/$(MTHCA_NG_VERSION)/' "$$TREE/providers/mthca/CMakeLists.txt"
 	cp $(ABI_HEADER) "$$TREE/kernel-headers/rdma/"

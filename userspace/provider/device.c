@@ -15,9 +15,6 @@
 #define FW_MINOR GENMASK_ULL(31, 16)
 #define FW_SUBMINOR GENMASK_ULL(15, 0)
 
-/* The stock library has the same name, so mthca-check looks for this. */
-static const char identity[] __attribute__((used)) = "mthca-ng provider";
-
 /* In place of the status page, with a kernel driver that has none */
 static const struct mthca_status_page never_stopped;
 

@@ -19,7 +19,7 @@ STAGE := $(O)/rdma-core
 ABI_HEADER := $(TOP)/include/uapi/rdma/mthca-abi.h
 GENERATED := $(STAGE)/include/kernel-abi/mthca-abi.h
 
-PROVIDER_SOURCES := $(wildcard $(PROVIDER)/*.c)
+PROVIDER_SOURCES := $(filter-out %/identity.c,$(wildcard $(PROVIDER)/*.c))
 PROVIDER_OBJECTS := $(PROVIDER_SOURCES:$(PROVIDER)/%.c=$(O)/provider/%.o)
 
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/include/uapi -isystem $(STAGE)/include

@@ -8,16 +8,21 @@ WERROR ?=
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) \
 	 -Wno-missing-field-initializers
 PROGRAMS := $(O)/mthca-conformance $(O)/mthca-wire
-SOURCES := $(wildcard */*.c */*/*.c)
+SOURCES := $(wildcard *.c */*.c */*/*.c)
 
 objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addsuffix /*.c,common $(1))))
 
 all: $(PROGRAMS)
 
+include ../version.mk
+
 $(O)/mthca-conformance: $(call objects,conformance conformance/cases)
 $(O)/mthca-wire: $(call objects,wire)
 
-$(PROGRAMS):
+$(O)/version.o tidy: FLAGS += $(VERSION_FLAG)
+$(O)/version.o: $(O)/version.id
+
+$(PROGRAMS): $(O)/version.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -libverbs
 
 $(O)/%.o: %.c Makefile
@@ -26,6 +31,7 @@ $(O)/%.o: %.c Makefile
 
 install: $(PROGRAMS) mthca-check
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $^
+	sed -i 's/^version=$$/&$(MTHCA_NG_VERSION)/' "$(DESTDIR)$(PREFIX)/bin/mthca-check"
 
 tidy:
 	clang-tidy --quiet --warnings-as-errors='*' $(SOURCES) -- $(FLAGS) $(CPPFLAGS)

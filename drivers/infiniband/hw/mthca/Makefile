@@ -19,3 +19,4 @@ ib_mthca-$(CONFIG_INFINIBAND_MTHCA_KUNIT_TEST) += $(addprefix tests/, fake.o rig
 		command_test.o layout_test.o object_test.o poll_test.o post_test.o resource_test.o)
 
 ccflags-y += -I$(src)
+CFLAGS_main.o += -DMTHCA_NG_VERSION='"$(MTHCA_NG_VERSION)"'

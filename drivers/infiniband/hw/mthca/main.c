@@ -7,6 +7,7 @@
 
 MODULE_DESCRIPTION("Mellanox InfiniHost InfiniBand adapters (mthca-ng)");
 MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(MTHCA_NG_VERSION);
 
 static const struct mthca_chip mthca_chip_tavor = {
 	.name = "MT23108",
