@@ -66,6 +66,7 @@ def test_a_tarball_keeps_its_commit():
         expect $first /tmp/stage/usr/src/mthca-ng-$first/packaging/version""")
 
 
+@pytest.mark.full
 def test_a_new_commit_recompiles_only_the_version():
     output = in_repository("""
         build() { make -j2 provider; make -j2 -C userspace/tools; }

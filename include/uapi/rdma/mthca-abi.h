@@ -2,6 +2,12 @@
 /*
  * Driver-private parts of the uverbs commands of InfiniHost adapters.
  *
+ * Topspin and Cisco designed this ABI, and it has since been extended. The
+ * header in which they published it, under the same licences, has these notices:
+ *
+ * Copyright (c) 2005 Topspin Communications.  All rights reserved.
+ * Copyright (c) 2005, 2006 Cisco Systems.  All rights reserved.
+ *
  * Fields are in host byte order. Every byte belongs to a named field, so 32-
  * and 64-bit processes agree on the layout. Senders zero the reserved fields,
  * and in Tavor mode all those that locate a doorbell record.
