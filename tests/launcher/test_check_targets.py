@@ -24,7 +24,7 @@ def tree(tmp_path):
     (tree / "tests/support").mkdir(parents=True)
     (tree / "bench").mkdir()
     for name in ("Makefile", "setup.cfg", "tests/check", "tests/conftest.py",
-                 "bench/variant.py"):
+                 "bench/variant.py", "VERSION"):
         shutil.copy(TOP / name, tree / name)
     (tree / "tests/support/line_coverage.py").touch()
     for name, text in PLANTED.items():
