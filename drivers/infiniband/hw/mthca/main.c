@@ -57,7 +57,8 @@ static int mthca_check_bars(struct pci_dev *pdev)
 		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 is not 1 MiB of memory: %pR\n",
 				     &pdev->resource[MTHCA_BAR_REGS]);
 	if (!(pci_resource_flags(pdev, MTHCA_BAR_UAR) & IORESOURCE_MEM))
-		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 2, for doorbells, is missing\n");
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 2, for doorbells, is missing: %pR\n",
+				     &pdev->resource[MTHCA_BAR_UAR]);
 	return 0;
 }
 

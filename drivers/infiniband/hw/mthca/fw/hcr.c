@@ -14,7 +14,8 @@ void __iomem *mthca_fw_reg_addr(struct mthca_fw *fw, __be64 bus_addr, u32 size)
 	u32 offset = be64_to_cpu(bus_addr) % MTHCA_REGS_SIZE;
 
 	if (!IS_ALIGNED(offset, sizeof(u32)) || size > MTHCA_REGS_SIZE - offset) {
-		dev_err(fw->dev, "firmware reports a register at bad offset %#x\n", offset);
+		dev_err(fw->dev, "firmware reports a register at bad offset %#x, of %u bytes\n",
+			offset, size);
 		return NULL;
 	}
 	return fw->regs + offset;

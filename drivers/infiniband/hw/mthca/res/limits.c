@@ -106,28 +106,65 @@ static void mthca_read_common_limits(struct mthca_hca *hca, const struct mthca_q
 	lim->min_page_shift = be32_get_bits(raw->uar, MTHCA_LIM_LOG_PAGE);
 }
 
-static const char *mthca_find_unusable_limit(const struct mthca_hca *hca)
+static int mthca_check_limits(const struct mthca_hca *hca)
 {
 	const struct mthca_limits *lim = &hca->limits;
-	const struct mthca_table *table;
+	const struct mthca_table *tables = hca->tables;
+	const struct {
+		const char *name;
+		u32 value, least, most;
+	} *range, ranges[] = {
+		{ "the number of ports", lim->ports, 1, MTHCA_MAX_PORTS },
+		{ "log2 of the smallest page size", lim->min_page_shift, 0, PAGE_SHIFT },
+		{ "the largest WQE", lim->wqe_size, MIN_WQE_SIZE, U32_MAX },
+		{ "the scatter/gather entries of a WQE", lim->sges, 1, U32_MAX },
+		{ "the WQEs of a QP", lim->qp_wqes, 2, U32_MAX },
+		{ "the entries of a CQ", lim->cq_entries, 2, U32_MAX },
+		{ "the number of reserved EQs", tables[MTHCA_TABLE_EQC].reserved, 0,
+		  MTHCA_NUM_EQS - MTHCA_VECTOR_EXTRA },
+		{ "the number of SRQs", tables[MTHCA_TABLE_SRQC].entries, 0, BIT(MAX_LOG_NUMBERS) },
+		{ "the number of reserved SRQs", tables[MTHCA_TABLE_SRQC].reserved, 0,
+		  tables[MTHCA_TABLE_SRQC].entries },
+	};
 
-	if (!lim->ports || lim->ports > MTHCA_MAX_PORTS)
-		return "the number of ports";
-	if (lim->min_page_shift > PAGE_SHIFT)
-		return "the smallest page size";
-	if (lim->wqe_size < MIN_WQE_SIZE || !lim->sges || lim->qp_wqes < 2 || lim->cq_entries < 2)
-		return "a queue limit";
-	if (hca->tables[MTHCA_TABLE_EQC].reserved + MTHCA_VECTOR_EXTRA > MTHCA_NUM_EQS)
-		return "the number of reserved EQs";
-	if (hca->tables[MTHCA_TABLE_SRQC].entries > BIT(MAX_LOG_NUMBERS))
-		return "the number of SRQs";
-	for (table = hca->tables; table < hca->tables + MTHCA_TABLES; table++) {
-		if (table->entries && !is_power_of_2(table->entry_size))
-			return "the size of a table entry";
+	for (range = ranges; range < ranges + ARRAY_SIZE(ranges); range++) {
+		bool low = range->value < range->least;
+
+		if (!low && range->value <= range->most)
+			continue;
+		dev_err(hca->fw.dev, "firmware reports %u for %s, and the driver needs at %s %u\n",
+			range->value, range->name, low ? "least" : "most",
+			low ? range->least : range->most);
+		return -ENODEV;
 	}
-	if (hca->tables[MTHCA_TABLE_SRQC].reserved > hca->tables[MTHCA_TABLE_SRQC].entries)
-		return "the number of reserved SRQs";
-	return NULL;
+	return 0;
+}
+
+static int mthca_check_entry_sizes(const struct mthca_hca *hca)
+{
+	/* The tables for which firmware gives that size */
+	static const char * const names[MTHCA_TABLES] = {
+		[MTHCA_TABLE_QPC] = "QPC",
+		[MTHCA_TABLE_EQPC] = "EQPC",
+		[MTHCA_TABLE_SRQC] = "SRQC",
+		[MTHCA_TABLE_CQC] = "CQC",
+		[MTHCA_TABLE_EQC] = "EQC",
+		[MTHCA_TABLE_MPT] = "MPT",
+		[MTHCA_TABLE_UAR_SCRATCH] = "UAR scratch",
+	};
+	int id;
+
+	for (id = 0; id < MTHCA_TABLES; id++) {
+		const struct mthca_table *table = &hca->tables[id];
+
+		if (!names[id] || !table->entries || is_power_of_2(table->entry_size))
+			continue;
+		dev_err(hca->fw.dev,
+			"firmware reports %u for the size of each %s entry, and the driver needs a power of two\n",
+			table->entry_size, names[id]);
+		return -ENODEV;
+	}
+	return 0;
 }
 
 /* The smallest MTT that holds the rings of the first EQs, each aligned to its length. */
@@ -194,7 +231,7 @@ static int mthca_check_parameters(const struct mthca_hca *hca, const struct mthc
 int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *raw)
 {
 	struct mthca_limits *lim = &hca->limits;
-	const char *fault;
+	int err;
 
 	mthca_read_common_limits(hca, raw);
 	mthca_size_queue_tables(hca, raw);
@@ -206,11 +243,9 @@ int mthca_read_limits(struct mthca_hca *hca, const struct mthca_query_limits *ra
 	hca->tables[MTHCA_TABLE_MTT].entry_size = sizeof(__be64) << hca->segment_shift;
 	hca->sinai_keys = hca->sinai && hca->sizes.num_mpt <= MTHCA_KEY_SINAI_COPY;
 
-	fault = mthca_find_unusable_limit(hca);
-	if (fault) {
-		dev_err(hca->fw.dev, "firmware reports an unusable value for %s\n", fault);
-		return -ENODEV;
-	}
+	err = mthca_check_limits(hca) ?: mthca_check_entry_sizes(hca);
+	if (err)
+		return err;
 	lim->sges = min_t(u32, lim->sges, (lim->wqe_size - SEND_OVERHEAD) / MTHCA_WQE_UNIT);
 	lim->srq_sges = min(lim->srq_sges, lim->sges);
 

@@ -129,7 +129,8 @@ int mthca_memfree_attach_tables(struct mthca_hca *hca)
 	if (err)
 		return err;
 	if (aux_pages > min_t(u64, hca->space_used / MAX_AUX_FRACTION, SZ_1G) >> MTHCA_PAGE_SHIFT) {
-		dev_err(hca->fw.dev, "firmware asks for %llu auxiliary pages\n", aux_pages);
+		dev_err(hca->fw.dev, "firmware asks for %llu auxiliary pages for %llu KiB of tables\n",
+			aux_pages, hca->space_used / SZ_1K);
 		return -ENODEV;
 	}
 

@@ -33,8 +33,8 @@ static int mthca_plan_tables(struct mthca_hca *hca)
 
 	uar_bytes = (u64)hca->tables[MTHCA_TABLE_UAR_SCRATCH].entries * PAGE_SIZE;
 	if (uar_bytes > pci_resource_len(hca->pdev, MTHCA_BAR_UAR)) {
-		dev_err(hca->fw.dev, "BAR 2 is smaller than the %llu KiB of doorbell pages\n",
-			uar_bytes / SZ_1K);
+		dev_err(hca->fw.dev, "BAR 2 is smaller than the %llu KiB of doorbell pages: %pR\n",
+			uar_bytes / SZ_1K, &hca->pdev->resource[MTHCA_BAR_UAR]);
 		return -ENODEV;
 	}
 

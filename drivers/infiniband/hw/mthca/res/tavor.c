@@ -20,7 +20,9 @@ static int mthca_find_ddr(struct mthca_hca *hca)
 
 	hca->space_start = be64_to_cpu(hca->answers.ddr.start);
 	if (firmware_start <= hca->space_start) {
-		dev_err(hca->fw.dev, "firmware reports no free on-board memory\n");
+		dev_err(hca->fw.dev,
+			"firmware reports no free on-board memory: it starts at %#llx, and firmware's part at %#llx\n",
+			hca->space_start, firmware_start);
 		return -ENODEV;
 	}
 	hca->space_size = firmware_start - hca->space_start;
@@ -77,7 +79,8 @@ static int mthca_tavor_map_table(struct mthca_hca *hca, enum mthca_table_id id,
 	u64 offset = hca->tables[id].base - hca->space_start;
 
 	if (offset + hca->tables[id].size > pci_resource_len(hca->pdev, MTHCA_BAR_DDR)) {
-		dev_err(hca->fw.dev, "BAR 4 is smaller than the on-board memory\n");
+		dev_err(hca->fw.dev, "BAR 4 is smaller than the %llu KiB of on-board memory: %pR\n",
+			hca->space_size / SZ_1K, &hca->pdev->resource[MTHCA_BAR_DDR]);
 		return -ENODEV;
 	}
 	*mapping = pci_iomap_range(hca->pdev, MTHCA_BAR_DDR, offset, hca->tables[id].size);
