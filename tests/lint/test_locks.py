@@ -22,6 +22,7 @@ DRIVER_LOCKS = [
     Lock("card->reset_lock", r"reset_chip\(\w+->|fw_halt\(&card->dev",
          "free_remains"),
     Lock("mthca_queue_lock", r"list_(add|del|for)\w*\(.*queue_link"),
+    Lock("mthca_failed_probes_lock", r"&mthca_failed_probes\b"),
     Lock("fw->lock", r"ctx->(busy|waiting) = "),
     Lock("fw->post_lock", r"transport->post\("),
     Lock("doorbell_lock", r"writel\(swab32"),

@@ -91,8 +91,15 @@ struct mthca_chip {
 	bool sinai;
 };
 
-/* What outlasts a reset, for devlink to show. */
+struct mthca_failed_start {
+	const char *task;
+	int err;			/* 0 if the last start did not fail */
+	struct mthca_answers answers;
+};
+
+/* What outlasts a reset, for devlink and debugfs to show. */
 struct mthca_history {
+	struct mthca_failed_start failed_start;
 	u64 firmware;
 	char board_id[MTHCA_BOARD_ID_LEN + 1];
 	char cause[MTHCA_CAUSE_LEN];
@@ -169,6 +176,7 @@ void mthca_debugfs_init(void);
 void mthca_debugfs_exit(void);
 void mthca_debugfs_add(struct mthca_card *card);
 void mthca_debugfs_remove(struct mthca_card *card);
+void mthca_debugfs_keep_failure(struct mthca_card *card, int err);
 
 /* devlink.c */
 #ifdef CONFIG_NET_DEVLINK

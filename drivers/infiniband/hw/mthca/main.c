@@ -161,14 +161,17 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	mthca_debugfs_add(card);
 	err = mthca_card_resume(card);
 	mthca_leave_queue(card);
-	if (err)
+	if (err) {
+		mthca_debugfs_keep_failure(card, err);
 		mthca_remove(pdev);
+	}
 	return err;
 
 err_pci_cleanup:
 	mthca_pci_cleanup(card);
 err_free:
 	mthca_leave_queue(card);
+	mthca_debugfs_keep_failure(card, err);
 	kfree(card);
 	return err;
 }

@@ -204,6 +204,15 @@ static void mthca_report_failed_stage(struct mthca_card *card, const char *task,
 	card->failed |= suspect;
 }
 
+static void mthca_record_failed_start(struct mthca_card *card, const char *task, int err)
+{
+	struct mthca_failed_start *start = &card->history.failed_start;
+
+	start->task = task;
+	start->err = err;
+	start->answers = card->dev->hca.answers;
+}
+
 static int mthca_run_stages(struct mthca_card *card, struct net *net)
 {
 	struct mthca_dev *dev;
@@ -227,6 +236,7 @@ static int mthca_run_stages(struct mthca_card *card, struct net *net)
 		err = stages[i].run(&dev->hca);
 		if (err) {
 			mthca_report_failed_stage(card, stages[i].task, err);
+			mthca_record_failed_start(card, stages[i].task, err);
 			mthca_undo_stages(card, i);
 			return err;
 		}
@@ -237,9 +247,11 @@ static int mthca_run_stages(struct mthca_card *card, struct net *net)
 	 * being added. Count that as a failed start, or recovery would retry for ever.
 	 */
 	if (mthca_fw_dead(&dev->hca.fw)) {
+		mthca_record_failed_start(card, stages[i - 1].task, -EIO);
 		mthca_undo_stages(card, i);
 		return -EIO;
 	}
+	card->history.failed_start.err = 0;
 	card->started = jiffies;
 	mthca_announce(card, dev);
 	return 0;

@@ -25,6 +25,7 @@
 
 /* Firmware's descriptions of the card. They are kept whole for its owner's report. */
 struct mthca_answers {
+	bool has_fw, has_dev_lim, has_adapter, has_ddr;
 	union {
 		struct mthca_query_fw fw;
 		u8 fw_bytes[MTHCA_ANSWER_SIZE];
@@ -46,7 +47,7 @@ struct mthca_answers {
 /* Starting and stopping firmware */
 int mthca_cmd_sys_en(struct mthca_fw *fw);
 void mthca_cmd_sys_dis(struct mthca_fw *fw);
-int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers, bool *present);
+int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers);
 void mthca_cmd_disable_lam(struct mthca_fw *fw);
 int mthca_cmd_run_fw(struct mthca_fw *fw);
 int mthca_cmd_query_fw(struct mthca_fw *fw, struct mthca_answers *answers);

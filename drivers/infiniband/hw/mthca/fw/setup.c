@@ -23,7 +23,7 @@ void mthca_cmd_sys_dis(struct mthca_fw *fw)
 	mthca_cmd_revoke(fw, &cmd);
 }
 
-int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers, bool *present)
+int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers)
 {
 	const struct mthca_cmd cmd = {
 		.opcode = MTHCA_OP_ENABLE_LAM,
@@ -33,7 +33,7 @@ int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers, boo
 	};
 	int err = mthca_cmd_run(fw, &cmd);
 
-	*present = !err;
+	answers->has_ddr = !err;
 	return err == -EAGAIN ? 0 : err;
 }
 
@@ -62,8 +62,10 @@ int mthca_cmd_query_fw(struct mthca_fw *fw, struct mthca_answers *answers)
 		.out = answers->fw_bytes,
 		.out_size = MTHCA_ANSWER_SIZE,
 	};
+	int err = mthca_cmd_run(fw, &cmd);
 
-	return mthca_cmd_run(fw, &cmd);
+	answers->has_fw = !err;
+	return err;
 }
 
 int mthca_cmd_query_ddr(struct mthca_fw *fw, struct mthca_answers *answers)
@@ -73,8 +75,10 @@ int mthca_cmd_query_ddr(struct mthca_fw *fw, struct mthca_answers *answers)
 		.out = answers->ddr_bytes,
 		.out_size = MTHCA_ANSWER_SIZE,
 	};
+	int err = mthca_cmd_run(fw, &cmd);
 
-	return mthca_cmd_run(fw, &cmd);
+	answers->has_ddr = !err;
+	return err;
 }
 
 int mthca_cmd_query_dev_lim(struct mthca_fw *fw, struct mthca_answers *answers)
@@ -84,8 +88,10 @@ int mthca_cmd_query_dev_lim(struct mthca_fw *fw, struct mthca_answers *answers)
 		.out = answers->dev_lim_bytes,
 		.out_size = MTHCA_ANSWER_SIZE,
 	};
+	int err = mthca_cmd_run(fw, &cmd);
 
-	return mthca_cmd_run(fw, &cmd);
+	answers->has_dev_lim = !err;
+	return err;
 }
 
 int mthca_cmd_query_adapter(struct mthca_fw *fw, struct mthca_answers *answers)
@@ -95,8 +101,10 @@ int mthca_cmd_query_adapter(struct mthca_fw *fw, struct mthca_answers *answers)
 		.out = answers->adapter_bytes,
 		.out_size = MTHCA_ANSWER_SIZE,
 	};
+	int err = mthca_cmd_run(fw, &cmd);
 
-	return mthca_cmd_run(fw, &cmd);
+	answers->has_adapter = !err;
+	return err;
 }
 
 int mthca_cmd_init_hca(struct mthca_fw *fw, const struct mthca_init_hca *init)

@@ -70,7 +70,6 @@ struct mthca_hca {
 	struct mthca_icm *aux_area;
 	void __iomem *eq_arm;
 	void __iomem *eq_consumers;
-	bool lam;			/* the card has memory of its own, and it is enabled */
 
 	struct mthca_ids pds, uars, keys, qps, cqs, srqs, avs, mcgs;
 	struct mthca_runs segments;

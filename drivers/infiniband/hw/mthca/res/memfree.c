@@ -33,7 +33,7 @@ static int mthca_memfree_find_registers(struct mthca_hca *hca)
 
 static void mthca_disable_lam(struct mthca_hca *hca)
 {
-	if (hca->lam)
+	if (hca->answers.has_ddr)
 		mthca_cmd_disable_lam(&hca->fw);
 }
 
@@ -53,7 +53,7 @@ int mthca_memfree_start(struct mthca_hca *hca)
 	err = mthca_memfree_find_registers(hca);
 	if (err)
 		return err;
-	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers, &hca->lam);
+	err = mthca_cmd_enable_lam(&hca->fw, &hca->answers);
 	if (err)
 		return err;
 
