@@ -16,7 +16,8 @@ from sources import DRIVER
 pytestmark = pytest.mark.host
 
 DRIVER_LOCKS = [
-    Lock("card->lock", r"card->history|card->short_lives|&card->dev->hca;"),
+    Lock("card->lock", r"card->history|card->short_lives|&card->dev->hca;"
+         r"|time_mpt_commands\(&card->"),
     Lock("card->dev_lock", r"card->starting|card->dev = "
          r"|mthca_fw_(kill|halt)\(&card->dev"),
     Lock("card->reset_lock", r"reset_chip\(\w+->|fw_halt\(&card->dev",

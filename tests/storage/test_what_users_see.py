@@ -18,7 +18,7 @@ pytestmark = pytest.mark.guests(**FAST_PAIR)
 
 
 def nop_verdict(node):
-    report = node.run("cat /sys/kernel/debug/ib_mthca/*").stdout
+    report = node.run("cat /sys/kernel/debug/ib_mthca/*.0").stdout
     return re.search(r"nop-wqe (\w+)", report)[1]
 
 

@@ -135,6 +135,7 @@ struct mthca_card {
 	bool abandoned;			/* the host is going down, and consumers still hold dev */
 
 	struct dentry *debugfs;
+	struct dentry *debugfs_times;
 	struct devlink *devlink;
 	struct devlink_health_reporter *reporter;
 };

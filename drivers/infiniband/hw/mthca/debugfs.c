@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* For mthca-check's report: firmware's raw answers and the self-tests' verdicts. */
+/* For mthca-check's report: firmware's raw answers and speed, and the self-tests' verdicts. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
 #include "card.h"
 #include "res/irq.h"
+
+#define TIMED_ROUNDS	32
 
 /* It takes the place of the card's file, until the next probe at that address. */
 struct mthca_failed_probe {
@@ -86,6 +88,34 @@ static int mthca_card_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(mthca_card);
 
+/* Each read measures afresh, and gives the mean times in nanoseconds. */
+static int mthca_times_show(struct seq_file *file, void *unused)
+{
+	struct mthca_card *card = file->private;
+	struct mthca_mpt_times total = {};
+	int round, err;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+
+	guard(mutex)(&card->lock);
+	if (!card->dev)
+		return -ENODEV;
+	for (round = 0; round < TIMED_ROUNDS; round++) {
+		/* Whoever stops the card waits for the lock. */
+		if (READ_ONCE(card->paused) || mthca_fw_dead(&card->dev->hca.fw))
+			return -EIO;
+		err = mthca_time_mpt_commands(&card->dev->hca, &total);
+		if (err)
+			return err;
+	}
+	seq_printf(file, "SW2HW_MPT %llu\n", div_u64(total.sw2hw_mpt, TIMED_ROUNDS));
+	seq_printf(file, "HW2SW_MPT %llu\n", div_u64(total.hw2sw_mpt, TIMED_ROUNDS));
+	seq_printf(file, "SYNC_TPT %llu\n", div_u64(total.sync_tpt, TIMED_ROUNDS));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(mthca_times);
+
 static int mthca_failed_probe_show(struct seq_file *file, void *unused)
 {
 	struct mthca_failed_probe *probe = file->private;
@@ -137,15 +167,22 @@ void mthca_debugfs_keep_failure(struct mthca_card *card, int err)
 /* A kernel that is locked down lets only files of mode 0444 be read. */
 void mthca_debugfs_add(struct mthca_card *card)
 {
+	char name[32];
+
 	mthca_forget_failed_probes(pci_name(card->pdev));
 	card->debugfs = debugfs_create_file(pci_name(card->pdev), 0444, mthca_debugfs_root, card,
 					    &mthca_card_fops);
+	snprintf(name, sizeof(name), "%s-times", pci_name(card->pdev));
+	card->debugfs_times = debugfs_create_file(name, 0444, mthca_debugfs_root, card,
+						  &mthca_times_fops);
 }
 
 void mthca_debugfs_remove(struct mthca_card *card)
 {
 	debugfs_remove(card->debugfs);
+	debugfs_remove(card->debugfs_times);
 	card->debugfs = NULL;
+	card->debugfs_times = NULL;
 }
 
 void mthca_debugfs_init(void)

@@ -69,6 +69,7 @@ void mthca_cmd_unmap_icm(struct mthca_fw *fw, u64 icm_addr, size_t bytes);
 /* Regions */
 int mthca_cmd_sw2hw_mpt(struct mthca_fw *fw, u32 index, const struct mthca_mpt_entry *entry);
 int mthca_cmd_hw2sw_mpt(struct mthca_fw *fw, u32 index);
+int mthca_cmd_sync_tpt(struct mthca_fw *fw);
 int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *request, u32 count);
 
 /* EQs */

@@ -28,6 +28,13 @@ int mthca_cmd_hw2sw_mpt(struct mthca_fw *fw, u32 index)
 	return mthca_cmd_run(fw, &cmd);
 }
 
+int mthca_cmd_sync_tpt(struct mthca_fw *fw)
+{
+	const struct mthca_cmd cmd = { .opcode = MTHCA_OP_SYNC_TPT };
+
+	return mthca_cmd_run(fw, &cmd);
+}
+
 /*
  * Firmware is faster with an even count, so an empty entry may be added. A run has an
  * even length, so that entry is still inside it.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address translation (MTT) and protection (MPT) entries. */
 #include <linux/io.h>
+#include <linux/ktime.h>
 #include <linux/slab.h>
 
 #include "res/hca.h"
@@ -253,18 +254,23 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 	return err;
 }
 
+static struct mthca_region mthca_physical_region(u32 pdn)
+{
+	return (struct mthca_region){
+		.pdn = pdn,
+		.flags = MTHCA_MPT_REGION | MTHCA_MPT_PHYSICAL | MTHCA_MPT_LOCAL_READ |
+			 MTHCA_MPT_LOCAL_WRITE,
+		.length = U64_MAX,
+	};
+}
+
 /*
  * Stock creates a region like this in each of the kernel's PDs. This driver does not
  * use them, but firmware has not been seen to work without them.
  */
 int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn)
 {
-	const struct mthca_region region = {
-		.pdn = pdn,
-		.flags = MTHCA_MPT_REGION | MTHCA_MPT_PHYSICAL | MTHCA_MPT_LOCAL_READ |
-			 MTHCA_MPT_LOCAL_WRITE,
-		.length = U64_MAX,
-	};
+	const struct mthca_region region = mthca_physical_region(pdn);
 
 	return mthca_mpt_create(hca, mpt, &region);
 }
@@ -295,4 +301,40 @@ void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt)
 		mpt->enabled = false;
 	}
 	mthca_mpt_destroy(hca, mpt);
+}
+
+/**
+ * mthca_time_mpt_commands() - run each command that a registration may need, once
+ * @hca: the card
+ * @total: their times are added to this
+ *
+ * The region is in the driver's own PD, and nothing uses it. SYNC_TPT only empties
+ * a cache, and stock sent it under traffic up to Linux 5.7.
+ *
+ * Context: Process context. Runs commands.
+ * Return: 0, or a negative errno.
+ */
+int mthca_time_mpt_commands(struct mthca_hca *hca, struct mthca_mpt_times *total)
+{
+	const struct mthca_region region = mthca_physical_region(hca->pdn);
+	u64 start, enabled, disabled;
+	struct mthca_mpt mpt;
+	int err;
+
+	err = mthca_mpt_reserve(hca, &mpt, true);
+	if (err)
+		return err;
+
+	start = ktime_get_ns();
+	err = mthca_mpt_enable(hca, &mpt, &region);
+	enabled = ktime_get_ns();
+	err = err ?: mthca_mpt_disable(hca, &mpt);
+	disabled = ktime_get_ns();
+	err = err ?: mthca_cmd_sync_tpt(&hca->fw);
+	total->sync_tpt += ktime_get_ns() - disabled;
+	total->hw2sw_mpt += disabled - enabled;
+	total->sw2hw_mpt += enabled - start;
+
+	mthca_mpt_revoke(hca, &mpt);
+	return err;
 }

@@ -31,6 +31,13 @@ struct mthca_region {
 	bool user;			/* may not use the kernel's reserve of keys */
 };
 
+/* In nanoseconds, as the caller of each command sees them */
+struct mthca_mpt_times {
+	u64 sw2hw_mpt;
+	u64 hw2sw_mpt;
+	u64 sync_tpt;
+};
+
 struct mthca_mtt_writer {
 	struct mthca_hca *hca;
 	struct mthca_write_mtt *batch;
@@ -60,5 +67,6 @@ int mthca_mpt_create(struct mthca_hca *hca, struct mthca_mpt *mpt,
 int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u32 pdn);
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt);
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt);
+int mthca_time_mpt_commands(struct mthca_hca *hca, struct mthca_mpt_times *total);
 
 #endif /* MTHCA_RES_MEMORY_H */
