@@ -82,6 +82,7 @@ void aim(struct end *end, struct end *peer)
 
 void connect_pair(struct end *end)
 {
+	need_link();
 	qp_raise(end->peer->qp, end->peer->attr, IBV_QPS_RTS);
 	qp_raise(end->qp, end->attr, IBV_QPS_RTS);
 }

@@ -121,6 +121,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case 'F':
 		in_process = true;
 		return 0;
+	case 'L':
+		without_link = true;
+		return 0;
 	case 'x':
 	case ARGP_KEY_ARG:
 		mark(state, text, key == 'x');
@@ -133,6 +136,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp_option help[] = {
 	{ "list", 'l', .doc = "print the chosen cases' names and stop" },
 	{ "exclude", 'x', "CASES", .doc = "leave these out" },
+	{ "no-link", 'L', .doc = "take any port, and skip the cases that need an active one" },
 	{ "no-fork", 'F', .doc = "use one process, for a debugger; a failure ends the run" },
 	{}
 };

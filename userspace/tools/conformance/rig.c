@@ -13,6 +13,7 @@
 #define LONGEST_SLEEP_US 10000
 
 struct rig rig;
+bool without_link;
 
 static struct owned {
 	struct owned *older;
@@ -36,6 +37,11 @@ void need_flag(unsigned int device_cap_flag, const char *name)
 void need_atomics(void)
 {
 	need(rig.port.device.atomic_cap != IBV_ATOMIC_NONE, "atomics");
+}
+
+void need_link(void)
+{
+	need(!without_link, "an active port");
 }
 
 void *own(enum kind kind, void *object)
@@ -114,7 +120,7 @@ void rig_open(void)
 {
 	rig.context = device_open();
 	port_query(&rig.port, rig.context, options.port);
-	if (rig.port.attr.state != IBV_PORT_ACTIVE)
+	if (rig.port.attr.state != IBV_PORT_ACTIVE && !without_link)
 		fail("port %u is %s; is a subnet manager running?", rig.port.num,
 		     ibv_port_state_str(rig.port.attr.state));
 	rig.pd = new_pd();

@@ -46,11 +46,13 @@ struct rig {
 };
 
 extern struct rig rig;
+extern bool without_link;
 
 _Noreturn void skip(const char *missing);
 void need(bool ability, const char *name);
 void need_flag(unsigned int device_cap_flag, const char *name);
 void need_atomics(void);
+void need_link(void);
 
 /* Like must(), but skips the case if the device lacks the verb. */
 #define supported(call, name) \

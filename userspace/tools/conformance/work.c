@@ -96,6 +96,7 @@ void submit(const struct end *end, struct ibv_send_wr *wr)
 {
 	struct ibv_send_wr *bad;
 
+	need_link();
 	check_ok(ibv_post_send(end->qp, wr, &bad));
 }
 

@@ -87,6 +87,7 @@ static void two_processes(void)
 	int status;
 	pid_t child;
 
+	need_link();
 	child = fork();
 	check(child >= 0);
 	if (!child) {

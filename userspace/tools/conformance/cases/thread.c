@@ -20,6 +20,8 @@ static atomic_uchar seen[THREADS * EACH];
 
 static void start(struct worker *worker, void *(*body)(void *))
 {
+	/* Only the first thread can skip a case. */
+	need_link();
 	check_ok(pthread_create(&worker->thread, NULL, body, worker));
 }
 
