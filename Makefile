@@ -3,15 +3,16 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PYTEST := /usr/bin/python3 -m pytest --verbose
 
-.PHONY: all module provider demo check-quick check check-all coverage lint bench image
+.PHONY: all module provider tools demo check-quick check check-all coverage lint bench image
 .PHONY: help host-tools clean
 .PHONY: install uninstall dist deb rpm overlay-kernel overlay-rdma-core
 
 define HELP
 Building and installing:
-  all                 Build the driver and the provider in build/ (the default)
+  all                 Build the driver, the provider and the tools in build/ (the default)
   module              Build the driver; KDIR=DIR names the kernel's headers
   provider            Build the provider
+  tools               Build the programs that userspace/tools/mthca-check runs
   install             Install both in place of stock's
   uninstall           Go back to stock's
   clean               Remove build/
@@ -36,7 +37,7 @@ Trying and testing, with no card:
   help                Show this list
 endef
 
-all: module provider
+all: module provider tools
 
 help:
 	@:$(info $(HELP))
@@ -58,6 +59,9 @@ module:
 
 provider:
 	$(MAKE) -C userspace/provider
+
+tools:
+	$(MAKE) -C userspace/tools
 
 # These read their variables from the environment; see Documentation/{install,packaging}.md.
 install uninstall dist overlay-kernel overlay-rdma-core:

@@ -10,9 +10,9 @@ import quopri
 import re
 from pathlib import Path
 
-from . import Failure, report_witnesses, streams
+from . import Failure, report_failure, report_witnesses, streams
 
-VERSION = 2
+VERSION = 3
 LARGEST_MIB = 16
 # By PCI device
 CARDS = {"5a44": "tavor", "6278": "arbel-compat", "6282": "arbel",
@@ -28,9 +28,12 @@ HEADINGS = (re.compile(r"mthca-report(\d{1,9})(?=driver:|\{0001:)"),
             re.compile(r"mthca-report(\d{1,9})"))
 SECTION = re.compile(r"==cat/sys/kernel/debug/ib_mthca/"
                      r"([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d)")
-FIELD = re.compile(f"(pci-id|{'|'.join(ANSWERS)}|large-pages)")
+FIELD = re.compile(f"(pci-id|{'|'.join(ANSWERS)}|large-pages|bar[02]-size"
+                   "|failed-to)")
 PCI_ID = re.compile(r"(15b3|1867):([0-9a-f]{4})")
 LAST_SECTION = "==kernel_log"
+
+Fields = dict[str, str]
 
 
 def _text(path: Path) -> str:
@@ -95,30 +98,51 @@ def _body(text: str) -> tuple[int, str]:
     return version, text[:following.start() if following else None]
 
 
-def _first_card(text: str) -> tuple[str, dict[str, str]]:
-    """Its PCI address, and its section's lines by their first words."""
-    start = next((match for match in SECTION.finditer(text)
-                  if not text.startswith("cat:", match.end())), None)
-    before = text[:start.start() if start else None]
+def _sections(text: str) -> list[tuple[str, Fields]]:
+    """Each one's PCI address, and its lines by their first words."""
+    starts = [match for match in SECTION.finditer(text)
+              if not text.startswith("cat:", match.end())]
+    before = text[:starts[0].start() if starts else None]
     if ("query-adapter" in before
             or before.count("==lspci") > len(SECTION.findall(before))):
         raise Failure("it has lost a card's line '== cat /sys/kernel/debug/"
                       "ib_mthca/ADDRESS', or its whole section")
-    if not start:
+    if not starts:
         raise Failure(
             "it lacks firmware's answers: run mthca-check as root, with "
-            "mthca-ng's driver running the card and debugfs mounted"
+            "mthca-ng's driver loaded and debugfs mounted"
             if LAST_SECTION in text
             else "it is cut short before firmware's answers")
-    fields: dict[str, str] = {}
-    _, *words = FIELD.split(text[start.end():].partition("==")[0].lower())
+    ends = [match.start() for match in starts[1:]] + [len(text)]
+    return [(start[1], _fields(text[start.end():end].partition("==")[0]))
+            for start, end in zip(starts, ends)]
+
+
+def _fields(section: str) -> Fields:
+    fields: Fields = {}
+    _, *words = FIELD.split(section.lower())
     for name, value in zip(words[::2], words[1::2]):
         if fields.setdefault(name, value) != value:
             raise Failure(f"it has two different lines {name}")
-    return start[1], fields
+    return fields
 
 
-def _answer(name: str, fields: dict[str, str]) -> bytes:
+def _choose(sections: list[tuple[str, Fields]]) -> tuple[str, Fields]:
+    """A card that failed the probe, or else the first.
+
+    A joined report has a section from each step. A hang may have cut one
+    short, and another may have the answers that a failed probe did not reach.
+    """
+    failed = [each for each in sections if "failed-to" in each[1]]
+    started = [each for each in sections if "large-pages" in each[1]]
+    address, fields = [*failed, *started, *sections][0]
+    for other_address, other in started:
+        if other_address == address:
+            fields = other | fields
+    return address, fields
+
+
+def _answer(name: str, fields: Fields) -> bytes:
     if name not in fields:
         raise Failure(f"it has lost its line {name}")
     if wrong := re.search("[^0-9a-f]", fields[name]):
@@ -132,13 +156,21 @@ def _answer(name: str, fields: dict[str, str]) -> bytes:
 
 def _read(path: Path) -> tuple[str, list[str]]:
     version, text = _body(_text(path))
-    address, fields = _first_card(text)
+    sections = _sections(text)
+    address, fields = _choose(sections) if version > 2 else sections[0]
     if "pci-id" not in fields:
         raise Failure("it has lost its line pci-id")
     pci_id = PCI_ID.fullmatch(fields["pci-id"])
     if not pci_id or pci_id[2] not in CARDS:
         raise Failure("its pci-id is not an InfiniHost's")
     card = CARDS[pci_id[2]]
+    identity = [f"vendor-id=0x{pci_id[1]}", f"device-id=0x{pci_id[2]}"]
+    if "failed-to" in fields:
+        answers = {name: _answer(name, fields) for name in ANSWERS
+                   if name in fields}
+        streams.say(f"{path}: the card at {address} failed the probe, and "
+                    f"{len(answers)} of firmware's answers are known")
+        return card, identity + report_failure.options(card, answers, fields)
     tavor_mode = card in ("tavor", "arbel-compat")
     answers = {name: _answer(name, fields) for name in ANSWERS
                if name != "query-ddr" or name in fields or tavor_mode}
@@ -149,13 +181,12 @@ def _read(path: Path) -> tuple[str, list[str]]:
         report_witnesses.check(text, address, pci_id[0], tavor_mode, answers)
         if LAST_SECTION not in text:
             streams.say(f"{path}: it is cut short, but has all the answers")
-    return card, [
-        f"vendor-id=0x{pci_id[1]}", f"device-id=0x{pci_id[2]}",
-        *(f"{name}={answer.hex()}" for name, answer in answers.items())]
+    return card, identity + [f"{name}={answer.hex()}"
+                             for name, answer in answers.items()]
 
 
 def read(path: Path) -> tuple[str, list[str]]:
-    """The type and the card options of the first card that has answers."""
+    """The type and the card options of a card that has answers."""
     try:
         return _read(path)
     except Failure as failure:

@@ -9,11 +9,14 @@ import textwrap
 
 import pytest
 
-from launcher import TOP, Failure, report
+from bench.variant import Variant
+from launcher import TOP, Failure, cluster, report
 
-# Both are of one card.
+# All are of one card.
 STORED = {version: TOP / f"tests/expected/report-{version}.txt"
-          for version in (1, 2)}
+          for version in (1, 2, 3)}
+# Stock, then ours, on a card that reserves too many EQs for ours
+FAILED = TOP / "tests/expected/report-3-failed.txt"
 MAKE_REPORT = ("mthca-check --output /tmp/report "
                "transfer.empty_rdma_needs_no_key >&2 && cat /tmp/report")
 CARD = "arbel-compat", [
@@ -77,11 +80,11 @@ def test_a_stored_report_boots_a_model_with_its_answers(read):
     # option for PCI makes the guest boot with its card in place.
     again = report_of("--card-from", STORED[1], "--append", "pci=noaer",
                       "--card-option", "unkind=empty-write")
-    assert again.startswith("mthca-report 2\n") and again.isascii()
+    assert again.startswith("mthca-report 3\n") and again.isascii()
     assert max(map(len, again.splitlines())) <= 68
     assert read(again) == CARD
     for fact in ("firmware 4.6.2", "large-pages passed, using up to 2048 KiB",
-                 "question: this card does not pass transfer.empty_rdma"):
+                 "Does an RDMA write of no bytes work? no"):
         assert fact in plain(again)
 
 
@@ -91,10 +94,43 @@ def test_a_stored_report_boots_a_model_with_its_answers(read):
 def test_a_new_report_does_too(tmp_path, read, card, personality):
     first = report_of("--card", card,
                       "--card-option", f"personality={personality}")
-    assert "question: this card does pass transfer.empty_rdma" in plain(first)
+    assert "Does an RDMA write of no bytes work? yes" in plain(first)
     described = read(first)
     assert described[0] == card
     assert read(report_of("--card-from", tmp_path / "my report")) == described
+
+
+def refusal_of(*options):
+    run = subprocess.run(
+        [TOP / "qemu/run", "--cpus", "1", *options, "--", "true"],
+        stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert run.returncode and "failed the probe" in run.stderr, run.stderr
+    return run.stderr
+
+
+def test_a_stored_failure_happens_again():
+    assert "firmware reports 32 for the number of reserved EQs" in refusal_of(
+        "--card-from", FAILED)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("card, option, refusal", [
+    ("arbel", "bend-answers=3:0x34:3", "reports 3 for the number of ports"),
+    ("sinai", "bend-answers=3:0x88:64", "reports 0 for the size of each EQC"),
+    ("arbel", "bend-answers=4:0x34:0x82a51", "at bad offset 0x82a51"),
+    ("tavor", "bend-answers=4:0x24:0", "starts at 0x"),
+    ("tavor", "bar2-size=1M", "BAR 2 is smaller than the 8192 KiB"),
+    ("arbel", "bar0-size=2M", "BAR 0 is not 1 MiB")])
+def test_a_failed_probe_is_reported_and_happens_again(tmp_path, card, option,
+                                                      refusal):
+    with cluster.boot(Variant(card=card, card_options=(option,), cpus=1,
+                              bring_up=False)) as [node]:
+        said = node.run("modprobe ib_mthca; mthca-check -o /tmp/report",
+                        check=False).stdout
+        (tmp_path / "report").write_text(node.run("cat /tmp/report").stdout)
+        node.run("rmmod ib_mthca; test ! -e /sys/kernel/debug/ib_mthca")
+    assert "PROBLEM:  the driver failed to" in said and refusal in said
+    assert refusal in refusal_of("--card-from", tmp_path / "report")
 
 
 @pytest.mark.host
@@ -155,7 +191,7 @@ MEM_FREE = {"15b3:6278": "15b3:6282", "(max_qp_wr:).*": "\\1 32768",
 @pytest.mark.parametrize("version, edits, cause", [
     (1, {"mthca-report 1\n": ""}, "has lost its first line"),
     (1, {"(?s).*": ""}, "not a report"),
-    (1, {"report 1": "report 3"}, "version 3 of the format, and this"),
+    (1, {"report 1": "report 4"}, "version 4 of the format, and this"),
     (1, {"report 1": "report 2"}, "first line has been changed"),
     (2, {"report 2": "report 1"}, "first line has been changed"),
     (2, {r".00(09|1.):.*\n": ""}, "lost line 0009 and those up to 0019"),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Command-line options that both programs take. */
+/* Command-line options that all the programs take. */
 #ifndef OPTIONS_H
 #define OPTIONS_H
 
