@@ -60,9 +60,12 @@ def test_sound_host(node):
     for fact in ("driver: +mthca-ng", "provider: +mthca-ng, /opt/mthca-ng/",
                  "mthca0 at .*: MT25208, .* firmware 5.3.0", SUITE):
         assert re.search(fact, job.stdout), job.stdout
-    report = node.run("cat '/tmp/my report'").stdout
+    version = node.run("modinfo -F version ib_mthca").stdout.strip()
+    assert job.stdout.count(f", version {version}") == 3
+    assert check(node, "-V").stdout == f"mthca-check (mthca-ng) {version}\n"
+    text = node.run("cat '/tmp/my report'").stdout
     for part in "firmware 5.3.0", "ok 1 atomic.", "max_qp_wr", "15b3:6282":
-        assert part in report
+        assert part in text
 
 
 def pretending(files):

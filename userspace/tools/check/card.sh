@@ -63,8 +63,8 @@ explain_missing_device()
 		problem "the driver failed to $failure. Please send the report, from which that" \
 			"can be examined"
 		# The cause is logged just before the stage.
-		dmesg 2>/dev/null | sed -n "/: about to /d; s/.*ib_mthca $address: //p" |
-			sed -n '/^cannot /{x;p;d;};h' | tail -n 1 | read -r failure
+		failure=$(dmesg 2>/dev/null | sed -n "/: about to /d; s/.*ib_mthca $address: //p" |
+			sed -n '/^cannot /{x;p;d;};h' | tail -n 1)
 		[ -z "$failure" ] || say note "it last said: $failure"
 	elif [ -n "$holder" ]; then
 		problem "the card is starting or has stopped: the kernel log says why"

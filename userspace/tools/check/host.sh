@@ -67,7 +67,8 @@ check_driver()
 		[ "$stock_wanted" = yes ] || explain_stock_driver
 	else
 		driver=ours
-		say driver "mthca-ng, on Linux $(uname -r)"
+		# Release 0.1.0 did not say its version.
+		say driver "mthca-ng, version $(cat $MODULE/version 2>/dev/null || echo 0.1.0), on Linux $(uname -r)"
 		if grep -qsx '[1Y]' $MODULE/parameters/proven_only; then
 			driver=proven
 			say note "proven_only=1 leaves the driver only what stock has used"
@@ -116,7 +117,7 @@ stock_provider_is_there()
 # Sets provider to none, stock or ours.
 check_provider()
 {
-	local library refusal
+	local library refusal release
 
 	find_provider
 	if [ -z "$library" ]; then
@@ -125,7 +126,8 @@ check_provider()
 		problem "${refusal:-"libibverbs loads no provider for the card: $GET_PROVIDER"}"
 	elif provider_is_ours "$library"; then
 		provider=ours
-		say provider "mthca-ng, $(readlink -f "$library")"
+		release=$(grep -aoEm1 'mthca-ng provider [[:graph:]]+' "$library" | cut -d ' ' -f 3)
+		say provider "mthca-ng, $(readlink -f "$library"), version ${release:-0.1.0}"
 		[ "$stock_wanted" = no ] || say note "this host has no stock provider"
 	else
 		provider=stock

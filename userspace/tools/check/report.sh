@@ -36,7 +36,7 @@ save_report()
 # write_numbered CHECKSUM TEXT
 write_numbered()
 {
-	[ $writable = no ] ||
+	[ "$writable" = no ] ||
 		printf '{%04d:%s}%s\n' $((++lines_written)) "$1" "$2" >&"$numbered" || writable=no
 }
 
@@ -49,7 +49,7 @@ record_line()
 		piece=${line:0:TEXT_COLUMNS}
 		[[ $piece = "$line" || $piece != *[^\ ]\ * ]] || piece=${piece% *}
 		add_to_checksum "$piece"
-		printf -v hexadecimal %04x $checksum
+		printf -v hexadecimal %04x "$checksum"
 		write_numbered "$hexadecimal" "${piece:+$joint$piece}"
 		line=${line:${#piece}} joint=+
 		[ -n "$line" ] || break
@@ -85,7 +85,7 @@ attach()
 close_report()
 {
 	write_numbered end ''
-	[ $writable = yes ] || refuse "cannot write the report to $report"
+	[ "$writable" = yes ] || refuse "cannot write the report to $report"
 	save_report
 	echo "The report is $report"
 }
