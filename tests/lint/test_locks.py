@@ -16,12 +16,14 @@ from sources import DRIVER
 pytestmark = pytest.mark.host
 
 DRIVER_LOCKS = [
-    Lock("card->lock", r"card->history|card->short_lives|&card->dev->hca;"),
+    Lock("card->lock", r"card->history|card->short_lives|&card->dev->hca;"
+         r"|time_mpt_commands\(&card->"),
     Lock("card->dev_lock", r"card->starting|card->dev = "
          r"|mthca_fw_(kill|halt)\(&card->dev"),
     Lock("card->reset_lock", r"reset_chip\(\w+->|fw_halt\(&card->dev",
          "free_remains"),
     Lock("mthca_queue_lock", r"list_(add|del|for)\w*\(.*queue_link"),
+    Lock("mthca_failed_probes_lock", r"&mthca_failed_probes\b"),
     Lock("fw->lock", r"ctx->(busy|waiting) = "),
     Lock("fw->post_lock", r"transport->post\("),
     Lock("doorbell_lock", r"writel\(swab32"),

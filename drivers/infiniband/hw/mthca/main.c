@@ -7,6 +7,7 @@
 
 MODULE_DESCRIPTION("Mellanox InfiniHost InfiniBand adapters (mthca-ng)");
 MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(MTHCA_NG_VERSION);
 
 static const struct mthca_chip mthca_chip_tavor = {
 	.name = "MT23108",
@@ -56,7 +57,8 @@ static int mthca_check_bars(struct pci_dev *pdev)
 		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 is not 1 MiB of memory: %pR\n",
 				     &pdev->resource[MTHCA_BAR_REGS]);
 	if (!(pci_resource_flags(pdev, MTHCA_BAR_UAR) & IORESOURCE_MEM))
-		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 2, for doorbells, is missing\n");
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 2, for doorbells, is missing: %pR\n",
+				     &pdev->resource[MTHCA_BAR_UAR]);
 	return 0;
 }
 
@@ -159,14 +161,17 @@ static int mthca_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	mthca_debugfs_add(card);
 	err = mthca_card_resume(card);
 	mthca_leave_queue(card);
-	if (err)
+	if (err) {
+		mthca_debugfs_keep_failure(card, err);
 		mthca_remove(pdev);
+	}
 	return err;
 
 err_pci_cleanup:
 	mthca_pci_cleanup(card);
 err_free:
 	mthca_leave_queue(card);
+	mthca_debugfs_keep_failure(card, err);
 	kfree(card);
 	return err;
 }

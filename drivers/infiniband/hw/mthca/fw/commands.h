@@ -25,6 +25,7 @@
 
 /* Firmware's descriptions of the card. They are kept whole for its owner's report. */
 struct mthca_answers {
+	bool has_fw, has_dev_lim, has_adapter, has_ddr;
 	union {
 		struct mthca_query_fw fw;
 		u8 fw_bytes[MTHCA_ANSWER_SIZE];
@@ -46,7 +47,7 @@ struct mthca_answers {
 /* Starting and stopping firmware */
 int mthca_cmd_sys_en(struct mthca_fw *fw);
 void mthca_cmd_sys_dis(struct mthca_fw *fw);
-int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers, bool *present);
+int mthca_cmd_enable_lam(struct mthca_fw *fw, struct mthca_answers *answers);
 void mthca_cmd_disable_lam(struct mthca_fw *fw);
 int mthca_cmd_run_fw(struct mthca_fw *fw);
 int mthca_cmd_query_fw(struct mthca_fw *fw, struct mthca_answers *answers);
@@ -68,6 +69,7 @@ void mthca_cmd_unmap_icm(struct mthca_fw *fw, u64 icm_addr, size_t bytes);
 /* Regions */
 int mthca_cmd_sw2hw_mpt(struct mthca_fw *fw, u32 index, const struct mthca_mpt_entry *entry);
 int mthca_cmd_hw2sw_mpt(struct mthca_fw *fw, u32 index);
+int mthca_cmd_sync_tpt(struct mthca_fw *fw);
 int mthca_cmd_write_mtt(struct mthca_fw *fw, const struct mthca_write_mtt *request, u32 count);
 
 /* EQs */
