@@ -38,6 +38,7 @@ struct mthca_dev {
 
 	struct mthca_port ports[MTHCA_MAX_PORTS];
 	atomic_t smp_generation;
+	struct ib_event_handler core_events;
 	struct mutex desc_lock;		/* protects ibdev.node_desc */
 	struct mutex trap_lock;		/* protects each port's trap_agents */
 	int client_err;

@@ -90,7 +90,7 @@ static void mthca_report_set(struct mthca_dev *dev, const struct ib_smp *smp,
 	struct ib_port_info asked, now;
 
 	if (smp->attr_id == IB_SMP_ATTR_PKEY_TABLE)
-		mthca_report_port_event(dev, snoop->port_num, IB_EVENT_PKEY_CHANGE);
+		mthca_report_pkey_change(dev, snoop->port_num);
 	if (smp->attr_id == IB_SMP_ATTR_GUID_INFO)
 		mthca_report_port_event(dev, snoop->port_num, IB_EVENT_GID_CHANGE);
 	if (!snoop->port_info || mthca_read_port_info(dev, snoop->port_num, &now))

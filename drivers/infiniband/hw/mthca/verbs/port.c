@@ -36,6 +36,40 @@ void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_
 	ib_device_put(&dev->ibdev);
 }
 
+/*
+ * The core reads the P_Key table again for each event, in work items that can overtake one
+ * another, and keeps what the last to finish has read. So after any that overlapped it gets
+ * one more event, alone.
+ */
+void mthca_report_pkey_change(struct mthca_dev *dev, u32 port_num)
+{
+	struct mthca_port *port = mthca_port(dev, port_num);
+
+	/* An event that is dropped must not count. */
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+	if (atomic_inc_return(&port->pkey_updates) > 1)
+		WRITE_ONCE(port->pkey_updates_overlapped, true);
+	mthca_report_port_event(dev, port_num, IB_EVENT_PKEY_CHANGE);
+	ib_device_put(&dev->ibdev);
+}
+
+/* The core calls this once it has updated its cache for an event. */
+void mthca_core_event_done(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct mthca_dev *dev = to_mthca_dev(handler->device);
+	struct mthca_port *port;
+
+	if (event->event != IB_EVENT_PKEY_CHANGE)
+		return;
+	port = mthca_port(dev, event->element.port_num);
+	if (!atomic_dec_if_positive(&port->pkey_updates) &&
+	    READ_ONCE(port->pkey_updates_overlapped)) {
+		WRITE_ONCE(port->pkey_updates_overlapped, false);
+		mthca_report_pkey_change(dev, event->element.port_num);
+	}
+}
+
 /**
  * mthca_smp_get() - ask firmware's subnet management agent for an attribute
  * @dev: the device

@@ -36,6 +36,10 @@ struct mthca_port {
 	int rate;			/* multiples of 2.5 Gb/s */
 	struct ib_mad_agent *trap_agents[MTHCA_SPECIAL_TYPES];
 
+	/* See mthca_report_pkey_change(). */
+	atomic_t pkey_updates;
+	bool pkey_updates_overlapped;
+
 	/* Under the lock of &mthca_dev.contexts, whose status pages show them */
 	u8 active_width;
 	u8 active_speed;
@@ -46,6 +50,8 @@ struct mthca_port {
 };
 
 void mthca_report_port_event(struct mthca_dev *dev, u32 port_num, enum ib_event_type type);
+void mthca_report_pkey_change(struct mthca_dev *dev, u32 port_num);
+void mthca_core_event_done(struct ib_event_handler *handler, struct ib_event *event);
 int mthca_smp_get(struct mthca_dev *dev, u32 port_num, __be16 attr, u32 modifier,
 		  void *data, size_t size);
 void mthca_tables_changed(struct mthca_dev *dev);

@@ -119,10 +119,13 @@ int mthca_register_device(struct mthca_hca *hca)
 	if (!dev->av_pool)
 		return -ENOMEM;
 
+	INIT_IB_EVENT_HANDLER(&dev->core_events, &dev->ibdev, mthca_core_event_done);
+	ib_register_event_handler(&dev->core_events);
 	err = mthca_register_as(dev, dev->identity->name);
 	if (err == -ENFILE)
 		err = ib_register_device(&dev->ibdev, "mthca%d", hca->fw.dev);
 	if (err) {
+		ib_unregister_event_handler(&dev->core_events);
 		dma_pool_destroy(dev->av_pool);
 		return err;
 	}
@@ -159,6 +162,7 @@ void mthca_unregister_device(struct mthca_hca *hca)
 	if (mthca_is_flushing(dev))
 		flush_workqueue(ib_wq);
 	ib_unregister_device(&dev->ibdev);
+	ib_unregister_event_handler(&dev->core_events);
 	strscpy(dev->identity->name, dev_name(&dev->ibdev.dev), sizeof(dev->identity->name));
 	dma_pool_destroy(dev->av_pool);
 }
