@@ -123,33 +123,37 @@ void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 	writer->count = 0;
 	writer->room = mtt->entries;
 	writer->batch = mthca_mtt_batch_alloc(mtt->entries);
+	writer->size = writer->batch ? min_t(u32, mtt->entries, MTHCA_WRITE_MTT_MAX) : 0;
 	writer->err = writer->batch ? 0 : -ENOMEM;
 }
 
-void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page)
+/* Makes room for the next entry, if there can be one. */
+bool mthca_mtt_next_batch(struct mthca_mtt_writer *writer)
 {
-	struct mthca_hca *hca = writer->hca;
-
-	if (writer->err || WARN_ON_ONCE(!writer->room))
-		return;
-
-	writer->batch->entry[writer->count++] = cpu_to_be64(page | MTHCA_MTT_PRESENT);
-	if (--writer->room && writer->count < MTHCA_WRITE_MTT_MAX)
-		return;
-
-	writer->err = mthca_mtt_write(hca, writer->first, writer->batch, writer->count);
+	if (writer->err || WARN_ON_ONCE(writer->size == writer->room))
+		return false;
+	writer->err = mthca_mtt_write(writer->hca, writer->first, writer->batch, writer->count);
+	if (writer->err)
+		return false;
 	writer->first += writer->count;
+	writer->room -= writer->count;
+	writer->size = min_t(u32, writer->room, MTHCA_WRITE_MTT_MAX);
 	writer->count = 0;
 	cond_resched();
+	return true;
 }
 
 int mthca_mtt_end(struct mthca_mtt_writer *writer)
 {
-	kfree(writer->batch);
+	int err = writer->err;
+
 	/* Entries left unwritten would still point at their last user's pages. */
-	if (!writer->err && WARN_ON_ONCE(writer->room))
-		return -EINVAL;
-	return writer->err;
+	if (!err && WARN_ON_ONCE(writer->count != writer->room))
+		err = -EINVAL;
+	if (!err && writer->count)
+		err = mthca_mtt_write(writer->hca, writer->first, writer->batch, writer->count);
+	kfree(writer->batch);
+	return err;
 }
 
 u32 mthca_key_index(const struct mthca_hca *hca, u32 key)

@@ -5,8 +5,9 @@
 
 #include <linux/types.h>
 
+#include "hw/cmd.h"
+
 struct mthca_hca;
-struct mthca_write_mtt;
 
 struct mthca_mtt {
 	u32 segment;
@@ -42,8 +43,9 @@ struct mthca_mtt_writer {
 	struct mthca_hca *hca;
 	struct mthca_write_mtt *batch;
 	u64 first;
-	u32 count;
-	u32 room;
+	u32 count;	/* in the batch so far */
+	u32 size;	/* of this batch */
+	u32 room;	/* in the run, from this batch on */
 	int err;
 };
 
@@ -54,7 +56,7 @@ struct mthca_write_mtt *mthca_mtt_batch_alloc(u32 entries);
 int mthca_mtt_write(struct mthca_hca *hca, u64 first, struct mthca_write_mtt *batch, u32 count);
 void mthca_mtt_begin(struct mthca_mtt_writer *writer, struct mthca_hca *hca,
 		     const struct mthca_mtt *mtt);
-void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page);
+bool mthca_mtt_next_batch(struct mthca_mtt_writer *writer);
 int mthca_mtt_end(struct mthca_mtt_writer *writer);
 u32 mthca_key_index(const struct mthca_hca *hca, u32 key);
 int mthca_mpt_enable(struct mthca_hca *hca, struct mthca_mpt *mpt,
@@ -68,5 +70,11 @@ int mthca_create_physical_region(struct mthca_hca *hca, struct mthca_mpt *mpt, u
 int mthca_mpt_destroy(struct mthca_hca *hca, struct mthca_mpt *mpt);
 void mthca_mpt_revoke(struct mthca_hca *hca, struct mthca_mpt *mpt);
 int mthca_time_mpt_commands(struct mthca_hca *hca, struct mthca_mpt_times *total);
+
+static inline void mthca_mtt_append(struct mthca_mtt_writer *writer, dma_addr_t page)
+{
+	if (writer->count < writer->size || mthca_mtt_next_batch(writer))
+		writer->batch->entry[writer->count++] = cpu_to_be64(page | MTHCA_MTT_PRESENT);
+}
 
 #endif /* MTHCA_RES_MEMORY_H */
