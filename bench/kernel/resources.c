@@ -59,7 +59,7 @@ static int destroy_cq(void *object)
 
 static void *create_mr(void)
 {
-	return must(ibv_reg_mr(pd, memory, REGION_SIZE, IBV_ACCESS_LOCAL_WRITE));
+	return must(ibv_reg_mr(pd, memory, REGION_SIZE, 0));
 }
 
 static int destroy_mr(void *mr)
@@ -87,7 +87,12 @@ static void meter_objects(const char *kind, void *(*create)(void), int (*destroy
 
 static void objects(size_t count)
 {
-	memory = map(REGION_SIZE, 0);
+	/*
+	 * Neighbouring pages are cheaper to register, and how many a process gets is chance.
+	 * Here each is the zero page, and so none has a neighbour, which is our worst case.
+	 */
+	memory = mmap(NULL, REGION_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+		      -1, 0);
 	cq = create_cq();
 	meter_objects("QP", create_qp, destroy_qp, count);
 	meter_objects("CQ", create_cq, destroy_cq, count);
