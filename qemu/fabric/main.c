@@ -10,10 +10,10 @@
 /*
  * Usage: fabric TOPOLOGY CAPTURE REASONS GUESTS [NAME...]
  *
- * The first three are open descriptors, and CAPTURE and REASONS may be -1.  Each
- * NAME chooses a guest.  The program prints any warnings and lists the fabric,
- * and then takes requests until its input ends.  That is a socket with a message
- * for each.  An empty line ends each answer:
+ * The first three are open descriptors, and CAPTURE and REASONS may be -1.
+ * Each NAME chooses a guest.  The program prints any warnings and lists the
+ * fabric, and then takes requests until its input ends.  That is a socket with
+ * a message for each.  An empty line ends each answer:
  *
  *   list                  a line for each node, followed by one for each cable,
  *                         and at the end one for each guest

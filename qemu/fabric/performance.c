@@ -7,6 +7,9 @@
 #include "fabric.h"
 
 #define ALL_PORTS 0xff
+#define HAS_ALL_PORTS 0x0100
+#define HAS_64_BITS 0x0200
+#define HAS_TRANSMIT_WAIT 0x1000
 
 void count_packet(Port *port, const Packet *packet, bool sent)
 {
@@ -36,5 +39,6 @@ void performance_answer(Port *arrival, uint8_t *mad)
     } else if (select <= node->last_port) {
         ports[0] = &(node_port(node, select) ?: arrival)->counters;
     }
-    ih_pma_answer(mad, ports, true);
+    ih_pma_answer(mad, ports, HAS_64_BITS | HAS_TRANSMIT_WAIT |
+                  (node->sw ? HAS_ALL_PORTS : 0));
 }

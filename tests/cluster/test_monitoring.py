@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What monitoring tools see of a current fabric, and of faults put on it."""
 
+import itertools
 import re
 import subprocess
 
@@ -131,10 +132,22 @@ def test_a_counter_that_is_set_shows_there_alone(nodes, name, port, counter,
                                                  seen):
     operations.fault(nodes, name, port, f"{counter}=37")
     assert errors(nodes[0]) == {(seen, port): {counter}}
-    if name == "leaf":
-        eventually(lambda: re.search(
-            r"ERR 543C: symbol_err_cnt : 37 : node \"leaf\".* port 3",
-            nodes[0].run("cat /var/log/opensm.log").stdout))
+    clear(nodes)
+
+
+def test_opensms_performance_manager_reports_it(nodes):
+    """It reports only what has grown since it first looked."""
+    counts = itertools.count(1)
+    nodes[0].run("sleep 3; : >/var/log/opensm.log")
+
+    def reported():
+        operations.fault(nodes, "leaf", 3, f"PortRcvErrors={next(counts)}")
+        return re.findall(
+            r'ERR \w+: \w+ : \d+ : node "(leaf|spine)".*?port (\d+)',
+            nodes[0].run("sleep 1; cat /var/log/opensm.log").stdout)
+
+    eventually(reported)
+    assert set(reported()) == {("leaf", "3")}
     clear(nodes)
 
 

@@ -189,6 +189,7 @@ static bool read_mad(IHCommand *cmd)
 
 IHStatus ih_mad_ifc(IHState *s, IHCommand *cmd)
 {
+    IHCounters *selected[2] = { };
     IHPort *port = find_port(s, (uint8_t)cmd->in_modifier);
     unsigned class, method;
     bool smp;
@@ -215,8 +216,7 @@ IHStatus ih_mad_ifc(IHState *s, IHCommand *cmd)
         return answer_smp(port, cmd);
     }
     port = find_port(s, ih_get(cmd->in + MAD_DATA, COUNTERS_PORT));
-    ih_pma_answer(cmd->out,
-                  (IHCounters *[]) { port ? &port->counters : NULL, NULL },
-                  false);
+    selected[0] = port ? &port->counters : NULL;
+    ih_pma_answer(cmd->out, selected, 0);
     return STATUS_OK;
 }

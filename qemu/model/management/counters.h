@@ -26,7 +26,6 @@ typedef enum IHCounter {
 
     /* An InfiniHost shows none of the rest */
     COUNTER_TRANSMIT_WAIT,
-    COUNTER_QP1_DROPPED,
     COUNTER_TRANSMIT_UNICASTS,
     COUNTER_RECEIVE_UNICASTS,
     COUNTER_TRANSMIT_MULTICASTS,

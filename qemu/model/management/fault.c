@@ -13,7 +13,7 @@ static const char *const counter_names[COUNTER_COUNT + 1] = {
     "PortXmitDiscards", "PortXmitConstraintErrors", "PortRcvConstraintErrors",
     "LocalLinkIntegrityErrors", "ExcessiveBufferOverrunErrors", "VL15Dropped",
     "PortXmitData", "PortRcvData", "PortXmitPkts", "PortRcvPkts",
-    "PortXmitWait", "QP1Dropped", "PortUnicastXmitPkts", "PortUnicastRcvPkts",
+    "PortXmitWait", "PortUnicastXmitPkts", "PortUnicastRcvPkts",
     "PortMulticastXmitPkts", "PortMulticastRcvPkts",
     "PortLocalPhysicalErrors", "PortMalformedPktErrors",
     "PortBufferOverrunErrors", "PortDLIDMappingErrors", "PortVLMappingErrors",

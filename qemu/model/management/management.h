@@ -19,7 +19,8 @@
 #define IH_MELLANOX_OUI 0x0002c9
 
 typedef enum IHSpeed {
-    SPEED_SDR = 1,
+    SPEED_NONE,
+    SPEED_SDR,
     SPEED_DDR,
     SPEED_QDR,
     SPEED_FDR10,
@@ -86,7 +87,8 @@ void ih_training_settle(IHAgent *agent, uint32_t peer_offer);
 
 /* pma.c */
 void ih_count(uint8_t *buf, IHField counter, uint64_t amount);
-void ih_pma_answer(uint8_t *mad, IHCounters *const *ports, bool modern);
+void ih_pma_answer(uint8_t *mad, IHCounters *const *ports,
+                   uint16_t capabilities);
 
 /* fault.c */
 char *ih_fault_set(IHFault *fault, IHCounters *counters, bool modern,

@@ -7,9 +7,6 @@
 #include "management.h"
 
 #define RESPONSE_TIME 18
-/* All ports at once, 64 bits, PortXmitWait and QP1Dropped; errors in 64 bits */
-#define MODERN_CAPABILITIES 0x9300
-#define MODERN_CAPABILITIES_2 0x2
 
 /* Where an attribute shows a counter. Its place in the list selects it. */
 typedef struct Shown {
@@ -20,7 +17,7 @@ typedef struct Shown {
 typedef struct Attribute {
     uint16_t id;
     IHField more_select;        /* for the counters from the 17th on */
-    Shown shown[30];
+    Shown shown[17];
 } Attribute;
 
 static const Attribute attributes[] = {
@@ -42,9 +39,8 @@ static const Attribute attributes[] = {
         { COUNTER_TRANSMIT_PACKETS, IH_WORD(32) },
         { COUNTER_RECEIVE_PACKETS, IH_WORD(36) },
         { COUNTER_TRANSMIT_WAIT, IH_WORD(40) },
-        { COUNTER_QP1_DROPPED, IH_BYTES(20, 2) },
     } },
-    { ATTR_EXTENDED_COUNTERS, IH_WORD(4), {
+    { ATTR_EXTENDED_COUNTERS, 0, {
         { COUNTER_TRANSMIT_WORDS, IH_QUAD(8) },
         { COUNTER_RECEIVE_WORDS, IH_QUAD(16) },
         { COUNTER_TRANSMIT_PACKETS, IH_QUAD(24) },
@@ -53,20 +49,6 @@ static const Attribute attributes[] = {
         { COUNTER_RECEIVE_UNICASTS, IH_QUAD(48) },
         { COUNTER_TRANSMIT_MULTICASTS, IH_QUAD(56) },
         { COUNTER_RECEIVE_MULTICASTS, IH_QUAD(64) },
-        [16] = { COUNTER_SYMBOL_ERRORS, IH_QUAD(72) },
-        { COUNTER_LINK_RECOVERIES, IH_QUAD(80) },
-        { COUNTER_LINK_DOWNED, IH_QUAD(88) },
-        { COUNTER_RECEIVE_ERRORS, IH_QUAD(96) },
-        { COUNTER_REMOTE_PHYSICAL_ERRORS, IH_QUAD(104) },
-        { COUNTER_RELAY_ERRORS, IH_QUAD(112) },
-        { COUNTER_TRANSMIT_DISCARDS, IH_QUAD(120) },
-        { COUNTER_TRANSMIT_CONSTRAINTS, IH_QUAD(128) },
-        { COUNTER_RECEIVE_CONSTRAINTS, IH_QUAD(136) },
-        { COUNTER_LINK_INTEGRITY, IH_QUAD(144) },
-        { COUNTER_EXCESSIVE_OVERRUNS, IH_QUAD(152) },
-        { COUNTER_VL15_DROPPED, IH_QUAD(160) },
-        { COUNTER_TRANSMIT_WAIT, IH_QUAD(168) },
-        { COUNTER_QP1_DROPPED, IH_QUAD(176) },
     } },
     { ATTR_RECEIVE_DETAILS, 0, {
         { COUNTER_LOCAL_PHYSICAL, IH_BYTES(4, 2) },
@@ -131,15 +113,16 @@ static IHMadStatus show(const Attribute *attribute, const uint8_t *mad,
 
 /*
  * Turn a Get or a Set into its response.  @ports are those that it selects,
- * and then NULL.  An agent that is not @modern has only PortCounters.
+ * and then NULL.  With no @capabilities it has only PortCounters.
  */
-void ih_pma_answer(uint8_t *mad, IHCounters *const *ports, bool modern)
+void ih_pma_answer(uint8_t *mad, IHCounters *const *ports,
+                   uint16_t capabilities)
 {
     uint8_t answer[MAD_SIZE - MAD_DATA] = { 0 };
     unsigned id = ih_get(mad, MAD_ATTRIBUTE);
     IHMadStatus status = MAD_BAD_ATTRIBUTE;
 
-    for (size_t i = 0; i < (modern ? ARRAY_SIZE(attributes) : 1); i++) {
+    for (size_t i = 0; i < (capabilities ? ARRAY_SIZE(attributes) : 1); i++) {
         if (attributes[i].id == id) {
             status = show(&attributes[i], mad, ports, answer);
         }
@@ -147,9 +130,7 @@ void ih_pma_answer(uint8_t *mad, IHCounters *const *ports, bool modern)
     if (id == ATTR_CLASS_PORT_INFO && ih_get(mad, MAD_METHOD) == METHOD_GET) {
         ih_set(answer, CLASS_INFO_BASE_VERSION, 1);
         ih_set(answer, CLASS_INFO_CLASS_VERSION, 1);
-        ih_set(answer, CLASS_INFO_CAPABILITIES, modern * MODERN_CAPABILITIES);
-        ih_set(answer, CLASS_INFO_CAPABILITIES_2,
-               modern * MODERN_CAPABILITIES_2);
+        ih_set(answer, CLASS_INFO_CAPABILITIES, capabilities);
         ih_set(answer, CLASS_INFO_RESPONSE_TIME, RESPONSE_TIME);
         status = MAD_OK;
     }
