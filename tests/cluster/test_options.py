@@ -22,8 +22,8 @@ TOPOLOGY = """Switch\t8 "S-0000000000000a00"\t\t# "Edge, first" base port 0\r
 Ca\t2 "H-0000000000000b00"\t\t# "db HCA-1"\r
 Ca\t2 "H-0000000000000c00"\t\t# "web, too"\r
 """
-LOOPBACK = ("ibv_rc_pingpong -e -n 1 & until ibv_rc_pingpong -e -n 1 localhost; "
-            "do sleep 0.2; done")
+LOOPBACK = ("ibv_rc_pingpong -e -n 1 & "
+            "until ibv_rc_pingpong -e -n 1 localhost; do sleep 0.2; done")
 
 
 def call(*argv, **options):

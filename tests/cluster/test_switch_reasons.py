@@ -43,7 +43,8 @@ def send(lid):
 
 
 @pytest.mark.parametrize("frame, line", [
-    (data_frame(99, 1), f"leaf port 1: {send(99)}: no route leads to that LID"),
+    (data_frame(99, 1),
+     f"leaf port 1: {send(99)}: no route leads to that LID"),
     (data_frame(1, 1), f"leaf port 1: {send(1)}: its route leads back"),
     (data_frame(2, 1), f"leaf port 2: {send(2)}: the port is not active"),
     (data_frame(3, 1),

@@ -38,7 +38,8 @@ def remote(card, opcode, address=BUFFER, key=REGION, length=8, **connection):
 def arrives(card, opcode, psn=0, body=b"data", qpn=QPN, pkey=0xffff, dlid=LID,
             slid=PEER):
     card.send_frame(cable.frame(
-        struct.pack(">BBHII", opcode, 0x40, pkey, qpn, psn) + body, dlid, slid))
+        struct.pack(">BBHII", opcode, 0x40, pkey, qpn, psn) + body, dlid,
+        slid))
     card.sync()
 
 
@@ -146,7 +147,8 @@ for code, line in {
               "for",
         0x64: "bad response error: QP 0x404 at LID 2 gives an unknown NAK for"
         }.items():
-    MISTAKES[f"nak_{code:x}"] = (f"QP 0x404: {line} the write",), answered(code)
+    MISTAKES[f"nak_{code:x}"] = [f"QP 0x404: {line} the write"], \
+        answered(code)
 
 
 def stray(name, why, transport=0, opcode=4, qpn=QPN, **packet):
