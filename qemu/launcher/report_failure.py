@@ -9,17 +9,24 @@ that it can work with, and bends its answer back to the reported one.
 from . import Failure
 
 QUERY_DEV_LIM = 3
-ENTRY_SIZES = range(1, 4097)
 USUAL_ENTRY_SIZE = 256
-LOG_UAR_MIB = 3
 
 
 def _strict_fields(card: str) -> list[tuple[int, int, int, range, int]]:
-    """Word, lowest bit, width, what the model takes, and one such value"""
+    """Word, lowest bit, width, what the model takes, and one such value.
+
+    They follow check_answers() in the model's personality.c.
+    """
     ports = 1 if card == "sinai" else 2
-    return [(0x34, 0, 4, range(ports, ports + 1), ports),
-            (0x48, 16, 6, range(LOG_UAR_MIB + 1), LOG_UAR_MIB),
-            *((word, low, 16, ENTRY_SIZES, USUAL_ENTRY_SIZE)
+    return [(0x10, 16, 8, range(25), 14),                   # log_max_qp_sz
+            (0x1c, 0, 3, range(7), 6),                      # log_max_eq
+            (0x34, 0, 4, range(ports, ports + 1), ports),   # num_ports
+            (0x34, 12, 4, range(1, 5), 4),                  # max_mtu
+            (0x38, 0, 4, range(5, 6), 5),                   # log_max_gid
+            (0x3c, 0, 4, range(6, 7), 6),                   # log_max_pkey
+            (0x48, 16, 6, range(4), 3),                     # uar_sz
+            (0x48, 28, 4, range(1, 16), 1),                 # num_rsvd_uars
+            *((word, low, 16, range(1, 4097), USUAL_ENTRY_SIZE)
               for word, low in ((0x80, 0), (0x84, 0), (0x88, 0), (0x88, 16)))]
 
 

@@ -116,11 +116,16 @@ def test_a_stored_failure_happens_again():
 @pytest.mark.full
 @pytest.mark.parametrize("card, option, refusal", [
     ("arbel", "bend-answers=3:0x34:3", "reports 3 for the number of ports"),
+    ("arbel", "bend-answers=" + "/".join(f"3:{word}:0xffffffff" for word
+                                         in range(0x10, 0x94, 4)),
+     "reports 15 for the number of ports"),
     ("sinai", "bend-answers=3:0x88:64", "reports 0 for the size of each EQC"),
     ("arbel", "bend-answers=4:0x34:0x82a51", "at bad offset 0x82a51"),
     ("tavor", "bend-answers=4:0x24:0", "starts at 0x"),
     ("tavor", "bar2-size=1M", "BAR 2 is smaller than the 8192 KiB"),
-    ("arbel", "bar0-size=2M", "BAR 0 is not 1 MiB")])
+    ("arbel", "bar0-size=2M", "BAR 0 is not 1 MiB")],
+    ids=["ports", "all ones", "entry size", "register", "memory", "BAR 2",
+         "BAR 0"])
 def test_a_failed_probe_is_reported_and_happens_again(tmp_path, card, option,
                                                       refusal):
     with cluster.boot(Variant(card=card, card_options=(option,), cpus=1,
