@@ -62,9 +62,9 @@ explain_missing_device()
 	elif [ -n "$failure" ]; then
 		problem "the driver failed to $failure. Please send the report, from which that" \
 			"can be examined"
-		# The cause is logged just before the stage.
-		failure=$(dmesg 2>/dev/null | sed -n "/: about to /d; s/.*ib_mthca $address: //p" |
-			sed -n '/^cannot /{x;p;d;};h' | tail -n 1)
+		# The lines that name only a stage hide the cause.
+		failure=$(dmesg 2>/dev/null | sed -n "s/.*ib_mthca $address: //p" |
+			grep -vE '^(about to|cannot|probe with driver) ' | tail -n 1)
 		[ -z "$failure" ] || say note "it last said: $failure"
 	elif [ -n "$holder" ]; then
 		problem "the card is starting or has stopped: the kernel log says why"

@@ -3,7 +3,7 @@
 # The parts of mthca-check share its variables.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-# What a bad cable or connector raises. The suite's mistakes raise none of them.
+# What a bad cable or connector raises. The suite's mistakes have other counters.
 readonly -a LINK_ERRORS=(symbol_error link_error_recovery port_rcv_errors
 	local_link_integrity_errors excessive_buffer_overrun_errors)
 # In Mb/s, by the code that the subnet administrator uses. The other codes are beyond these cards.
