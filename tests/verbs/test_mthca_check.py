@@ -38,7 +38,7 @@ def assert_names(job, *faults):
 def timed(job):
     """The median in each column of each row"""
     rows = {}
-    for name, rest in re.findall(r"^speed: +(\S+), \S+  +(.*)", job.stdout,
+    for name, rest in re.findall(r"^speed: +(\S+), \S+ +(.*)", job.stdout,
                                  re.MULTILINE):
         cells = [list(map(float, cell)) for cell in re.findall(SPREAD, rest)]
         assert all(0 < low <= median <= high for median, low, high in cells)
