@@ -3,7 +3,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PYTEST := /usr/bin/python3 -m pytest --verbose
 
-.PHONY: all module provider tools demo check-quick check check-all coverage lint bench image
+.PHONY: all module provider tools demo check-quick check check-all coverage lint bench image live
 .PHONY: help host-tools clean
 .PHONY: install uninstall dist deb rpm overlay-kernel overlay-rdma-core
 
@@ -15,6 +15,7 @@ Building and installing:
   tools               Build the programs that userspace/tools/mthca-check runs
   install             Install both in place of stock's
   uninstall           Go back to stock's
+  live                Make an image for a USB stick that tries a host's card
   clean               Remove build/
 
 Packaging:
@@ -100,6 +101,9 @@ bench: host-tools
 
 image: host-tools
 	@qemu/export build/image
+
+live: host-tools
+	@live/make-image
 
 clean:
 	rm -rf build

@@ -21,6 +21,8 @@ TOOLS = "userspace/tools"
 # none. What goes to a real card is built with launcher.version() instead.
 LAB_VERSION = f"{(TOP / 'VERSION').read_text().strip().split('+')[0]}+lab"
 MVAPICH = "mvapich=4.1"
+LIVE_PACKAGES = ("dosfstools", "fdisk", "grub-common", "grub-efi-amd64-bin",
+                 "grub-pc-bin", "mtools")
 CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
 
@@ -252,6 +254,22 @@ def cross_initrd(arch: str) -> Path:
         {"kernel": kernel(arch), "linux": linux_source(),
          "userland": userland}, arguments=[TRIPLETS[arch]], root="cross",
         version=LAB_VERSION)
+
+
+@memoize
+def live(version: str = LAB_VERSION) -> Path:
+    """stick.img, for a USB stick."""
+    script = "qemu/image/recipes/live.sh"
+    sources = [script, "qemu/image/recipes/live-system.sh", "live"]
+    inputs = {"/in/driver": driver("distro", (), version),
+              "/in/provider": provider("root", (), version),
+              "/in/programs": programs("root", version)}
+    tools = layer(LIVE_PACKAGES)
+    return cache.entry(
+        "live", cache.digest(sources, [
+            path.name for path in (tools, *inputs.values())]),
+        lambda out: sandbox.command([f"/src/{script}"], base=tools / "root",
+                                    read=inputs, write={"/out": out}))
 
 
 @memoize
