@@ -64,7 +64,7 @@ static void take_frame(void *opaque, const uint8_t *frame, size_t size)
 {
     Guest *guest = opaque;
     bool looped = guest->next_is_looped, signal = ih_is_signal(frame, size);
-    IHSignal kind = signal ? ih_get(frame, SIGNAL_KIND) : 0;
+    unsigned kind = signal ? ih_get(frame, SIGNAL_KIND) : 0;
 
     flow_charge(guest, size);
     guest->next_is_looped = kind == SIGNAL_LOOPED;
