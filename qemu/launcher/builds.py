@@ -194,6 +194,7 @@ def kernel(flavour: str) -> Path:
 
 @memoize
 def agent(root: str = "root") -> Path:
+    """It is static, so the usual root's serves every 64-bit kernel."""
     return _entry(_named("agent", root, "root"), "agent",
                   ["qemu/agent", "qemu/share/waiters.h"], root=root)
 
@@ -209,7 +210,8 @@ def boot(flavour: str, system: str = "root", old_disk: bool = False) -> Path:
                and kernel_root(flavour) == system and not old_disk)
     return _entry(f"{_label(flavour)}-boot", "boot", ["qemu/image/guest"],
                   {"kernel": kernel(flavour),
-                   "agent": agent(kernel_root(flavour)),
+                   "agent": agent(flavour if flavour.endswith("-i386")
+                                  else "root"),
                    **({"mpi": mpi()} if system == "root" else {})},
                   root=kernel_root(flavour),
                   arguments=[] if on_disk else ["with-modules"])

@@ -16,6 +16,6 @@ depmod -b /tmp/depmod "$release"
 
 mkdir -p $payload/usr/lib/modules
 # modprobe reads only the binary forms of these.
-rsync -r --no-links --info=nonreg0 --prune-empty-dirs --exclude=modules.{alias,symbols,order} \
+rsync -qr --no-links --prune-empty-dirs --exclude=modules.{alias,symbols,order} \
 	"$tree" $payload/usr/lib/modules/
 pack_files
