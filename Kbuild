@@ -8,8 +8,8 @@ include $(mthca-compat)/Makefile
 LINUXINCLUDE := -I$(src)/include/uapi $(LINUXINCLUDE)
 export LINUXINCLUDE
 
-ifeq ($(shell expr 100 \* $(VERSION) + $(PATCHLEVEL) \> 702),1)
-$(info note: Linux $(VERSION).$(PATCHLEVEL) is newer than 7.2, the newest that mthca-ng is known to build on)
+ifeq ($(shell expr 100 \* $(VERSION) + $(PATCHLEVEL) \> 703),1)
+$(info note: Linux $(VERSION).$(PATCHLEVEL) is newer than 7.3, the newest that mthca-ng is known to build on)
 endif
 
 # `make module` builds in a tree of links.

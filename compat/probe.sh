@@ -33,8 +33,11 @@ done
 if [ -n "$missed" ]; then
 	echo "error: this kernel lacks, or has changed, what the driver needs:$missed" >&2
 	printf '%s\n' "$report" | sed -n 's/^MTHCA_NEEDS_.* error: /  /p' >&2
-	echo "The oldest kernels that suit it are a recent Linux 6.1 LTS, and 6.5." >&2
 	exit 1
+fi
+if failed MTHCA_HAVE_PINNED_DMABUF; then
+	echo "note: this kernel lacks, or has changed, ib_umem_dmabuf_get_pinned()," \
+		"so ibv_reg_dmabuf_mr() will fail with EOPNOTSUPP" >&2
 fi
 
 for name in $(named MTHCA_HAVE_); do

@@ -80,6 +80,33 @@ static inline struct ib_mr *mthca_reg_user_mr_dmabuf(struct ib_pd *pd, u64 offse
 #define mthca_reg_user_mr_dmabuf(...)	__mthca_reg_user_mr_dmabuf(__VA_ARGS__)
 #endif
 
+#ifndef MTHCA_HAVE_DEVICE_IN_ACCESS_CHECK
+static inline int mthca_compat_check_access(struct ib_device *ibdev, int access)
+{
+	return access & IB_ACCESS_ON_DEMAND ? -EOPNOTSUPP : ib_check_mr_access(access);
+}
+
+#define ib_check_mr_access		mthca_compat_check_access
+#endif
+
+#ifndef MTHCA_HAVE_REREG_RETURNING_MR
+struct ib_mr *__mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				    int access, struct ib_pd *pd, struct ib_udata *udata);
+
+/* Such a core names a PD only if that changes. The driver never returns another region. */
+static inline int mthca_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+				      u64 iova, int access, struct ib_pd *pd,
+				      struct ib_udata *udata)
+{
+	int err = flags & IB_MR_REREG_ACCESS ? ib_check_mr_access(ibmr->device, access) : 0;
+
+	return err ?: PTR_ERR_OR_ZERO(__mthca_rereg_user_mr(ibmr, flags, start, length, iova,
+							    access, pd ?: ibmr->pd, udata));
+}
+
+#define mthca_rereg_user_mr(...)	__mthca_rereg_user_mr(__VA_ARGS__)
+#endif
+
 /* The table has no member for SRQs, so that entry goes to one that adds nothing. */
 #ifndef MTHCA_HAVE_SRQ_DETAILS
 static inline int mthca_fill_res_srq_entry(struct sk_buff *msg, struct rdma_cm_id *id)

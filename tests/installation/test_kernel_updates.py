@@ -18,12 +18,12 @@ OLDER_DKMS = "dpkg -i --force-confnew,depends /usr/src/dkms_3.0.*.deb"
 # How to spoil the new kernel's headers, and what the update must then say
 CHANGES = {
     "changed": (
-        "sed -i 's/ib_umem_dmabuf_get_pinned(struct ib_device .device,/"
-        f"& int added,/' {HEADERS}/rdma/ib_umem.h",
-        "what the driver needs: ib_umem_dmabuf_get_pinned()\n"),
+        "sed -i 's/ib_register_device(struct ib_device .device,/"
+        f"& int added,/' {HEADERS}/rdma/ib_verbs.h",
+        "what the driver needs: ib_register_device()\n"),
     "too-old": (
-        f"sed -i s/ib_init_query_mad/not_yet/ {HEADERS}/rdma/ib_smi.h",
-        "what the driver needs: ib_init_query_mad()\n"),
+        f"sed -i s/ib_umem_num_dma_blocks/not_yet/ {HEADERS}/rdma/ib_umem.h",
+        "what the driver needs: ib_umem_num_dma_blocks()\n"),
     "unforeseen": (
         f"echo '#error unforeseen' >{HEADERS}/linux/iopoll.h",
         "error: #error unforeseen")}

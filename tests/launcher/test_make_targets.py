@@ -57,16 +57,16 @@ def test_missing_kernel_headers(tmp_path):
 
 @pytest.mark.host
 def test_unsupported_kernels(native):
-    """Headers without guard() that claim to be 99.12."""
+    """Headers without sysfs_emit() that claim to be 99.12."""
     result = native("bash", "-c", f"""
         mkdir -p /tmp/old/linux
-        echo '#include_next <linux/cleanup.h>
-              #undef guard' >/tmp/old/linux/cleanup.h
+        sed 's/sysfs_emit(/renamed(/' >/tmp/old/linux/sysfs.h \\
+            /usr/src/linux-headers-*-common/include/linux/sysfs.h
         export MAKEFLAGS='VERSION=99 NOSTDINC_FLAGS=-I/tmp/old'
         {COPY}""", check=False)
     assert result.returncode != 0
     assert "Linux 99.12 is newer than" in result.stdout
-    assert "what the driver needs: guard()\n" in result.stderr
+    assert "what the driver needs: sysfs_emit()\n" in result.stderr
     assert "too old" not in result.stderr
 
 

@@ -208,7 +208,7 @@ def test_an_overlay_never_leaves_ipoib_its_race():
             >"$tree/$ipoib"
         make overlay-kernel TREE="$tree"
         cmp /tmp/other.c "$tree/$ipoib"
-        test -s "$compat/include/compat_ipoib.h"
+        test -s "$compat/include/compat_qp.h"
         """, linux=builds.linux_source())
 
 

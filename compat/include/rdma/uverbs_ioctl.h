@@ -6,14 +6,26 @@
 #include_next <rdma/uverbs_ioctl.h>
 #include <linux/mm.h>
 #include <linux/uaccess.h>
+#include <net/net_namespace.h>
 
-#include "compat_ipoib.h"
 #include "compat_ops.h"
+#include "compat_ports.h"
 #include "compat_probed.h"
+#include "compat_qp.h"
+#include "compat_table.h"
 
 /* Before Linux 6.17, a device always starts in the first network namespace. */
 #ifndef ib_alloc_device_with_net
 #define ib_alloc_device_with_net(type, member, net)	((void)(net), ib_alloc_device(type, member))
+
+/* So it does no harm that a namespace without a cookie is known by a mere random number. */
+#ifndef MTHCA_HAVE_NET_COOKIE
+#define net_cookie	hash_mix
+#endif
+#endif
+
+#ifndef MTHCA_HAVE_QP_STANDARD_BITS
+#define IB_QP_ATTR_STANDARD_BITS	((int)GENMASK(20, 0))
 #endif
 
 #ifndef MTHCA_HAVE_VM_FLAGS_MOD

@@ -2,6 +2,7 @@
 /* Both allocators prefer low numbers, which keeps the mapped part of ICM small. */
 #include <linux/bitmap.h>
 #include <linux/cleanup.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "res/ids.h"
