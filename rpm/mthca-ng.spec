@@ -32,7 +32,7 @@ Source1:        rdma-core.tar.gz
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  python3
-BuildRequires:  rdma-core-devel >= 44
+BuildRequires:  rdma-core-devel >= 33
 
 %description
 A kernel driver and a verbs provider for the MT23108, MT25208 and MT25204

@@ -105,8 +105,8 @@ def test_memory_that_is_kept_is_found(failure):
     (f"{renumbered(61)}echo IBVERBS_PRIVATE_34 >/tmp/libibverbs.so.1.14.62.0\n"
      f"{BUILD} LIBIBVERBS=/tmp/libibverbs.so.1.14.62.0 RDMA_CORE=/tmp/tree",
      "is rdma-core 61.0, which is not known to agree"),
-    (f"{renumbered(43)}{BUILD} RDMA_CORE=/tmp/tree",
-     "rdma-core 43.0 is too old"),
+    (f"{renumbered(32)}{BUILD} RDMA_CORE=/tmp/tree",
+     "rdma-core 32.0 is too old"),
 ], ids=["missing", "tree", "tarball", "library", "compiler", "spaces",
         "mismatch", "download", "release", "old"])
 def test_build_names_the_cause(failure, script, cause):

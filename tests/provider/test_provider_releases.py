@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The provider with the oldest and the newest source of rdma-core."""
+"""The provider with the oldest, the usual and the newest rdma-core."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from launcher import sandbox
+from rdma_core_sources import source_in, source_of_33
 from scratch_host import output_of
 
 # The overlay's build also makes the libibverbs that the standalone one needs.
@@ -33,25 +32,21 @@ LD_LIBRARY_PATH=/tmp/build/lib LD_BIND_NOW=1 \\
 """
 
 
-def source_in(root):
-    return next(sandbox.root(root).glob("usr/src/rdma-core_*.orig.tar.*z"))
-
-
-def oldest():
-    """Not every mirror has Debian 12's source, so 44 takes RDMA_CORE=."""
-    return Path(os.environ.get("RDMA_CORE") or source_in("root")).resolve()
+def usual():
+    return source_in("root")
 
 
 def newest():
     return source_in("unstable")
 
 
-@pytest.mark.parametrize("tarball", [oldest, newest])
+@pytest.mark.parametrize("tarball", [
+    usual, newest, pytest.param(source_of_33, marks=pytest.mark.full)])
 def test_overlay_provider_and_unit_tests(tarball):
     output = output_of(sandbox.command(["bash", "-ec", BUILD_EVERY_WAY],
                                        read={"/in/tarball": tarball()}))
     assert not re.search("providers/mthca/.* warning: ", output), output
-    assert ("needs compat" in output) == (tarball is oldest)
+    assert ("needs compat" in output) == (tarball is not newest)
     assert re.search(r"^([1-9]\d*) of \1 passed$", output, re.M)
     # A refusal to load would come between these lines.
     assert output.endswith("built\nloaded\n"), output

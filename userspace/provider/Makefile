@@ -35,7 +35,7 @@ install: $(O)/$(PRODUCTS)
 	install -D -m 644 -t "$${DESTDIR-}$${PROVIDERDIR:?}" $<
 
 # make overlay TREE=DIR puts this provider in place of an rdma-core tree's own.
-# Only releases up to 56, whose private ABI is 34, need compat/.
+# Only releases up to 56, whose private ABI is 33 or 34, need compat/.
 export TREE
 .PHONY: overlay
 overlay:
@@ -45,8 +45,8 @@ overlay:
 	mkdir -p "$$TREE/providers/mthca/hw"
 	cp CMakeLists.txt *.[ch] "$$TREE/providers/mthca/"
 	cp $(patsubst %,$(HARDWARE)/hw/%.h,cqe doorbell wqe) "$$TREE/providers/mthca/hw/"
-	if grep -q '^set(IBVERBS_PABI_VERSION "34")' "$$TREE/CMakeLists.txt"; then \
-		install -D -m 644 -t "$$TREE/providers/mthca/compat" compat/rdma-core.h && \
+	if grep -q '^set(IBVERBS_PABI_VERSION "3[34]")' "$$TREE/CMakeLists.txt"; then \
+		install -D -m 644 -t "$$TREE/providers/mthca/compat" compat/*.h && \
 		cat compat/CMakeLists.txt CMakeLists.txt > "$$TREE/providers/mthca/CMakeLists.txt"; \
 	fi
 	sed -i 's/@VERSION@/$(MTHCA_NG_VERSION)/' "$$TREE/providers/mthca/CMakeLists.txt"

@@ -46,9 +46,11 @@ static int create_in_kernel(struct mthca_srq *srq, struct mthca_pd *pd,
 			    struct ibv_srq_init_attr *attr)
 {
 	struct ibv_srq_init_attr granted = {
-		.attr.max_wr = attr->attr.max_wr,
-		/* The card finds the end of an empty list in its first entry. */
-		.attr.max_sge = max(attr->attr.max_sge, 1U),
+		.attr = {
+			.max_wr = attr->attr.max_wr,
+			/* The card finds the end of an empty list in its first entry. */
+			.max_sge = max(attr->attr.max_sge, 1U),
+		},
 	};
 	struct mthca_srq_cmd cmd = {
 		.lkey = srq->buf.mr.ibv_mr.lkey,

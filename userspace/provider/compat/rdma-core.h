@@ -9,6 +9,21 @@
 
 #include <config.h>
 
+#include "helpers.h"
+
+/*
+ * Release 33 has no dma-buf regions. The provider's function gets another name, and its
+ * entry in the table of operations becomes a null pointer for device memory.
+ */
+#if IBVERBS_PABI_VERSION < 34
+enum { mthca_mr_reg_dmabuf };
+#define mthca_mr_reg_dmabuf(...) compat_unused_reg_dmabuf(__VA_ARGS__)
+#define reg_dmabuf_mr reg_dm_mr
+#define ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, vmr, driver) \
+	((void)(pd), (void)(offset), (void)(length), (void)(iova), (void)(fd),   \
+	 (void)(access), (void)(vmr), (void)(driver), EOPNOTSUPP)
+#endif
+
 #include "../mthca.h"
 
 void mthca_register_if_release_agrees(const struct verbs_device_ops *ops);
@@ -18,17 +33,41 @@ void mthca_register_if_release_agrees(const struct verbs_device_ops *ops);
 #define verbs_register_driver mthca_register_if_release_agrees
 #endif
 
-/* Releases 44 to 56 share one private ABI, and one build of the provider serves them all. */
+#ifdef MTHCA_COMPAT_LOG
+#include <stdarg.h>
+#include <stdio.h>
+
+/* It heeds the variable that later releases do. Weak, since each source file gets a copy. */
+__attribute__((weak)) void __verbs_log(struct verbs_context *ctx, uint32_t level,
+				       const char *format, ...)
+{
+	const char *wanted = getenv("VERBS_LOG_LEVEL");
+	int saved = errno;
+	va_list args;
+
+	if (wanted && level <= strtoul(wanted, NULL, 0)) {
+		va_start(args, format);
+		(void)fprintf(stderr, "%s: ", ctx->context.device->name);
+		(void)vfprintf(stderr, format, args);
+		va_end(args);
+	}
+	errno = saved;
+}
+#endif
+
+/* Releases 34 to 56 share one private ABI, and one build of the provider serves 44 to 56. */
 #if IBVERBS_PABI_VERSION < 57
 
 #include <rdma/ib_user_ioctl_cmds.h>
 
-/* 44 does not name this. */
+/* The earlier of them do not name these. */
 #define IBV_WR_FLUSH 14
+#define IBV_WR_ATOMIC_WRITE 15
 
 #define ibv_cmd_get_context(context, cmd, cmd_size, fds, resp, resp_size)      \
 	((void)(fds), ibv_cmd_get_context(context, cmd, cmd_size, resp, resp_size))
 
+#if IBVERBS_PABI_VERSION >= 34
 /* The library's own function gained its last argument within that range. */
 static inline int compat_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
 				       uint64_t iova, int fd, int access, struct verbs_mr *vmr,
@@ -57,6 +96,7 @@ static inline int compat_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_
 }
 
 #define ibv_cmd_reg_dmabuf_mr compat_reg_dmabuf_mr
+#endif
 
 /* struct ibv_qp_ex grew in 45. A library that lays it out otherwise does not find ours. */
 static inline struct ibv_qp *compat_create_qp_ex(struct ibv_context *ibctx,

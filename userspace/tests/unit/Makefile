@@ -10,7 +10,7 @@ PRODUCTS := unit-tests memcheck
 
 # Uninitialised variables start as FAKE_POISON, which the fake kernel refuses.
 POISON ?= -ftrivial-auto-var-init=pattern
-LOCAL_FLAGS := -Wno-unused-parameter -DFAKE_AUDITS=1
+LOCAL_FLAGS := -Wno-unused-parameter -DFAKE_AUDITS=1 -include $(TOP)/userspace/provider/compat/helpers.h
 
 all: $(O)/unit-tests
 

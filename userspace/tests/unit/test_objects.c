@@ -271,7 +271,9 @@ TEST(what_the_kernel_lacks_is_refused)
 	fake.cap_flags = 0;
 	reopen_fixture();
 	CHECK_FAILS(ibv_alloc_mw(t.pd, IBV_MW_TYPE_1), EOPNOTSUPP);
+#if IBVERBS_PABI_VERSION >= 34
 	CHECK_FAILS(fake.ops.reg_dmabuf_mr(t.pd, 0, 1, 0, 0, 0), EOPNOTSUPP);
+#endif
 	CHECK_FAILS(fake.ops.import_pd(t.context, t.pd->handle), EOPNOTSUPP);
 	CHECK_FAILS(fake.ops.import_mr(t.pd, 0), EOPNOTSUPP);
 }

@@ -46,6 +46,10 @@ void check_eq_at(const char *where, const char *what, uint64_t got, uint64_t wan
 		     where, what, (int64_t)got, got, (int64_t)want, want);
 }
 
+#if !__GLIBC_PREREQ(2, 32)
+#define strerrorname_np strerror
+#endif
+
 static const char *errno_name(int error)
 {
 	return error ? strerrorname_np(error) ?: "no errno" : "success";

@@ -187,6 +187,11 @@ static void optional_access(void)
 	transfer(end, IBV_WR_RDMA_WRITE_WITH_IMM, 0, SLOT);
 }
 
+/* rdma-core 33 lacks this. NOLINTNEXTLINE(readability-redundant-declaration) */
+__attribute__((weak)) struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset,
+						       size_t length, uint64_t iova, int fd,
+						       int access);
+
 /* Returns a dma-buf of @length bytes, which are mapped at *@host. */
 static int export_dmabuf(size_t length, uint8_t **host)
 {
@@ -213,8 +218,10 @@ static void dmabuf(void)
 	struct end *end = new_pair((struct shape){ .size = length });
 	uint8_t *host;
 	int fd = export_dmabuf(4 * page, &host);
-	struct ibv_mr *mr = ibv_reg_dmabuf_mr(rig.pd, offset, length, iova, fd, FULL_ACCESS);
+	struct ibv_mr *mr;
 
+	need(ibv_reg_dmabuf_mr, "dma-buf regions");
+	mr = ibv_reg_dmabuf_mr(rig.pd, offset, length, iova, fd, FULL_ACCESS);
 	need(mr || (errno != EOPNOTSUPP && errno != EPROTONOSUPPORT), "dma-buf regions");
 	own(MR, must(mr));
 	check_refused(ibv_reg_dmabuf_mr(rig.pd, 0, 5 * page, 0, fd, FULL_ACCESS), EINVAL);
