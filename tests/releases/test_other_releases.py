@@ -16,8 +16,9 @@ def system(name, kernel, expected, *marks):
 
 @pytest.mark.parametrize("card", ["arbel", pytest.param("tavor", marks=full)])
 @pytest.mark.parametrize("expected", [
-    system("debian12", "debian12", "64 x86_64 6.1."),
+    system("debian12", "debian11", "64 x86_64 5.10."),
     system("unstable", "unstable", "64 x86_64 7."),
+    system("debian12", "debian12", "64 x86_64 6.1.", full),
     system("debian12-i386", "distro", "32 x86_64 6.12", full),
     system("debian12-i386", "debian12-i386", "32 i686 6.1.", full),
 ])
@@ -27,5 +28,5 @@ def test_suite(nodes, node, card, expected):
     results = run_on(node, "ng", "ng")
     assert results.failures == {}
     assert results.lacks == {CHECKSUMS} | (
-        {"/dev/udmabuf"} if "debian12" in nodes.config.kernel else set())
+        {"/dev/udmabuf"} if "debian1" in nodes.config.kernel else set())
     loopback_traffic(node)
