@@ -59,6 +59,7 @@ Conflicts:      libibverbs >= %(expr %{last_release} + 1)
 Requires:       kmod
 Requires:       %{_bindir}/ibv_devinfo
 Recommends:     pciutils
+Recommends:     rdma-core
 
 %description provider
 This library lets RDMA programs use InfiniHost adapters, with either kernel
@@ -99,6 +100,10 @@ dkms remove -m %{name} -v %{version} --all || :
 %triggerin provider -- libibverbs
 %{stock_provider} off
 
+# An upgrade of libibverbs may take the stock provider away.
+%triggerpostun provider -- libibverbs
+%{stock_provider} off
+
 %preun provider
 if [ "$1" = 0 ]; then
     %{stock_provider} on
@@ -124,7 +129,9 @@ fi
 %files provider
 %license LICENSES/GPL-2.0 LICENSES/Linux-OpenIB
 %doc CHANGELOG.md Documentation/conformance.md Documentation/provider.md Documentation/troubleshooting.md
-%config(noreplace) %{_sysconfdir}/libibverbs.d/mthca-ng.driver
+# stock-provider edits it. As a configuration file it would then leave an .rpmsave
+# behind, which libibverbs would read.
+%verify(not filedigest size mtime) %{_sysconfdir}/libibverbs.d/mthca-ng.driver
 %{_bindir}/mthca-*
 %{_libdir}/%{name}/
 %dir %{_libexecdir}/%{name}/

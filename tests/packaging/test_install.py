@@ -85,7 +85,7 @@ def test_install_without_the_stock_provider():
     assert shell("""
         rm -r "$DESTDIR/etc"
         make install PARTS=provider >/dev/null
-        cat "$DESTDIR"/etc/libibverbs.d/*""") == (
+        grep -hv '^#' "$DESTDIR"/etc/libibverbs.d/*""") == (
             "driver /usr/local/lib/mthca-ng/libmthca\n")
 
 
