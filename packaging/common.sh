@@ -12,6 +12,7 @@ unset MAKEFLAGS MAKELEVEL MFLAGS
 
 version=$(packaging/version)
 release=mthca-ng-$version
+prefix=${PREFIX:-/usr/local}
 # What `make install` made: a path a line, parents first.
 record=/var/lib/mthca-ng/installed
 

@@ -51,6 +51,17 @@ def test_install_twice_and_uninstall():
     assert "Nothing to remove" in output
 
 
+def test_the_uninstaller_needs_no_source():
+    assert "Removed mthca-ng from /tmp/my root" in shell("""
+        make install PARTS=dkms PREFIX='/my tools' >/dev/null
+        version=$(packaging/version)
+        cd /tmp && rm -r 'my source'
+        uninstall="$DESTDIR/my tools/sbin/mthca-uninstall"
+        "$uninstall" --version | grep -xF "mthca-uninstall (mthca-ng) $version"
+        "$uninstall" --dry-run && exit 1
+        DESTDIR='my root' "$uninstall" """ + UNCHANGED)
+
+
 def test_a_failed_upgrade_leaves_the_earlier_install():
     assert "the earlier one is in place again" in shell("""
         touch "$DESTDIR/file"
