@@ -51,6 +51,17 @@ def test_install_twice_and_uninstall():
     assert "Nothing to remove" in output
 
 
+def test_the_uninstaller_needs_no_source():
+    assert "Removed mthca-ng from /tmp/my root" in shell("""
+        make install PARTS=dkms PREFIX='/my tools' >/dev/null
+        version=$(packaging/version)
+        cd /tmp && rm -r 'my source'
+        uninstall="$DESTDIR/my tools/sbin/mthca-uninstall"
+        "$uninstall" --version | grep -xF "mthca-uninstall (mthca-ng) $version"
+        "$uninstall" --dry-run && exit 1
+        DESTDIR='my root' "$uninstall" """ + UNCHANGED)
+
+
 def test_a_failed_upgrade_leaves_the_earlier_install():
     assert "the earlier one is in place again" in shell("""
         touch "$DESTDIR/file"
@@ -85,7 +96,7 @@ def test_install_without_the_stock_provider():
     assert shell("""
         rm -r "$DESTDIR/etc"
         make install PARTS=provider >/dev/null
-        cat "$DESTDIR"/etc/libibverbs.d/*""") == (
+        grep -hv '^#' "$DESTDIR"/etc/libibverbs.d/*""") == (
             "driver /usr/local/lib/mthca-ng/libmthca\n")
 
 
@@ -208,7 +219,7 @@ def test_an_overlay_never_leaves_ipoib_its_race():
             >"$tree/$ipoib"
         make overlay-kernel TREE="$tree"
         cmp /tmp/other.c "$tree/$ipoib"
-        test -s "$compat/include/compat_ipoib.h"
+        test -s "$compat/include/compat_qp.h"
         """, linux=builds.linux_source())
 
 
