@@ -13,7 +13,7 @@ import pytest
 
 from faults import Card, Log
 from halves import PAIR
-from launcher import TOP
+from launcher import TOP, Failure
 from manual import examples, follow, run_example
 
 # storage.md asks for the option.
@@ -55,18 +55,31 @@ def test_udev_has_renamed_them(nodes):
 
 
 @hosts
-@pytest.mark.parametrize("headings, expected, least_bytes", [
-    (["IPoIB"], ["1 received"], 0), (["MPICH"], RING, 2**20),
-    (["Open MPI"], RING, 2**20), (["UCX"], ["Final:"], 200 * 1024),
-    (["IPoIB", "libfabric"], ["=20"], 20 * 1024)],
-    ids=["ipoib", "mpich", "open-mpi", "ucx", "libfabric"])
-def test_applications(nodes, headings, expected, least_bytes):
+@pytest.mark.parametrize("heading, expected, least_bytes", [
+    ("IPoIB", ["1 received"], 0), ("MPICH", RING, 2**20),
+    ("Open MPI", RING, 2**20), ("UCX", ["Final:"], 200 * 1024)],
+    ids=["ipoib", "mpich", "open-mpi", "ucx"])
+def test_applications(nodes, heading, expected, least_bytes):
     install(nodes, SOURCE, (TOP / SOURCE).read_text())
     before = bytes_sent(nodes[1])
-    for heading in headings:
-        output = follow(nodes, "applications.md", heading)
+    output = follow(nodes, "applications.md", heading)
     assert all(line in output for line in expected), output
     assert bytes_sent(nodes[1]) - before > least_bytes
+
+
+@hosts
+def test_libfabric(nodes):
+    follow(nodes, "applications.md", "IPoIB")
+    before = bytes_sent(nodes[1])
+    try:
+        output = follow(nodes, "applications.md", "libfabric")
+    except Failure as failure:
+        # With stock as with ours, the slower end of fi_pingpong now and then
+        # reports a flush while the two part, after it has printed its result.
+        output, flushed, _ = str(failure).partition("Request Flushed Error")
+        assert flushed, output
+    assert re.search(r"^1k +20 +=20 ", output, re.MULTILINE), output
+    assert bytes_sent(nodes[1]) - before > 20 * 1024
 
 
 @hosts
