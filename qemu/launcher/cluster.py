@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -67,14 +67,12 @@ class Cluster(list[Node]):
         """The latest after that value of time.monotonic()."""
         if self._relay:
             return []
-        lists = []
-        for node, card in product(self, range(self.config.cards)):
-            # It may be off, or have no card.
-            with suppress(Failure):
-                lists.append(node.get("reasons", card))
+        sources: list[Callable[[], str]] = [
+            partial(node.get, "reasons", card)
+            for node, card in product(self, range(self.config.cards))]
         if self.fabric:
-            lists.append(self.fabric.reasons())
-        return reasons.latest(lists, since)
+            sources.append(self.fabric.reasons)
+        return reasons.latest(reasons.gather(sources), since)
 
     def complaints(self) -> list[str]:
         return [line for part in (*self, self.fabric) if part

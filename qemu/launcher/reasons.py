@@ -2,14 +2,19 @@
 """Why requests have failed and packets were dropped, as cards and switches
 tell it. Each remembers its latest reasons, and with --explain logs all."""
 
-from collections.abc import Iterable
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from . import Failure
 from .logs import Follower
 from .streams import OUTPUTS
 
 LOG = "reasons.log"
 SHOWN = 6
+ANSWER_SECONDS = 3.0
 
 
 def _printable(line: str) -> str:
@@ -17,12 +22,30 @@ def _printable(line: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in line)
 
 
+def gather(sources: Iterable[Callable[[], str]]) -> list[str]:
+    """Of those that answer. A node may be off, frozen or without a card."""
+    lists: list[str] = []
+
+    def ask(source: Callable[[], str]) -> None:
+        with suppress(Failure, OSError):
+            lists.append(source())
+
+    threads = [threading.Thread(target=ask, args=[source], daemon=True)
+               for source in sources]
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + ANSWER_SECONDS
+    for thread in threads:
+        thread.join(deadline - time.monotonic())
+    return lists.copy()
+
+
 def latest(lists: Iterable[str], since: float) -> list[str]:
     """Each line of `lists` begins with time.monotonic() in microseconds."""
-    timed = sorted((int(time) / 1e6, text) for lines in lists
-                   for time, _, text in (line.partition(" ") for line in
+    timed = sorted((int(when) / 1e6, text) for lines in lists
+                   for when, _, text in (line.partition(" ") for line in
                                          lines.split("\n") if line))
-    return [_printable(text) for time, text in timed if time >= since][-SHOWN:]
+    return [_printable(text) for when, text in timed if when >= since][-SHOWN:]
 
 
 class Relay:

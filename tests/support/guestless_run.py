@@ -13,8 +13,8 @@ from pathlib import Path
 QEMU = Path(__file__).resolve().parents[2] / "qemu"
 sys.path.append(str(QEMU))
 
-from launcher import (arrival, builds, cluster, sandbox,  # noqa: E402
-                      session, supply)
+from launcher import (arrival, builds, cluster, reasons,  # noqa: E402
+                      sandbox, session, supply)
 
 
 def nothing(self, config, work, stack):
@@ -33,6 +33,7 @@ supply.Supply.__init__ = nothing
 supply.Supply.command = agent
 arrival.settle = lambda guest, *_: guest.start(["true"])
 cluster.Cluster.await_ports = lambda nodes: None
+reasons.ANSWER_SECONDS = 0.1    # as with a frozen QEMU, none comes
 session.GRACE_SECONDS = 10
 session.SURVIVE_OOPSES = "true"
 runpy.run_path(str(QEMU / "run"))
