@@ -64,7 +64,7 @@ for port; do
     until grep -q ACTIVE $port/state; do sleep 0.2; done
 done
 while grep -qsx 1 /sys/module/ib_mthca/parameters/fast_reg &&
-    grep -q 'nop-wqe untried' /sys/kernel/debug/ib_mthca/*; do
+    grep -q 'nop-wqe untried' /sys/kernel/debug/ib_mthca/*.?; do
     sleep 0.2
 done"""
 
