@@ -82,7 +82,7 @@ SPOILS = [
     ("arbel", "lists", "SW2HW_CQ", copy(0x38, 0x34), "shares its doorbell"),
     ("sinai", "probe", "MAP_FA", copy(0x18, 0x08), "shares its host page"),
     ("tavor", "ipoib", "command name=HW2SW_MPT .*", drop, "leaves objects"),
-    ("arbel-compat", "probe|ipoib", "doorbell .* offset=24", drop,
+    ("arbel-compat", "probe|ipoib|recovery", "doorbell .* offset=24", drop,
      "receive_doorbell dropped most")]
 
 
