@@ -8,7 +8,7 @@ kernel=$(ls /lib/modules)
 early=(virtio_pci virtio_blk virtio_console virtio_net crc32c ext4 ib_mthca)
 
 # depmod reads every module, so keep few, of this kernel and of the next.
-modprobe -S "$kernel" --show-depends -a "${early[@]}" ib_uverbs ib_umad rdma_ucm efivarfs |
+modprobe -S "$kernel" --show-depends -a "${early[@]}" ib_uverbs ib_umad rdma_ucm ib_ipoib efivarfs |
 	sed -n 's,^insmod [^ ]*/\(kernel/[^ ]*\).*,\1,p' >/tmp/kept
 find "/lib/modules/$kernel/kernel" -type f | grep -vFf /tmp/kept | xargs rm
 find "/lib/modules/$kernel/kernel" -type d -empty -delete
@@ -28,7 +28,7 @@ update-initramfs -u -k "$kernel"
 ccache -o max_size=200M \
 	-o sloppiness=file_stat_matches,file_stat_matches_ctime,include_file_ctime,include_file_mtime
 
-make -C qemu/agent O=/usr/local/sbin
+command -v ping || ln -s "$(command -v busybox)" /usr/local/bin/ping
 install -t /usr/local/sbin qemu/image/guest/{guest-*,rdma-up}
 install /dev/stdin /usr/local/sbin/after-initramfs <<'END'
 #!/bin/sh

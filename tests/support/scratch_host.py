@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A writable copy of the packaging root, to use natively or to boot."""
+"""A writable copy of a root that has DKMS, to use natively or to boot."""
 
 import functools
 import shutil
@@ -42,7 +42,8 @@ def build(target):
 
 
 class OwnDisk(supply.Supply):
-    """Boots root.ext4 of a folder, which QEMU finds at in/disk, as it is."""
+    """Boots root.ext4 of a folder, which QEMU finds at in/disk, as it is.
+    If several nodes do, what they write is dropped."""
 
     def __init__(self, folder, loader, config, work, stack):
         self.work, self.saved, self.files = work, None, b""
@@ -50,29 +51,33 @@ class OwnDisk(supply.Supply):
         self._folder, self._loader = folder, loader
 
     def command(self, config, node, cables, restore, channels):
+        disk = (f"file=in/disk/root.ext4,{RAW}"
+                + ",snapshot=on" * (config.nodes > 1))
         return sandbox.of_guests(
-            [*machine.host(config, node, f"file=in/disk/root.ext4,{RAW}",
-                           cables), *machine.additions(config, node, cables),
+            [*machine.host(config, node, disk, cables),
+             *machine.additions(config, node, cables),
              *self._loader, *channels], self.work,
             {"in/qemu": builds.qemu()}, {"in/disk": self._folder})
 
 
 class ScratchHost:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, base="packaging"):
+        self.folder, self.base = folder, base
         self.root = folder / "root"
         self.ccache = cache.directory() / "scratch-host-ccache"
         self.ccache.mkdir(exist_ok=True)
-        output_of(["cp", "-a", sandbox.root("packaging"), self.root])
+        output_of(["cp", "-a", sandbox.root(base), self.root])
         self.kernel = self.run("ls /lib/modules").strip()
         self.next_kernel = self.kernel.replace("-amd64", "-rt-amd64")
+        shutil.copy(builds.agent() / "guest-agent",
+                    self.root / "usr/local/sbin")
         self.run("tests/support/scratch-host.sh")
 
     def run(self, script):
         write = {f"/{name}": self.root / name
                  for name in "boot etc root srv sys usr var".split()}
         return output_of(sandbox.command(
-            ["bash", "-ec", script], base="packaging",
+            ["bash", "-ec", script], base=self.base,
             write={**write, "/cache": self.ccache, "/out": self.folder}))
 
     def drivers(self, kernel=None):
@@ -88,7 +93,7 @@ class ScratchHost:
         """Run it on a second copy, so that a disk's ccache will have all that
         it compiles."""
         (self.folder / "twin").mkdir()
-        ScratchHost(self.folder / "twin").run(script)
+        ScratchHost(self.folder / "twin", self.base).run(script)
         shutil.rmtree(self.folder / "twin")
         shutil.copytree(self.ccache, self.root / "cache", dirs_exist_ok=True)
 
@@ -107,24 +112,26 @@ class ScratchHost:
         return cluster.boot(config, source=functools.partial(
             OwnDisk, self.folder, loader))
 
-    @contextmanager
-    def boot(self, halves, kernel=None):
+    def start_own_kernel(self, config, kernel=None):
         """Boot the disk's own kernel and initramfs, as a boot loader would."""
         for name, file in ("vmlinuz", "vmlinuz"), ("initrd", "initrd.img"):
             self.run(f"rm -f /out/{name} && debugfs /out/root.ext4 -R "
                      f"'dump /boot/{file}-{kernel or self.kernel} /out/{name}'"
                      f" && test -s /out/{name}")
-        config = self.config(halves)
-        with self.start(config, [
-                "-kernel", "in/disk/vmlinuz", "-initrd", "in/disk/initrd",
-                "-append", machine.kernel_options(config)]) as nodes:
+        return self.start(config, [
+            "-kernel", "in/disk/vmlinuz", "-initrd", "in/disk/initrd",
+            "-append", machine.kernel_options(config)])
+
+    @contextmanager
+    def boot(self, halves, kernel=None):
+        with self.start_own_kernel(self.config(halves), kernel) as nodes:
             yield nodes[0]
             nodes[0].run("sync")
 
 
 @contextmanager
-def scratch_host(folder):
+def scratch_host(folder, base="packaging"):
     try:
-        yield ScratchHost(folder)
+        yield ScratchHost(folder, base)
     finally:
         shutil.rmtree(folder)
