@@ -70,7 +70,7 @@ driver. It comes with mthca-check, which examines a host and tests its cards.
 
 %build
 %set_build_flags
-export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=%{_smp_build_ncpus}
+export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=$RPM_BUILD_NCPUS
 export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}
 packaging/stage build/stage dkms provider
 
