@@ -4,6 +4,11 @@
 # A plug-in, which nothing links to
 %global __provides_exclude_from ^%{_libdir}/%{name}/
 
+%define set_variables %{expand:
+%set_build_flags
+export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=$RPM_BUILD_NCPUS
+export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}}
+
 # Both ways of installing own some of the same files.
 %global refuse_if_installed_from_source %{expand:
 if [ -e /var/lib/mthca-ng/installed ]; then
@@ -69,9 +74,7 @@ driver. It comes with mthca-check, which examines a host and tests its cards.
 %autosetup
 
 %build
-%set_build_flags
-export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=$RPM_BUILD_NCPUS
-export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}
+%{set_variables}
 packaging/stage build/stage dkms provider
 
 %install
@@ -80,6 +83,10 @@ cp -a build/stage/. %{buildroot}/
 # Only an executable library is stripped and searched for dependencies.
 chmod 755 %{buildroot}%{_libdir}/%{name}/*.so
 install -D packaging/stock-provider %{buildroot}%{stock_provider}
+
+%check
+%{set_variables}
+packaging/check build/stage
 
 %pre dkms
 %{refuse_if_installed_from_source}
