@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The packages and `make install`, natively, on a scratch host."""
 
+import shutil
 from shlex import quote
 
 import pytest
 
-from scratch_host import (CLONE, INSTALL_DEBS, MAKE, RPM, RPMS, build,
-                          in_checkout, scratch_host)
+from bench.checkout import RELEASE, unpacked
+from launcher import Failure, builds
+from scratch_host import (CLONE, INSTALL_DEBS, MAKE, RPM, RPMFLAGS, RPMS,
+                          build, in_checkout, scratch_host)
 
 pytestmark = pytest.mark.full
 
@@ -19,6 +22,13 @@ WAYS = {
         f"{MAKE} install KDIR=$(echo /lib/modules/*/build)",
         f"{MAKE} uninstall"),
 }
+
+# How to install 0.1.0
+RELEASED = {
+    "deb": "dpkg -i /root/released/build/mthca-ng-{dkms,provider}_*.deb",
+    "rpm": f"{RPM} -U --nodeps "
+           "/root/released/build/mthca-ng-{dkms,provider}-[0-9]*.rpm",
+    "make": "make -C /root/released install"}
 
 # DKMS keeps the signing key that it made: the owner may have enrolled it.
 STATE = """
@@ -72,10 +82,16 @@ def host(tmp_path_factory):
         yield host
 
 
+def assert_unchanged(host, before):
+    after = host.run(STATE)
+    changes = "\n".join(sorted({*before.splitlines()} ^ {*after.splitlines()}))
+    assert not changes, changes
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_install_and_go_back(host, way):
     install, remove = WAYS[way]
-    before = set(host.run(STATE).splitlines())
+    before = host.run(STATE)
     for _ in "install", "upgrade":
         host.run(install)
         assert ours(host) == [True] * 3
@@ -83,8 +99,38 @@ def test_install_and_go_back(host, way):
     assert ("DKMS" in signer) == (way != "make-without-dkms")
     host.run(remove)
     assert ours(host) == [False] * 3
-    changes = "\n".join(sorted(before ^ set(host.run(STATE).splitlines())))
-    assert not changes, changes
+    assert_unchanged(host, before)
+
+
+@pytest.fixture(scope="module")
+def released(host):
+    try:
+        with unpacked(RELEASE) as folder:
+            shutil.copytree(folder, host.root / "root/released")
+    except Failure as failure:
+        pytest.skip(str(failure))
+    host.run(f"make -C /root/released deb rpm {RPMFLAGS}")
+
+
+@pytest.mark.usefixtures("released")
+@pytest.mark.parametrize("way", RELEASED)
+def test_an_upgrade_from_the_last_release(host, way):
+    install, remove = WAYS[way]
+    before = host.run(STATE)
+    host.run(RELEASED[way])
+    assert "mthca-ng/0.1.0, " in host.run("dkms status")
+    host.run(install.replace(" --replacepkgs", ""))
+    assert ours(host) == [True] * 3
+    assert host.run(f"""PATH=$PATH:/usr/local/bin
+        dkms status | sed 's,.*/,,; s/,.*//'
+        unmkinitramfs /boot/initrd.img-{host.kernel} /tmp/initramfs
+        modinfo -k {host.kernel} -F version ib_mthca \\
+            $(find /tmp/initramfs -name 'ib_mthca.ko*')
+        mthca-conformance --version | cut -d ' ' -f 3""").split() == [
+            builds.LAB_VERSION] * 4
+    host.run("/usr/local/sbin/mthca-uninstall" if way == "make" else remove)
+    assert ours(host) == [False] * 3
+    assert_unchanged(host, before)
 
 
 def test_an_upgrade_that_dkms_cannot_build(host):
@@ -141,14 +187,18 @@ def test_dependency_on_the_private_abi():
         "rpm -qp --conflicts build/mthca-ng-provider-[0-9]*.rpm")
 
 
-def test_debs_are_reproducible():
+@pytest.mark.parametrize("kind", ["deb", "rpm"])
+def test_packages_are_reproducible(kind):
     """From the tarball alone, elsewhere, and with nothing from ccache."""
-    build("deb")
-    in_checkout("""
+    build(kind)
+    in_checkout(f"""
         umask 077
         mkdir '/tmp/second build'
         tar -xf build/mthca-ng-*.tar.gz -C '/tmp/second build' \\
             --strip-components=1
         cd '/tmp/second build'
-        CCACHE_DISABLE=1 TZ=Asia/Tokyo LANG=C make deb
-        for deb in /src/build/*.deb; do cmp "$deb" "build/${deb##*/}"; done""")
+        CCACHE_DISABLE=1 TZ=Asia/Tokyo LANG=C DEB_BUILD_OPTIONS=nocheck \\
+            make {kind} {RPMFLAGS}
+        for file in /src/build/*.{kind}; do
+            cmp "$file" "build/${{file##*/}}"
+        done""")
