@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 %global dkms_source %{_usrsrc}/%{name}-%{version}
 %global stock_provider %{_libexecdir}/%{name}/stock-provider
-# A plug-in, which nothing links to
-%global __provides_exclude_from ^%{_libdir}/%{name}/
+# A plug-in, which nothing links to. When rpm reads this, the name's macro is the subpackage's.
+%global __provides_exclude_from ^%{_libdir}/mthca-ng/
 
 %define set_variables %{expand:
 %set_build_flags

@@ -185,6 +185,7 @@ def test_dependency_on_the_private_abi():
         "rpm -qpR build/mthca-ng-provider-[0-9]*.rpm")
     assert "libibverbs < 44\nlibibverbs >= 57\n" in in_checkout(
         "rpm -qp --conflicts build/mthca-ng-provider-[0-9]*.rpm")
+    assert "libmthca" not in in_checkout("rpm -qp --provides build/*.rpm")
 
 
 @pytest.mark.parametrize("kind", ["deb", "rpm"])
