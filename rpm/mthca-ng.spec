@@ -12,7 +12,7 @@ export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}}
 # Both ways of installing own some of the same files.
 %global refuse_if_installed_from_source %{expand:
 if [ -e /var/lib/mthca-ng/installed ]; then
-    echo "mthca-ng is installed from source: run make uninstall there first" >&2
+    echo "mthca-ng is installed from source: run make uninstall there first, or mthca-uninstall" >&2
     exit 1
 fi}
 
