@@ -34,6 +34,7 @@ Source1:        rdma-core.tar.gz
 %global first_release %(echo %{agreeing} | cut -d ' ' -f 1)
 %global last_release %(echo %{agreeing} | cut -d ' ' -f 2)
 
+BuildRequires:  gawk
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  python3
@@ -61,8 +62,10 @@ Summary:        Verbs provider for Mellanox InfiniHost adapters
 Group:          System/Libraries
 Conflicts:      libibverbs < %{first_release}
 Conflicts:      libibverbs >= %(expr %{last_release} + 1)
+Requires:       gawk
 Requires:       kmod
 Requires:       %{_bindir}/ibv_devinfo
+Recommends:     infiniband-diags
 Recommends:     pciutils
 Recommends:     rdma-core
 
