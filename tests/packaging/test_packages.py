@@ -203,3 +203,20 @@ def test_packages_are_reproducible(kind):
         for file in /src/build/*.{kind}; do
             cmp "$file" "build/${{file##*/}}"
         done""")
+
+
+def test_the_autopkgtests(host):
+    """Run directly: autopkgtest itself does not work in this sandbox."""
+    host.run(INSTALL_DEBS)
+    try:
+        host.run("""debian/tests/driver
+            debian/tests/provider 2>/tmp/errors
+            test ! -s /tmp/errors
+            echo error >>$(echo /usr/src/mthca-ng-*)/Kbuild
+            dkms unbuild $(dkms status | cut -d , -f 1) --all
+            debian/tests/driver && exit 1
+            library=$(echo /usr/lib/*/libibverbs/libmthca-*.so)
+            cp $library.distrib $library
+            ! debian/tests/provider""")
+    finally:
+        host.run(WAYS["deb"][1])
