@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 %global dkms_source %{_usrsrc}/%{name}-%{version}
 %global stock_provider %{_libexecdir}/%{name}/stock-provider
-# A plug-in, which nothing links to
-%global __provides_exclude_from ^%{_libdir}/%{name}/
+# A plug-in, which nothing links to. When rpm reads this, the name's macro is the subpackage's.
+%global __provides_exclude_from ^%{_libdir}/mthca-ng/
+
+%define set_variables %{expand:
+%set_build_flags
+export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=$RPM_BUILD_NCPUS
+export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}}
 
 # Both ways of installing own some of the same files.
 %global refuse_if_installed_from_source %{expand:
 if [ -e /var/lib/mthca-ng/installed ]; then
-    echo "mthca-ng is installed from source: run make uninstall there first" >&2
+    echo "mthca-ng is installed from source: run make uninstall there first, or mthca-uninstall" >&2
     exit 1
 fi}
 
@@ -29,6 +34,7 @@ Source1:        rdma-core.tar.gz
 %global first_release %(echo %{agreeing} | cut -d ' ' -f 1)
 %global last_release %(echo %{agreeing} | cut -d ' ' -f 2)
 
+BuildRequires:  gawk
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  python3
@@ -56,8 +62,10 @@ Summary:        Verbs provider for Mellanox InfiniHost adapters
 Group:          System/Libraries
 Conflicts:      libibverbs < %{first_release}
 Conflicts:      libibverbs >= %(expr %{last_release} + 1)
+Requires:       gawk
 Requires:       kmod
 Requires:       %{_bindir}/ibv_devinfo
+Recommends:     infiniband-diags
 Recommends:     pciutils
 Recommends:     rdma-core
 
@@ -69,9 +77,7 @@ driver. It comes with mthca-check, which examines a host and tests its cards.
 %autosetup
 
 %build
-%set_build_flags
-export MTHCA_NG_VERSION=%{version} RDMA_CORE=%{SOURCE1} JOBS=%{_smp_build_ncpus}
-export PREFIX=%{_prefix} PROVIDERDIR=%{_libdir}/%{name}
+%{set_variables}
 packaging/stage build/stage dkms provider
 
 %install
@@ -80,6 +86,10 @@ cp -a build/stage/. %{buildroot}/
 # Only an executable library is stripped and searched for dependencies.
 chmod 755 %{buildroot}%{_libdir}/%{name}/*.so
 install -D packaging/stock-provider %{buildroot}%{stock_provider}
+
+%check
+%{set_variables}
+packaging/check build/stage
 
 %pre dkms
 %{refuse_if_installed_from_source}
