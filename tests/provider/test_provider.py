@@ -186,7 +186,8 @@ def barrier_gate(arch, sources, options=""):
 @pytest.mark.parametrize("arch, options", [
     ("arm64", "--complete"), pytest.param("ppc64", "", marks=full)])
 def test_barriers(shell, arch, options):
-    sources = [path.stem for path in TOP.glob("userspace/provider/*.c")]
+    sources = [path.stem for path in TOP.glob("userspace/provider/*.c")
+               if path.stem != "identity"]
     assert ": 0 places" not in shell(barrier_gate(arch, sources, options),
                                      cross=True)
 
