@@ -33,11 +33,20 @@ export customise="
 check_expiry=true
 eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"
 
+# The host's keyring may be older than the suite, so ours replaces it, also where
+# mmdebstrap names the host's in sources.list. apt reads it as another user.
+keys=$(mktemp -d)
+trap 'rm -r "$keys"' EXIT
+chmod 755 "$keys"
+sed -n '/^-----BEGIN/,$p' "${list%/*}/debian-keys.asc" >"$keys/debian.asc"
+
 # The tar stream gives every file to the caller, whoever that is. So the root's
 # /usr/src/owners lists the owners and the modes that the guests' disk must restore.
 # shellcheck disable=SC2016
 "$1" --variant=apt --format=tar --include="$packages" \
 	--architectures="${architecture:-amd64}" --skip=check/qemu \
+	--keyring="$keys" \
+	--setup-hook='sed -i "s/\[signed-by=[^]]*\] //" "$1/etc/apt/sources.list"' \
 	--aptopt='Acquire::Retries "3"' \
 	--aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
 	--dpkgopt='path-exclude=/usr/share/locale/*' \
