@@ -44,7 +44,7 @@ static bool is_request_for(const IHAgent *partner, const IHPacket *p)
 {
     const uint8_t *smp = p->payload;
 
-    if (p->vl != VL_MANAGEMENT || p->length != MAD_SIZE ||
+    if (p->length != MAD_SIZE ||
         (ih_get(smp, MAD_METHOD) != METHOD_GET &&
          ih_get(smp, MAD_METHOD) != METHOD_SET)) {
         return false;
@@ -64,7 +64,13 @@ bool ih_partner_receive(IHPort *port, const uint8_t *packet, size_t size)
     bool retrain;
     IHPacket p;
 
-    if (!ih_packet_parse(&p, packet, size) || !is_request_for(partner, &p)) {
+    if (!ih_packet_parse(&p, packet, size) || p.vl != VL_MANAGEMENT) {
+        return false;
+    }
+    if (!is_request_for(partner, &p)) {
+        ih_explain_port(port, IH_CAUSE, "drops an SMP for LID %u, since it "
+                        "has no cable, and that is no request for its partner",
+                        p.dlid);
         return false;
     }
     memcpy(smp, p.payload, MAD_SIZE);
