@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache as memoize
 from pathlib import Path
 
-from . import TOP, Failure, cache, cpu, kernel_tree, sandbox, scratch
+from . import TOP, Failure, cache, cpu, host, kernel_tree, sandbox, scratch
 from .config import KERNELS, Edit
 
 HEADERS = ["include", "drivers/infiniband/hw/mthca/hw"]
@@ -24,6 +24,9 @@ MVAPICH = "mvapich=4.1"
 LIVE_PACKAGES = ("dosfstools", "fdisk", "grub-common", "grub-efi-amd64-bin",
                  "grub-pc-bin", "mtools")
 CROSS_KERNELS = ("i386", "arm64", "ppc64", "sparc64")
+LAYER_GIB = 1
+# The room that these recipes need in the cache
+LARGE_GIB = {"debug-kernel": 2, "disk": 3, "linux-source": 2, "qemu-base": 1}
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "ppc64": "powerpc64-linux-gnu"}
 
 
@@ -63,10 +66,15 @@ def _entry(name: str, recipe: str, sources: Sequence[str] = (),
     with scratch.folder() as folder:
         inputs = {f"/in/{point}": path for point, path in uses.items()}
         inputs |= _edited(edits, folder)
-        return cache.entry(
-            name, cache.digest([script, *sources], facts),
-            lambda out: sandbox.command(command, base=root, read=inputs,
-                                        write={"/out": out}))
+
+        def build(out: Path) -> list[str]:
+            argv = sandbox.command(command, base=root, read=inputs,
+                                   write={"/out": out})
+            host.check_room(LARGE_GIB.get(recipe, 0))
+            return argv
+
+        return cache.entry(name, cache.digest([script, *sources], facts),
+                           build)
 
 
 def _named(what: str, variant: str, default: str) -> str:
@@ -116,10 +124,15 @@ def layer(packages: tuple[str, ...], system: str = "root") -> Path:
     """root/ is the root with these packages; files.tar has what they add."""
     recipe = "qemu/image/recipes/layer.sh"
     root = sandbox.root(system)
+
+    def build(out: Path) -> list[str]:
+        host.check_for_installing(cache_gib=LAYER_GIB)
+        return [str(TOP / recipe), host.bwrap(), str(root), str(out),
+                *packages]
+
     return cache.entry(
         "layer", cache.digest([recipe], [root.name, *identities(packages)]),
-        lambda out: [str(TOP / recipe), sandbox.bwrap(), str(root), str(out),
-                     *packages])
+        build)
 
 
 def identities(packages: Sequence[str]) -> list[str]:

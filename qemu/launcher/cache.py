@@ -21,7 +21,8 @@ PROGRESS_SECONDS = 15
 UNUSED_SECONDS = 30 * 24 * 3600
 IN_USE_SECONDS = 600
 KEY = "[0-9a-f]" * 16
-BUILD_PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "modules.order")
+BUILD_PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "modules.order",
+                  "*.pyc")
 
 
 def location() -> Path:
@@ -69,7 +70,7 @@ def filled(name: str, key: str, fill: Callable[[Path, int], None]) -> Path:
     """The folder takes its final name only once fill(folder, lock) is done."""
     final = directory() / f"{name}-{key}"
     if not final.exists():
-        with _place().writing(), locked(name) as lock:
+        with place().writing(), locked(name) as lock:
             if not final.exists():
                 _fill(name, final, fill, lock)
     final.touch()
@@ -117,7 +118,7 @@ def _fill(name: str, final: Path, fill: Callable[[Path, int], None],
             fill(partial, lock)
         finally:
             # On a full disk no log says so, and a result may be cut short.
-            _place().check()
+            place().check()
         partial.rename(final)
     finally:
         _remove(partial)
@@ -130,7 +131,7 @@ def _build(name: str, argv: list[str], lock: int) -> None:
         raise _failure(name, log)
 
 
-def _place() -> space.Place:
+def place() -> space.Place:
     return space.Place(directory(), "the cache (XDG_CACHE_HOME chooses "
                                     "another)")
 
@@ -140,7 +141,7 @@ def _failure(name: str, log: Path) -> Failure:
              f"The whole log is {log}"]
     # The recipe may have removed what filled the disk.
     if space.is_blamed(log.read_text(errors="replace")):
-        lines += ["The host ran out of space.", _place().free(),
+        lines += ["The host ran out of space.", place().free(),
                   space.temporary().free()]
     return Failure("\n".join(lines))
 

@@ -8,7 +8,11 @@ from contextlib import suppress
 from functools import cache as memoize
 from pathlib import Path
 
-from . import EXPORTED, TOP, Failure, cache
+from . import EXPORTED, TOP, Failure, cache, host
+
+ROOT_GIB = 3
+# A root, the disk that is made from it, QEMU and a saved state
+FIRST_GUEST_GIB = 6
 
 
 def need(tool: str, advice: str) -> str:
@@ -18,24 +22,17 @@ def need(tool: str, advice: str) -> str:
     return path
 
 
-def _host_tool(tool: str, package: str) -> str:
-    return need(tool, f"install the package {package}, "
-                      "or run `make host-tools`")
-
-
-def bwrap() -> str:
-    return _host_tool("bwrap", "bubblewrap")
-
-
 @memoize
 def root(name: str = "root") -> Path:
     recipe = "qemu/image/recipes/root.sh"
     packages = f"qemu/image/roots/{name}.packages"
-    return cache.entry(
-        name, cache.digest([recipe, packages], []),
-        lambda out: [str(TOP / recipe),
-                     _host_tool("mmdebstrap", "mmdebstrap"),
-                     str(TOP / packages), str(out)])
+
+    def build(out: Path) -> list[str]:
+        host.check_for_installing("mmdebstrap", cache_gib=FIRST_GUEST_GIB,
+                                  temporary_gib=ROOT_GIB)
+        return [str(TOP / recipe), "mmdebstrap", str(TOP / packages), str(out)]
+
+    return cache.entry(name, cache.digest([recipe, packages], []), build)
 
 
 def command(argv: Sequence[str], *, base: str | Path = "root",
@@ -47,6 +44,8 @@ def command(argv: Sequence[str], *, base: str | Path = "root",
     `read` and `write` map mount points to host folders. Nothing started in
     the sandbox outlives the caller.
     """
+    if isinstance(base, str):
+        base = root(base)
     ccache = cache.directory() / "ccache"
     ccache.mkdir(exist_ok=True)
     environment = {
@@ -59,10 +58,8 @@ def command(argv: Sequence[str], *, base: str | Path = "root",
         "CCACHE_DEPEND": "1",
         "WERROR": "-Werror",
     }
-    wrapper = [bwrap(), "--unshare-all",
-               "--uid", "0", "--gid", "0", "--die-with-parent", "--clearenv",
-               "--ro-bind", str(root(base) if isinstance(base, str) else base),
-               "/", "--dev", "/dev",
+    wrapper = [host.bwrap(), *host.isolation(), "--die-with-parent",
+               "--clearenv", "--ro-bind", str(base), "/", "--dev", "/dev",
                "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/in",
                "--chdir", cwd, *["--dev-bind", "/dev/kvm", "/dev/kvm"] * kvm]
     for name, value in environment.items():

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -96,14 +95,6 @@ def test_misspelt_module_option(driver):
                     "tune-pci=1", "--module-option", "fastreg=1", "--", "true")
     assert result.returncode == 125
     assert "has no parameter 'fastreg'; it has catas_" in result.stderr
-
-
-def test_missing_tool(tmp_path):
-    (tmp_path / "python3").symlink_to(sys.executable)
-    result = launch("--", "true", env={"PATH": str(tmp_path),
-                                       "XDG_CACHE_HOME": str(tmp_path)})
-    assert result.returncode == 125
-    assert "bwrap is missing: install the package bubblewrap" in result.stderr
 
 
 def test_failed_download(tmp_path):

@@ -8,7 +8,7 @@ cp /in/tree/arch/x86/boot/bzImage /out/vmlinuz
 
 for_modules()
 {
-	rsync -aR --copy-unsafe-links --ignore-missing-args --exclude={'*.o','.*.cmd',dtc} "$@" /out/headers
+	rsync -rlptR --copy-unsafe-links --ignore-missing-args --exclude={'*.o','.*.cmd',dtc} "$@" /out/headers
 }
 for_modules /in/source/./{Makefile,arch/x86/{Makefile*,include},include,scripts}
 for_modules /in/tree/./{.config,Module.symvers,arch/x86/include,include,scripts,tools/objtool/objtool*}
