@@ -3,14 +3,16 @@
 
 import re
 import shutil
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from . import Failure, cache, space
 
 CHECK_SECONDS = 1
+COPY_SECONDS = 0.2
 OUR_LOG = re.compile(r"(console\d+|qemu\d+|fabric|kvm|reasons)\.log")
 CAPTURE_FAILED = re.compile("cannot write the capture: (.*)")
 
@@ -23,6 +25,7 @@ class Outputs:
         self._logs = logs
         self._capture = capture
         self._checked = 0.0
+        self._copied: dict[Path, int] = {}      # bytes, by the copy's path
         if logs:
             self._prepare(logs)
         # It may be a pipe, or free its own room when it is emptied.
@@ -46,13 +49,32 @@ class Outputs:
     def keeping_logs(self) -> Iterator[None]:
         """If they were asked for, or if the block raises Failure."""
         try:
-            yield
+            with self._copying_meanwhile():
+                yield
         except Failure as failure:
             raise Failure(f"{failure}\n{self._keep_for_failure()}") from None
         except BaseException:
             self._keep(self._logs)
             raise
         self._keep(self._logs)
+
+    @contextmanager
+    def _copying_meanwhile(self) -> Iterator[None]:
+        """So that they can be followed. The last copy reports any error."""
+        ended = threading.Event()
+
+        def copy() -> None:
+            while self._logs and not ended.wait(COPY_SECONDS):
+                with suppress(OSError):
+                    self._copy_news(self._logs)
+
+        copier = threading.Thread(target=copy, daemon=True)
+        copier.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            copier.join()
 
     def _keep_for_failure(self) -> str:
         folder = self._logs or cache.location() / "last-failure"
@@ -77,5 +99,19 @@ class Outputs:
     def _keep(self, folder: Path | None) -> None:
         if folder:
             with self._prepare(folder).writing():
-                for log in self._work.glob("*.log"):
-                    shutil.copy(log, folder)
+                self._copy_news(folder)
+
+    def _copy_news(self, folder: Path) -> None:
+        for log in self._work.glob("*.log"):
+            copy = folder / log.name
+            # Someone may have emptied or removed the copy.
+            done = self._copied.get(copy, 0)
+            if not (done and copy.exists() and copy.stat().st_size == done):
+                done = 0
+            elif log.stat().st_size == done:
+                continue
+            with open(log, "rb") as old, open(copy, "ab") as new:
+                new.truncate(done)
+                old.seek(done)
+                shutil.copyfileobj(old, new)
+                self._copied[copy] = old.tell()

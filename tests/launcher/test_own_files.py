@@ -2,10 +2,12 @@
 """The launcher removes only what it wrote."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from fabric import eventually
 from launcher import TOP, Failure, export_folder
 from launcher.outputs import Outputs
 
@@ -111,3 +113,17 @@ def test_a_capture_does_not_replace_an_input(tmp_path, option):
         [TOP / "qemu/run", option, "file", "--capture", "./file", "--",
          "true"], cwd=tmp_path, text=True, capture_output=True)
     assert result.returncode == 2 and "would overwrite file" in result.stderr
+
+
+def test_logs_can_be_followed(tmp_path):
+    """The command ends only once its line has been seen on the host."""
+    write(tmp_path, {"qemu0.log": "an earlier run's, which was longer\n"})
+    log = tmp_path / "qemu0.log"
+    with subprocess.Popen(
+            [sys.executable, TOP / "tests/support/guestless_run.py", "--logs",
+             tmp_path, "--", "sh", "-c", "tee -a /out/qemu0.log"],
+            stdin=subprocess.PIPE, bufsize=0) as launcher:
+        launcher.stdin.write(b"first\n")
+        eventually(lambda: log.read_text() == "first\n", 30)
+        launcher.stdin.write(b"last\n")
+    assert log.read_text() == "first\nlast\n" and launcher.returncode == 0
