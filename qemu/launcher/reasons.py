@@ -53,8 +53,11 @@ class Relay:
 
     def __init__(self, work: Path) -> None:
         self._log = Follower(work / LOG)
+        # The driver's self-tests end with flushes, which are not the user's.
+        self.booting = True
 
     def pass_on(self) -> None:
         if lines := [f"{_printable(line)}\n"
-                     for line in self._log.read().split("\n") if line]:
+                     for line in self._log.read().split("\n")
+                     if line and not (self.booting and ": flushes " in line)]:
             OUTPUTS["stderr"].put("".join(lines).encode())
