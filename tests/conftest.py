@@ -2,7 +2,7 @@
 """Fixtures for the scenarios; Documentation/testing.md shows their use."""
 
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
@@ -10,8 +10,10 @@ import pytest
 
 import line_coverage
 from bench.variant import Variant
-from launcher import TOP, Failure, cluster
+from launcher import TOP, Failure
 from launcher.config import HALVES
+
+pytest_plugins = ["launcher.plugin"]
 
 # No test in these files boots a guest without asking for a fixture.
 HOST_FILES = ("test_check_targets.py", "test_install.py",
@@ -22,33 +24,6 @@ HOST_FILES = ("test_check_targets.py", "test_install.py",
 def is_instrumented(config):
     return (config.kernel == "debug" and config.driver == "ng"
             and not config.driver_edits)
-
-
-class Guests:
-    """Keeps the last cluster running, so that like tests share one boot."""
-
-    def __init__(self):
-        self.running = None
-        self.coverage = None
-        self._stack = ExitStack()
-
-    def provide(self, config):
-        if self.running is None or self.running.config != config:
-            self.stop()
-            self.running = self._stack.enter_context(cluster.boot(config))
-        return self.running
-
-    def stop(self):
-        nodes, self.running = self.running, None
-        with self._stack:
-            if nodes and self.coverage and is_instrumented(nodes.config):
-                for node in nodes:
-                    # A guest that a test has ended has nothing to give.
-                    with suppress(Failure):
-                        line_coverage.save_driver(node, self.coverage)
-
-
-GUESTS = Guests()
 
 
 def pytest_addoption(parser):
@@ -84,8 +59,10 @@ def config_of(item):
 def pytest_itemcollected(item):
     if (config := config_of(item)) and is_instrumented(config):
         item.add_marker("instrumented")
-    if "guests" not in item.fixturenames and any(
-            map(item.path.match, HOST_FILES)):
+    if "guests" in item.fixturenames:
+        item.add_marker(pytest.mark.ib_cluster(
+            reuse=not item.get_closest_marker("spoils")))
+    elif any(map(item.path.match, HOST_FILES)):
         item.add_marker("host")
 
 
@@ -137,25 +114,6 @@ def pytest_runtestloop(session):
     return True
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item, call):
-    """A warning or a violation fails the test that drew it."""
-    report = (yield).get_result()
-    if call.when != "call" or not isinstance(item.funcargs.get("nodes"),
-                                             cluster.Cluster):
-        return
-    if complaints := "\n".join(GUESTS.running.complaints()):
-        report.sections.append(("kernel and model", complaints))
-        if not report.failed:
-            report.outcome, report.longrepr = "failed", complaints
-            report.__dict__.pop("wasxfail", None)
-    if report.failed or item.get_closest_marker("spoils"):
-        try:
-            GUESTS.stop()
-        except Failure as failure:
-            report.outcome, report.longrepr = "failed", str(failure)
-
-
 def pytest_runtest_logreport(report):
     """A run is long, so show each failure when it happens."""
     if report.failed:
@@ -163,16 +121,27 @@ def pytest_runtest_logreport(report):
 
 
 @pytest.fixture(scope="session")
-def guests(pytestconfig):
-    GUESTS.coverage = pytestconfig.getoption("coverage", None)
-    yield GUESTS
-    GUESTS.stop()
+def guests(pytestconfig, ib_clusters):
+    def save_coverage(nodes):
+        for node in nodes if is_instrumented(nodes.config) else []:
+            # A guest that a test has ended has nothing to give.
+            with suppress(Failure):
+                line_coverage.save_driver(node, folder)
+
+    if folder := pytestconfig.getoption("coverage", None):
+        ib_clusters.before_stop = save_coverage
+    return ib_clusters
 
 
 @pytest.fixture
-def nodes(request, guests):
-    """The cluster that the test's `guests` marks describe."""
-    return guests.provide(config_of(request.node) or Variant())
+def ib_cluster_config(request, guests):
+    """Our marks may name what no option of the launcher's does."""
+    return config_of(request.node) or Variant()
+
+
+@pytest.fixture
+def nodes(ib_cluster):
+    return ib_cluster
 
 
 @pytest.fixture

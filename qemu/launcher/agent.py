@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import shlex
 import socket
 import struct
 import threading
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 HEADER = struct.Struct("<IIIi")     # kind, job, size of the data, value
 NO_TERMINAL = -1
+SHELL = "bash", "-c"
 CUT_OFF = -2    # the status of a job whose guest has gone down
 
 
@@ -66,6 +68,13 @@ class Job:
     fed: threading.Event = field(default_factory=threading.Event)
     output: dict[str, bytearray] = field(
         default_factory=lambda: {"stdout": bytearray(), "stderr": bytearray()})
+
+    @property
+    def command(self) -> str:
+        """As it was given"""
+        if len(self.argv) == 3 and tuple(self.argv[:2]) == SHELL:
+            return self.argv[2]
+        return shlex.join(self.argv)
 
     @property
     def stdout(self) -> str:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from . import (EXPORTED, Failure, cables, fabric, kernel_tree, kvm, machine,
                reasons, scratch, space, streams)
@@ -32,6 +33,9 @@ class Cluster(list[Node]):
         self.fabric: fabric.Fabric | None = None
         self.cables: list[dict[str, socket.socket]] = []
 
+    def new_node(self, *arguments: Any) -> Node:
+        return Node(*arguments)
+
     def run(self, command: str | list[str], timeout: float = 300) -> list[str]:
         """Run a command on all nodes at once, and return what they print."""
         jobs = [node.start(command) for node in self]
@@ -49,6 +53,9 @@ class Cluster(list[Node]):
         if self.config.systemd:
             self.run(["rdma-up", "--load"], timeout=900)
         self.run(["rdma-up"], timeout=900)
+        if self._relay:
+            self._relay.pass_on()
+            self._relay.booting = False
 
     def watch(self) -> None:
         with self._watching:
@@ -105,7 +112,7 @@ def _plug(cluster: Cluster, work: Path, number: int,
 def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
     config, work = cluster.config, supply.work
     for number in config.started():
-        cluster.append(Node(
+        cluster.append(cluster.new_node(
             cluster.fabric.config_of(number) if cluster.fabric else config,
             number, supply, partial(_plug, cluster, work, number),
             cluster.watch,
@@ -140,8 +147,8 @@ def _shut_down(cluster: Cluster) -> None:
 @contextmanager
 def boot(config: Config, logs: Path | None = None,
          on_end: Callable[[], None] = lambda: None,
-         source: Callable[[Config, Path, ExitStack], Supply] = Supply
-         ) -> Iterator[Cluster]:
+         source: Callable[[Config, Path, ExitStack], Supply] = Supply,
+         kind: type[Cluster] = Cluster) -> Iterator[Cluster]:
     """Leaving, even for a signal, raises Failure if a kernel warned or the
     model complained. `on_end` is called just before that is looked for."""
     if not EXPORTED and os.path.isabs(config.kernel):
@@ -153,7 +160,7 @@ def boot(config: Config, logs: Path | None = None,
     with ExitStack() as stack:
         work = stack.enter_context(scratch.folder())
         outputs = Outputs(work, logs, config.capture)
-        cluster = Cluster(config, work, outputs)
+        cluster = kind(config, work, outputs)
         _lay_cables(cluster, work, stack)
         if config.accel == "kvm":
             kvm.check(config, work)

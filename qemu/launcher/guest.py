@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Running commands in a guest, through its agent."""
 
-import shlex
 import signal
 import threading
 from collections.abc import Sequence
 
 from . import Failure
-from .agent import CUT_OFF, Agent, Job, Sink
+from .agent import CUT_OFF, SHELL, Agent, Job, Sink
+
+__tracebackhide__ = True    # pytest then points at the test's own line
 
 
 class Guest:
@@ -20,14 +21,14 @@ class Guest:
               stdin: bool = False,
               terminal: tuple[int, int] | None = None) -> Job:
         """Start a shell line or an argument list."""
-        argv = ["bash", "-c", command] if isinstance(command, str) else command
+        argv = [*SHELL, command] if isinstance(command, str) else command
         job = self.agent.start(argv, self.cwd, sink, terminal)
         if not stdin:
             self.agent.feed(job, b"")
         return job
 
     def wait(self, job: Job, timeout: float = 300, check: bool = True) -> Job:
-        what = f"`{shlex.join(job.argv)}`"
+        what = f"`{job.command}`"
         if not self.wait_for(job.ended, timeout):
             self.agent.signal(job, signal.SIGKILL)
             raise Failure(f"{self.name}: {what} was still running "

@@ -36,6 +36,7 @@ class Node(Guest):
         self.number = number
         self.name = f"node {number}"
         self.cwd = "/root"
+        self.port = 1               # the first that is cabled
         self.work = supply.work     # QEMU's /out
         self.logs = Logs(self.work, number)
         # A debugger may stop a guest for as long as it likes.
@@ -75,6 +76,18 @@ class Node(Guest):
                 self._qemu.kill()
                 self.off.wait(0.1)
 
+    def reboot(self, command: str = "reboot", timeout: float = BOOT_SECONDS
+               ) -> None:
+        """As its administrator would. Returns once it takes commands again."""
+        self.wait_until_ready()
+        boots, deadline = self.boots, time.monotonic() + timeout
+        self.start(command)
+        while self.boots == boots:
+            if time.monotonic() > deadline:
+                raise self._gone(f"it has not come back after {timeout:g} s")
+            self.wait_for(threading.Event(), 0)
+        self.wait_until_ready()
+
     def shut_down(self) -> None:
         """Ask the guest to put its disk in order and go off."""
         if not self.off.is_set():
@@ -111,13 +124,13 @@ class Node(Guest):
         """Whether the guest has asked to boot again."""
         restore = bool(self._supply.saved) and not self._qemu
         cables = self._plug(self.boots)
-        port = 2 if "cable2" in cables and "cable1" not in cables else 1
+        self.port = 2 if "cable2" in cables and "cable1" not in cables else 1
         if self._qemu:
             self._qemu.close()
         self._qemu = qemu = Emulator(
             partial(self._supply.command, self._config, self.number, cables,
                     restore), cables.values(), self.logs.qemu)
-        self.agent = Agent(qemu.channel, partial(self._greet, port, False))
+        self.agent = Agent(qemu.channel, partial(self._greet, False))
         self.off.clear()
         started.set()
         with suppress(OSError):
@@ -132,7 +145,7 @@ class Node(Guest):
         for event in qemu.events():
             if event.get("event") == "RESUME" and restore:
                 restore = False
-                self._greet(port, True)
+                self._greet(True)
             elif event.get("event") == "SHUTDOWN":
                 reason = event["data"]["reason"]
             elif space.is_blamed(str(event)):
@@ -149,19 +162,20 @@ class Node(Guest):
             streams.say(f"{self.name} has turned itself off")
         return again
 
-    def _greet(self, port: int, restored: bool) -> None:
+    def _greet(self, restored: bool) -> None:
         """For each new kernel, which kexec may have started too."""
         self.ready.clear()
         self.boots += 1
         threading.Thread(target=self._arrive, daemon=True, args=[
-            Guest(self.agent, self.name), port, restored]).start()
+            Guest(self.agent, self.name), restored]).start()
 
-    def _arrive(self, guest: Guest, port: int, restored: bool) -> None:
+    def _arrive(self, guest: Guest, restored: bool) -> None:
         config, later = self._config, self.boots > 1
         job = arrival.settle(
             guest, config,
-            arrival.environment(config, self.number, port, self.boots - 1),
-            self._subnets or {port: self.number == 0},
+            arrival.environment(config, self.number, self.port,
+                                self.boots - 1),
+            self._subnets or {self.port: self.number == 0},
             b"" if later else self._supply.files, restored)
         job.ended.wait()
         if job.status == CUT_OFF:

@@ -25,10 +25,13 @@ class Output:
         self._busy_since = float("inf")
         self._queue: queue.SimpleQueue[tuple[bytes, futures.Future[None]]] = \
             queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        self._unstarted = threading.Lock()
 
     def put(self, data: bytes) -> futures.Future[None]:
         """The result is ready once all is written, or holds the OSError."""
+        # pytest imports this into every run, also of programs that fork.
+        if self._unstarted.acquire(blocking=False):
+            threading.Thread(target=self._serve, daemon=True).start()
         written: futures.Future[None] = futures.Future()
         self._queue.put((data, written))
         return written

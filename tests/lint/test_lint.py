@@ -117,7 +117,7 @@ def test_flake8():
 
 def test_mypy():
     sources = [name for name in scripts(".py", b"python3")
-               if not name.startswith("tests/")
+               if not name.startswith(("tests/", "Documentation/"))
                or name.startswith((*TEST_TOOLS, "tests/abi/gates/"))]
     # Scripts in different folders may share a name, so each goes alone.
     alone = [name for name in sources

@@ -7,10 +7,11 @@ import os
 import sys
 import time
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from .. import EXPORTED, Failure, cli, cluster, options, report, session
+from .. import Failure, cli, cluster, command_name, options, report, session
 from ..agent import CUT_OFF
 from ..config import CARDS, HALVES, MOST_NODES, Config
 from ..node import Node
@@ -69,16 +70,18 @@ def add_cluster_options(parser: argparse.ArgumentParser) -> None:
     add("--explain", action="store_true",
         help="say why each work request fails and each packet is dropped")
     add("--name", type=options.cluster_name, default=str(os.getpid()),
-        help="by which qemu/ctl finds the cluster; default: the process ID")
+        help="by which ctl finds the cluster; default: the process ID")
     add("--timeout", type=between(1, 10**7), metavar="SECONDS",
         help="fail if COMMAND takes longer")
     add("--logs", type=Path, metavar="DIR",
-        help="keep the consoles' and QEMU's output there")
+        help="write the consoles' and QEMU's output there as it comes")
 
 
-def parse(words: list[str]) -> dict[str, Any]:
-    parser = argparse.ArgumentParser(
-        prog="launch" if EXPORTED else "qemu/run",
+def parse(words: list[str],
+          kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
+          ) -> dict[str, Any]:
+    parser = kind(
+        prog=command_name("run"),
         usage="%(prog)s [OPTION...] [-- COMMAND [ARG...]]",
         description=__doc__, allow_abbrev=False)
     options.add_version(parser)
@@ -107,6 +110,14 @@ def parse(words: list[str]) -> dict[str, Any]:
     return vars(chosen)
 
 
+def config_of(chosen: dict[str, Any]) -> Config:
+    config = {field.name: chosen[field.name] for field in fields(Config)}
+    if chosen["card_from"]:
+        config["card"], answers = report.read(chosen["card_from"])
+        config["card_options"] = [*answers, *config["card_options"]]
+    return Config(**config)
+
+
 def shell(node: Node, timeout: float) -> int:
     """Someone at a terminal gets a new one after a reboot, and ends the run
     with a poweroff."""
@@ -132,13 +143,10 @@ def main() -> int:
     split = words.index("--") if "--" in words else len(words)
     chosen = parse(words[:split])
     command = words[split + 1:]
-    timeout = chosen.pop("timeout") or float("inf")
-    logs = chosen.pop("logs")
-    if path := chosen.pop("card_from"):
-        chosen["card"], answers = report.read(path)
-        chosen["card_options"][:0] = answers
-    with (Server(chosen.pop("name")) as server,
-          cluster.boot(Config(**chosen), logs, cli.finish) as nodes):
+    timeout = chosen["timeout"] or float("inf")
+    config = config_of(chosen)
+    with (Server(chosen["name"]) as server,
+          cluster.boot(config, chosen["logs"], cli.finish) as nodes):
         server.cluster.set_result(nodes)
         status = (command_of(nodes, command, timeout) if command
                   else shell(nodes[0], timeout))
