@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import EXPORTED, TOP, Failure
+from . import EXPORTED, TOP, Failure, command_name
 
 
 def name_of(build: Callable[..., Path], *arguments: Any) -> str:
@@ -27,5 +27,5 @@ def part(build: Callable[..., Path], *arguments: Any) -> Path:
     if not (TOP / "parts" / name).exists():
         raise Failure("this image was made without that kernel or that set "
                       "of packages; give the same --kernel and --package "
-                      "options to qemu/export")
+                      f"options to {command_name('export')}")
     return TOP / "parts" / name

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from . import Failure, cache, cli, operations, remote, streams
+from . import Failure, cache, cli, command_name, operations, remote, streams
 from .agent import Kind, Message, messages
 from .cluster import Cluster
 from .node import Node
@@ -80,7 +80,7 @@ class Server:
                 remote.write(connection, answer)
         if self._stoppers and isinstance(error, SystemExit):
             streams.drain(0)
-            streams.say("stopped, as qemu/ctl asked")
+            streams.say(f"stopped, as {command_name('ctl')} asked")
             return True
         return False
 

@@ -171,10 +171,11 @@ def shell(node: Guest, timeout: float) -> int:
     argv = [f"TERM={os.environ.get('TERM', 'dumb')}", "sh", "-c",
             f"{SURVIVE_OOPSES}; exec bash"]
     settings = termios.tcgetattr(0)
+    columns, rows = os.get_terminal_size(0)
     try:
         tty.setraw(0, termios.TCSANOW)
         return _complete([Relay(node, argv, stdin=True,
-                                terminal=termios.tcgetwinsize(0))], timeout)
+                                terminal=(rows, columns))], timeout)
     finally:
         with suppress(termios.error):   # The terminal may have hung up.
             termios.tcsetattr(0, termios.TCSANOW, settings)

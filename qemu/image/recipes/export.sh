@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Fill an exported image with the launcher, the parts in /in, and a runtime:
-# Python and every library that is needed, loader included.
+# Fill an exported image with the launcher in /tmp/launcher, the parts in /in, and a
+# runtime: Python and every library that is needed, loader included.
 set -euo pipefail
 
 rsync -rptS --exclude={/*/{headers,lib,gcov,root},'*.log'} /in/ /out/parts
-rsync -rptR --exclude=__pycache__ qemu/{run,ctl,launcher} /out
+rsync -rpt --exclude={__pycache__,/launcher/tree} qemu/{run,ctl} /tmp/launcher /out/qemu/
 cp qemu/image/launch /out/launch
 cp qemu/image/launch /out/ctl
 

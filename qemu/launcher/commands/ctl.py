@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Look at, change or stop a cluster that qemu/run is running. If it is still
+"""Look at, change or stop a running cluster. If it is still
 starting, all but `stop` wait until it is up."""
 
 import argparse
@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import suppress
 
-from .. import Failure, options, remote, session, streams
+from .. import Failure, command_name, options, remote, session, streams
 from ..agent import CUT_OFF, Agent
 from ..guest import Guest
 
@@ -18,7 +18,8 @@ GONE_DOWN = 255     # as ssh has it
 
 
 def parser() -> argparse.ArgumentParser:
-    main = argparse.ArgumentParser(prog="qemu/ctl", description=__doc__)
+    main = argparse.ArgumentParser(prog=command_name("ctl"),
+                                   description=__doc__)
     options.add_version(main)
     verbs = main.add_subparsers(dest="verb", required=True)
     parsers = {verb: verbs.add_parser(verb, help=text) for verb, text in (

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Run a command natively in the Debian 13 root, with the checkout at /src."""
+"""Run a command natively in the guests' Debian 13 tree, such as a compiler.
+The lab's own sources are at /src."""
 
 import argparse
 import os
 import signal
 
-from .. import TOP, builds, options, sandbox
+from .. import INSTALLED, TOP, builds, command_name, options, sandbox
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog=command_name("enter"),
+                                     description=__doc__)
     options.add_version(parser)
     roots = sorted(path.stem
                    for path in TOP.glob("qemu/image/roots/*.packages"))
@@ -18,15 +20,17 @@ def main() -> int:
                         "cross has cross compilers and qemu-user")
     options.add_package(parser)
     parser.add_argument("--share", type=options.folder, metavar="DIR",
+                        default="." if INSTALLED else None,
                         help="writable folder, at /share, in which the "
-                        "command starts")
+                        "command starts" + "; default: this one" * INSTALLED)
     parser.add_argument("command", nargs=argparse.REMAINDER,
                         help="default: a shell")
     chosen = parser.parse_args()
     command = chosen.command[chosen.command[:1] == ["--"]:]
     shared = {"/share": chosen.share} if chosen.share else {}
     argv = sandbox.command(
-        command or ["bash"], write={"/src": TOP, **shared},
+        command or ["bash"],
+        write=shared if INSTALLED else {"/src": TOP, **shared},
         cwd="/share" if shared else "/src",
         base=builds.layer(chosen.packages, chosen.root) / "root"
         if chosen.packages else chosen.root)

@@ -5,8 +5,9 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from .. import (Failure, arrival, builds, export_folder, image, kernel_tree,
-                machine, options, sandbox, space, streams, version)
+from .. import (PACKAGE, Failure, arrival, builds, command_name, export_folder,
+                image, kernel_tree, machine, options, sandbox, space, streams,
+                version)
 from ..config import Config
 
 
@@ -23,7 +24,8 @@ def gather(wanted: Config) -> dict[str, Path]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog=command_name("export"),
+                                     description=__doc__)
     options.add_version(parser)
     parser.add_argument("folder", type=Path,
                         help="new, empty, or an earlier export, of which only "
@@ -37,7 +39,8 @@ def main() -> int:
     place = space.Place(folder, "the image")
     with place.writing(), export_folder.replacing(folder) as partial:
         copy = subprocess.run(
-            sandbox.command(["qemu/image/recipes/export.sh"], read=inputs,
+            sandbox.command(["qemu/image/recipes/export.sh"],
+                            read={**inputs, "/tmp/launcher": PACKAGE},
                             write={"/out": partial}),
             stderr=subprocess.PIPE, text=True, errors="replace")
         if copy.returncode:
