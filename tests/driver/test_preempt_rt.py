@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from conformance import CHECKSUMS, run_on
+from fabric import copy_over_ipoib, ipoib
+from halves import PAIR
 from launcher import TOP
 
 STAYS_ATOMIC = re.compile(
@@ -21,3 +24,18 @@ def test_nothing_makes_the_driver_atomic_on_preempt_rt():
     sources.remove(TOP / "compat/include/linux/highmem.h")
     assert not [f"{path.name}: {found[0]}" for path in sources
                 for found in STAYS_ATOMIC.finditer(path.read_text())]
+
+
+@pytest.mark.full
+@pytest.mark.spoils
+@pytest.mark.guests(kernel="realtime", **PAIR)
+def test_the_suite_and_ipoib_on_debians_kernel(nodes):
+    for node in nodes:
+        assert "PREEMPT_RT" in node.run("uname -v").stdout
+        results = run_on(node, "ng", "ng")
+        assert results.failures == {}
+        assert results.lacks == {CHECKSUMS}
+    for mode in "datagram", "connected":
+        ipoib(nodes, mode)
+        for sender in 0, 1:
+            copy_over_ipoib(nodes, sender)
