@@ -94,11 +94,17 @@ packaging/check build/stage
 %pre dkms
 %{refuse_if_installed_from_source}
 
-# In an upgrade this comes after the old package's removal. If the build fails, stock stays.
+# In an upgrade this comes before the old package's removal,
+%post dkms
+%{dkms_source}/packaging/earlier-driver save
+
+# and this after it. If the build fails, the earlier driver or stock stays.
 %posttrans dkms
 %{dkms_source}/packaging/dkms-install %{version} || :
+%{dkms_source}/packaging/earlier-driver restore
 
 %preun dkms
+%{dkms_source}/packaging/earlier-driver withdraw || :
 dkms remove -m %{name} -v %{version} --all || :
 
 %pre provider

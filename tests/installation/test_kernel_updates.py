@@ -4,9 +4,10 @@
 import pytest
 
 from halves import driver_in_use
+from launcher.builds import LAB_VERSION
 from power import reboot
-from scratch_host import (CLONE, INSTALL_DEBS, INSTALL_KERNEL, MAKE,
-                          PURGE_DEBS, build, scratch_host)
+from scratch_host import (BREAK_LINKER, CLONE, INSTALL_DEBS, INSTALL_KERNEL,
+                          MAKE, PURGE_DEBS, build, scratch_host)
 
 pytestmark = pytest.mark.host
 
@@ -27,10 +28,6 @@ CHANGES = {
     "unforeseen": (
         f"echo '#error unforeseen' >{HEADERS}/linux/iopoll.h",
         "error: #error unforeseen")}
-BREAK_LINKER = """mkdir /tmp/broken
-ln -s /bin/false /tmp/broken/ld
-ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
-PATH=/tmp/broken:$PATH"""
 
 
 @pytest.fixture
@@ -89,6 +86,21 @@ def test_failed_updates_and_then_good_ones(host, dkms):
     assert host.run("ls /lib/modules").split() == [host.kernel]
     assert "keeps the stock driver, " not in host.run(INSTALL_KERNEL)
     assert host.drivers(host.next_kernel) == ["ng", "ng"]
+
+
+@pytest.mark.full
+def test_an_upgrade_that_builds_for_one_kernel_only(host):
+    host.run(f"{INSTALL_KERNEL}; {MAKE} install PARTS=dkms")
+    host.run(f"dkms install mthca-ng/{LAB_VERSION} -k {host.kernel}")
+    spoil, cause = CHANGES["changed"]
+    output = host.run(f"{spoil}; {MAKE} install PARTS=dkms")
+    assert f"Linux {host.next_kernel} keeps the earlier version" in output
+    assert cause in output
+    for kernel in host.kernel, host.next_kernel:
+        assert host.drivers(kernel) == ["ng", "ng"]
+    host.run("/usr/local/sbin/mthca-uninstall")
+    for kernel in host.kernel, host.next_kernel:
+        assert host.drivers(kernel) == ["stock", "stock"]
 
 
 @pytest.mark.full

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The packages and `make install`, natively, on a scratch host."""
 
-import shutil
 from shlex import quote
 
 import pytest
 
-from bench.checkout import RELEASE, unpacked
-from launcher import Failure, builds
-from scratch_host import (CLONE, INSTALL_DEBS, MAKE, RPM, RPMFLAGS, RPMS,
-                          build, in_checkout, scratch_host)
+from launcher import builds
+from scratch_host import (BREAK_LINKER, CLONE, INSTALL_DEBS, MAKE, RPM,
+                          RPMFLAGS, RPMS, build, in_checkout, scratch_host)
 
 pytestmark = pytest.mark.full
 
@@ -104,11 +102,7 @@ def test_install_and_go_back(host, way):
 
 @pytest.fixture(scope="module")
 def released(host):
-    try:
-        with unpacked(RELEASE) as folder:
-            shutil.copytree(folder, host.root / "root/released")
-    except Failure as failure:
-        pytest.skip(str(failure))
+    host.add_release()
     host.run(f"make -C /root/released deb rpm {RPMFLAGS}")
 
 
@@ -137,14 +131,25 @@ def test_an_upgrade_that_dkms_cannot_build(host):
     """Nor could it build the earlier version again."""
     host.run(f"{MAKE} install")
     assert "the earlier one is in place again" in host.run(f"""
-        mkdir /tmp/broken
-        ln -s /bin/false /tmp/broken/ld
-        ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
-        ! PATH=/tmp/broken:$PATH {MAKE} install PARTS=dkms""")
+        {BREAK_LINKER}
+        ! {MAKE} install PARTS=dkms""")
     assert ours(host) == [True] * 3
     assert "installed" in host.run("dkms status mthca-ng")
     host.run(f"{MAKE} uninstall")
     assert ours(host) == [False] * 3
+
+
+def test_a_deb_upgrade_that_dkms_cannot_build(host):
+    before = host.run(STATE)
+    host.run(INSTALL_DEBS)
+    for _ in "first", "repeated":
+        assert "keeps the earlier version" in host.run(
+            f"{BREAK_LINKER}; {INSTALL_DEBS}")
+        assert ours(host) == [True] * 3
+    assert host.run("dpkg --audit") == ""
+    host.run(WAYS["deb"][1])
+    assert ours(host) == [False] * 3
+    assert_unchanged(host, before)
 
 
 def test_a_hang_up_during_an_upgrade(host):

@@ -5,11 +5,14 @@ It is Debian's scratch host with those taken away, so this shows nothing of
 Red Hat's kernels.
 """
 
+import re
+
 import pytest
 
 from halves import driver_in_use
 from launcher import builds
-from scratch_host import RPM, RPMS, build, scratch_host
+from scratch_host import (BREAK_LINKER, RPM, RPMFLAGS, RPMS, build,
+                          scratch_host)
 
 pytestmark = pytest.mark.full
 
@@ -62,6 +65,13 @@ def host(tmp_path_factory):
         yield host
 
 
+def assert_removal_is_clean(host):
+    host.run(REMOVE)
+    assert "ib_mthca.ko" not in host.run(IN_INITRAMFS)
+    assert host.run("find /lib/modules/ /etc /usr/lib64/ /usr/libexec "
+                    "/var/cache /var/lib/dkms -name '*mthca*'") == ""
+
+
 def test_install_upgrade_boot_and_remove(host):
     assert "keeps the stock driver" not in host.run(INSTALL)
     # What an upgrade does first
@@ -78,11 +88,31 @@ def test_install_upgrade_boot_and_remove(host):
         node.run("rdma-up")
         assert node.run("ibv_devinfo -d mthca0").stderr == ""
         node.run("mthca-conformance atomic")
+    assert_removal_is_clean(host)
 
-    host.run(REMOVE)
-    assert "ib_mthca.ko" not in host.run(IN_INITRAMFS)
-    assert host.run("find /lib/modules/ /etc /usr/lib64/ /usr/libexec "
-                    "/var/lib/dkms -name '*mthca*'") == ""
+
+def test_an_upgrade_that_dkms_cannot_build(host):
+    host.add_release()
+    host.run(f"make -C /root/released rpm {RPMFLAGS}; {RPM} -U --nodeps "
+             "/root/released/build/mthca-ng-{dkms,provider}-[0-9]*.rpm")
+    output = host.run(f"{BREAK_LINKER}; {INSTALL}")
+    assert f"Linux {host.kernel} keeps the earlier version" in output
+
+    host.make_disk()
+    with host.boot("ng") as node:
+        assert driver_in_use(node) == "ng"
+        node.run("rdma-up")
+        summary = node.run("cd /tmp; mthca-check transfer atomic", 600,
+                           check=False).stdout
+    assert "driver:   mthca-ng, version 0.1.0," in summary
+    assert re.search(f"provider: .*{re.escape(builds.LAB_VERSION)}", summary)
+    assert re.search(r"suite: +[1-9]\d* passed, 0 failed", summary)
+    assert "an earlier driver is in use, as DKMS failed" in summary
+
+    host.run(output.split("To try again: sudo ")[1].splitlines()[0])
+    assert host.run(f"modinfo -k {host.kernel} -F version ib_mthca"
+                    ) == builds.LAB_VERSION + "\n"
+    assert_removal_is_clean(host)
 
 
 def test_the_stock_provider_comes_and_goes(host):

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
+from bench.checkout import RELEASE, unpacked
 from bench.variant import Variant
-from launcher import (TOP, builds, cache, cluster, machine, sandbox, space,
-                      supply)
+from launcher import (TOP, Failure, builds, cache, cluster, machine, sandbox,
+                      space, supply)
 
 INSTALL_DEBS = "dpkg -i /srv/mthca-ng-dkms_*.deb /srv/mthca-ng-provider_*.deb"
 PURGE_DEBS = "dpkg --purge mthca-ng-dkms mthca-ng-provider"
@@ -20,6 +23,10 @@ RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 RPMFLAGS = "RPMFLAGS='--nodeps --nodebuginfo'"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
+BREAK_LINKER = """mkdir /tmp/broken
+ln -s /bin/false /tmp/broken/ld
+ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
+PATH=/tmp/broken:$PATH"""
 RAW = "format=raw,cache=unsafe"
 
 
@@ -97,7 +104,16 @@ class ScratchHost:
         shutil.rmtree(self.folder / "twin")
         shutil.copytree(self.ccache, self.root / "cache", dirs_exist_ok=True)
 
+    def add_release(self):
+        """The last release's source, in /root/released"""
+        try:
+            with unpacked(RELEASE) as folder:
+                shutil.copytree(folder, self.root / "root/released")
+        except Failure as failure:
+            pytest.skip(str(failure))
+
     def make_disk(self):
+        (self.folder / "root.ext4").unlink(missing_ok=True)
         self.run("mke2fs -t ext4 -O ^has_journal,^metadata_csum -d /out/root "
                  "/out/root.ext4 6G")
 

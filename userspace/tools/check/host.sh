@@ -16,17 +16,18 @@ installed_driver_is_ours()
 	[[ $(modinfo -F description ib_mthca 2>&1) == *mthca-ng* ]]
 }
 
+# explain_stock_driver [LOG-OF-A-FAILED-BUILD]
 explain_stock_driver()
 {
-	local advice failed=(/var/lib/dkms/mthca-ng/*/failed-"$(uname -r)".log)
+	local advice
 
 	if installed_driver_is_ours && [ -x $SIGNING_ADVICE ] && ! advice=$($SIGNING_ADVICE); then
 		problem "the stock driver stands in for ours. $advice"
 	elif installed_driver_is_ours; then
 		problem "the stock driver is still loaded: reboot, or stop all RDMA users and" \
 			"run 'modprobe -r ib_mthca && modprobe ib_mthca'"
-	elif [ ${#failed[@]} != 0 ]; then
-		problem "the stock driver is loaded, as DKMS failed for this kernel: see ${failed[0]}"
+	elif [ $# != 0 ]; then
+		problem "the stock driver is loaded, as DKMS failed for this kernel: see $1"
 	elif [ -n "$built" ]; then
 		problem "the stock driver is loaded: load ours as Documentation/first-try.md shows," \
 			"or examine stock with --stock"
@@ -56,6 +57,8 @@ check_build()
 # Sets driver to none, stock, proven or ours.
 check_driver()
 {
+	local failed=(/var/lib/dkms/mthca-ng/*/failed-"$(uname -r)".log)
+
 	if [ ! -d $MODULE ]; then
 		driver=none
 		say driver none
@@ -64,7 +67,7 @@ check_driver()
 	elif [ ! -e $MODULE/parameters/large_pages ]; then
 		driver=stock
 		say driver "stock, on Linux $(uname -r)"
-		[ "$stock_wanted" = yes ] || explain_stock_driver
+		[ "$stock_wanted" = yes ] || explain_stock_driver "${failed[@]}"
 	else
 		driver=ours
 		# Release 0.1.0 did not say its version.
@@ -74,6 +77,8 @@ check_driver()
 			say note "proven_only=1 leaves the driver only what stock has used"
 		fi
 		check_build
+		[[ ${#failed[@]} = 0 || -n $built ]] ||
+			problem "an earlier driver is in use, as DKMS failed for this kernel: see ${failed[0]}"
 	fi
 }
 
