@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The README's install on the oldest Debian.
+"""The README's install on the oldest Debian and on the newest.
 
 Installing and removing run natively. The disk is then booted, with its own
 kernel and initramfs, on two nodes that have a card in each mode.
@@ -13,6 +13,7 @@ import pytest
 from conformance import CHECKSUMS, Results
 from fabric import copy_over_ipoib, ipoib
 from halves import PAIR, driver_in_use
+from launcher import builds
 from rdma_core_sources import source_of_33
 from scratch_host import CLONE, MAKE, scratch_host
 
@@ -55,7 +56,23 @@ def assert_removal_is_clean(host, before):
     host.run(f"{MAKE} uninstall")
     assert files_of(host) ^ before == set()
     assert host.drivers() == ["stock", "stock"]
-    (host.folder / "root.ext4").unlink()
+
+
+def assert_an_upgrade_works(host):
+    host.add_release()
+    host.run("make -C /root/released install")
+    assert "mthca-ng/0.1.0, " in host.run("dkms status")
+    host.run(f"{MAKE} install")
+    assert "0.1.0" not in host.run("dkms status")
+    host.make_disk()
+    with host.boot("ng") as node:
+        node.run("rdma-up")
+        summary = node.run("mthca-check atomic", 600).stdout
+        # The driver, the provider and the checker
+        assert summary.count(f", version {builds.LAB_VERSION}") == 3
+
+
+def assert_stock_works(host):
     host.make_disk()
     with host.boot("stock") as node:
         assert driver_in_use(node) == "stock"
@@ -75,3 +92,15 @@ def test_debian_11(tmp_path):
         host.run(f"{CLONE}; {MAKE} install RDMA_CORE=/srv/rdma-core.tar")
         assert_ours_works(host, "5.10.", "/dev/udmabuf")
         assert_removal_is_clean(host, before)
+        assert_stock_works(host)
+
+
+def test_the_newest_debian(tmp_path):
+    with scratch_host(tmp_path, "unstable") as host:
+        before = files_of(host)
+        host.run(f"{CLONE}; {MAKE} install")
+        assert_ours_works(host, "7.")
+        assert_removal_is_clean(host, before)
+        assert_an_upgrade_works(host)
+        assert_removal_is_clean(host, before)
+        assert_stock_works(host)
