@@ -62,6 +62,28 @@ def test_the_comparison(join):
         "message-rate, k/s 15 (10-20) 45 (30-60) 3.00x faster"]
 
 
+def test_a_change_in_the_hosts_load_is_no_difference(join):
+    job = join(
+        stock=samples("stock/stock", "host us 10 11 9", "latency us 4 5",
+                      "bandwidth MB/s 900 1000", "connect us 10 12",
+                      "message-rate k/s 10 12"),
+        full=samples("ours/ours", "host us 20 19 21", "latency us 7 8",
+                     "bandwidth MB/s 500 600", "connect us 30 36",
+                     "message-rate k/s 20 24"))
+    assert said(job, "speed")[4:] == [
+        "latency, us 4.5 (4-5) 7.5 (7-8) load varied",
+        "bandwidth, MB/s 950 (900-1000) 550 (500-600) load varied",
+        "connect, us 11 (10-12) 33 (30-36) 3.00x slower",
+        "message-rate, k/s 11 (10-12) 22 (20-24) 2.00x faster"]
+
+
+def test_a_problem_that_no_step_saw_is_counted(join, tmp_path):
+    job = join("--problem", "an NMI", one=numbered("PROBLEM: no link"))
+    assert said(job, "PROBLEM") == ["one: no link", "an NMI"]
+    assert said(job, "result") == ["2 problem(s)"]
+    assert "an NMI" in (tmp_path / "joined").read_text()
+
+
 def test_findings_are_said_once(join):
     both = "PROBLEM: no link", "question: B? not asked, as it rains"
     job = join(one=numbered(*both, "question: A? not asked, as it is off"),

@@ -96,7 +96,7 @@ say_findings()
 join_reports()
 {
 	local -A steps_saying=()
-	local findings=() texts=() file label index=0
+	local findings=() texts=() file label text index=0
 
 	check_join_request "$@"
 	for file; do
@@ -109,6 +109,9 @@ join_reports()
 	compare_speeds
 	say_findings cable
 	say_findings PROBLEM
+	for text in "${other_problems[@]}"; do
+		problem "$text"
+	done
 	say result "$problems problem(s)"
 	for file; do
 		heading step "${file##*/}"

@@ -63,7 +63,7 @@ time_card()
 # Each line of the input has ADDRESS real|emulated DRIVER/PROVIDER MEASURE UNIT VALUE...
 tabulate()
 {
-	awk '
+	awk -v HOST='host, us' '
 	function first_of(card, setups,    list, count, i) {
 		count = split(setups, list, " ")
 		for (i = 1; i <= count; i++)
@@ -88,12 +88,21 @@ tabulate()
 			return "-"
 		return number(median(key)) " (" number(low(key)) "-" number(high(key)) ")"
 	}
-	function verdict(old, new, is_rate,    gain) {
+	# How many times longer the same work took the host while it timed the new setup
+	function drift(card, old, new) {
+		old = card " " old " " HOST
+		new = card " " new " " HOST
+		return old in runs && new in runs && median(old) ? median(new) / median(old) : 1
+	}
+	function verdict(old, new, is_rate, slowdown,    gain, scale) {
 		if (!(old in runs) || !(new in runs) || !median(old) || !median(new))
 			return ""
 		if (low(old) <= high(new) && low(new) <= high(old))
 			return "alike"
 		gain = is_rate ? median(new) / median(old) : median(old) / median(new)
+		scale = is_rate ? 1 / slowdown : slowdown
+		if (low(new) > high(old) ? low(new) <= high(old) * scale : high(new) >= low(old) * scale)
+			return "load varied"
 		return gain > 1 ? sprintf("%.2fx faster", gain) : sprintf("%.2fx slower", 1 / gain)
 	}
 	function row(measure, before, after, remark,    line) {
@@ -117,9 +126,9 @@ tabulate()
 			measure = measures[i]
 			old_key = card " " old " " measure
 			new_key = card " " (measure ~ /^[A-Z]/ ? firmware : new) " " measure
-			if (old_key in runs || new_key in runs)
+			if (measure != HOST && (old_key in runs || new_key in runs))
 				row(measure, cell(old_key), cell(new_key),
-				    verdict(old_key, new_key, measure ~ /\/s$/))
+				    verdict(old_key, new_key, measure ~ /\/s$/, drift(card, old, new)))
 		}
 		if (old != "stock/stock" || new !~ /^(ours|proven)/)
 			print "to compare the drivers, join a report made with --stock to one of ours"

@@ -153,6 +153,13 @@ static void connect_qps(size_t length __attribute__((unused)), uint64_t count)
 	}
 }
 
+/* It leaves the device alone, so it tells a change in the host's load from one in the driver. */
+static void load_host(size_t length, uint64_t count)
+{
+	while (count--)
+		pattern_fill(rig.buffer, length, count);
+}
+
 static const struct measure {
 	const char *name;
 	const char *unit;
@@ -167,6 +174,7 @@ static const struct measure {
 	{ "register-4KiB", "us", register_regions, SMALL_REGION },
 	{ "register-16MiB", "us", register_regions, LARGE_REGION },
 	{ "connect", "us", connect_qps },
+	{ "host", "us", load_host, LARGE },
 };
 
 /* The runs that are too short to count warm the caches. */
