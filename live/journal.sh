@@ -94,10 +94,11 @@ stop_kernel_log()
 	wait "$log_writer"
 }
 
-show_faults()
+# The faults that only the stick has seen
+faults()
 {
-	sed -nE "s/^([^:]*): ($HUNG|$ALARMED)/PROBLEM:  step \1 \2/p" $JOURNAL
-	! has_begun 4-answers || echo "note:     step 4-answers makes the driver refuse the card on purpose"
+	sed -nE "s/^([^:]*): ($HUNG|$ALARMED)/step \1 \2/p" $JOURNAL
+	[ -z "$stick_fault" ] || echo "$stick_fault"
 }
 
 update_report()
@@ -108,10 +109,11 @@ update_report()
 # Prints the verdict.
 write_report()
 {
-	local steps
+	local steps faults
 
 	mapfile -t steps < <(sed -n "s|^\([1-4]-[a-z]*\): .*|$RUN/\1.txt|p" $JOURNAL | uniq)
-	mthca-check --join --output "$RUN/report.new" \
+	mapfile -t faults < <(faults)
+	mthca-check --join --output "$RUN/report.new" "${faults[@]/#/--problem=}" \
 		--attach $RUN/hardware --attach $JOURNAL --attach $KERNEL_LOG "${steps[@]}" |
 		grep -v "^The report is"
 	[ "${PIPESTATUS[0]}" -lt 2 ] && sync && mv "$RUN/report.new" "$REPORT" && sync

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Finding the stick's partition for reports, which is all that is ever written to.
 
 readonly STICK=/stick STICK_SECONDS=30
 readonly REPORT=$STICK/report.txt
-partition='' whereabouts=''
+partition='' whereabouts='' stick_fault=''
 
 # There is no udev, and each driver may bring further devices to light.
 load_bus_drivers()
@@ -34,7 +34,7 @@ open_stick()
 	modprobe -a vfat nls_cp437 nls_ascii nls_utf8
 	if ! mount -t vfat -o noatime "$partition" $STICK || [ ! -w $STICK ]; then
 		umount -q $STICK
-		go_on_in_memory "The stick cannot be written to"
+		go_on_in_memory "the stick cannot be written to"
 		return
 	fi
 	whereabouts="The report is ${REPORT##*/}, on the stick. Please send it, whatever it says."
@@ -45,8 +45,9 @@ open_stick()
 go_on_in_memory()
 {
 	partition=''
-	whereabouts="$1, so only the serial console gets the report. Try another stick or socket."
-	echo "PROBLEM:  $whereabouts"
+	stick_fault="$1: try another stick or socket"
+	whereabouts="Only the serial console has the report."
+	echo "PROBLEM:  $stick_fault"
 }
 
 close_stick()

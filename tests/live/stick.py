@@ -120,10 +120,13 @@ class Host:
         return (self.folder / "console.log").read_text(errors="replace")
 
     def wait(self, condition):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        """It gives up once the console has been silent for long."""
+        shown = None
         while not condition():
+            if shown != (shown := self.console()):
+                deadline = time.monotonic() + PATIENCE_SECONDS
             assert (self._qemu.poll() is None and time.monotonic() < deadline
-                    and FINISHED not in self.console()
+                    and FINISHED not in shown
                     or condition()), self.console()[-6000:]
             time.sleep(0.1)
 

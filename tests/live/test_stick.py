@@ -4,6 +4,7 @@
 Every boot also shows that the host's disk is unchanged.
 """
 
+import math
 import re
 import subprocess
 
@@ -15,6 +16,7 @@ from stick import FINISHED, Host
 pytestmark = pytest.mark.full
 either_firmware = pytest.mark.parametrize("firmware", ["bios", "uefi"])
 
+ROWS, COLUMNS = 25, 80
 STEPS = ["1-stock", "2-proven", "3-full"]
 # A firmware version that the model does not have by default
 OWN_CARD, OWN_FIRMWARE = "personality=arbel-compat-4.6.2", "4.6.2"
@@ -40,6 +42,18 @@ def assert_describes_own_card(host):
         "/sys/class/infiniband/*/fw_ver")
 
 
+def assert_the_next_boot_begins_anew(host):
+    first = host.fetch().read_text()
+    with host.power("hold-command=INIT_HCA", kind="tavor"):
+        host.await_held_command()
+    assert steps(host) == ["1-stock"]
+    assert host.fetch("earlier/report-1.txt").read_text() == first
+
+
+def assert_counts_its_problems(verdict):
+    assert f"result:   {verdict.count('PROBLEM:')} problem(s)" in verdict
+
+
 @pytest.mark.parametrize("firmware, check", [
     ("bios", ""), ("uefi", "--speed,atomic")], ids=["bios-whole", "uefi"])
 def test_a_healthy_card(tmp_path, firmware, check):
@@ -50,6 +64,10 @@ def test_a_healthy_card(tmp_path, firmware, check):
     assert "IS EMULATED" in verdict and "report.txt" in verdict
     assert "stock is the stock driver and the stock provider" in verdict
     assert re.search(r"latency, us +\d.*\) +\d.*\)", verdict)
+    assert re.search(r"^question: [1-9] of the open", verdict, re.MULTILINE)
+    # The heading is the rest of the first line, and the cursor takes one.
+    assert 1 + sum(math.ceil(len(line) / COLUMNS) or 1
+                   for line in verdict.splitlines()) <= ROWS, verdict
     assert sorted(host.files()) == ["README.txt", "report.txt", "steps/"]
     report = host.report()
     assert f"boot by {firmware.upper()}" in report
@@ -94,6 +112,7 @@ def test_a_card_that_hangs_the_host_under_every_driver(tmp_path):
     for step in STEPS:
         assert f"step {step} hung while loading the driver" in verdict
         assert f"{step}: hung while loading the driver" in host.report()
+    assert_counts_its_problems(verdict)
     assert_describes_own_card(host)
 
 
@@ -118,11 +137,7 @@ def test_a_stuck_step_asks_for_a_restart_and_another_card_begins_anew(
     with host.power("hold-command=INIT_HCA"):
         host.expect("== Verdict.*Not finished.*boot the stick again")
     assert re.search(r"task:modprobe .*\[ib_mthca\]", host.report(), re.DOTALL)
-    first = host.fetch().read_text()
-    with host.power("hold-command=INIT_HCA", kind="tavor"):
-        host.await_held_command()
-    assert steps(host) == ["1-stock"]
-    assert host.fetch("earlier/report-1.txt").read_text() == first
+    assert_the_next_boot_begins_anew(host)
 
 
 def test_an_nmi_is_in_the_verdict_and_the_report_outlives_a_boot(tmp_path):
@@ -131,17 +146,15 @@ def test_an_nmi_is_in_the_verdict_and_the_report_outlives_a_boot(tmp_path):
         host.expect("== Step 2-proven.*loading the driver")
         host.monitor.cmd("inject-nmi")
         host.expect(f"== Verdict.*PROBLEM: +step 2-proven .*NMI.*{FINISHED}")
-    first = host.fetch().read_text()
-    with host.power("hold-command=INIT_HCA", kind="tavor"):
-        host.await_held_command()
-    assert steps(host) == ["1-stock"]
-    assert host.fetch("earlier/report-1.txt").read_text() == first
+    assert_counts_its_problems(host.console().partition("== Verdict")[2])
+    assert_the_next_boot_begins_anew(host)
 
 
 def test_a_write_protected_stick_reports_on_the_console(tmp_path):
     host = Host(tmp_path, "bios")
     verdict = host.finish("partner=off", protected=True)
     assert "cannot be written to" in verdict
+    assert_counts_its_problems(verdict)
     assert re.search(r"mthca-report \d.*query-fw.*:end\}", host.console(),
                      re.DOTALL)
 
