@@ -123,7 +123,8 @@ class Host:
         """It gives up once the console has been silent for long."""
         shown = None
         while not condition():
-            if shown != (shown := self.console()):
+            earlier, shown = shown, self.console()
+            if shown != earlier:
                 deadline = time.monotonic() + PATIENCE_SECONDS
             assert (self._qemu.poll() is None and time.monotonic() < deadline
                     and FINISHED not in shown
