@@ -51,11 +51,16 @@ def check_mix(node, driver, provider):
 @pytest.mark.guests(**PAIR)
 @each_mix
 def test_one_stock_half(nodes, driver, provider):
-    # In turn, or each suite would hear the other's multicasts.
     for node in nodes:
         check_mix(node, driver, provider)
     for output in nodes.run("guest-pair mthca-wire --rounds 1"):
         assert output.count(": ok") == 5
+
+
+@pytest.mark.guests(**PAIR)
+def test_two_cabled_hosts_do_not_hear_each_others_multicasts(nodes):
+    nodes.run("for _ in $(seq 10); do mthca-conformance "
+              "'multicast.reaches*' 'multicast.attaching*' || exit; done")
 
 
 @full

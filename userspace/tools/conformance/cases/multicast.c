@@ -5,11 +5,13 @@
 #define MULTICAST_QPN 0xffffff
 #define GROUP_LID 0xc0fe
 
+/* The port's GUID is part of it, as the host at the cable's other end may be running this too. */
 static union ibv_gid group_gid(unsigned int group)
 {
 	union ibv_gid gid = { .raw = { 0xff, 0x12, 0x4d, 0x54 } };
 
 	gid.global.interface_id = htobe64(0x1000 + group);
+	memcpy(&gid.raw[4], &rig.port.address.gid.global.interface_id, sizeof(__be64));
 	return gid;
 }
 
