@@ -23,10 +23,11 @@ RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 RPMFLAGS = "RPMFLAGS='--nodeps --nodebuginfo'"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
-BREAK_LINKER = """mkdir /tmp/broken
-ln -s /bin/false /tmp/broken/ld
-ln -s /bin/false /tmp/broken/x86_64-linux-gnu-ld
-PATH=/tmp/broken:$PATH"""
+# Not in /tmp, as rpm gives its scriptlets one of their own.
+BREAK_LINKER = """mkdir -p /srv/broken
+ln -sf /bin/false /srv/broken/ld
+ln -sf /bin/false /srv/broken/x86_64-linux-gnu-ld
+PATH=/srv/broken:$PATH"""
 RAW = "format=raw,cache=unsafe"
 
 
