@@ -99,7 +99,7 @@ void mthca_backlog_reserve(struct mthca_backlog *backlog, int64_t entries)
  */
 void mthca_backlog_catch_up(struct mthca_backlog *backlog)
 {
-	if (mthca_backlog_is_empty(backlog))
+	if (!mthca_backlog_untold(backlog))
 		return;
 
 	mthca_lock(backlog->lock);

@@ -49,9 +49,9 @@ void mthca_backlog_reserve(struct mthca_backlog *backlog, int64_t entries);
 void mthca_backlog_catch_up(struct mthca_backlog *backlog);
 void mthca_backlog_give_up(struct mthca_backlog *backlog);
 
-static inline bool mthca_backlog_is_empty(const struct mthca_backlog *backlog)
+static inline uint32_t mthca_backlog_untold(const struct mthca_backlog *backlog)
 {
-	return !mthca_load(&backlog->untold);
+	return mthca_load(&backlog->untold);
 }
 
 /* The caller of all that follows has locked the CQ. */

@@ -6,8 +6,6 @@
 #include "cq.h"
 #include "wq.h"
 
-#define FIRST_ARM_SEQUENCE 1
-
 static uint32_t mask_of(unsigned int order)
 {
 	return (UINT32_C(1) << order) - 1;
@@ -110,6 +108,7 @@ static int create_in_kernel(struct mthca_cq *cq, struct mthca_context *ctx,
 	cq->number = FIELD_PREP(MTHCA_CQ_W0_CQN, resp.cqn);
 	mthca_record_assign(&cq->arm_record, cq->number);
 	mthca_record_assign(&cq->consumer_record, cq->number);
+	mthca_cq_init_arming(cq);
 	mthca_backlog_start(&cq->backlog, cq->doorbell, cq->number);
 	return 0;
 }
@@ -124,7 +123,6 @@ static int setup(struct mthca_cq *cq, struct mthca_context *ctx,
 	cq->qps = ctx->qps.entries;
 	cq->qp_mask = ctx->qps.mask;
 	cq->doorbell = ctx->uar + MTHCA_UAR_CQ;
-	atomic_init(&cq->arm_sequence, FIRST_ARM_SEQUENCE);
 
 	err = prepare_ring(cq, ctx, order);
 	if (err)

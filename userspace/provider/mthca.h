@@ -193,6 +193,12 @@ struct mthca_qp {
 	struct mthca_buf buf;
 };
 
+/* What is the same in every request to arm a CQ. */
+struct mthca_arming {
+	uint64_t doorbell;
+	uint32_t tag;			/* of a mem-free card's record */
+};
+
 struct mthca_cq {
 	struct verbs_cq verbs;
 	struct mthca_lock lock;
@@ -213,6 +219,7 @@ struct mthca_cq {
 	struct mthca_record arm_record;
 
 	struct mthca_backlog backlog;	/* Tavor mode */
+	struct mthca_arming arming[2];	/* by whether for solicited completions only */
 
 	/* Between ibv_start_poll() and ibv_end_poll() */
 	struct ibv_wc current;
@@ -369,6 +376,7 @@ int mthca_cq_destroy(struct ibv_cq *ibcq);
 void mthca_cq_sweep(struct mthca_cq *cq, struct mthca_qp *qp);
 
 /* notify.c */
+void mthca_cq_init_arming(struct mthca_cq *cq);
 int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only);
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only);
 void mthca_cq_count_event(struct ibv_cq *ibcq);

@@ -4,18 +4,50 @@
 
 #include "cq.h"
 
-static inline int ring_tavor(struct mthca_cq *cq, int solicited_only)
-{
-	uint32_t cmd = solicited_only ? MTHCA_CQ_TAVOR_ARM_SOLICITED : MTHCA_CQ_TAVOR_ARM_NEXT;
+#define FIRST_ARM_SEQUENCE 1
 
-	mthca_doorbell(cq->doorbell,
-		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cq->number,
-				   MTHCA_CQ_TAVOR_ARM_HERE));
+static struct mthca_arming tavor_arming(uint32_t cqn, enum mthca_cq_tavor_cmd cmd)
+{
+	return (struct mthca_arming){
+		.doorbell = mthca_words(FIELD_PREP(MTHCA_CQ_W0_TAVOR_CMD, cmd) | cqn,
+					MTHCA_CQ_TAVOR_ARM_HERE),
+	};
+}
+
+static struct mthca_arming memfree_arming(uint32_t cqn, enum mthca_cq_memfree_cmd cmd)
+{
+	return (struct mthca_arming){
+		.doorbell = mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | cqn, 0),
+		.tag = FIELD_PREP(MTHCA_RECORD_NUMBER, cqn) |
+		       FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
+		       FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd),
+	};
+}
+
+/* Once the CQ has its number. */
+void mthca_cq_init_arming(struct mthca_cq *cq)
+{
+	if (cq->memfree) {
+		atomic_init(&cq->arm_sequence, FIRST_ARM_SEQUENCE);
+		cq->arming[false] = memfree_arming(cq->number, MTHCA_CQ_MEMFREE_ARM_NEXT);
+		cq->arming[true] = memfree_arming(cq->number, MTHCA_CQ_MEMFREE_ARM_SOLICITED);
+	} else {
+		cq->arming[false] = tavor_arming(cq->number, MTHCA_CQ_TAVOR_ARM_NEXT);
+		cq->arming[true] = tavor_arming(cq->number, MTHCA_CQ_TAVOR_ARM_SOLICITED);
+	}
+}
+
+static inline int ring_tavor(struct mthca_cq *cq, bool solicited_only)
+{
+	mthca_doorbell(cq->doorbell, cq->arming[solicited_only].doorbell);
 	return 0;
 }
 
-static MTHCA_NOINLINE int arm_after_backlog(struct mthca_cq *cq, int solicited_only)
+static MTHCA_NOINLINE int arm_with_care(struct mthca_cq *cq, int solicited_only)
 {
+	if (cq->status->stopped)
+		return mthca_cq_refuse_stopped(cq);
+
 	mthca_backlog_give_up(&cq->backlog);
 	return ring_tavor(cq, solicited_only);
 }
@@ -24,10 +56,8 @@ int mthca_cq_arm_tavor(struct ibv_cq *ibcq, int solicited_only)
 {
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
 
-	if (cq->status->stopped)
-		return mthca_cq_refuse_stopped(cq);
-	if (!mthca_backlog_is_empty(&cq->backlog))
-		return arm_after_backlog(cq, solicited_only);
+	if (cq->status->stopped | mthca_backlog_untold(&cq->backlog))
+		return arm_with_care(cq, solicited_only);
 	return ring_tavor(cq, solicited_only);
 }
 
@@ -47,24 +77,19 @@ static void write_arm_record(struct mthca_db_record *record, uint32_t consumed, 
 
 int mthca_cq_arm_memfree(struct ibv_cq *ibcq, int solicited_only)
 {
-	uint32_t cmd = solicited_only ? MTHCA_CQ_MEMFREE_ARM_SOLICITED : MTHCA_CQ_MEMFREE_ARM_NEXT;
 	struct mthca_cq *cq = mthca_cq_of(ibcq);
+	struct mthca_arming arming = cq->arming[!!solicited_only];
 	uint32_t sequence = mthca_load(&cq->arm_sequence);
 	uint32_t consumed = mthca_load(&cq->consumed);
-	uint32_t number = cq->number;
 
 	if (cq->status->stopped)
 		return mthca_cq_refuse_stopped(cq);
 
 	write_arm_record(cq->arm_record.words, consumed,
-			 FIELD_PREP(MTHCA_RECORD_NUMBER, number) |
-			 FIELD_PREP(MTHCA_RECORD_TYPE, MTHCA_RECORD_CQ_ARM) |
-			 FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence) |
-			 FIELD_PREP(MTHCA_RECORD_ARM_CMD, cmd));
+			 arming.tag | FIELD_PREP(MTHCA_RECORD_ARM_SEQ, sequence));
 	udma_to_device_barrier();
-	mthca_doorbell(cq->doorbell,
-		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence) |
-				   FIELD_PREP(MTHCA_CQ_W0_MEMFREE_CMD, cmd) | number, consumed));
+	mthca_doorbell(cq->doorbell, arming.doorbell |
+		       mthca_words(FIELD_PREP(MTHCA_CQ_W0_MEMFREE_SEQ, sequence), consumed));
 	return 0;
 }
 
