@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Stock's and our cycles per call, from runs that take turns."""
 
-import math
 import os
 import re
 import statistics
@@ -13,10 +12,7 @@ from pathlib import Path
 
 from ..comparison import MODES, markdown, plot
 
-# A run is the best of its tries: a neighbour on the core only ever adds time.
 RUNS, TRIES, ROUNDS = 5, 16, 125
-# Moving a routine in memory changes a call by up to this many cycles.
-RESOLUTION = 1
 EXTENDED = "extended turn"
 # How many times fewer cycles ours must take. The first match applies.
 GOALS = [
@@ -38,13 +34,9 @@ class Race:
     def ratio(self) -> float:
         return statistics.median(self.rival) / statistics.median(self.ours)
 
-    def meets(self, goal: float) -> bool:
-        excess = statistics.median(self.ours) - statistics.median(self.rival)
-        return self.ratio >= goal or (goal <= 1 and excess <= RESOLUTION)
-
     def cells(self) -> list[str]:
-        return [*(f"{statistics.median(runs):.0f} "
-                  f"({min(runs):.0f}-{max(runs):.0f})"
+        return [*(f"{statistics.median(runs):.1f} "
+                  f"({min(runs):.1f}-{max(runs):.1f})"
                   for runs in (self.rival, self.ours)), f"{self.ratio:.2f}"]
 
 
@@ -55,30 +47,34 @@ def goal_of(case: str) -> float:
     return next(goal for names, goal in GOALS if re.fullmatch(names, case))
 
 
+def runs_of(tries: list[float]) -> list[float]:
+    """The lower quartile of each run's tries. Other work on the core only adds
+    time, but the very best try is often a rare state of the branch predictor.
+    """
+    return [statistics.quantiles(tries[run::RUNS], n=4)[0]
+            for run in range(RUNS)]
+
+
 def race(stock: Path, ours: Path, mode: str, qps: int) -> dict[str, Race]:
-    races: dict[str, Race] = defaultdict(
-        lambda: Race([math.inf] * RUNS, [math.inf] * RUNS))
+    tries: dict[Path, dict[str, list[float]]] = {
+        program: defaultdict(list) for program in (stock, ours)}
     # Left to the scheduler, one program might always get the busier CPU.
     cpus = islice(cycle(os.sched_getaffinity(0)), TRIES)
-    for cpu, run, program in product(cpus, range(RUNS), (stock, ours)):
+    for cpu, _, program in product(cpus, range(RUNS), tries):
         for line in subprocess.check_output(
                 ["taskset", "--cpu-list", str(cpu), program, "time", mode,
                  str(qps), str(ROUNDS)], text=True).splitlines():
-            case, cycles = line.split("\t")
-            runs = races[case].ours if program is ours else races[case].rival
-            runs[run] = min(runs[run], float(cycles))
+            case, figure = line.split("\t")
+            tries[program][case].append(float(figure))
     # Stock lacks those calls, so they compete with our classic ones.
-    races[EXTENDED].rival = races["turn"].ours
-    return races
-
-
-def worst(case: str, races: list[Race]) -> Race:
-    return min(races, key=lambda each: (each.meets(goal_of(case)), each.ratio))
+    tries[stock][EXTENDED] = tries[ours]["turn"]
+    return {case: Race(runs_of(tries[stock][case]), runs_of(cycles))
+            for case, cycles in tries[ours].items()}
 
 
 def missed(races: Races) -> list[str]:
     return [f"cycles of {case} ({mode})" for case, modes in races.items()
-            for mode, each in modes.items() if not each.meets(goal_of(case))]
+            for mode, each in modes.items() if each.ratio < goal_of(case)]
 
 
 def table(races: Races) -> str:

@@ -22,6 +22,8 @@
 #define PAYLOAD 16
 #define LONG_PAYLOAD 400
 #define MAX_SGES 16
+/* An empty poll or an arming is so short that 16 span only a step or two of the clock. */
+#define TIMED_REPEATS 1024
 #define FENCED_INLINE (IBV_SEND_FENCE | IBV_SEND_INLINE)
 
 enum step { POST, POLL, IDLE, ARM };
@@ -96,7 +98,7 @@ static struct ibv_srq *srq;
 static struct ibv_qp *qps[MAX_QPS];
 static uint32_t posted[MAX_QPS];
 static int qp_count;
-static int (*measure)(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int calls);
+static bool timing;
 
 static void create_queues(const struct bench_case *bench)
 {
@@ -137,10 +139,17 @@ static int just_call(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int ca
 	return sum;
 }
 
+static inline ALWAYS_INLINE int call(bool measured, uintptr_t a, uintptr_t b, uintptr_t c,
+				     verb_fn verb, int calls)
+{
+	if (!measured)
+		return just_call(a, b, c, verb, calls);
+	return timing ? timer_call(a, b, c, verb, calls) : meter_call(a, b, c, verb, calls);
+}
+
 #define CALL(measured, calls, verb, a, b, c)                                   \
-	(((measured) ? measure : just_call)((uintptr_t)(a), (uintptr_t)(b),    \
-					    (uintptr_t)(c),                    \
-					    (verb_fn)context->ops.verb, calls))
+	call(measured, (uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c),         \
+	     (verb_fn)context->ops.verb, calls)
 
 static void post(const struct bench_case *bench, struct ibv_qp *qp, int count, int calls)
 {
@@ -193,6 +202,7 @@ static void post_and_complete(const struct bench_case *bench, int index, int cou
 static void run_round(const struct bench_case *bench, int round)
 {
 	int list = bench->list, calls = MAX_LIST / list;
+	int repeats = timing ? TIMED_REPEATS : MAX_LIST;
 	struct ibv_wc wcs[MAX_LIST];
 
 	if (bench->metered == POST)
@@ -205,9 +215,10 @@ static void run_round(const struct bench_case *bench, int round)
 	for (int i = 0; i < list; i++)
 		CHECK(wcs[i].wr_id == 1 && wcs[i].status == IBV_WC_SUCCESS);
 
-	CHECK(!CALL(bench->metered == IDLE, calls, poll_cq, cq, 1, wcs));
+	CHECK(!CALL(bench->metered == IDLE, bench->metered == IDLE ? repeats : 1, poll_cq, cq, 1,
+		    wcs));
 	if (bench->metered == ARM)
-		CHECK(!CALL(true, calls, req_notify_cq, cq, 0, 0));
+		CHECK(!CALL(true, repeats, req_notify_cq, cq, 0, 0));
 }
 
 static void count_case(const struct bench_case *bench, int rounds)
@@ -230,7 +241,6 @@ static void time_case(const struct bench_case *bench, int rounds)
 int main(int argc, char **argv)
 {
 	struct ibv_ah_attr ah_attr = { .dlid = 1, .port_num = 1 };
-	bool timing;
 	int rounds;
 
 	CHECK(argc == 5);
@@ -253,7 +263,6 @@ int main(int argc, char **argv)
 	ah = ibv_create_ah(pd, &ah_attr);
 	CHECK(ah);
 
-	measure = timing ? timer_call : meter_call;
 	if (!timing)
 		meter_start();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -6,7 +6,6 @@
  */
 #include <string.h>
 #include <sys/mman.h>
-#include <x86intrin.h>
 
 #include <ccan/array_size.h>
 
@@ -19,34 +18,11 @@ static long rounds[1 << 16];
 static size_t round_count;
 static int calls_per_round;
 
-static long now(void)
+void timer_add_round(long ticks, int calls)
 {
-	long stamp;
-
-	_mm_lfence();
-	stamp = (long)__rdtsc();
-	_mm_lfence();
-	return stamp;
-}
-
-/* Times @calls in a row, and returns the sum of their results. */
-int timer_call(uintptr_t a, uintptr_t b, uintptr_t c, verb_fn verb, int calls)
-{
-	long before, start, end;
-	int sum = 0;
-
-	/* The harness's own stores must not be left for the provider to wait for. */
-	_mm_mfence();
-	before = now();
-	start = now();
-	for (int i = 0; i < calls; i++)
-		sum += ((int (*)(uintptr_t, uintptr_t, uintptr_t))verb)(a, b, c);
-	end = now();
-
 	CHECK(round_count < ARRAY_SIZE(rounds));
-	rounds[round_count++] = (end - start) - (start - before);
+	rounds[round_count++] = ticks;
 	calls_per_round = calls;
-	return sum;
 }
 
 static int compare(const void *first, const void *second)
