@@ -2,11 +2,12 @@
 """Kernel and userspace consumers, unmodified, between two nodes."""
 
 import re
+import signal
 
 import pytest
 
 from fabric import (CLIENT, SERVER, copy_over_ipoib, eventually, guid, ipoib,
-                    lid, serve, tcp)
+                    lid, port, serve, tcp)
 
 pytestmark = [pytest.mark.guests(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
@@ -98,6 +99,30 @@ def test_libfabric(nodes, card, endpoint):
     command = f"fi_pingpong -p verbs -e {endpoint} -c -I 20 -S 1024"
     for output in serve(nodes, command, tcp(47592), f"{command} {SERVER}"):
         assert re.search(r"^1k +20 +=20 ", output, re.MULTILINE), output
+
+
+def test_libfabric_rdm(nodes, card):
+    """These run until they are killed, since libfabric can lose completions
+    when two such ends part. A wrong byte or a failed request ends them."""
+    def packets():
+        return int(port(nodes[1], "counters/port_xmit_packets"))
+
+    ipoib(nodes)
+    command = ("FI_UNIVERSE_SIZE=64 exec fi_pingpong -p verbs -e rdm -c "
+               "-I 1000000000 -S 1024")
+    jobs = [nodes[0].start(command)]
+    try:
+        nodes[0].run(f"until {tcp(47592)}; do sleep 0.2; done")
+        enough = packets() + 500
+        jobs.append(nodes[1].start(f"{command} {SERVER}"))
+        eventually(lambda: packets() > enough
+                   or any(job.ended.is_set() for job in jobs))
+        assert not any(job.ended.is_set() for job in jobs), [
+            job.stderr for job in jobs]
+    finally:
+        for node, job in zip(nodes, jobs):
+            node.agent.signal(job, signal.SIGKILL)
+            node.wait(job, check=False)
 
 
 def test_diagnostics(nodes, card):

@@ -13,7 +13,7 @@ import pytest
 
 from faults import Card, Log
 from halves import PAIR
-from launcher import TOP, Failure
+from launcher import TOP
 from manual import examples, follow, run_example
 
 # storage.md asks for the option.
@@ -71,13 +71,7 @@ def test_applications(nodes, heading, expected, least_bytes):
 def test_libfabric(nodes):
     follow(nodes, "applications.md", "IPoIB")
     before = bytes_sent(nodes[1])
-    try:
-        output = follow(nodes, "applications.md", "libfabric")
-    except Failure as failure:
-        # With stock as with ours, the slower end of fi_pingpong now and then
-        # reports a flush while the two part, after it has printed its result.
-        output, flushed, _ = str(failure).partition("Request Flushed Error")
-        assert flushed, output
+    output = follow(nodes, "applications.md", "libfabric")
     assert re.search(r"^1k +20 +=20 ", output, re.MULTILINE), output
     assert bytes_sent(nodes[1]) - before > 20 * 1024
 
