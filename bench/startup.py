@@ -25,16 +25,17 @@ class Start:
     mib: float
 
 
-def held_mib(ancestor: int) -> float:
-    """By a process and its descendants. A page that they share counts once."""
+def held_mib(ancestor: int, measure: str = "Pss") -> float:
+    """By a process and its descendants. A page that they share counts once,
+    unless the measure is Rss."""
     rows = [line.split() for line in subprocess.check_output(
         ["ps", "-eo", "pid=,ppid="], text=True).splitlines()]
     family = [str(ancestor)]
     for member in family:
         family += [pid for pid, parent in rows if parent == member]
     return sum(int(kib) for member in family for kib in re.findall(
-        r"^Pss: +(\d+)", Path(f"/proc/{member}/smaps_rollup").read_text(),
-        re.MULTILINE)) / 1024
+        rf"^{measure}: +(\d+)",
+        Path(f"/proc/{member}/smaps_rollup").read_text(), re.MULTILINE)) / 1024
 
 
 def measure(top: Path, options: Sequence[str] = (),

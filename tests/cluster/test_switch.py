@@ -245,7 +245,7 @@ def test_what_does_not_wait_is_bounded_and_holds_up_nobody(tmp_path, frame):
             a.send(*[frame] * ((2 << 20) // len(frame)), data_frame(3, 1))
             assert c.receive() == data_frame(3, 1)
         assert a.counter(1, 4, 2, *DISCARDS) > 45000
-        assert held_mib(fabric.process.pid) < 48
+        assert held_mib(fabric.process.pid, "Rss") < 48
 
 
 def test_management_packets_leave_room_for_data(hosts):

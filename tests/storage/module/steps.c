@@ -384,6 +384,7 @@ static bool bad_registrations_are_refused(void)
 
 static bool bad_requests_are_refused(void)
 {
+	u32 offered = rig.device->attrs.max_fast_reg_page_list_len;
 	struct ib_send_wr fenced = invalidation(rig.grant.key, IB_SEND_FENCE);
 	struct ib_send_wr foreign = invalidation(rig.pd->local_dma_lkey, 0);
 	struct ib_send_wr remote = invalidation(rig.grant.key, 0);
@@ -391,6 +392,7 @@ static bool bad_requests_are_refused(void)
 	remote.opcode = IB_WR_SEND_WITH_INV;
 	return is_refused(&fenced) && is_refused(&foreign) && is_refused(&remote) &&
 	       bad_registrations_are_refused() &&
+	       holds(offered == TOO_MANY - 1 || offered == NVME_SEGMENTS) &&
 	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_MEM_REG, TOO_MANY)) == -EINVAL) &&
 	       holds(PTR_ERR(ib_alloc_mr(rig.pd, IB_MR_TYPE_SG_GAPS, 1)) == -EOPNOTSUPP);
 }
