@@ -55,9 +55,10 @@ static Node *adapter_named(GPtrArray *nodes, const char *name)
                 continue;
             }
             if (found) {
-                errx(EXIT_FAILURE, "the adapters of lines %u and %u are both "
-                     "\"%s\"; give a GUID, such as 0x%" PRIx64, found->line,
-                     node->line, name, found->guid);
+                errx(EXIT_FAILURE, "the adapters of %s and %s are both \"%s\"; "
+                     "give a GUID, such as 0x%" PRIx64,
+                     place_name(found->place), place_name(node->place), name,
+                     found->guid);
             }
             found = node;
         }

@@ -17,6 +17,12 @@ typedef struct Channel Channel;
 typedef struct Guest Guest;
 typedef struct Node Node;
 
+/* A line of the topology, or of a file that it includes */
+typedef struct Place {
+    const char *file;           /* NULL for the topology itself */
+    unsigned line;
+} Place;
+
 typedef struct Port {
     Node *node;
     unsigned number;
@@ -24,7 +30,7 @@ typedef struct Port {
     bool unplugged;
 
     /* What the topology says; a width or speed of 0 is left open */
-    unsigned line;
+    Place place;
     uint64_t guid;
     uint16_t lid;
     uint8_t width;
@@ -36,6 +42,9 @@ typedef struct Port {
     IHAgent agent;
     IHCounters counters;
     IHFault fault;
+    /* The share of requests that the agents ignore; attribute 0 is any */
+    double unanswered;
+    uint16_t unanswered_attribute;
 } Port;
 
 typedef struct Switch {
@@ -51,7 +60,7 @@ typedef struct Switch {
 
 struct Node {
     char *id, *description;
-    unsigned line;
+    Place place;
     uint8_t type;
     uint32_t vendor;
     uint16_t device_id;
@@ -108,10 +117,19 @@ static inline Port *end_port(Port *port)
     return port->node->type == NODE_TYPE_SWITCH ? &port->node->ports[0] : port;
 }
 
-/* topology.c; the nodes, in the file's order */
+/* main.c */
+FILE *launcher_open(unsigned depth, const char *name, char **error);
+
+/* topology.c; the nodes, in the file's order. It closes @file. */
 GPtrArray *topology_read(FILE *file);
-G_NORETURN void G_GNUC_PRINTF(2, 3) topology_refuse(unsigned line,
+
+/* source.c */
+const char *place_name(Place place);
+G_NORETURN void G_GNUC_PRINTF(2, 3) topology_refuse(Place place,
                                                     const char *format, ...);
+
+/* commands.c */
+void commands_list_faults(void);
 
 /* node.c */
 void node_power_on(Node *node);
@@ -127,9 +145,13 @@ void guest_connect(unsigned number, const int sockets[GUEST_PORTS]);
 /* link.c */
 bool link_is_up(const Port *port);
 void link_restart(Port *port);
-char *link_set_fault(Port *port, const char *setting);
-const char *link_fault_strikes(Port *port);
+void link_lay(Port *near, Port *far);
 void link_take_signal(Port *port, IHSignal kind, uint32_t offer);
+
+/* fault.c */
+char *fault_set(Port *port, const char *setting);
+const char *fault_strikes(Port *port);
+bool fault_silences(const Port *arrival, const uint8_t *mad);
 
 /* probe.c */
 void probe_note_traffic(Guest *from, Guest *to);

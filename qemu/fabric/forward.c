@@ -159,7 +159,7 @@ static bool owns_lid(const Port *port, uint16_t lid)
 
 static void arrive(Port *port, Packet *packet)
 {
-    const char *fate = link_fault_strikes(port);
+    const char *fate = fault_strikes(port);
     uint16_t dlid = packet->ib.dlid;
 
     if (fate) {

@@ -104,7 +104,7 @@ static void attach(Node *node, unsigned number)
             continue;
         }
         if (i > GUEST_PORTS) {
-            topology_refuse(port->line, "\"%s\" is to be a guest, whose card "
+            topology_refuse(port->place, "\"%s\" is to be a guest, whose card "
                             "has no port %u", node->id, i);
         }
         guest = port->guest = &guests[number * GUEST_PORTS + i - 1];
@@ -115,8 +115,8 @@ static void attach(Node *node, unsigned number)
         cabled = true;
     }
     if (!cabled) {
-        topology_refuse(node->line, "\"%s\" is to be a guest, but has no cable",
-                        node->id);
+        topology_refuse(node->place, "\"%s\" is to be a guest, but has no "
+                        "cable", node->id);
     }
 }
 

@@ -9,8 +9,9 @@
 /* Of a guest's port, only the other end knows */
 bool link_is_up(const Port *port)
 {
-    return port_get(port->guest ? port->peer : port, PORT_PHYSICAL) ==
-           PHYSICAL_LINK_UP;
+    const Port *known = port->guest ? port->peer : port;
+
+    return known && port_get(known, PORT_PHYSICAL) == PHYSICAL_LINK_UP;
 }
 
 static bool is_disabled(const Port *port)
@@ -77,24 +78,27 @@ void link_restart(Port *port)
     }
 }
 
-/* Returns what is wrong with the setting, or NULL */
-char *link_set_fault(Port *port, const char *setting)
+/* The far end is left with no cable, which to a guest is a pulled one */
+static void take_cable_away(Port *port)
 {
-    uint32_t offer = ih_training_offer(&port->agent);
-    char *error = ih_fault_set(&port->fault, &port->counters, true, setting);
+    Port *peer = port->peer;
 
-    if (offer != ih_training_offer(&port->agent)) {
+    if (peer) {
+        port->unplugged = peer->unplugged = true;
         link_restart(port);
+        port->peer = peer->peer = NULL;
     }
-    return error;
 }
 
-const char *link_fault_strikes(Port *port)
+/* A new cable, in place of any that the two ports have */
+void link_lay(Port *near, Port *far)
 {
-    static GRand *random;
-
-    random = random ?: g_rand_new_with_seed(1);
-    return ih_fault_strikes(&port->fault, &port->counters, random);
+    take_cable_away(near);
+    take_cable_away(far);
+    near->peer = far;
+    far->peer = near;
+    near->unplugged = far->unplugged = false;
+    link_restart(near);
 }
 
 /* From the guest that @port faces */

@@ -195,7 +195,7 @@ static void take_smp(Port *arrival, uint8_t *smp, uint16_t slid)
             return;
         }
     }
-    if (is_request(smp)) {
+    if (is_request(smp) && !fault_silences(arrival, smp)) {
         answer_smp(arrival, smp, slid);
     } else if (sw && ih_get(smp, MAD_METHOD) == METHOD_TRAP_REPRESS &&
                ih_get(smp, MAD_TRANSACTION) == sw->traps) {
@@ -221,6 +221,9 @@ static void answer_performance(Port *arrival, const IHPacket *p, uint8_t *mad)
     Packet reply = smp_packet(mad, p->dlid, p->slid);
     Port *port = end_port(arrival);
 
+    if (fault_silences(arrival, mad)) {
+        return;
+    }
     reply.ib.pkey = own_pkey(port, p->pkey);
     if (!reply.ib.pkey) {
         ih_count(port->agent.port_info, PORT_PKEY_VIOLATIONS, 1);

@@ -11,25 +11,31 @@
  * Usage: fabric TOPOLOGY CAPTURE REASONS GUESTS [NAME...]
  *
  * The first three are open descriptors, and CAPTURE and REASONS may be -1.
- * Each NAME chooses a guest.  The program prints any warnings and lists the
- * fabric, and then takes requests until its input ends.  That is a socket with
- * a message for each.  An empty line ends each answer:
+ * Each NAME chooses a guest.  The program prints any warnings, the fabric and
+ * the faults that the topology asks for, and then takes requests until its
+ * input ends.  That is a socket with a message for each.  An empty line ends
+ * each answer, and a line in place of nothing says what is wrong:
  *
  *   list                  a line for each node, followed by one for each cable,
  *                         and at the end one for each guest
  *   reasons               why the latest packets were dropped
  *   plug NODE PORT 0|1    nothing; NODE counts the nodes in the list
- *   fault NODE PORT TEXT  a line if TEXT is no fault
+ *   cable NODE PORT NODE PORT    nothing
+ *   fault NODE PORT TEXT  nothing
  *   connect GUEST         nothing; the message carries the guest's new sockets,
  *                         for the Ethernet, port 1 and port 2
+ *
+ * It has no access to the host's files.  For each that the topology includes,
+ * it prints "include DEPTH NAME" and an empty line.  The next message has the
+ * descriptor, or else says why not.
  */
 
 enum { ARG_TOPOLOGY = 1, ARG_CAPTURE, ARG_REASONS, ARG_GUESTS, ARG_NAMES };
 
 typedef struct Request {
     char text[256];
-    bool has_sockets;
-    int sockets[1 + GUEST_PORTS];
+    size_t count;
+    int descriptors[1 + GUEST_PORTS];
 } Request;
 
 static GPtrArray *nodes, *guests;
@@ -37,10 +43,11 @@ static GPtrArray *nodes, *guests;
 static void list_port(const Port *port)
 {
     const Port *known = port->guest ? port->peer : port;
+    g_autofree char *rate = ih_training_rate(&known->agent);
 
-    printf("port %u %u %" PRIx64 " %u %d %" PRIu64 " %" PRIx64 " %u %d\n",
-           port->number, port->line, port->guid, port->speed, !port->unplugged,
-           known->guest ? 0 : port_get(known, PORT_STATE),
+    printf("port %u %" PRIx64 " %u %d %" PRIu64 " %s %" PRIx64 " %u %d\n",
+           port->number, port->guid, port->speed, !port->unplugged,
+           known->guest ? 0 : port_get(known, PORT_STATE), rate,
            port->peer->node->guid, port->peer->number, port->manages);
 }
 
@@ -62,34 +69,63 @@ static void list(void)
     }
 }
 
-static Port *find_port(unsigned node, unsigned number)
+/* NULL, with a line that says so, if there is none */
+static Port *find_port(unsigned index, unsigned number)
 {
-    return node < nodes->len ? node_port(nodes->pdata[node], number) : NULL;
+    Port *port;
+
+    if (index >= nodes->len) {
+        errx(EXIT_FAILURE, "bad request: there is no node %u", index);
+    }
+    port = node_port(nodes->pdata[index], number);
+    if (!port) {
+        printf("\"%s\": there is no port %u\n",
+               ((Node *)nodes->pdata[index])->id, number);
+    }
+    return port;
 }
 
-static void set_fault(unsigned node, unsigned number, const char *setting)
+static void set_fault(Port *port, const char *setting)
 {
-    Port *port = find_port(node, number);
-    g_autofree char *error = port && number ? link_set_fault(port, setting) :
-                             g_strdup_printf("there is no port %u", number);
+    g_autofree char *error = port ? fault_set(port, setting) : NULL;
 
     if (error) {
-        puts(error);
+        printf("\"%s\": %s\n", port->node->id, error);
     }
 }
 
-static bool plug(unsigned node, unsigned number, bool plugged)
+static void plug(Port *port, bool plugged)
 {
-    Port *port = find_port(node, number);
-
-    if (!port || !port->peer) {
-        return false;
-    }
-    if (port->unplugged == plugged) {
+    if (port && !port->peer) {
+        printf("\"%s\" has no cable at port %u\n", port->node->id,
+               port->number);
+    } else if (port && port->unplugged == plugged) {
         port->unplugged = port->peer->unplugged = !plugged;
         link_restart(port);
     }
-    return true;
+}
+
+static bool takes_cable(const Port *port)
+{
+    if (port && !port->number) {
+        printf("\"%s\": port 0 takes no cable\n", port->node->id);
+    } else if (port && !port->guest &&
+               g_ptr_array_find(guests, port->node, NULL)) {
+        printf("\"%s\" is a guest, and can use only the ports that had cables "
+               "at the start\n", port->node->id);
+    } else {
+        return port;
+    }
+    return false;
+}
+
+static void lay_cable(Port *near, Port *far)
+{
+    if (near && near == far) {
+        puts("a cable cannot lead from a port to itself");
+    } else if (takes_cable(near) && takes_cable(far)) {
+        link_lay(near, far);
+    }
 }
 
 static void end_answer(void)
@@ -103,7 +139,7 @@ static bool read_request(Request *request)
 {
     union {
         struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof(request->sockets))];
+        char space[CMSG_SPACE(sizeof(request->descriptors))];
     } control = { };
     struct msghdr message = {
         .msg_iov = &(struct iovec) { request->text, sizeof(request->text) - 1 },
@@ -118,16 +154,29 @@ static bool read_request(Request *request)
     if (message.msg_flags & MSG_CTRUNC) {
         errx(EXIT_FAILURE, "too many open files; raise `ulimit -n`");
     }
-    request->has_sockets = control.header.cmsg_len ==
-                           CMSG_LEN(sizeof(request->sockets));
-    memcpy(request->sockets, CMSG_DATA(&control.header),
-           sizeof(request->sockets));
+    request->count = message.msg_controllen ?
+                     (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    memcpy(request->descriptors, CMSG_DATA(&control.header),
+           sizeof(request->descriptors));
     return true;
+}
+
+FILE *launcher_open(unsigned depth, const char *name, char **error)
+{
+    Request reply = { };
+
+    printf("include %u %s\n", depth, name);
+    end_answer();
+    if (!read_request(&reply) || !reply.count) {
+        *error = g_strdup(reply.text);
+        return NULL;
+    }
+    return fdopen(reply.descriptors[0], "r");
 }
 
 static bool take_request(void)
 {
-    unsigned node, port, plugged;
+    unsigned node, port, plugged, far, far_port;
     Request request = { };
     int rest;
 
@@ -140,13 +189,18 @@ static bool take_request(void)
         explain_list();
     } else if (sscanf(request.text, "fault %u %u%n", &node, &port,
                       &rest) == 2) {
-        set_fault(node, port, request.text + rest);
-    } else if (sscanf(request.text, "connect %u", &node) == 1 &&
-               node < guests->len && request.has_sockets) {
-        ethernet_connect(node, request.sockets[0]);
-        guest_connect(node, request.sockets + 1);
+        set_fault(find_port(node, port), request.text + rest);
     } else if (sscanf(request.text, "plug %u %u %u", &node, &port,
-                      &plugged) != 3 || !plug(node, port, plugged)) {
+                      &plugged) == 3) {
+        plug(find_port(node, port), plugged);
+    } else if (sscanf(request.text, "cable %u %u %u %u", &node, &port, &far,
+                      &far_port) == 4) {
+        lay_cable(find_port(node, port), find_port(far, far_port));
+    } else if (sscanf(request.text, "connect %u", &node) == 1 &&
+               node < guests->len && request.count == 1 + GUEST_PORTS) {
+        ethernet_connect(node, request.descriptors[0]);
+        guest_connect(node, request.descriptors + 1);
+    } else {
         errx(EXIT_FAILURE, "bad request: %s", request.text);
     }
     end_answer();
@@ -196,7 +250,6 @@ int main(int argc, char **argv)
         err(EXIT_FAILURE, "cannot read it");
     }
     build(topology, atoi(argv[ARG_GUESTS]), argv + ARG_NAMES);
-    fclose(topology);
     if (atoi(argv[ARG_CAPTURE]) >= 0) {
         capture_open(atoi(argv[ARG_CAPTURE]));
     }
@@ -204,6 +257,7 @@ int main(int argc, char **argv)
         explain_open(atoi(argv[ARG_REASONS]));
     }
     list();
+    commands_list_faults();
     end_answer();
     while (!channels_serve(mad_send_traps()) || take_request()) {
         continue;

@@ -50,6 +50,8 @@ static void init_port(Port *port, IHSpeed best)
     IHSpeed open = !port->peer ? best :
                    port->peer->guest ? SPEED_DDR : SPEED_SDR;
     bool has_2x = best >= SPEED_HDR || port->width == WIDTH_2X;
+    /* A guest's card has no 2x, and would fall back to 1x */
+    bool widen = port->width == WIDTH_2X && port->peer && port->peer->guest;
     uint8_t *info = port->agent.port_info;
 
     ih_sma_init(&port->agent, &(IHIdentity) {
@@ -63,7 +65,7 @@ static void init_port(Port *port, IHSpeed best)
         .ports = node->last_port,
         .port = port->number,
         .vls = VLS,
-        .widths = ih_widths_up_to(port->width ?: WIDTH_4X) &
+        .widths = ih_widths_up_to(widen ? WIDTH_4X : port->width ?: WIDTH_4X) &
                   ~(has_2x ? 0 : WIDTH_2X),
         .speed = port->speed ?: open,
         .has_vendor_info = true,

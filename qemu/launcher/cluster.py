@@ -131,6 +131,24 @@ def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
         node.wait_until_ready()
     if config.loads_driver():
         cluster.await_ports()
+    _apply_topologys_faults(cluster)
+
+
+def _apply_topologys_faults(cluster: Cluster) -> None:
+    """Only now, as they might have kept the subnet from coming up."""
+    if not cluster.fabric:
+        return
+    guests = {cluster.fabric.guests[node.number].guid: node
+              for node in cluster}
+    for member, port, setting in cluster.fabric.topologys_faults:
+        if member.guid not in guests:
+            cluster.fabric.fault(member, port, setting)
+            continue
+        try:
+            guests[member.guid].fault(port, setting)
+        except Failure:
+            streams.say(f"{cluster.config.topology}: {setting} is skipped, as "
+                        f'the card of the guest "{member.id}" lacks it')
 
 
 def _shut_down(cluster: Cluster) -> None:

@@ -14,9 +14,10 @@ from pathlib import Path
 from . import Failure, builds, image, machine, reasons, sandbox, streams
 from .config import Config
 
-SWITCH = 2
+ADAPTER, SWITCH, ROUTER = 1, 2, 3
 DDR = 2
 STOP_SECONDS = 5
+LASTING_FAULTS = ("loss", "corruption", "width", "speed", "unanswered")
 SWITCH_PORTS = 24
 # Half of a leaf's ports lead up, two to each spine, as in a 144-port chassis.
 LEAF_GUESTS, SPINES = 12, 6
@@ -26,11 +27,11 @@ LEAF_GUESTS, SPINES = 12, 6
 class Cable:
     """One end of it."""
 
-    line: int
     guid: int
     speed: int
     plugged: bool
     state: int          # PortInfo's; 0 between two guests
+    rate: str           # as in 4xNDR, while the state is above 1
     far_guid: int       # the node's
     far_port: int
     manages: bool       # its guest runs the manager of its subnet
@@ -98,10 +99,10 @@ def _members(lines: list[str]) -> list[Member]:
             members.append(Member(len(members), int(kind), int(guid, 16),
                                   int(system, 16), name, description))
         elif line.startswith("port "):
-            (_, port, at, guid, speed, plugged, state, far, far_port,
+            (_, port, guid, speed, plugged, state, rate, far, far_port,
              manages) = line.split()
             members[-1].cables[int(port)] = Cable(
-                int(at), int(guid, 16), int(speed), plugged == "1", int(state),
+                int(guid, 16), int(speed), plugged == "1", int(state), rate,
                 int(far, 16), int(far_port), manages == "1")
     return members
 
@@ -118,10 +119,12 @@ class Fabric:
         self._log = work / "fabric.log"
         self._reported = 0
         self._asking = threading.Lock()
+        # The latest setting, by the member's index, its port and the name
+        self.faults: dict[int, dict[tuple[int, str], str]] = {}
         with ExitStack() as stack:
             self._start(work, image.part(builds.fabric, *flags), stack)
         try:
-            lines = self._answer()
+            lines = self._serve_includes()
         except Failure as failure:
             self._requests.close()
             raise Failure(f"{config.topology or 'the fabric'}: {failure}")
@@ -130,6 +133,9 @@ class Fabric:
         by_guid = {member.guid: member for member in _members(lines)}
         self.guests = [by_guid[int(guid, 16)]
                        for guid in _said(lines, "guest")]
+        self.topologys_faults = [
+            (by_guid[int(guid, 16)], int(port), setting)
+            for guid, port, setting in map(str.split, _said(lines, "fault"))]
         self.ends: list[dict[str, socket.socket]] = [{} for _ in self.guests]
         for number in range(config.nodes):
             self.reconnect(number)
@@ -161,6 +167,29 @@ class Fabric:
             stderr=stack.enter_context(open(self._log, "w")), pass_fds=passed,
             start_new_session=True)
 
+    def _serve_includes(self) -> list[str]:
+        """Returns all that the fabric says of its topology."""
+        lines, nested = self._answer(), [self._config.topology or Path()]
+        while asked := _said(lines[-1:], "include"):
+            depth, name = asked[0].split(" ", 1)
+            del nested[int(depth):]
+            # ibsim looks only in the working folder.
+            path = Path(name if os.path.exists(name)
+                        else nested[-1].parent / name)
+            nested.append(path)
+            capture = self._config.capture
+            try:
+                descriptor = os.open(path, os.O_RDONLY)
+            except OSError as error:
+                lines += self._ask(str(error.strerror))
+                continue
+            with ExitStack() as stack:
+                stack.callback(os.close, descriptor)
+                lines += (self._ask("--capture would overwrite it")
+                          if capture and capture.samefile(path)
+                          else self._ask("open", [descriptor]))
+        return lines
+
     def reconnect(self, number: int) -> dict[str, socket.socket]:
         """Fresh sockets for a guest's next QEMU, which `ends` then holds too.
         Whatever was on its way to or from the last one is lost."""
@@ -187,9 +216,8 @@ class Fabric:
         """With the card standing in for that adapter of the topology."""
         config, guest = self._config, self.guests[node]
         if config.card_of(node) == "sinai" and 1 not in guest.cables:
-            raise Failure(f"{config.topology}: line {guest.cables[2].line}: "
-                          f'"{guest.id}" is to be a guest, and a sinai card '
-                          "has no port 2")
+            raise Failure(f'{config.topology}: "{guest.id}" is to be a guest, '
+                          "and a sinai card has no port 2")
         options = []
         if config.topology:
             options += [f"guid={guest.guid:#x}",
@@ -218,13 +246,17 @@ class Fabric:
         return "\n".join(self._ask("reasons"))
 
     def plug(self, member: Member, port: int, plugged: bool) -> None:
-        if port not in member.cables:
-            raise Failure(f'"{member.id}" has no cable at port {port}')
-        self._ask(f"plug {member.index} {port} {plugged:d}")
+        self._order(f"plug {member.index} {port} {plugged:d}")
+
+    def cable(self, near: Member, port: int, far: Member,
+              far_port: int) -> None:
+        self._order(f"cable {near.index} {port} {far.index} {far_port}")
 
     def fault(self, member: Member, port: int, setting: str) -> None:
-        for error in self._ask(f"fault {member.index} {port} {setting}"):
-            raise Failure(f'"{member.id}": {error}')
+        self._order(f"fault {member.index} {port} {setting}")
+        name = setting.partition("=")[0].strip().lower()
+        if name in LASTING_FAULTS:
+            self.faults.setdefault(member.index, {})[port, name] = setting
 
     def check(self) -> None:
         if self.process.poll() is not None:
@@ -237,6 +269,10 @@ class Fabric:
         text = self._log.read_text(errors="replace")
         news, self._reported = text[self._reported:], len(text)
         return news.removeprefix("fabric: ").strip()
+
+    def _order(self, request: str) -> None:
+        for error in self._ask(request):
+            raise Failure(error)
 
     def _ask(self, request: str, descriptors: Sequence[int] = ()) -> list[str]:
         with self._asking:

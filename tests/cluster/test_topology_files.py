@@ -11,6 +11,7 @@ import pytest
 from bare_fabric import bare_fabric
 from bench.fat_tree import fat_tree
 from launcher import Failure, streams
+from topologies import RACK, RACKS, wiring
 
 pytestmark = pytest.mark.host
 
@@ -58,6 +59,15 @@ Hca 2 "Hca1"
 [1] "Switch1" [1]
 Hca 2 "Hca2"
 """
+PORT_REPORT = """\
+CA     5  2 0x00000000000000b2 4x FDR10 - SW     6  2 0x00000000000000a1 \
+( 'db' - 'it's - a switch' )
+SW     6  8 0x00000000000000a1 ?? ???           'it's - a switch'
+SW     6  3 0x00000000000000a1 2x HDR - CA 65535  1 0x00000000000000b3 \
+( 'it's - a switch' - 'db' )
+SW     6  1 0x00000000000000a1 4x ??? - CA     4  1 0x00000000000000b1 \
+( 'it's - a switch' - 'db' )
+"""
 HOST = 'Ca 2 "a"\n[1] "s"[1]\n'
 SWITCH = 'Switch 4 "s"\n'
 
@@ -66,8 +76,11 @@ SWITCH = 'Switch 4 "s"\n'
     lambda text: text, lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     lambda text: text.replace("\n", "\r"),
     lambda text: text.replace("\t", "   ").rstrip(),
+    lambda text: text.replace(" ", "\xa0"),
+    lambda text: text.replace("Switch", "\x1b[01;31m\x1b[KSwitch\x1b[m\x1b[K"),
     lambda text: re.sub("(?m)^(Ca|Switch)", lambda m: " " + m[0].lower(), text)
-], ids=["as-printed", "windows", "old-mac", "pasted", "retyped"])
+], ids=["as-printed", "windows", "old-mac", "pasted", "from-the-web",
+        "coloured", "retyped"])
 def test_a_dump(tmp_path, saved):
     with bare_fabric(tmp_path, saved(DUMP), guests=2) as fabric:
         assert [(member.type, member.guid, member.description, {
@@ -109,6 +122,74 @@ def test_ibsims_dialect(tmp_path):
     with bare_fabric(tmp_path, IBSIM, guests=2) as fabric:
         assert [(guest.id, guest.cables[1].far_port, guest.cables[1].speed)
                 for guest in fabric.guests] == [("Hca1", 1, 2), ("Hca2", 2, 0)]
+
+
+def test_a_port_report(tmp_path):
+    """Two ports that are called db count up, and so are one adapter's."""
+    with bare_fabric(tmp_path, PORT_REPORT) as fabric:
+        assert [(member.id, member.description, {
+            port: (end.guid, end.far_port, end.speed)
+            for port, end in member.cables.items()})
+            for member in fabric.members()] == [
+            ("H-00000000000000b1", "db", {1: (0xb1, 1, 0),
+                                          2: (0xb2, 2, FDR10)}),
+            ("S-00000000000000a1", "it's - a switch", {
+                1: (0xa1, 1, 0), 2: (0xa1, 2, FDR10), 3: (0xa1, 1, HDR)}),
+            ("H-00000000000000b3", "db", {1: (0xb3, 3, HDR)})]
+
+
+@pytest.mark.parametrize("where", ["beside it", "in the working folder"])
+def test_modules_aliases_and_commands(tmp_path, monkeypatch, where):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    (tmp_path / ("rack" if where == "beside it" else "work/rack")).write_text(
+        RACK.replace("\n", "\r\n"))
+    with bare_fabric(tmp_path, RACKS) as fabric:
+        assert wiring(fabric) == {
+            ("east#host", 0x5000, 1, "east#top", 0x200000, 1, None),
+            ("west#host", 0x77, 1, "west#top", 0x200100, 1, "4xDDR"),
+            ("east#top", 0x200000, 7, "core", 0x200101, 1, "4xSDR"),
+            ("west#top", 0x200100, 7, "core", 0x200101, 2, "1xSDR"),
+            ("east#top", 0x200000, 8, "west#top", 0x200100, 8, "4xSDR")}
+        assert [(member.id, port, setting) for member, port, setting
+                in fabric.topologys_faults] == [
+            ("core", 2, "PortMalformedPktErrors=16"),
+            ("east#host", 1, "corruption=0"),
+            ("west#top", 8, "unanswered=3:0x19")]
+
+
+@pytest.mark.parametrize("commands, ports", [
+    ('Unlink "s"', [1]), ('Unlink "t"[3]\nReLink "s"', [1, 2, 3]),
+    ('clear "s"[2]\n# nothing\nDump\nLink "s"[4] "t"[2]', [1, 3, 4])])
+def test_a_file_of_commands(tmp_path, commands, ports):
+    (tmp_path / "script").write_text(commands + '\nReLink "a"')
+    text = (f'do !script\n{HOST}{SWITCH}[2] "t"[2]\n[3] "t"[3]\nSwitch 4 "t"')
+    with bare_fabric(tmp_path, text) as fabric:
+        assert list(fabric.members()[1].cables) == ports
+
+
+@pytest.mark.parametrize("line, warning", [
+    ('[2] "s"[2]', "its cable leads from a port to itself"),
+    ('[1] "a"[1] in the left rack', "taken for a comment: in the left rack"),
+    ("do Reboot", "ibsim has no such command: Reboot"),
+    ('do PerformanceSet "s"[1] PortOpRcvCounters.PortOpRcvPkts=1',
+     "no port has that counter: PortOpRcvPkts")])
+def test_what_is_left_out_is_named(tmp_path, monkeypatch, line, warning):
+    said = []
+    monkeypatch.setattr(streams, "say", said.append)
+    with bare_fabric(tmp_path, HOST + SWITCH + line) as fabric:
+        assert list(fabric.members()[1].cables) == [1]
+    assert len(said) == 1 and re.search(f"line 4 .*{warning}$", said[0])
+
+
+def test_an_early_dump_has_descriptions_without_quotes(tmp_path):
+    text = """Switch 8 "S-00000000000000a1" # ISR9024 Voltaire port 0 lid 6
+        Hca 2 "H-00000000000000b0" # db HCA-1
+        [1] "S-00000000000000a1"[1]
+        Hca 1 "named" # by someone"""
+    with bare_fabric(tmp_path, text) as fabric:
+        assert [member.description for member in fabric.members()] == [
+            "ISR9024 Voltaire", "db HCA-1", "named"]
 
 
 @pytest.mark.parametrize("rate, speed", [
@@ -155,7 +236,7 @@ def test_choosing_the_guests(tmp_path, names, first):
 
 
 @pytest.mark.parametrize("names, message", [
-    (("beta",), 'the adapters of lines 8 and 9 are both "beta"; give a GUID'),
+    (("beta",), 'adapters of line 8 and line 9 are both "beta"; give a GUID'),
     (("s",), 'no adapter has the description or GUID "s"'),
     (("alpha", "0xa0"), '"0xa0" is a guest already')])
 def test_a_wrong_guest(tmp_path, names, message):
@@ -165,24 +246,40 @@ def test_a_wrong_guest(tmp_path, names, message):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("", "it has 0 adapter(s), too few for 2 guest(s)"),
+    ("", "it has no node"),
+    (SWITCH, "it has 0 adapter(s), too few for 2 guest(s)"),
     (HOST + SWITCH, "it has 1 adapter(s)"),
     (HOST, 'line 2: there is no node "s"'),
     ('\n[1] "s"[1]', "line 2: a port comes before any node"),
     (HOST + "Swich 4", "line 3: this is no node, port or setting: Swich 4"),
     ("#\r\n#\r#\nSwich 4", "line 4: this is no node"),
     (HOST + HOST, 'line 3: line 1 has a node "a" already'),
-    (HOST + '[1] "s"[2]', "line 3: line 2 has this port already"),
+    (HOST + '[1] "s"[2]\n' + SWITCH, "line 3: this cable contradicts line 2"),
     (HOST + '[3] "s"[2]', "line 3: the port is 3, not a number from 1 to 2"),
     (HOST + '[2] "s"[5]\n' + SWITCH, 'line 3: "s" has no port 5'),
     (HOST + '[2] "s"[1]\n' + SWITCH, "line 3: this cable contradicts line 2"),
-    (SWITCH + '[1] "s"[1]', "line 2: a cable leads from this port to itself"),
     ('Switch 255 "s"', "line 1: the number of ports is 255"),
     ("caguid=0x" + "1" * 17, "line 1: caguid is 0x1111"),
     (HOST + '[2] "s"[2] 3xDDR', "line 3: no link has the rate 3xDDR"),
     (HOST + '[2] "s"[two]', "line 3: this is no node, port or setting"),
-    ("CA     4  1 0x0002c90200010001 4x SDR", "line 1: this is the report of"),
-    ('include "more"', "line 1: ibsim's include"),
+    ("CA     4  1 0x0002c90200010001 4x SDR - SW", "line 1: this is no node"),
+    ("SW     4  1 0x0002c90200010001 4x SDR - CA", "line 1: this is no node"),
+    ('Ca\t : 0x0000000000000100 ports 2 devid 0x6282 vendid 0x2c9 "a"',
+     "line 1: this is a list of nodes, which shows no cables"),
+    (SWITCH + '< [1]\t"a"[1]', "line 2: this shows only how two fabrics"),
+    (bytes.fromhex("2b83e78f01000000"), "line 1: this is a cache of"),
+    ('include "more"', 'line 1: cannot include "more": No such file'),
+    ('include "kept.pcap"', 'line 1: cannot include "kept.pcap": --capture'),
+    ('include "/"', 'line 1 of "/": cannot read it: Is a directory'),
+    ('include "a topology"', 'line 1 of "a topology": files are nested more'),
+    ("module=rack", "line 1: this is no node, port or setting"),
+    (HOST + '[2] "rack@up"\n' + SWITCH, 'line 3: there is no alias "rack@up"'),
+    (SWITCH + '@[1] "up"\n@[2] "up"', 'line 3: line 2 has an alias "@up"'),
+    (HOST + SWITCH + 'do Link "a"[2] "s"[1]', "line 4: this cable contra"),
+    (HOST + SWITCH + 'do Link "a"[2] "s"', "line 4: this command needs a"),
+    (HOST + SWITCH + 'do Link "a"[2]', "line 4: this command is incomplete"),
+    (HOST + SWITCH + 'do Error "s"[1] 101', "line 4: the error rate is 101"),
+    (HOST + SWITCH + 'do Unlink "a"[0]', 'line 4: "a" has no port 0'),
     ('caguid=8\nCa 1 "a"\ncaguid=8\nCa 1 "b"',
      "line 4: the node of line 2 has the GUID 0x8 already"),
     (HOST + SWITCH + 'Ca 1 "b"', 'line 4: "b" is to be a guest, but has no'),
@@ -211,7 +308,7 @@ def test_a_fabric_near_the_limit(tmp_path):
 
 
 def damaged(chance):
-    data = bytearray(chance.choice([DUMP, IBSIM]).encode())
+    data = bytearray(chance.choice([DUMP, IBSIM, PORT_REPORT, RACKS]).encode())
     for _ in range(chance.randint(1, 2)):
         at, source = (chance.randrange(len(data)) for _ in range(2))
         data[at:at + chance.choice([0, 1, 1, 30])] = chance.choice([
@@ -224,12 +321,14 @@ def damaged(chance):
     150, pytest.param(3000, marks=pytest.mark.full)])
 def test_seeded_damage(tmp_path, files):
     chance, refused = random.Random(files), 0
+    (tmp_path / "rack").write_text(RACK)
     for _ in range(files):
         try:
             with bare_fabric(tmp_path, damaged(chance)):
                 pass
         except Failure as failure:
-            assert re.fullmatch(r".*a topology: (line \d+:|it has) [^\n]+",
-                                str(failure)), failure
+            assert re.fullmatch(
+                r'.*a topology: (line \d+( of "rack")?:|it has) [^\n]+',
+                str(failure)), failure
             refused += 1
     assert files / 10 < refused < files * 9 / 10

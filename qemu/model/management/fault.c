@@ -26,7 +26,7 @@ static bool is(const char *text, const char *word)
     return !g_ascii_strcasecmp(text, word);
 }
 
-static char *set_percent(double *percent, const char *name, const char *value)
+char *ih_fault_percent(double *percent, const char *name, const char *value)
 {
     char *end;
     double number = g_ascii_strtod(value, &end);
@@ -99,9 +99,9 @@ char *ih_fault_set(IHFault *fault, IHCounters *counters, bool modern,
     }
     name = g_strstrip(parts[0]);
     value = g_strstrip(parts[1]);
-    return is(name, "loss") ? set_percent(&fault->loss, "loss", value) :
+    return is(name, "loss") ? ih_fault_percent(&fault->loss, "loss", value) :
            is(name, "corruption") ?
-           set_percent(&fault->corruption, "corruption", value) :
+           ih_fault_percent(&fault->corruption, "corruption", value) :
            is(name, "width") ? set_width(fault, value) :
            is(name, "speed") ? set_speed(fault, value) :
            set_counter(counters, modern ? COUNTER_COUNT : COUNTER_FIRST_MODERN,

@@ -84,6 +84,7 @@ uint8_t ih_widest(uint8_t widths);
 void ih_training_support(IHAgent *agent, IHSpeed best);
 uint32_t ih_training_offer(const IHAgent *agent);
 void ih_training_settle(IHAgent *agent, uint32_t peer_offer);
+char *ih_training_rate(const IHAgent *agent);
 
 /* pma.c */
 void ih_count(uint8_t *buf, IHField counter, uint64_t amount);
@@ -91,6 +92,7 @@ void ih_pma_answer(uint8_t *mad, IHCounters *const *ports,
                    uint16_t capabilities);
 
 /* fault.c */
+char *ih_fault_percent(double *percent, const char *name, const char *value);
 char *ih_fault_set(IHFault *fault, IHCounters *counters, bool modern,
                    const char *setting);
 const char *ih_fault_strikes(const IHFault *fault, IHCounters *counters,

@@ -15,6 +15,8 @@
 #define OFFER_WIDTHS_SHIFT 16
 #define USUAL (IH_WIDTH_1X_4X << OFFER_WIDTHS_SHIFT | BIT(SPEED_SDR - 1))
 
+#define MOST_LANES 12
+
 static const char *const speed_names[SPEED_COUNT] = {
     [SPEED_SDR] = "SDR", [SPEED_DDR] = "DDR", [SPEED_QDR] = "QDR",
     [SPEED_FDR10] = "FDR10", [SPEED_FDR] = "FDR", [SPEED_EDR] = "EDR",
@@ -129,4 +131,24 @@ void ih_training_settle(IHAgent *agent, uint32_t peer_offer)
                generations[i].active,
                active ? BIT(MIN(speed, last) - first) : 0);
     }
+}
+
+/* What it has settled on, as in 4xNDR */
+char *ih_training_rate(const IHAgent *agent)
+{
+    uint8_t width = ih_get(agent->port_info, PORT_WIDTH_ACTIVE);
+    IHSpeed speed = SPEED_SDR;
+    unsigned lanes = 1;
+
+    while (lanes < MOST_LANES && ih_width_of(lanes) != width) {
+        lanes++;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(generations); i++) {
+        const uint8_t *info = generations[i].vendors ? agent->vendor_info :
+                                                       agent->port_info;
+        unsigned active = ih_get(info, generations[i].active);
+
+        speed = active ? generations[i].first + ctz32(active) : speed;
+    }
+    return g_strdup_printf("%ux%s", lanes, speed_names[speed]);
 }
