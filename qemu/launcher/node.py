@@ -53,8 +53,8 @@ class Node(Guest):
         self._switching = threading.Lock()
         self._wanted = False
         self._subnets = subnets
-        self._pulled: dict[int, bool] = {}
-        self._faults: dict[tuple[int, str], str] = {}
+        self.pulled: dict[int, bool] = {}
+        self.faults: dict[tuple[int, str], str] = {}
         self._qemu: Emulator | None = None
         self.off.set()
 
@@ -137,10 +137,10 @@ class Node(Guest):
             qemu.tell(saved.RESTORE * restore + [
                 ("qom-set", {"path": "card0", "property": f"link{pulled}-up",
                              "value": False})
-                for pulled in self._pulled if self._pulled[pulled]] + [
+                for pulled in self.pulled if self.pulled[pulled]] + [
                 ("qom-set", {"path": "card0", "property": f"link{end}-fault",
                              "value": setting})
-                for (end, _), setting in self._faults.items()])
+                for (end, _), setting in self.faults.items()])
         reason = ""
         for event in qemu.events():
             if event.get("event") == "RESUME" and restore:
@@ -250,7 +250,7 @@ class Node(Guest):
 
     def pull(self, port: int, pulled: bool) -> None:
         """A cable that no fabric holds. It stays so through a reboot."""
-        self._pulled[port] = pulled
+        self.pulled[port] = pulled
         if not self.off.is_set():
             self.set(f"link{port}-up", not pulled)
 
@@ -258,7 +258,7 @@ class Node(Guest):
         """A fault of the cable stays through a reboot; a count does not."""
         self.set(f"link{port}-fault", setting)
         if (name := setting.partition("=")[0].strip().lower()) in CABLE_FAULTS:
-            self._faults[port, name] = setting
+            self.faults[port, name] = setting
 
     def complaints(self) -> list[str]:
         """Kernel warnings and model violations since the last call."""

@@ -6,25 +6,20 @@ import json
 import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from . import Failure
+from . import Failure, status
 from .cluster import Cluster
-from .fabric import SWITCH, Member
+from .fabric import Member
 from .node import Node
 
-PATIENCE_SECONDS = 10
 NAMES_SHOWN = 8
 LONGEST_FAULT = 100
-DOWN = 1
 TRUTH = dict.fromkeys(("on", "yes", "true"), True) | \
     dict.fromkeys(("off", "no", "false"), False)
-SHOW_PORTS = """cd /sys/class/infiniband || exit
-for port in */ports/*; do
-    read -r _ state <$port/state && read -r lid <$port/lid &&
-        read -r rate <$port/rate &&
-        echo "${port%%/*} port ${port##*/}: $state, LID $((lid)), $rate"
-done"""
+# The properties that name a file in QEMU's sandbox
+FILES = ("capture", "explain")
 
 
 def _guest(cluster: Cluster, name: str) -> Node | None:
@@ -56,33 +51,9 @@ def _member(cluster: Cluster, name: str) -> Member:
                               (found or members)[:NAMES_SHOWN]))
 
 
-def _guest_status(cluster: Cluster) -> list[str]:
-    lines = []
-    jobs = {node.number: node.start(SHOW_PORTS) for node in cluster
-            if node.ready.is_set()}
-    for node in cluster:
-        if not (job := jobs.get(node.number)):
-            ports = ["is off" if node.off.is_set() else "is booting"]
-        elif job.ended.wait(PATIENCE_SECONDS):
-            ports = job.stdout.splitlines() or ["has no RDMA device"]
-        else:
-            ports = ["does not answer"]
-        lines += [f"node{node.number} {port}" for port in ports]
-        if complaint := node.logs.first_complaint:
-            lines.append(f"node{node.number} has failed the run: {complaint}")
-    return lines
-
-
-def status(cluster: Cluster) -> str:
-    lines = _guest_status(cluster)
-    for member in cluster.fabric.members() if cluster.fabric else []:
-        if member.type == SWITCH:
-            lines.append(", ".join([
-                f"{member.id}: switch with {len(member.cables)} cable(s)",
-                *(f"port {port} " + ("down" if cable.plugged else "pulled")
-                  for port, cable in member.cables.items()
-                  if cable.state == DOWN)]))
-    return "\n".join(lines)
+def show(cluster: Cluster, as_json: bool = False) -> str:
+    gathered = status.gather(cluster)
+    return json.dumps(gathered) if as_json else status.text(gathered)
 
 
 def link(cluster: Cluster, name: str, port: int, up: bool) -> str:
@@ -96,6 +67,16 @@ def link(cluster: Cluster, name: str, port: int, up: bool) -> str:
     # Either end may have been the one to pull it.
     for end in cluster:
         end.pull(port, not up)
+    return ""
+
+
+def cable(cluster: Cluster, name: str, port: int, far_name: str,
+          far_port: int) -> str:
+    if not cluster.fabric:
+        raise Failure("these guests' cables cannot be moved; start the "
+                      "cluster with --switch or --topology")
+    cluster.fabric.cable(_member(cluster, name), port,
+                         _member(cluster, far_name), far_port)
     return ""
 
 
@@ -127,20 +108,25 @@ def power(cluster: Cluster, name: str, on: bool) -> str:
     return ""
 
 
+def _types(node: Node, card: int) -> dict[str, str]:
+    return {known["name"]: known["type"]
+            for known in node.qmp("qom-list", path=f"card{card}")
+            if not known["type"].startswith(("child<", "link<"))}
+
+
 def _property(node: Node, text: str) -> tuple[int, str, str]:
     """Its card, its name and its type."""
     match = re.fullmatch(r"(?:card(\d{1,9})\.)?(.*)", text.strip().lower(),
                          re.DOTALL)
     assert match
     card = int(match[1] or 0)
-    types = {known["name"]: known["type"]
-             for known in node.qmp("qom-list", path=f"card{card}")}
+    types = _types(node, card)
     if match[2] in types:
         return card, match[2], types[match[2]]
     near = difflib.get_close_matches(match[2], types)
     raise Failure(f"the model has no property {match[2]!r}; "
                   + (f"try {' or '.join(near)}" if near else
-                     "Documentation/model.md lists them"))
+                     f"`get {node.number}` alone lists them"))
 
 
 def queue_pairs(cluster: Cluster, name: str, number: int | None) -> str:
@@ -158,14 +144,28 @@ def queue_pairs(cluster: Cluster, name: str, number: int | None) -> str:
     return "".join(blocks).rstrip()
 
 
-def get(cluster: Cluster, name: str, text: str) -> str:
+def get(cluster: Cluster, name: str, text: str | None) -> str:
     node = guest(cluster, name)
+    if text is None:
+        return "\n".join(sorted(_types(node, 0)))
     card, setting, _ = _property(node, text)
     value = node.get(setting, card)
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def set_(cluster: Cluster, name: str, text: str, typed: str) -> str:
+def _shared_file(cluster: Cluster, setting: str, path: Path) -> str:
+    """QEMU can write to no other file that the user will see."""
+    for folder in filter(None, [cluster.config.share, Path("/share")]):
+        if cluster.config.share and path.is_relative_to(folder):
+            return str("share" / path.relative_to(folder))
+    raise Failure(f"a card can write only in the folder of --share, and "
+                  f"{path} is not there; or start the cluster with "
+                  f"--{setting}")
+
+
+def set_(cluster: Cluster, name: str, text: str, typed: str,
+         folder: str = ".") -> str:
+    """A file's path starts from `folder`."""
     node = guest(cluster, name)
     card, setting, kind = _property(node, text)
     value: Any = typed.strip()
@@ -178,7 +178,17 @@ def set_(cluster: Cluster, name: str, text: str, typed: str) -> str:
         raise Failure(f"{setting} takes "
                       + ("on or off" if kind == "bool" else "a whole number")
                       + f", not {typed!r}")
-    node.set(setting, value, card)
+    if setting in FILES and value:
+        value = _shared_file(cluster, setting, Path(folder, value).resolve())
+    if not card and (port := re.fullmatch(r"link([12])-fault", setting)):
+        return fault(cluster, name, int(port[1]), value)
+    try:
+        node.set(setting, value, card)
+    except Failure as failure:
+        if "after it was realized" not in str(failure):
+            raise
+        raise Failure(f"a card's {setting} cannot change while it runs; start "
+                      f"the cluster with --card-option {setting}={typed}")
     return ""
 
 
@@ -188,5 +198,5 @@ def reasons(cluster: Cluster, seconds: float) -> str:
 
 
 BY_NAME: dict[str, Callable[..., str]] = {
-    "status": status, "link": link, "power": power, "get": get, "set": set_,
-    "fault": fault, "qp": queue_pairs, "reasons": reasons}
+    "status": show, "link": link, "power": power, "get": get, "set": set_,
+    "cable": cable, "fault": fault, "qp": queue_pairs, "reasons": reasons}

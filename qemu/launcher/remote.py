@@ -40,9 +40,9 @@ def write(connection: socket.socket, value: object) -> None:
     connection.sendall(json.dumps(value).encode() + b"\n")
 
 
-def read(connection: socket.socket) -> Any:
-    # Unbuffered, as the agent's messages may follow.
-    with connection.makefile("rb", buffering=0) as stream:
+def read(connection: socket.socket, last: bool = False) -> Any:
+    # Byte by byte, if the agent's messages may follow.
+    with connection.makefile("rb", buffering=-1 if last else 0) as stream:
         return json.loads(stream.readline() or b"null")
 
 
@@ -64,7 +64,7 @@ def _ask(connection: socket.socket, name: str, *request: object) -> str:
     answer = None
     with suppress(ConnectionError):
         write(connection, request)
-        answer = read(connection)
+        answer = read(connection, last=request[0] != "attach")
     if not answer:
         raise Failure(f"the cluster {name!r} has ended{last_failure(name)}")
     if "error" in answer:

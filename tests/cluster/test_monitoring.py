@@ -9,7 +9,7 @@ import pytest
 
 from bench.variant import Variant
 from fabric import eventually
-from launcher import TOP, Failure, operations
+from launcher import TOP, Failure, operations, status
 
 SPINE, GAMMA = 11, 22
 # Invented, in the shape of a dump. The guests are alpha and beta.
@@ -26,7 +26,7 @@ devid=0xcb20
 switchguid=0xb0(b0)
 Switch 36 "S-00000000000000b0" # "spine" base port 0 lid 11 lmc 0
 [1] "S-00000000000000a0"[2] # "leaf" lid 10 4xHDR
-[2] "H-00000000000000d0"[1](d1) # "beta mlx5_0" lid 21 4xEDR
+[2] "H-00000000000000d0"[1](d1) # "beta mlx5_0" lid 21 2xHDR
 [3] "S-00000000000000a0"[3] # "leaf" lid 10 2xNDR
 [4] "H-00000000000000e0"[1](e1) # "gamma mlx5_0" lid 22 4xEDR
 [5] "H-00000000000000f0"[1](f1) # "delta mlx4_0" lid 23 4xFDR10
@@ -55,6 +55,8 @@ TRIANGLE = """Hca 2 "a"
 Hca 2 "b"
 [2] "c"[2]
 Hca 2 "c"
+do PerformanceSet "a"[2] PortCounters.VL15Dropped=7
+do PerformanceSet "a"[2] PortCounters.PortXmitWait=7
 """
 
 
@@ -192,6 +194,72 @@ def test_a_degraded_link(nodes, name, port, setting, end, shown, active):
     clear(nodes)
 
 
+@pytest.mark.parametrize("setting, answered", [
+    ("100", set()), ("100% : 0x10", {"smpquery nodeinfo", "perfquery"})])
+def test_an_agent_that_does_not_answer(nodes, setting, answered):
+    def answers():
+        return {tool for tool in ("smpquery nodedesc", "smpquery nodeinfo",
+                                  "perfquery")
+                if not nodes[0].run(f"{tool} -t 300 {GAMMA} 1",
+                                    check=False).status}
+
+    operations.fault(nodes, "gamma mlx5_0", 1, f"unanswered={setting}")
+    assert answers() == answered
+    operations.fault(nodes, "gamma mlx5_0", 1, "unanswered=off")
+    assert len(answers()) == 3
+    eventually(lambda: errors(nodes[0]) == {})
+
+
+def test_status_has_the_faults_and_what_they_do(nodes):
+    def of_the_cable():
+        found = status.gather(nodes)
+        return found["faults"], *(
+            (cable["state"], cable["rate"]) for cable in found["cables"]
+            if {"node": "H-00000000000000d0", "port": 1} in cable["ends"])
+
+    assert of_the_cable() == ([], ("active", "4xDDR"))
+    operations.fault(nodes, "node1", 1, "Width = 1x")
+    eventually(lambda: of_the_cable() == (
+        [{"node": "H-00000000000000d0", "port": 1, "name": "width",
+          "value": "1x"}], ("active", "1xDDR")))
+    assert "node1 port 1 has the fault width=1x" in operations.show(nodes)
+    operations.set_(nodes, "node1", "link1-fault", "width=off")
+    eventually(lambda: of_the_cable() == ([], ("active", "4xDDR")))
+    clear(nodes)
+
+
+@pytest.mark.parametrize("name, port", [
+    ("leaf", 9), pytest.param("node0", 1, marks=pytest.mark.full)])
+def test_a_cable_is_moved(nodes, name, port):
+    def carries_traffic():
+        return not nodes[1].run("sminfo -t 500", check=False).status and all(
+            cable["state"] == "active"
+            for cable in status.gather(nodes)["cables"]
+            if "H-00000000000000d0" in str(cable))
+
+    operations.cable(nodes, "node1", 1, name, port)
+    eventually(carries_traffic)
+    found = nodes[0].run("ibnetdiscover -p").stdout
+    assert re.search(rf"{port} 0x\w+ \( 'beta mlx5_0' - '(leaf|alpha)", found)
+    assert "'spine' - 'beta" not in found
+    operations.cable(nodes, "spine", 2, "node1", 1)
+    operations.cable(nodes, "leaf", 1, "node0", 1)
+    eventually(carries_traffic)
+    eventually(lambda: "Init" not in nodes[0].run("iblinkinfo").stdout)
+    clear(nodes)
+
+
+@pytest.mark.parametrize("ends, cause", [
+    (("leaf", 2, "leaf", 2), "cannot lead from a port to itself"),
+    (("leaf", 2, "spine", 37), "there is no port 37"),
+    (("leaf", 2, "core", 1), "no nodes are named 'core'")])
+def test_a_wrong_cable_changes_nothing(nodes, ends, cause):
+    before = status.gather(nodes)["cables"]
+    with pytest.raises(Failure, match=cause):
+        operations.cable(nodes, *ends)
+    assert status.gather(nodes)["cables"] == before
+
+
 def test_a_rate_that_the_port_lacks_is_refused(node):
     assert node.run(f"ibportstate {SPINE} 4 width 8", check=False).status
     assert "Could be" not in node.run("iblinkinfo").stdout
@@ -203,6 +271,7 @@ def test_a_rate_that_the_port_lacks_is_refused(node):
     ("leaf", 1, "width=3", "width takes 1x, 2x"),
     ("leaf", 1, "speed", "a fault is NAME=VALUE"),
     ("leaf", 1, "VL15Dropped=-1", "VL15Dropped takes a whole number"),
+    ("leaf", 1, "unanswered=5:PortInfo", "takes an attribute's number"),
     ("leaf", 42, "loss=1", "there is no port 42"),
     ("leaf", 1, "loss=1\nlist", "is no fault"),
     ("node0", 1, "PortXmitWait=1", "none of that name, but loss, corruption"),
@@ -219,8 +288,11 @@ def test_each_subnet_of_a_triangle_has_its_manager(guests, tmp_path):
         [TOP / "qemu/run", "--cpus", "1", "--topology", tmp_path / "triangle",
          "--guest", "c", "--guest", " A ", "--guest", "b", "--", "sh", "-c",
          "cd /sys/class/infiniband/mthca0; echo $NODE $(cat node_desc) "
-         "$(pgrep -c opensm) $(cut -c 4- ports/*/state)"],
+         "$(pgrep -c opensm) $(cut -c 4- ports/*/state) "
+         "$(cat ports/2/counters/VL15_dropped)"],
         stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert sorted(result.stdout.splitlines()) == [
-        "0 c 2 ACTIVE ACTIVE", "1 a 1 ACTIVE ACTIVE", "2 b 0 ACTIVE ACTIVE"]
+        "0 c 2 ACTIVE ACTIVE 0", "1 a 1 ACTIVE ACTIVE 7",
+        "2 b 0 ACTIVE ACTIVE 0"]
+    assert "PortXmitWait=7 is skipped" in result.stderr

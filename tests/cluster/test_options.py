@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """qemu/run's options for clusters and qemu/ctl, as their users meet them."""
 
+import json
 import os
 import re
 import shutil
@@ -68,6 +69,30 @@ def test_status_shows_the_topologys_ports(running):
     assert re.search(r'c00"\[1\]\(c00\)\s+# "web, too" lid \d+ 4xSDR', dump)
 
 
+def test_status_as_json_and_as_a_picture(running):
+    found = json.loads(ctl("status", "--json"))
+    assert found["guests"][0]["ports"][1] == {
+        "device": "mthca0", "port": 2, "state": "active", "lid": 1, "gbps": 20,
+        "rate": "4xDDR"}
+    assert found["nodes"][2] == {
+        "name": "H-0000000000000c00", "type": "adapter", "guest": "node1",
+        "description": "web, too", "guid": "0x0000000000000c00"}
+    assert found["cables"][1] == {
+        "ends": [{"node": "S-0000000000000a00", "port": 4},
+                 {"node": "H-0000000000000c00", "port": 1}],
+        "state": "active", "rate": "4xSDR"}
+    ctl("draw", "it's.SVG", cwd=running.folder)
+    assert ">Edge, first<" in (running.folder / "it's.SVG").read_text()
+    assert "does not end in .svg" in ctl("draw", "fabric", status=2)
+
+
+def test_a_cards_own_capture_reaches_the_host(running):
+    ctl("set", "1", "capture=one card.pcap", cwd=running.folder)
+    ctl("exec", "1", "--", "sminfo")
+    ctl("set", "1", "capture", "")
+    assert (running.folder / "one card.pcap").stat().st_size > 500
+
+
 def test_exec_and_shell(running):
     word = "it's $(two)  wörds"
     assert ctl("exec", "Node1\n", "--", "sh", "-c", 'echo $NODE "$1" $(cat) '
@@ -119,17 +144,20 @@ def test_set_and_get(running):
                                (["mute-intx", "ON"], "mute-intx", "true")):
         ctl("set", "1", *words)
         assert ctl("get", "1", name) == f"{shown}\n"
+        assert name in ctl("get", "1").split()
 
 
 @pytest.mark.parametrize("argv, cause", [
     (["exec", "2", "--", "true"], "no guest '2'; the guests are node0, node1"),
     (["link", "core", "1", "down"], "no nodes are named 'core'; try 'S-"),
     (["link", "0xa00", "5", "down"], "has no cable at port 5"),
-    (["get", "0", "colour"], "no property 'colour'"),
+    (["cable", "0", "1", "0xa00", "5"], "only the ports that had cables"),
+    (["get", "0", "colour"], "no property 'colour'; `get 0` alone lists"),
+    (["set", "0", "capture", "/etc/x"], "only in the folder of --share"),
     (["get", "0", "drop_percent"], "try drop-percent"),
     (["qp", "0", "0x999"], "hold no QP 0x999"),
     (["set", "0", "mute-intx", "maybe"], "takes on or off, not 'maybe'"),
-    (["set", "0", "guid", "1"], "after it was realized")])
+    (["set", "0", "guid", "1"], "the cluster with --card-option guid=1")])
 def test_a_wrong_request(running, argv, cause):
     assert cause in ctl(*argv, status=125)
 
