@@ -142,9 +142,9 @@ class _Picture:
                  for note in self.ailments(name) + self.loose_faults[name]]
         fill = ("#ffcdd2" if notes else "#c8e6c9" if node["guest"] else
                 "#bbdefb" if node["type"] == "switch" else "#eeeeee")
+        style = "filled" if node["type"] == "switch" else "filled,rounded"
         return (f'label={_label(lines + _few(notes))}, fillcolor="{fill}", '
-                f'peripheries={1 if alone else 2}, style="filled'
-                + ",rounded" * (node["type"] != "switch") + '"')
+                f'peripheries={1 if alone else 2}, style="{style}"')
 
     def line(self, cables: list[Record], plain_ends: bool,
              crowded: bool) -> str:
