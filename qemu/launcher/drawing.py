@@ -80,10 +80,11 @@ class _Picture:
         self.tiers = self.find_tiers()
 
     def find_tiers(self) -> dict[str, int]:
-        """How far each node is from an adapter"""
-        queue = [name for name, node in self.nodes.items()
-                 if node["type"] != "switch"]
-        tiers = dict.fromkeys(queue, 0)
+        """How far each node is from a host. Spines have adapters inside."""
+        tiers = {name: 0 for name, node in self.nodes.items()
+                 if node["type"] != "switch"}
+        queue = [name for name in tiers
+                 if "Aggregation Node" not in self.nodes[name]["description"]]
         for name in queue:
             for other in self.neighbours[name].difference(tiers):
                 tiers[other] = min(tiers[name] + 1, TOP_TIER)

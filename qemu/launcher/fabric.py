@@ -87,7 +87,8 @@ def _default_topology(config: Config) -> str:
             _adapter(node, "switch0", node) for node in range(config.nodes))
     if config.nodes == 1:
         return 'Ca 2 "node0"\n[1] "partner"[1]\nCa 1 "partner"\n'
-    return 'Ca 2 "node0"\n[1] "node1"[1]\n[2] "node1"[2]\nCa 2 "node1"\n'
+    second = '[2] "node1"[2]\n' * (config.card != "sinai")
+    return f'Ca 2 "node0"\n[1] "node1"[1]\n{second}Ca 2 "node1"\n'
 
 
 def _members(lines: list[str]) -> list[Member]:

@@ -166,6 +166,10 @@ def _shared_file(cluster: Cluster, setting: str, path: Path) -> str:
 def set_(cluster: Cluster, name: str, text: str, typed: str,
          folder: str = ".") -> str:
     """A file's path starts from `folder`."""
+    if cluster.fabric and not _guest(cluster, name):
+        raise Failure(f"{name!r} is not a guest's number or name, and only "
+                      "their cards have properties; for a bad cable anywhere, "
+                      "use `fault NODE PORT loss=PERCENT`")
     node = guest(cluster, name)
     card, setting, kind = _property(node, text)
     value: Any = typed.strip()

@@ -69,11 +69,15 @@ def tangle(switches):
 @pytest.mark.parametrize("topology, faults, group", [
     (lambda: fat_tree(6, 12, 3), 1, "12 adapters"),
     (lambda: fat_tree(100, 48, 20), 1, "20 switches"),
+    (lambda: fat_tree(100, 4, 2).replace('100 "spine', '101 "spine') + "".join(
+        f'Ca 1 "in{n}" # "Aggregation Node"\n[1] "spine{n}"[101]\n'
+        for n in range(2)), 1, "2 switches"),
     (lambda: tangle(500), 1, "498 switches"),
     (lambda: tangle(500), 300, "500 switches"),
     pytest.param(lambda: fat_tree(200, 96, 20), 1, "20 switches",
                  marks=pytest.mark.full)],
-    ids=["small", "large", "tangled", "all-bad", "near-the-limit"])
+    ids=["small", "large", "aggregating", "tangled", "all-bad",
+         "near-the-limit"])
 def test_a_large_fabric_is_folded_but_for_its_trouble(tmp_path, topology,
                                                       faults, group):
     with bare_fabric(tmp_path, topology(), flags=()) as fabric:

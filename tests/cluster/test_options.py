@@ -153,6 +153,7 @@ def test_set_and_get(running):
     (["link", "0xa00", "5", "down"], "has no cable at port 5"),
     (["cable", "0", "1", "0xa00", "5"], "only the ports that had cables"),
     (["get", "0", "colour"], "no property 'colour'; `get 0` alone lists"),
+    (["set", "0xa00", "drop-percent", "5"], "use `fault NODE PORT loss="),
     (["set", "0", "capture", "/etc/x"], "only in the folder of --share"),
     (["get", "0", "drop_percent"], "try drop-percent"),
     (["qp", "0", "0x999"], "hold no QP 0x999"),

@@ -319,3 +319,28 @@ def test_seeded_malformed_packets(tmp_path, rounds):
                     answers += len(data) // 290
             assert len(fabric.members()) == 6
     assert answers > 10 * rounds
+
+
+def test_seeded_recabling_under_traffic(tmp_path):
+    """Guests speak on with no cable, or when cabled to one another."""
+    chance = random.Random(1)
+    with bare_fabric(tmp_path, TOPOLOGY, guests=3) as fabric:
+        hosts, members = managed(fabric), fabric.members()
+        ports = [(each, port) for each in members for port in each.cables]
+        for _ in range(300):
+            near, far = chance.sample(ports, 2)
+            fabric.cable(*near, *far)
+            for host in chance.choices(hosts, k=5):
+                host.send(odd_frame(chance))
+            ends = {(member.guid, port): (end.far_guid, end.far_port)
+                    for member in fabric.members()
+                    for port, end in member.cables.items()}
+            assert ends[near[0].guid, near[1]] == (far[0].guid, far[1])
+            assert all(ends[other] == end for end, other in ends.items())
+        hosts[0].leave()
+        fabric.reconnect(1)
+
+
+def test_two_cards_of_one_port_have_one_cable(tmp_path):
+    with bare_fabric(tmp_path, None, guests=2, card="sinai") as fabric:
+        assert [list(guest.cables) for guest in fabric.guests] == [[1], [1]]
