@@ -19,6 +19,7 @@
  *   list                  a line for each node, followed by one for each cable,
  *                         and at the end one for each guest
  *   reasons               why the latest packets were dropped
+ *   settle                nothing, unless a port is armed; clears the discards
  *   plug NODE PORT 0|1    nothing; NODE counts the nodes in the list
  *   cable NODE PORT NODE PORT    nothing
  *   fault NODE PORT TEXT  nothing
@@ -128,6 +129,25 @@ static void lay_cable(Port *near, Port *far)
     }
 }
 
+/* The discards that the subnet's coming up has caused are forgotten */
+static void settle(void)
+{
+    for (unsigned n = 0; n < nodes->len; n++) {
+        Node *node = nodes->pdata[n];
+
+        for (unsigned i = 0; i <= node->last_port; i++) {
+            uint64_t *of = node->ports[i].counters.of;
+
+            if (port_get(&node->ports[i], PORT_STATE) == PORT_ARMED) {
+                puts("a port is armed");
+                return;
+            }
+            of[COUNTER_TRANSMIT_DISCARDS] = of[COUNTER_INACTIVE] = 0;
+            of[COUNTER_RELAY_ERRORS] = of[COUNTER_DLID_MAPPING] = 0;
+        }
+    }
+}
+
 static void end_answer(void)
 {
     putchar('\n');
@@ -187,6 +207,8 @@ static bool take_request(void)
         list();
     } else if (g_str_equal(request.text, "reasons")) {
         explain_list();
+    } else if (g_str_equal(request.text, "settle")) {
+        settle();
     } else if (sscanf(request.text, "fault %u %u%n", &node, &port,
                       &rest) == 2) {
         set_fault(find_port(node, port), request.text + rest);

@@ -13,8 +13,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from . import (EXPORTED, Failure, cables, fabric, kernel_tree, kvm, machine,
-               reasons, scratch, space, streams)
+from . import (EXPORTED, Failure, cables, fabric, handover, kernel_tree, kvm,
+               machine, reasons, scratch, space, streams)
 from .config import Config
 from .node import SHUTDOWN_SECONDS, Node
 from .outputs import Outputs
@@ -53,6 +53,7 @@ class Cluster(list[Node]):
         if self.config.systemd:
             self.run(["rdma-up", "--load"], timeout=900)
         self.run(["rdma-up"], timeout=900)
+        handover.clear_bring_up(self.config, self, self.fabric)
         if self._relay:
             self._relay.pass_on()
             self._relay.booting = False
@@ -131,24 +132,8 @@ def _start(cluster: Cluster, supply: Supply, stack: ExitStack) -> None:
         node.wait_until_ready()
     if config.loads_driver():
         cluster.await_ports()
-    _apply_topologys_faults(cluster)
-
-
-def _apply_topologys_faults(cluster: Cluster) -> None:
-    """Only now, as they might have kept the subnet from coming up."""
-    if not cluster.fabric:
-        return
-    guests = {cluster.fabric.guests[node.number].guid: node
-              for node in cluster}
-    for member, port, setting in cluster.fabric.topologys_faults:
-        if member.guid not in guests:
-            cluster.fabric.fault(member, port, setting)
-            continue
-        try:
-            guests[member.guid].fault(port, setting)
-        except Failure:
-            streams.say(f"{cluster.config.topology}: {setting} is skipped, as "
-                        f'the card of the guest "{member.id}" lacks it')
+    if cluster.fabric:
+        handover.apply_faults(config, cluster, cluster.fabric)
 
 
 def _shut_down(cluster: Cluster) -> None:

@@ -243,6 +243,11 @@ class Fabric:
     def members(self) -> list[Member]:
         return _members(self._ask("list"))
 
+    def settle(self) -> bool:
+        """Clear the counts of discards, unless links are still to go from
+        armed to active. Returns whether it has."""
+        return not self._ask("settle")
+
     def reasons(self) -> str:
         return "\n".join(self._ask("reasons"))
 

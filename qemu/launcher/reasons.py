@@ -2,6 +2,7 @@
 """Why requests have failed and packets were dropped, as cards and switches
 tell it. Each remembers its latest reasons, and with --explain logs all."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -15,6 +16,9 @@ from .streams import OUTPUTS
 LOG = "reasons.log"
 SHOWN = 6
 ANSWER_SECONDS = 3.0
+# The driver's self-tests end with flushes, and Linux sends to the subnet
+# manager too early. Neither is the user's doing.
+OF_BOOT = re.compile(": flushes |the port is not active$")
 
 
 def _printable(line: str) -> str:
@@ -53,11 +57,10 @@ class Relay:
 
     def __init__(self, work: Path) -> None:
         self._log = Follower(work / LOG)
-        # The driver's self-tests end with flushes, which are not the user's.
         self.booting = True
 
     def pass_on(self) -> None:
         if lines := [f"{_printable(line)}\n"
                      for line in self._log.read().split("\n")
-                     if line and not (self.booting and ": flushes " in line)]:
+                     if line and not (self.booting and OF_BOOT.search(line))]:
             OUTPUTS["stderr"].put("".join(lines).encode())

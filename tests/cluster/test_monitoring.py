@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from bench.fat_tree import fat_tree
 from bench.variant import Variant
 from fabric import eventually
 from launcher import TOP, Failure, operations, status
@@ -296,3 +297,14 @@ def test_each_subnet_of_a_triangle_has_its_manager(guests, tmp_path):
         "0 c 2 ACTIVE ACTIVE 0", "1 a 1 ACTIVE ACTIVE 7",
         "2 b 0 ACTIVE ACTIVE 0"]
     assert "PortXmitWait=7 is skipped" in result.stderr
+
+
+@pytest.mark.full
+def test_a_large_fabric_is_active_and_has_no_errors_at_once(guests, tmp_path):
+    """Linux asks the SA for its class while OpenSM is still at work."""
+    (tmp_path / "tree").write_text(fat_tree(36, 18, 18))
+    nodes = guests.provide(Variant(nodes=2, topology=tmp_path / "tree"))
+    assert {end.state for member in nodes.fabric.members()
+            for end in member.cables.values()} == {4}
+    assert errors(nodes[1]) == {}
+    guests.stop()
