@@ -5,6 +5,7 @@ Installing and removing run natively. The disk is then booted, with its own
 kernel and initramfs, on two nodes that have a card in each mode.
 """
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from scratch_host import CLONE, MAKE, scratch_host
 
 pytestmark = pytest.mark.full
 
+# Linux 7 on Debian has UBSAN. Documentation/compat.md lists this defect.
+STOCKS_SHIFT = r"UBSAN: shift-out-of-bounds in \S*/mthca_cmd\.c:"
 # DKMS keeps its signing key, and Python leaves caches when DKMS calls it.
 LIST_FILES = r"""
 find /boot /etc /usr /var -regextype egrep -regex \
@@ -76,6 +79,8 @@ def assert_stock_works(host):
     host.make_disk()
     with host.boot("stock") as node:
         assert driver_in_use(node) == "stock"
+        for complaint in node.complaints():
+            assert re.search(STOCKS_SHIFT, complaint.splitlines()[1])
         node.run("rdma-up")
         assert node.run(
             "ibv_rc_pingpong -c & "
