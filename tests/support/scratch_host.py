@@ -16,14 +16,15 @@ from launcher import (TOP, Failure, builds, cache, cluster, machine, sandbox,
 INSTALL_DEBS = "dpkg -i /srv/mthca-ng-dkms_*.deb /srv/mthca-ng-provider_*.deb"
 PURGE_DEBS = "dpkg --purge mthca-ng-dkms mthca-ng-provider"
 INSTALL_KERNEL = "dpkg -i /usr/src/second-kernel/*.deb"
-# The scriptlets get our PATH, for its ccache.
-RPM = 'rpm --dbpath /srv/rpmdb --define "_install_script_path $PATH"'
+# The scriptlets get our PATH, for its ccache. A plugin would give them
+# namespaces of their own, which cannot be made in the sandbox.
+RPM = ('rpm --noplugins --dbpath /srv/rpmdb '
+       '--define "_install_script_path $PATH"')
 RPMS = "/srv/mthca-ng-dkms-*.noarch.rpm /srv/mthca-ng-provider-[0-9]*.rpm"
 # This root has an empty rpm database, and no elfutils.
 RPMFLAGS = "RPMFLAGS='--nodeps --nodebuginfo'"
 CLONE = "git clone -q file:///srv/mthca-ng.git /root/mthca-ng"
 MAKE = "make -C /root/mthca-ng"
-# Not in /tmp, as rpm gives its scriptlets one of their own.
 BREAK_LINKER = """mkdir -p /srv/broken
 ln -sf /bin/false /srv/broken/ld
 ln -sf /bin/false /srv/broken/x86_64-linux-gnu-ld
