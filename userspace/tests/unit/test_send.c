@@ -350,7 +350,7 @@ TEST(send_bad_requests)
 
 	use_qp(IBV_QPT_RC, 8, 1);
 	expect_refused(golden_wr(IBV_WR_SEND_WITH_INV), EOPNOTSUPP);
-	expect_refused(golden_wr(IBV_WR_ATOMIC_WRITE), EOPNOTSUPP);
+	expect_refused(golden_wr(15 /* IBV_WR_ATOMIC_WRITE */), EOPNOTSUPP);
 	expect_refused(golden_wr(14 /* IBV_WR_FLUSH */), EOPNOTSUPP);
 	expect_refused(golden_wr(IBV_WR_DRIVER1), EINVAL);
 
