@@ -74,7 +74,7 @@ static inline void *mthca_put_header(struct mthca_wqe_header *wqe, unsigned int 
 
 static inline void mthca_ask_for_checksums(struct mthca_wqe_header *wqe, unsigned int flags)
 {
-	if (flags & IBV_SEND_IP_CSUM)
+	if (unlikely(flags & IBV_SEND_IP_CSUM))
 		wqe->flags |= htobe32(MTHCA_WQE_IP_CSUM | MTHCA_WQE_L4_CSUM);
 }
 
