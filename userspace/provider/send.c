@@ -42,7 +42,7 @@ static inline ALWAYS_INLINE void put_control(struct mthca_wqe_header *wqe,
 
 	if (!parts)
 		return;
-	if (unlikely(parts & MTHCA_PART_IMM))
+	if (parts & MTHCA_PART_IMM)
 		wqe->imm = wr->imm_data;
 	if (parts & MTHCA_PART_REMOTE) {
 		mthca_put_remote(seg, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
