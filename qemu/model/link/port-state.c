@@ -29,6 +29,10 @@ void ih_port_set_physical(IHPort *port, IHPhysicalState physical)
     trace_infinihost_link(port->number, physical);
     if (!up && ih_port_get(port, PORT_PHYSICAL) == PHYSICAL_LINK_UP) {
         port->counters.of[COUNTER_LINK_DOWNED]++;
+        if (physical == PHYSICAL_POLLING) {
+            ih_explain_port(port, IH_CAUSE, "loses its link, since the cable "
+                            "is pulled or its other end has gone down");
+        }
     }
     ih_set(port->agent.port_info, PORT_PHYSICAL, physical);
     ih_set(port->agent.port_info, PORT_STATE, up ? PORT_INIT : PORT_DOWN);

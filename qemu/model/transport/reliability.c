@@ -265,7 +265,8 @@ void ih_rc_response(IHQP *qp, const IHPacket *p)
 
     if (ih_psn_span(r->unacked_psn, p->psn) >=
         ih_psn_span(r->unacked_psn, r->unsent_psn)) {
-        ih_explain_drop(qp->dev, IH_ROUTINE, p, "PSN %u awaits none", p->psn);
+        ih_explain_drop(qp->dev, IH_ROUTINE, p, "it is about PSN %u, and no "
+                        "request with that PSN awaits an answer", p->psn);
         return;
     }
     if (!acknowledge_up_to(qp, p->psn)) {
