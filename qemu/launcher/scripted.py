@@ -74,8 +74,10 @@ class ScriptedNode(Node):
                     + f" without printing {text!r}\n{job.stdout}{job.stderr}")
             self._pause()
 
-    def wait_for_listener(self, tcp_port: int, timeout: float = 300) -> None:
-        self.wait_until(f"ss -Hltn sport = :{tcp_port:d} | grep -q .", timeout)
+    def wait_for_listener(self, number: int, timeout: float = 300) -> None:
+        """On that port of TCP or of rdma_cm."""
+        self.wait_until("{ ss -Hltn; rdma resource show cm_id; } | "
+                        f"grep -q 'LISTEN.*:{number:d} '", timeout)
 
     def wait_for_port(self, state: str = "ACTIVE", port: int | None = None,
                       timeout: float = 300) -> None:
