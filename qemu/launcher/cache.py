@@ -14,7 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from . import TOP, Failure, space
-from .streams import say
+from .streams import say as say     # the pytest plugin puts its own here
 
 KEEPER = Path(__file__).with_name("keeper.py")
 PROGRESS_SECONDS = 15

@@ -13,6 +13,9 @@ from . import EXPORTED, TOP, Failure, cache, host
 ROOT_GIB = 3
 # A root, the disk that is made from it, QEMU and a saved state
 FIRST_GUEST_GIB = 6
+FIRST_RUN = ("a first run takes some minutes. It installs Debian (root), then "
+             "compiles QEMU (qemu-base), and ends with shorter builds of the "
+             "guests' disk and driver")
 
 
 def need(tool: str, advice: str) -> str:
@@ -30,6 +33,8 @@ def root(name: str = "root") -> Path:
     def build(out: Path) -> list[str]:
         host.check_for_installing("mmdebstrap", cache_gib=FIRST_GUEST_GIB,
                                   temporary_gib=ROOT_GIB)
+        if name == "root":
+            cache.say(FIRST_RUN)
         return [str(TOP / recipe), "mmdebstrap", str(TOP / packages), str(out)]
 
     return cache.entry(name, cache.digest([recipe, packages], []), build)
