@@ -4,7 +4,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 from types import SimpleNamespace
@@ -256,15 +255,3 @@ def test_kvm_runs_a_guest_or_says_why_not():
         assert "booting" not in result.stderr
     else:
         assert "Hypervisor detected: KVM" in result.stdout
-
-
-def test_the_manuals_example_of_a_project(tmp_path):
-    [example] = re.findall(r"```sh\n(\"\$MTHCA_NG.*?)```", (
-        TOP / "Documentation/cluster.md").read_text(), re.DOTALL)
-    shutil.copy(TOP / "Documentation/examples/ring.c", tmp_path)
-    result = call("sh", "-ec", example, cwd=tmp_path,
-                  env={**os.environ, "MTHCA_NG": str(TOP)})
-    assert result.returncode == 0, result.stderr
-    assert sorted(result.stdout.splitlines()) == [
-        f"rank {rank} on node{rank} received 1 MiB from rank {(rank - 1) % 3}"
-        for rank in range(3)]

@@ -14,8 +14,6 @@ import launcher
 from launcher import TOP, Failure, marks
 from launcher.config import Config
 
-pytestmark = pytest.mark.host
-
 # Debian's setuptools and wheel serve in place of an index.
 OFFLINE = ["--no-index", "--find-links=/usr/share/python-wheels",
            "--no-cache-dir", "--disable-pip-version-check"]
@@ -73,11 +71,16 @@ def test_copying(ib_cluster, tmp_path):
 @kept
 def test_cables_and_power(ib_cluster):
     first, second = ib_cluster
-    ping = f"ping -c 1 -W 1 {ib_cluster.start_ipoib()[1]}"
-    first.run(ping)
+    address = ib_cluster.start_ipoib()[1]
+    server = second.start("rping -s -p 7174 -C 1")
+    second.wait_for_listener(7174, timeout=100)
+    first.run(f"rping -c -a {address} -p 7174 -C 1")
+    second.wait(server)
+    ping = f"ping -c 1 -W 1 {address}"
     second.pull_cable()
     first.wait_for_port("DOWN")
     assert first.run(ping, check=False).status
+    assert "port 1: loses its link" in second.get("reasons")
     ib_cluster.plug_cable("node0", 1)
     first.wait_until(ping)
     second.power_off()
@@ -162,8 +165,7 @@ def test_the_commands(tools, tmp_path):
     for command in "run", "ctl", "enter", "export":
         assert run(lab, command, "--help").startswith(
             f"usage: mthca-lab {command} ")
-    shutil.copy(TOP / "Documentation/examples/ring.c", tmp_path)
-    run(lab, "enter", "mpicc", "-o", "ring", "ring.c", cwd=tmp_path)
+    run(lab, "enter", "touch", "made", cwd=tmp_path)
     with subprocess.Popen([lab, "run", "--name", tmp_path.name, "--share", ".",
                            "--", "sleep", "inf"], cwd=tmp_path,
                           stdin=subprocess.DEVNULL) as cluster:
@@ -173,7 +175,18 @@ def test_the_commands(tools, tmp_path):
                        "ls; cat /sys/module/ib_mthca/taint")
         finally:
             run(*ctl, "stop")
-    assert cluster.returncode == 0 and seen.startswith("ring\nring.c\nO")
+    assert cluster.returncode == 0 and seen.startswith("made\nO")
+
+
+def test_the_manuals_job_for_an_mpi_program(tools, tmp_path):
+    [example] = re.findall(r"```sh\n(mthca-lab enter.*?)```", (
+        TOP / "Documentation/cluster.md").read_text(), re.DOTALL)
+    shutil.copy(TOP / "Documentation/examples/ring.c", tmp_path)
+    output = run("sh", "-ec", example, cwd=tmp_path,
+                 env={**os.environ, "PATH": f"{tools}:{os.environ['PATH']}"})
+    assert sorted(output.splitlines()) == [
+        f"rank {rank} on node{rank} received 1 MiB from rank {(rank - 1) % 3}"
+        for rank in range(3)]
 
 
 def test_the_plugin(tools, tmp_path):
