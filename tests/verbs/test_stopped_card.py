@@ -12,7 +12,7 @@ import pytest
 import faults
 from fabric import eventually
 
-pytestmark = pytest.mark.guests(cpus=1, bring_up=False)
+pytestmark = [pytest.mark.guests(cpus=1, bring_up=False), pytest.mark.spoils]
 
 
 @contextmanager
