@@ -64,7 +64,7 @@ def test_a_healthy_card(tmp_path, firmware, check):
     assert "IS EMULATED" in verdict and "report.txt" in verdict
     assert "stock is the stock driver and the stock provider" in verdict
     assert re.search(r"latency, us +\d.*\) +\d.*\)", verdict)
-    assert re.search(r"^question: [1-9] of the open", verdict, re.MULTILINE)
+    assert re.search(r"^question: [1-9] answered with", verdict, re.MULTILINE)
     # The heading is the rest of the first line, and the cursor takes one.
     assert 1 + sum(math.ceil(len(line) / COLUMNS) or 1
                    for line in verdict.splitlines()) <= ROWS, verdict
