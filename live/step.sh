@@ -91,6 +91,20 @@ run_step()
 	[ ! -d /sys/module/ib_mthca ] || rmmod ib_mthca
 }
 
+# The kernel logs the tasks that are blocked or on a CPU. One that polls the card may be neither.
+record_stuck_tasks()
+{
+	local key stack
+
+	for key in w l; do
+		echo $key >/proc/sysrq-trigger
+	done
+	grep -ls ib_mthca /proc/[0-9]*/stack | while read -r stack; do
+		echo "task:$(<"${stack%/*}/comm") is in the driver"
+		cat "$stack"
+	done >>"$JOURNAL"
+}
+
 # Fails if the kernel is unfit for another step. A process that is stuck in it cannot be killed.
 take_step()
 {
@@ -106,8 +120,7 @@ take_step()
 	wait -n -p first $worker $timer
 	if [ "$first" = $timer ]; then
 		kill $worker
-		# This logs where each blocked task waits.
-		echo w >/proc/sysrq-trigger
+		record_stuck_tasks
 		record_hang
 		return 1
 	fi
