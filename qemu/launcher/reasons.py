@@ -3,13 +3,10 @@
 tell it. Each remembers its latest reasons, and with --explain logs all."""
 
 import re
-import threading
-import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from . import Failure
+from . import asking
 from .logs import Follower
 from .streams import OUTPUTS
 
@@ -27,21 +24,7 @@ def _printable(line: str) -> str:
 
 
 def gather(sources: Iterable[Callable[[], str]]) -> list[str]:
-    """Of those that answer. A node may be off, frozen or without a card."""
-    lists: list[str] = []
-
-    def ask(source: Callable[[], str]) -> None:
-        with suppress(Failure, OSError):
-            lists.append(source())
-
-    threads = [threading.Thread(target=ask, args=[source], daemon=True)
-               for source in sources]
-    for thread in threads:
-        thread.start()
-    deadline = time.monotonic() + ANSWER_SECONDS
-    for thread in threads:
-        thread.join(deadline - time.monotonic())
-    return lists.copy()
+    return asking.at_once(sources, ANSWER_SECONDS)
 
 
 def latest(lists: Iterable[str], since: float) -> list[str]:

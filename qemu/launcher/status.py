@@ -5,10 +5,10 @@ public, and Documentation/cluster.md describes it."""
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from . import Failure
+from . import asking
 from .agent import Job
 from .cluster import Cluster
 from .fabric import ADAPTER, ROUTER, SWITCH, Member
@@ -99,11 +99,13 @@ def _faults(name: str,
                    "value": value.replace("%", "")}
 
 
-def _cards_loss(name: str, node: Node) -> Iterator[Record]:
-    with suppress(Failure):     # It has no card, or has just gone off.
-        if percent := node.get("drop-percent"):
-            yield {"node": name, "port": None, "name": "drop-percent",
-                   "value": str(percent)}
+def _cards_losses(nodes: list[Node]) -> dict[int, int]:
+    """In percent, by the nodes' numbers"""
+    def loss(node: Node) -> tuple[int, int]:
+        return node.number, node.get("drop-percent")
+
+    return dict(asking.at_once([partial(loss, node) for node in nodes],
+                               PATIENCE_SECONDS))
 
 
 def gather(cluster: Cluster) -> Record:
@@ -127,10 +129,13 @@ def gather(cluster: Cluster) -> Record:
         nodes = [{"name": name, "type": "adapter", "description": name,
                   "guid": None, "guest": name} for name in names]
         cables = list(_direct_cables(cluster, guests))
-    for name, node, guest in zip(names, cluster, guests):
+    losses = _cards_losses([node for node, guest in zip(cluster, guests)
+                            if guest["state"] == "up"])
+    for name, node in zip(names, cluster):
         faults += _faults(name, node.faults)
-        if guest["state"] == "up":
-            faults += _cards_loss(name, node)
+        if percent := losses.get(node.number):
+            faults.append({"node": name, "port": None, "name": "drop-percent",
+                           "value": str(percent)})
     return {"guests": guests, "nodes": nodes, "cables": cables,
             "faults": faults}
 

@@ -14,7 +14,7 @@ QEMU = Path(__file__).resolve().parents[2] / "qemu"
 sys.path.append(str(QEMU))
 
 from launcher import (arrival, builds, cluster, reasons,  # noqa: E402
-                      sandbox, session, supply)
+                      sandbox, session, status, supply)
 
 
 def nothing(self, config, work, stack):
@@ -34,6 +34,7 @@ supply.Supply.command = agent
 arrival.settle = lambda guest, *_: guest.start(["true"])
 cluster.Cluster.await_ports = lambda nodes: None
 reasons.ANSWER_SECONDS = 0.1    # as with a frozen QEMU, none comes
+status.PATIENCE_SECONDS = 1
 session.GRACE_SECONDS = 10
 session.SURVIVE_OOPSES = "true"
 runpy.run_path(str(QEMU / "run"))
