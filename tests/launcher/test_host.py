@@ -124,7 +124,7 @@ def test_root_in_another_users_folders(tmp_path):
 @pytest.mark.full
 def test_a_host_whose_keyring_is_too_old(tmp_path):
     """It has only Debian 11's key, like Ubuntu 22.04."""
-    (tmp_path / "none.packages").touch()
+    (tmp_path / "few.packages").write_text("less\n")
     shutil.copy(TOP / "qemu/image/roots/debian-keys.asc", tmp_path)
     (tmp_path / "out").mkdir()
     keyring = "/usr/share/keyrings/debian-archive"
@@ -134,6 +134,6 @@ def test_a_host_whose_keyring_is_too_old(tmp_path):
          mount -t tmpfs none /etc/apt/trusted.gpg.d
          [ ! -e {keyring}-keyring.gpg ] || mount --bind \\
              {keyring}-bullseye-stable.gpg {keyring}-keyring.gpg
-         exec "$0" mmdebstrap "$PWD/none.packages" out""",
+         exec "$0" mmdebstrap "$PWD/few.packages" out""",
          TOP / "qemu/image/recipes/root.sh"], cwd=tmp_path, check=True)
     assert (tmp_path / "out/etc/debian_version").read_text().startswith("13.")
