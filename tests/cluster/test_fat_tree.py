@@ -129,13 +129,16 @@ def test_lmc_2(nodes):
                == {"leaf0", "leaf1", *UPLINKS})
     with checked_stream(nodes[2], nodes[1]):
         for target in targets:
-            line = "ib_read_bw -F -e -n 20 -s 8192"
+            # perftest's server answers from its base LID, which only a
+            # datagram QP takes from a peer that it knows by another.
+            line = ("ib_read_bw" if target == targets[0] else
+                    "ib_send_lat -c UD") + " -F -e -n 20 -s 2048"
             server = nodes[1].start(line)
             output = nodes[0].run(
                 f"until {line} --dlid {target} node1; do sleep 1; done",
                 timeout=100).stdout
             nodes[1].wait(server)
-            assert re.search(r"^ 8192 +20 ", output, re.MULTILINE)
+            assert re.search(r"^ 2048 +20 ", output, re.MULTILINE)
 
 
 @full
