@@ -5,12 +5,13 @@ The site's own package, built here, holds only their configuration.
 """
 
 import subprocess
+import threading
+import time
 
 import pytest
 
 from bench.variant import Variant
 from launcher import TOP
-from power import until
 
 SITE = {
     "DEBIAN/control": """Package: site
@@ -70,6 +71,14 @@ BUILD = """dpkg-deb --root-owner-group -Zgzip --build site site.deb
 mpicc -o ring /src/Documentation/examples/ring.c"""
 BLOCK = 65536
 MOUNT = "mount -t nfs -o vers=3,nolock,timeo=50 203.0.113.2:/srv /mnt"
+
+
+def until(node, condition, timeout=600):
+    """Like `eventually`, but a guest's crash ends the wait."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        node.wait_for(threading.Event(), 0)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import pytest
 
 from halves import driver_in_use
 from launcher.builds import LAB_VERSION
-from power import reboot
 from scratch_host import (BREAK_LINKER, CLONE, INSTALL_DEBS, INSTALL_KERNEL,
                           MAKE, PURGE_DEBS, build, scratch_host)
 
@@ -61,7 +60,7 @@ def assert_the_next_boots_have_ours(host):
             assert "/updates/dkms/" in node.run("modinfo -n ib_mthca").stdout
             node.run("rdma-up")
             if node.boots == 1:
-                reboot(node, "busybox reboot")
+                node.reboot("busybox reboot")
 
 
 def test_an_install_and_an_update_that_we_cannot_build_for(host):
