@@ -41,8 +41,9 @@ def pytest_addoption(parser):
 
 
 def config_of(item):
-    """Merge the `guests` marks, the closest last; None without any."""
-    marks = list(item.iter_markers("guests"))
+    """Merge the test's own marks, the closest last; None without any."""
+    marks = [mark for mark in item.iter_markers("ib_cluster")
+             if "reuse" not in mark.kwargs]
     if not marks:
         return None
     settings = {name: item.config.getoption(name)

@@ -18,7 +18,7 @@ LOAD_AND_TALK = ("modprobe -a ib_umad ib_mthca; "
                  "timeout 20 smpquery -D nodeinfo 0,1; true")
 
 
-@pytest.mark.guests(**poison.POISONED_PAIR)
+@pytest.mark.ib_cluster(**poison.POISONED_PAIR)
 def test_nothing_unwritten_or_misaligned(nodes):
     """The model's strict mode finds stray bits that are less than a word."""
     for mode in "datagram", "connected":
@@ -32,12 +32,12 @@ def test_nothing_unwritten_or_misaligned(nodes):
 
 
 def plant(name, old, new, complaint):
-    return pytest.param(complaint, marks=pytest.mark.guests(
+    return pytest.param(complaint, marks=pytest.mark.ib_cluster(
         **poison.planted(f"{DRIVER}/{name}", old, new)))
 
 
 @pytest.mark.full
-@pytest.mark.guests(**poison.WATCHED, bring_up=False)
+@pytest.mark.ib_cluster(**poison.WATCHED, bring_up=False)
 @pytest.mark.parametrize("complaint", [
     plant("verbs/port.c", "mthca_mad_request request = {}",
           "mthca_mad_request request", "poison: read 0xfefefefe"),

@@ -21,7 +21,7 @@ def complaints(node, check):
             for route in range(len(ROUTES))]
 
 
-@pytest.mark.guests(**POISONED_PAIR)
+@pytest.mark.ib_cluster(**POISONED_PAIR)
 @pytest.mark.parametrize("number", [0, 1], ids=["arbel", "tavor"])
 @pytest.mark.parametrize("check", ["replies", "extension"])
 def test_private_data(nodes, number, check):
@@ -30,7 +30,7 @@ def test_private_data(nodes, number, check):
 
 
 @pytest.mark.full
-@pytest.mark.guests(**planted(
+@pytest.mark.ib_cluster(**planted(
     f"{DRIVER}/verbs/context.c", "mthca_alloc_pd_resp resp = {};",
     "mthca_alloc_pd_resp resp;"))
 def test_a_dropped_initialiser_is_found(node):
@@ -39,7 +39,7 @@ def test_a_dropped_initialiser_is_found(node):
 
 
 @pytest.mark.full
-@pytest.mark.guests(**planted(
+@pytest.mark.ib_cluster(**planted(
     f"{DRIVER}/verbs/srq.c", "ib_copy_validate_udata_in(udata, req, db_page)",
     "(udata->inlen < sizeof(req) ? -EINVAL :"
     " ib_copy_from_udata(&req, udata, sizeof(req)))"))

@@ -19,7 +19,7 @@ from raw import BOTH_MODES_DEBUG, SHORT_QUEUES, SMALL_TABLES, each_card
 # A second CPU, long queues and kmemleak each make this kernel much slower.
 LIGHT = (*SHORT_QUEUES, "maxcpus=1", "ib_ipoib.recv_queue_size=16",
          "ib_ipoib.send_queue_size=16")
-pytestmark = pytest.mark.guests(
+pytestmark = pytest.mark.ib_cluster(
     **BOTH_MODES_DEBUG | dict(kernel_options=LIGHT))
 LOAD = f"""if [ ! -e /sys/module/ib_mthca/initstate ]; then
     [ ! -e /sys/kernel/debug/kmemleak ] || echo off >/sys/kernel/debug/kmemleak
@@ -217,7 +217,7 @@ def test_clients_at_work(node, index):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(kernel="distro")
+@pytest.mark.ib_cluster(kernel="distro")
 def test_clients_that_the_debug_kernel_has_built_in(node):
     for index in 0, 1:
         sweep(node, index, actions.management_modules)

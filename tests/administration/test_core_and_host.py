@@ -13,7 +13,7 @@ from raw import BOTH_MODES, SMALL_TABLES, each_card, raw
 from two_cards import (ACTIVATE, DEVICES, TRAFFIC, load_for, name_of, script,
                        with_defaults)
 
-pytestmark = [pytest.mark.guests(**BOTH_MODES), each_card]
+pytestmark = [pytest.mark.ib_cluster(**BOTH_MODES), each_card]
 
 # Opening issm changes the capability mask, of which firmware sends a trap.
 CAUSE_A_TRAP = """cd /sys/class/infiniband_mad
@@ -87,7 +87,7 @@ def test_the_card_works_in_a_container_and_comes_back(hca):
     pytest.param(False, id="old-kernel"),
     pytest.param(True, id="new-kernel", marks=[
         pytest.mark.full,
-        pytest.mark.guests(system="unstable", kernel="unstable")])])
+        pytest.mark.ib_cluster(system="unstable", kernel="unstable")])])
 def test_a_reset_in_a_container(hca, kept):
     hca.run("rdma system set netns exclusive && ip netns add box && "
             f"rdma dev set {hca.name} netns box")
@@ -178,7 +178,7 @@ DIES_AGAIN = (f"{sources.DRIVER}/devlink.c", "\tif (err == -EBUSY)\n", """
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(driver_edits=(DIES_AGAIN,))
+@pytest.mark.ib_cluster(driver_edits=(DIES_AGAIN,))
 def test_a_death_as_a_manual_recovery_ends_is_noticed(hca):
     with hca.kept_dead():
         log = Log(hca.node)

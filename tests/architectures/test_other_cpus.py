@@ -102,7 +102,7 @@ def test_a_dropped_release_and_an_unruled_barrier_are_found():
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(nodes=2, cpus=1, leave_peer=True, bring_up=False)
+@pytest.mark.ib_cluster(nodes=2, cpus=1, leave_peer=True, bring_up=False)
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 @pytest.mark.parametrize("arch, cpu", [("ppc64", "ppc64"),
                                        ("arm64", "aarch64")])

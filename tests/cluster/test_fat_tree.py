@@ -15,7 +15,7 @@ from launcher import TOP, cluster, operations
 from launcher.ping import until_answered
 
 TREE = TOP / "Documentation/examples/fat-tree.topology"
-pytestmark = pytest.mark.guests(nodes=3, cpus=1, topology=TREE)
+pytestmark = pytest.mark.ib_cluster(nodes=3, cpus=1, topology=TREE)
 full = pytest.mark.full
 
 UPLINKS = {"spine0": 7, "spine1": 8}
@@ -142,7 +142,7 @@ def test_lmc_2(nodes):
 
 
 @full
-@pytest.mark.guests(nodes=8)
+@pytest.mark.ib_cluster(nodes=8)
 @pytest.mark.parametrize("stack", ["mpich", "openmpi"])
 def test_mpi_on_eight_nodes(nodes, stack):
     check_mpi(nodes, stack)

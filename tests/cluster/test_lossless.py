@@ -10,7 +10,7 @@ import pytest
 from clusters import counters
 from fabric import eventually, lid
 
-pytestmark = pytest.mark.guests(nodes=4, cpus=1, peer_card="tavor")
+pytestmark = pytest.mark.ib_cluster(nodes=4, cpus=1, peer_card="tavor")
 
 SENDERS, RECEIVER = (1, 2), 3
 # Far longer than RC's timeout of 67 ms, with no retry

@@ -10,8 +10,8 @@ from fabric import eventually
 from halves import driver_in_use
 from launcher.ping import until_answered
 
-pytestmark = pytest.mark.guests(nodes=4, cpus=1, peer_card="tavor")
-STOCK = pytest.mark.guests(driver="stock", provider="stock")
+pytestmark = pytest.mark.ib_cluster(nodes=4, cpus=1, peer_card="tavor")
+STOCK = pytest.mark.ib_cluster(driver="stock", provider="stock")
 
 GROUP, DATAGRAMS, SIZE = "239.1.2.3", 50, 2000
 IPOIB = """set -e

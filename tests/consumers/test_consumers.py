@@ -9,7 +9,7 @@ import pytest
 from fabric import (CLIENT, SERVER, copy_over_ipoib, eventually, guid, ipoib,
                     lid, port, serve, tcp)
 
-pytestmark = [pytest.mark.guests(nodes=2),
+pytestmark = [pytest.mark.ib_cluster(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 
 GROUP = "239.1.2.3"

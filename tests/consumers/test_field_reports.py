@@ -12,7 +12,7 @@ import pytest
 from bench.variant import Variant
 from fabric import guid, lid
 
-pytestmark = [pytest.mark.guests(nodes=2),
+pytestmark = [pytest.mark.ib_cluster(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 
 

@@ -17,8 +17,8 @@ from launcher import TOP
 from manual import examples, follow, run_example
 
 # storage.md asks for the option.
-hosts = pytest.mark.guests(**PAIR, systemd=True,
-                           module_options=("fast_reg=1",))
+hosts = pytest.mark.ib_cluster(**PAIR, systemd=True,
+                               module_options=("fast_reg=1",))
 
 SOURCE = "Documentation/examples/ring.c"
 RING = [f"rank {rank} on node{rank} received 1 MiB from rank {1 - rank}"

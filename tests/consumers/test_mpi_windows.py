@@ -11,7 +11,7 @@ from fabric import port
 from halves import provider_of
 from launcher import TOP, builds
 
-pytestmark = [pytest.mark.guests(nodes=2),
+pytestmark = [pytest.mark.ib_cluster(nodes=2),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 full = pytest.mark.full
 

@@ -15,7 +15,7 @@ import pytest
 from bench.variant import Variant
 
 
-pytestmark = [pytest.mark.full, pytest.mark.guests()]
+pytestmark = [pytest.mark.full, pytest.mark.ib_cluster()]
 
 RUNNER = Path(__file__).with_name("run_pyverbs.py").read_text()
 

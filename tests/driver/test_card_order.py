@@ -7,7 +7,7 @@ from fabric import eventually
 from faults import Card
 from raw import BOTH_MODES
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 LOAD = "modprobe -a ib_uverbs ib_umad ib_ipoib ib_mthca"
 OWNERS = """cd /sys/class

@@ -10,7 +10,7 @@ from halves import driver_in_use
 from raw import (BOTH_MODES_DEBUG, SMALL_TABLES, each_card, fuzz, raw,
                  reload_driver, use_vector_1)
 
-pytestmark = pytest.mark.guests(kernel="debug", bring_up=False)
+pytestmark = pytest.mark.ib_cluster(kernel="debug", bring_up=False)
 
 TRAFFIC = """set -e
 ibv_rc_pingpong -c -e -n 20 &
@@ -49,7 +49,7 @@ def test_ten_loads_with_an_opensm_sweep_and_traffic(node, card):
 
 
 @pytest.mark.full
-@pytest.mark.guests(**BOTH_MODES_DEBUG)
+@pytest.mark.ib_cluster(**BOTH_MODES_DEBUG)
 def test_management_with_the_rarer_settings(node):
     """INTx and the command doorbell, and all that an operator can ask."""
     reload_driver(node,
@@ -66,7 +66,7 @@ def test_management_with_the_rarer_settings(node):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(**BOTH_MODES_DEBUG)
+@pytest.mark.ib_cluster(**BOTH_MODES_DEBUG)
 @each_card
 def test_long_fuzz(node, index):
     """kmemleak triples the cost of a call, so it watches a shorter run."""

@@ -9,7 +9,7 @@ import pytest
 
 from fabric import eventually
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(bring_up=False),
+pytestmark = [pytest.mark.full, pytest.mark.ib_cluster(bring_up=False),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 
 COMPLETION, OVERFLOW, NO_SUCH_CQ = 0x00, 0x0f, 0xfffffe

@@ -9,7 +9,7 @@ from fabric import copy_over_ipoib, ipoib, loopback_traffic
 from launcher import Failure
 
 pytestmark = pytest.mark.full
-guests = pytest.mark.guests
+guests = pytest.mark.ib_cluster
 
 DEVICE = "/sys/class/infiniband/mthca0"
 MSIX_NAMES = {"ib_mthca-comp", "ib_mthca-async", "ib_mthca-cmd"}

@@ -11,7 +11,7 @@ from faults import Log
 from raw import BOTH_MODES, dialogue, raw
 from two_cards import with_defaults
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 SW2HW_MPT = 0x0d

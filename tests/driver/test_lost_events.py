@@ -11,7 +11,7 @@ from faults import ASYNC_EQ, Card, Log
 from raw import BOTH_MODES, dialogue, each_card
 from two_cards import ACTIVATE, load_for, script
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 ESTABLISHED, OVERFLOW, NO_SUCH_QP = 0x02, 0x0f, 0xfffffe
 ASYNC_ENTRIES = 1024

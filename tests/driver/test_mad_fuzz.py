@@ -22,7 +22,7 @@ from mads import (DIRECTED, GET, LID, LIDS, PEER_LID, PERMISSIVE, SET, TRAP,
                   for_umad, is_smp, mad, usually)
 from raw import SHORT_QUEUES, dialogue
 
-pytestmark = [pytest.mark.guests(nodes=2, leave_peer=True, bring_up=False),
+pytestmark = [pytest.mark.ib_cluster(nodes=2, leave_peer=True, bring_up=False),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 
 BATCH = 24          # twice this fits the shortest receive queue
@@ -225,7 +225,7 @@ def test_odd_mads_at_length(nodes, card, send):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(kernel="debug", cpus=1, kernel_options=(
+@pytest.mark.ib_cluster(kernel="debug", cpus=1, kernel_options=(
     *SHORT_QUEUES, "ib_ipoib.recv_queue_size=16",
     "ib_ipoib.send_queue_size=16"))
 def test_odd_mads_on_the_debug_kernel(nodes, card):

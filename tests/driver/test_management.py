@@ -14,14 +14,14 @@ echo 'Default=0x7fff, ipoib: ALL=full; Extra=0x0123: ALL=full;' \
 pkill -HUP opensm"""
 
 
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 def test_node_description(nodes, card):
     nodes[1].run("printf 'rack 7' >/sys/class/infiniband/mthca0/node_desc")
     answer = nodes[0].run(f"smpquery nodedesc {lid(nodes[1])}").stdout
     assert answer.endswith("...rack 7\n")
 
 
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 def test_second_port(nodes, card):
     manager = nodes[0].start(["opensm", "--guid", f"0x{guid(nodes[0], 2)}",
                               "--timeout", "2000"])
@@ -35,7 +35,7 @@ def test_second_port(nodes, card):
 
 
 @pytest.mark.spoils
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 def test_trap_and_port_events(nodes, card):
     manager, node = nodes
     watch = node.start(["stdbuf", "-oL", "ibv_asyncwatch"])

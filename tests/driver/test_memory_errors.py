@@ -7,7 +7,7 @@ from faults import ASYNC_EQ, ECC, Card, Log
 from raw import BOTH_MODES
 from two_cards import load_for
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 DEBUG_MESSAGE = 0xf0
 UPPER_HALF, LOWER_HALF, OVERFLOW = 1 << 3, 1 << 0, 1 << 31

@@ -15,7 +15,7 @@ from launcher.ping import until_answered
 CARDS = {"mem-free": (),
          "hidden-ddr": ("type=tavor", "hide-ddr=on"),
          "high-ddr": ("type=arbel-compat", "ddr-size=4G")}
-ODD_HOST = pytest.mark.guests(
+ODD_HOST = pytest.mark.ib_cluster(
     cards=len(CARDS), memory=3072, bring_up=False, card_options=(
         "partner-port=2", *(f"card{index}.{option}" for index, options
                             in enumerate(CARDS.values())
@@ -54,7 +54,7 @@ def test_conformance_on_port_2_with_intx(node, name):
     assert (results.failures, results.lacks) == ({}, {CHECKSUMS})
 
 
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 def test_ipoib_on_port_2(nodes, card):
     """ARP is multicast, and so has the port's own GID."""

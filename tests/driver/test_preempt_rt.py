@@ -28,7 +28,7 @@ def test_nothing_makes_the_driver_atomic_on_preempt_rt():
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(kernel="realtime", **PAIR)
+@pytest.mark.ib_cluster(kernel="realtime", **PAIR)
 def test_the_suite_and_ipoib_on_debians_kernel(nodes):
     for node in nodes:
         assert "PREEMPT_RT" in node.run("uname -v").stdout

@@ -14,7 +14,7 @@ from fabric import loopback_traffic, running
 from raw import address, fuzz, raw, use_vector_1
 
 full = pytest.mark.full
-pytestmark = pytest.mark.guests(iommu=True, card_options=("aer=on",))
+pytestmark = pytest.mark.ib_cluster(iommu=True, card_options=("aer=on",))
 both_modes = pytest.mark.parametrize("card", [
     "arbel", pytest.param("arbel-compat", marks=full)])
 

@@ -8,7 +8,7 @@ from storage import send_file
 
 
 @pytest.mark.full
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_threads_of_one_context_deregister_together(node):
     send_file(node, guest.tools() / "verbs", "/tmp/verbs")
     node.run("chmod +x /tmp/verbs")

@@ -45,7 +45,7 @@ def sweep(node, programs, step):
 
 
 def guests(*options):
-    return pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
+    return pytest.mark.ib_cluster(**BOTH_MODES_DEBUG | dict(
         cpus=1, cards=4, card_options=("card1.type=tavor", "card3.type=tavor"),
         kernel_options=(*SHORT_QUEUES, NO_CLIENTS, *options)))
 

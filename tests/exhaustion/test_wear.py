@@ -12,7 +12,7 @@ from raw import (BOTH_MODES, BOTH_MODES_DEBUG, SMALL_TABLES, each_card, raw,
                  reload_driver)
 from sources import DRIVER
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 # Deregistering forgets a region's pages and translation.
 LEAK = (f"{DRIVER}/verbs/mr.c",
@@ -50,7 +50,8 @@ def test_each_table_fills_and_empties(node, index):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(**BOTH_MODES_DEBUG | dict(cpus=1, driver_edits=(LEAK,)))
+@pytest.mark.ib_cluster(
+    **BOTH_MODES_DEBUG | dict(cpus=1, driver_edits=(LEAK,)))
 def test_a_planted_leak_is_found(node, monkeypatch):
     monkeypatch.setattr(leaks, "SETTLE_SECONDS", 0)
     reload_driver(node, SMALL_TABLES)

@@ -8,7 +8,7 @@ import pytest
 from faults import Card, Log
 from halves import PAIR
 
-pytestmark = pytest.mark.guests(**PAIR, bring_up=False, qemu_options=(
+pytestmark = pytest.mark.ib_cluster(**PAIR, bring_up=False, qemu_options=(
     "-trace", "enable=infinihost_command"))
 
 

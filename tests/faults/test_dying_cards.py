@@ -17,7 +17,7 @@ from fabric import eventually, running
 from faults import Card, Log
 from launcher import builds
 
-guests = pytest.mark.guests
+guests = pytest.mark.ib_cluster
 pytestmark = guests(iommu=True)
 
 

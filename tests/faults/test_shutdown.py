@@ -9,7 +9,7 @@ from faults import Card
 from storage_rig import Rig
 
 pytestmark = [pytest.mark.spoils,
-              pytest.mark.guests(cpus=1, module_options=("fast_reg=1",))]
+              pytest.mark.ib_cluster(cpus=1, module_options=("fast_reg=1",))]
 
 # All but a recovery hold the lock that the kernel takes to shut a device down.
 WAITERS = {

@@ -9,7 +9,7 @@ import pytest
 
 from launcher import builds, sandbox
 
-pytestmark = [pytest.mark.guests(kernel="debug", bring_up=False),
+pytestmark = [pytest.mark.ib_cluster(kernel="debug", bring_up=False),
               pytest.mark.spoils]
 
 UNLOAD = "killall -qw -KILL opensm; modprobe -r ib_mthca"

@@ -262,7 +262,7 @@ def test_timeout():
 
 
 @pytest.mark.spoils
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_hung_guest(node):
     """One that the host has stopped is not hung, however long that lasts."""
     [qemu] = [int(pid) for pid, name in descendants(os.getpid()).items()

@@ -80,8 +80,8 @@ def test_folder_with_a_space(tmp_path):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(driver="stock", provider="stock", share=TOP,
-                    bring_up=False)
+@pytest.mark.ib_cluster(driver="stock", provider="stock", share=TOP,
+                        bring_up=False)
 def test_plain_make_on_a_host_with_a_card(node):
     output = node.run(BUILD_AND_USE, timeout=7200).stdout
     assert output.count("1000 iters in") == 2

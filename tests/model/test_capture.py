@@ -16,7 +16,7 @@ TSHARK = ["tshark", "-r", "/in/work/link.pcap", "--only-protocols",
 OPCODES = {0, 1, 2, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 20, 100}
 
 
-@pytest.mark.guests(**STOCK_PAIR)
+@pytest.mark.ib_cluster(**STOCK_PAIR)
 def test_tshark_dissects_the_link(nodes):
     nodes[0].set("capture", "/out/link.pcap")
     nodes[1].run("smpquery -D nodeinfo 0,1 && saquery NR")

@@ -37,7 +37,7 @@ dnsmasq --port=0 --interface=ib0 --user=root --leasefile-ro --no-ping \\
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(nodes=2, cpus=1, leave_peer=True, bring_up=False)
+@pytest.mark.ib_cluster(nodes=2, cpus=1, leave_peer=True, bring_up=False)
 @pytest.mark.parametrize("card", ["arbel", "sinai"])
 def test_ipxe_boots_linux_over_infiniband(nodes, card, tmp_path):
     (tmp_path / "script").write_text(SCRIPT)

@@ -3,7 +3,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.guests(nodes=2, peer_card="rxe")
+pytestmark = pytest.mark.ib_cluster(nodes=2, peer_card="rxe")
 
 CASES = [
     ("arbel", "ng", "ng"),

@@ -100,7 +100,7 @@ def test_install_without_the_stock_provider():
             "driver /usr/local/lib/mthca-ng/libmthca\n")
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_programs_that_cannot_load_ours_get_the_other_provider(node):
     """To this guest's programs, a library that says it is 32-bit is as foreign
     as the real one is to 32-bit programs. The guest's own stands for stock."""
@@ -134,7 +134,7 @@ def test_install_a_built_module():
 
 
 @pytest.mark.full
-@pytest.mark.guests(share=TOP, bring_up=False, cpus=1)
+@pytest.mark.ib_cluster(share=TOP, bring_up=False, cpus=1)
 def test_sudo_leaves_the_build_folder_to_its_owner(node):
     """In a guest, as the sandbox has only one user."""
     assert node.run("""set -e

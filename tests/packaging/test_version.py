@@ -81,7 +81,7 @@ def test_a_new_commit_recompiles_only_the_version():
     assert output.count(" -c ") == 2
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_a_guest_names_no_commit(node):
     """If it did, each commit would have to rebuild it."""
     assert node.run("""set -e

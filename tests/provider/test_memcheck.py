@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(),
+pytestmark = [pytest.mark.full, pytest.mark.ib_cluster(),
               pytest.mark.parametrize("card", ["arbel", "tavor"])]
 
 # Its scheduler would otherwise let one thread starve the rest.

@@ -25,7 +25,7 @@ trace.rmdir()
 """
 
 
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 def test_handles_make_no_command(nodes, card):
     nodes[0].run("mountpoint -q /sys/kernel/tracing || "

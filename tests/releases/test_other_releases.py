@@ -11,7 +11,7 @@ full = pytest.mark.full
 
 def system(name, kernel, expected, *marks):
     return pytest.param(expected, id=f"{name}-on-{kernel}", marks=[
-        pytest.mark.guests(system=name, kernel=kernel), *marks])
+        pytest.mark.ib_cluster(system=name, kernel=kernel), *marks])
 
 
 @pytest.mark.parametrize("card", ["arbel", pytest.param("tavor", marks=full)])

@@ -17,7 +17,7 @@ from raw import BOTH_MODES, each_card, raw
 from two_cards import (ACTIVATE, TRAFFIC, load_for, name_of, script,
                        with_defaults)
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 
 KIB, MIB = 2**10, 2**20
 COMPLAINT = re.compile(r"ib_mthca 0000\S+ (.*(?:self-test|again without).*)\r")
@@ -154,8 +154,9 @@ def test_a_test_without_room_does_not_blame_the_card(node):
 
 
 @pytest.mark.full
-@pytest.mark.guests(cards=1, bring_up=True, kernel_options=(), card_options=(
-    "mtt-page-limit=4K", "mute-msix-from=3", "icm-limit=700M"))
+@pytest.mark.ib_cluster(
+    cards=1, bring_up=True, kernel_options=(), card_options=(
+        "mtt-page-limit=4K", "mute-msix-from=3", "icm-limit=700M"))
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 def test_the_suite_passes_on_a_card_that_lacks_them_all(node, card):
     given_up = re.findall("self-test of|again without",

@@ -19,7 +19,7 @@ import faults
 from clusters import STREAM
 from fabric import IPOIB_UP, SERVER, eventually, ipoib
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(
+pytestmark = [pytest.mark.full, pytest.mark.ib_cluster(
     nodes=2, card="arbel", peer_card="tavor", iommu=True, cpus=1)]
 
 MINUTES = float(os.environ.get("SOAK_MINUTES", 30))

@@ -34,7 +34,7 @@ while not verbs.ibv_query_device(context, words):
     time.sleep(0.5)
 """]
 
-pytestmark = pytest.mark.guests(**PAIR, provider="stock")
+pytestmark = pytest.mark.ib_cluster(**PAIR, provider="stock")
 
 
 def global_keys(node):

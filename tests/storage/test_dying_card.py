@@ -17,9 +17,10 @@ MODES = dict(card="tavor", peer_card="arbel"), {}
 @pytest.mark.spoils
 @pytest.mark.parametrize("consumers, fault", [
     pytest.param([NFS], faults.catastrophic_error, id="NFS",
-                 marks=pytest.mark.guests(**FAST_PAIR)),
+                 marks=pytest.mark.ib_cluster(**FAST_PAIR)),
     *(pytest.param(CONSUMERS, fault, id=fault.__name__, marks=[
-        pytest.mark.guests(**FAST_PAIR | MODES[number % 2]), pytest.mark.full])
+        pytest.mark.ib_cluster(**FAST_PAIR | MODES[number % 2]),
+        pytest.mark.full])
       for number, fault in enumerate(
           [*faults.RESTARTS, faults.refused_release, faults.memory_error],
           1))])

@@ -10,7 +10,8 @@ from launcher import builds, cache, sandbox
 from storage import FAST_PAIR, move_data, send_file, session
 
 # A boot of their own, where no server keeps a client's module in use
-pytestmark = [pytest.mark.full, pytest.mark.guests(**FAST_PAIR, memory=1024)]
+pytestmark = [pytest.mark.full,
+              pytest.mark.ib_cluster(**FAST_PAIR, memory=1024)]
 
 PATCHES = "compat/no-remote-invalidation"
 BUILD = f"""

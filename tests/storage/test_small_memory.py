@@ -12,7 +12,7 @@ from storage import FAST_PAIR, MIB, seeds, session
 MEMORY_MIB, TIMES = 384, 3
 PATIENCE = 3000
 
-pytestmark = [pytest.mark.full, pytest.mark.guests(
+pytestmark = [pytest.mark.full, pytest.mark.ib_cluster(
     **FAST_PAIR, kernel="debug", memory=MEMORY_MIB,
     kernel_options=("kmemleak=off", "dma_debug=off"))]
 

@@ -32,7 +32,7 @@ SETTINGS = {
 
 each_card = pytest.mark.parametrize("number", [
     pytest.param(number, id=name, marks=[
-        pytest.mark.guests(**setting),
+        pytest.mark.ib_cluster(**setting),
         *[pytest.mark.full] * (setting is not FAST_PAIR)])
     for names, setting in SETTINGS.items()
     for number, name in enumerate(names)])
@@ -159,7 +159,7 @@ def test_keys(nodes, number, scenario):
         scenario(rig)
 
 
-@pytest.mark.guests(**FAST_PAIR)
+@pytest.mark.ib_cluster(**FAST_PAIR)
 def test_a_card_in_tavor_mode_holds_32256_regions_of_nvme(nodes):
     with opened(nodes, 1) as rig:
         rig.run("nvme_regions_fit")
@@ -191,7 +191,7 @@ def test_a_dead_card_flushes_only_after_its_dma(nodes, number):
 
 
 def planted(name, edit, *scenarios):
-    guests = pytest.mark.guests(**FAST_PAIR, driver_edits=(edit,))
+    guests = pytest.mark.ib_cluster(**FAST_PAIR, driver_edits=(edit,))
     return pytest.param(scenarios, id=name, marks=guests)
 
 

@@ -22,7 +22,7 @@ def cases(settings, in_ci):
     return pytest.mark.parametrize("consumer, client", [
         pytest.param(
             consumer, client, id=f"{name}-{consumer.name}-{CLIENTS[client]}",
-            marks=[pytest.mark.guests(**FAST_PAIR, **SETTINGS[name]),
+            marks=[pytest.mark.ib_cluster(**FAST_PAIR, **SETTINGS[name]),
                    *[pytest.mark.full] * (
                        name != "usual" or not in_ci(consumer, client))])
         for name in settings for consumer in CONSUMERS for client in (0, 1)])

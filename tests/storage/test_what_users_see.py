@@ -14,7 +14,7 @@ from storage import (FAST_PAIR, assert_refused, connections, findings,
 MEM_MGT_EXTENSIONS = 1 << 21
 TCP = "TCP over IPoIB"
 
-pytestmark = pytest.mark.guests(**FAST_PAIR)
+pytestmark = pytest.mark.ib_cluster(**FAST_PAIR)
 
 
 def nop_verdict(node):
@@ -104,7 +104,7 @@ NEWER_SERVER = (
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(driver_edits=(NEWER_SERVER,))
+@pytest.mark.ib_cluster(driver_edits=(NEWER_SERVER,))
 def test_nfs_from_a_newer_server_fails_and_does_not_storm(nodes):
     link, log = session(nodes, NFS), Log(nodes[1])
     link.serve()

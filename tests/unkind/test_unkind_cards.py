@@ -15,7 +15,7 @@ UNKINDNESS = {"stock": "all", "ng": "all/atomic-length"}
 
 
 def setting(software, cards, seed):
-    guests = pytest.mark.guests(
+    guests = pytest.mark.ib_cluster(
         nodes=2, card=cards[0], peer_card=cards[1], driver=software,
         provider=software, kernel_options=SHORT_QUEUES,
         card_options=(f"unkind={UNKINDNESS[software]}", f"seed={seed}"))
@@ -64,8 +64,9 @@ def test_load_cycles(nodes, software):
 
 
 def without(what, card, unkindness, cases, name, old, new=""):
-    return pytest.param(unkindness, cases, id=what, marks=pytest.mark.guests(
-        card=card, provider_edits=((f"userspace/provider/{name}", old, new),)))
+    edit = f"userspace/provider/{name}", old, new
+    guests = pytest.mark.ib_cluster(card=card, provider_edits=(edit,))
+    return pytest.param(unkindness, cases, id=what, marks=guests)
 
 
 @pytest.mark.full

@@ -20,10 +20,10 @@ from raw import (BOTH_MODES, BOTH_MODES_DEBUG, SHORT_QUEUES, SMALL_TABLES,
                  TINY_TABLES, address, allow_failures, dialogue, each_card,
                  raw, reload_driver)
 
-pytestmark = pytest.mark.guests(**BOTH_MODES)
+pytestmark = pytest.mark.ib_cluster(**BOTH_MODES)
 full = pytest.mark.full
-DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG)
-NO_DMA_DEBUG = pytest.mark.guests(**BOTH_MODES_DEBUG | dict(
+DEBUG = pytest.mark.ib_cluster(**BOTH_MODES_DEBUG)
+NO_DMA_DEBUG = pytest.mark.ib_cluster(**BOTH_MODES_DEBUG | dict(
     kernel_options=(*SHORT_QUEUES, "dma_debug=off")))
 
 QUERY_DEV_LIM, QUERY_FW, QUERY_DDR, QUERY_ADAPTER = 3, 4, 5, 6

@@ -6,7 +6,7 @@ import pytest
 from conformance import CHECKSUMS, run, run_on
 from halves import PAIR
 
-pytestmark = pytest.mark.guests()
+pytestmark = pytest.mark.ib_cluster()
 full = pytest.mark.full
 
 STOCK_LACKS = {
@@ -31,7 +31,7 @@ def test_our_halves(node, card):
     assert results.lacks == {CHECKSUMS}
 
 
-@pytest.mark.guests(card_options=("checksum-offload=on",))
+@pytest.mark.ib_cluster(card_options=("checksum-offload=on",))
 def test_checksum_offload(node):
     results = run(node, "datagram")
     assert (results.failures, results.lacks) == ({}, set())
@@ -48,7 +48,7 @@ def check_mix(node, driver, provider):
     assert results.lacks == STOCK_LACKS[half] | {CHECKSUMS}
 
 
-@pytest.mark.guests(**PAIR)
+@pytest.mark.ib_cluster(**PAIR)
 @each_mix
 def test_one_stock_half(nodes, driver, provider):
     for node in nodes:
@@ -57,7 +57,7 @@ def test_one_stock_half(nodes, driver, provider):
         assert output.count(": ok") == 5
 
 
-@pytest.mark.guests(**PAIR)
+@pytest.mark.ib_cluster(**PAIR)
 def test_two_cabled_hosts_do_not_hear_each_others_multicasts(nodes):
     nodes.run("for _ in $(seq 10); do mthca-conformance "
               "'multicast.reaches*' 'multicast.attaching*' || exit; done")
@@ -71,7 +71,7 @@ def test_one_stock_half_on_the_other_cards(node, card, driver, provider):
 
 
 @full
-@pytest.mark.guests(card="rxe")
+@pytest.mark.ib_cluster(card="rxe")
 def test_rxe(node):
     # Each thing that rxe never does costs one whole wait, and the longest
     # runs cost minutes.

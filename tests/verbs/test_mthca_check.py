@@ -52,7 +52,7 @@ def assert_timed(job, measures, columns=1):
     assert "THE CARD IS EMULATED" in job.stdout
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_sound_host(node):
     job = check(node, "--output 'my report' --speed atomic")
     assert_names(job)
@@ -77,7 +77,7 @@ def pretending(files):
     return f"""unshare --mount sh -c "{mounts}"'"$@"' sh"""
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_what_the_model_cannot_get_wrong(node):
     assert_names(
         check(node, prefix=pretending({
@@ -90,7 +90,7 @@ def test_what_the_model_cannot_get_wrong(node):
 
 
 @pytest.mark.full
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_the_commands_times_are_the_cards(node):
     def times():
         return {name: int(value) for name, value in map(str.split, node.run(
@@ -105,7 +105,7 @@ def test_the_commands_times_are_the_cards(node):
 
 
 @pytest.mark.full
-@pytest.mark.guests(card_options=("lacks=large-pages",), cpus=1)
+@pytest.mark.ib_cluster(card_options=("lacks=large-pages",), cpus=1)
 def test_a_failed_self_test(node):
     job = check(node)
     assert_names(job, "failed the self-test large-pages")
@@ -114,7 +114,7 @@ def test_a_failed_self_test(node):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(nodes=2, card_options=("link-speed=ddr",), cpus=1)
+@pytest.mark.ib_cluster(nodes=2, card_options=("link-speed=ddr",), cpus=1)
 def test_a_narrow_or_slow_link(node):
     def retrain(setting, rate):
         node.run(f"ibportstate -D 0 1 {setting} && ibportstate -D 0 1 reset")
@@ -130,7 +130,7 @@ def test_a_narrow_or_slow_link(node):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(bring_up=False, cpus=1)
+@pytest.mark.ib_cluster(bring_up=False, cpus=1)
 @pytest.mark.parametrize("flag, fault", [
     ("mtu=5", "its MTU is 4096, and the port's is 2048. Set mtu=4"),
     ("rate=7", "it has rate=7")])
@@ -148,7 +148,7 @@ def test_a_partition_that_ipoib_cannot_join(nodes, node, flag, fault):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(bring_up=False, cpus=1, card_options=("link1-up=off",))
+@pytest.mark.ib_cluster(bring_up=False, cpus=1, card_options=("link1-up=off",))
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 def test_no_cable(node, card):
     node.run("rdma-up --load")
@@ -199,7 +199,7 @@ def test_the_manuals_three_steps_from_a_checkout(tmp_path):
     assert report.read(tmp_path / "report.txt")[0] == "arbel"
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_a_disk_that_fills_under_the_report(node):
     node.run("mount -t tmpfs -o size=4k small /mnt")
     job = check(node, "--no-suite --output /mnt/report")
@@ -217,7 +217,7 @@ def under_libibverbs(node, version):
     return "LD_LIBRARY_PATH=/tmp/renamed"
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 def test_provider_under_another_release(node):
     for version in ".14.44.0", "":
         job = node.run(f"{under_libibverbs(node, version)} ibv_devices")
@@ -231,7 +231,7 @@ def test_provider_under_another_release(node):
 
 
 @pytest.mark.full
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 @pytest.mark.parametrize("arguments, cause", [
     ("--device mlx4_0", "named 'mlx4_0'"),
     ("--flash", "usage:"),
@@ -245,7 +245,7 @@ def test_bad_arguments(node, arguments, cause):
 
 @pytest.mark.full
 @pytest.mark.spoils
-@pytest.mark.guests(card="tavor", bring_up=False, cpus=1)
+@pytest.mark.ib_cluster(card="tavor", bring_up=False, cpus=1)
 def test_from_no_driver_to_a_passed_suite(nodes, node):
     assert_names(check(node), "ib_mthca is not loaded")
 
@@ -291,7 +291,7 @@ def test_from_no_driver_to_a_passed_suite(nodes, node):
 
 
 @pytest.mark.full
-@pytest.mark.guests(driver="stock", provider="stock")
+@pytest.mark.ib_cluster(driver="stock", provider="stock")
 def test_stock_halves(node):
     job = check(node, "")
     assert_names(job, "the stock driver is loaded", "the stock provider")

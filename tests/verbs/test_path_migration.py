@@ -14,7 +14,7 @@ until grep -q ACTIVE $port/state; do sleep 0.2; done
 
 
 @pytest.mark.spoils
-@pytest.mark.guests(nodes=2)
+@pytest.mark.ib_cluster(nodes=2)
 @pytest.mark.parametrize("card, driver, provider", [
     ("arbel", "ng", "ng"),
     pytest.param("tavor", "ng", "ng", marks=pytest.mark.full),

@@ -3,7 +3,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.guests(nodes=2)
+pytestmark = pytest.mark.ib_cluster(nodes=2)
 
 CONTROL = "/proc/dynamic_debug/control"
 

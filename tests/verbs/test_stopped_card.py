@@ -12,7 +12,8 @@ import pytest
 import faults
 from fabric import eventually
 
-pytestmark = [pytest.mark.guests(cpus=1, bring_up=False), pytest.mark.spoils]
+pytestmark = [pytest.mark.ib_cluster(cpus=1, bring_up=False),
+              pytest.mark.spoils]
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def test_told_of_a_card_that_stays_dead(node, card):
 
 
 @pytest.mark.full
-@pytest.mark.guests(system="debian12-i386")
+@pytest.mark.ib_cluster(system="debian12-i386")
 def test_a_32_bit_program_is_told(node, native):
     """That guest has none of the scenarios' programs."""
     program = native("--root", "debian12-i386", "sh", "-ec", """

@@ -11,7 +11,7 @@ import pytest
 
 from halves import OURS, STOCK, STOCK_PAIR, driver_in_use, provider_of
 
-pytestmark = pytest.mark.guests(nodes=2)
+pytestmark = pytest.mark.ib_cluster(nodes=2)
 each_mode = pytest.mark.parametrize("card", ["arbel", "tavor"])
 both_pairs = pytest.mark.parametrize("driver,provider", [
     OURS, pytest.param(*STOCK, marks=pytest.mark.full)])
@@ -61,7 +61,7 @@ def test_perftest(nodes, card, driver, provider, verb, measure):
     assert re.search(rf"^ {size} +40 +\d", output, re.MULTILINE), output
 
 
-@pytest.mark.guests(**STOCK_PAIR)
+@pytest.mark.ib_cluster(**STOCK_PAIR)
 def test_stock_halves_between_the_two_modes(nodes):
     """A sample of the above. test_capture.py adds every opcode."""
     assert [driver_in_use(node) for node in nodes] == ["stock"] * 2

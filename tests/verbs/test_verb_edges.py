@@ -91,7 +91,7 @@ def judge(limits, cases, ours, kept, stock):
     return wrong, met
 
 
-@pytest.mark.guests()
+@pytest.mark.ib_cluster()
 @pytest.mark.parametrize("card", ["arbel", "tavor"])
 @pytest.mark.parametrize("seed, mixtures", [
     (1, 400), pytest.param(2, 4000, marks=pytest.mark.full)])
