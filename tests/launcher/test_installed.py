@@ -83,6 +83,8 @@ def test_cables_and_power(ib_cluster):
     assert "port 1: loses its link" in second.get("reasons")
     ib_cluster.plug_cable("node0", 1)
     first.wait_until(ping)
+    second.reboot()
+    assert second.run("echo $BOOT").stdout == "1\n"
     second.power_off()
     first.wait_for_port("DOWN")
     with pytest.raises(Failure, match="node 1 is off"):
@@ -217,11 +219,17 @@ def test_the_plugins_cables_and_power(tools, tmp_path):
     assert pytest_in(tmp_path, tools, "-k", "cables") == ({}, 1)
 
 
-@pytest.mark.parametrize("test", ["cable", pytest.param(
-    "not cable", marks=pytest.mark.full)])
-def test_the_manuals_example(tools, tmp_path, test):
+def test_the_readmes_example(tools, tmp_path):
+    [example] = re.findall(r"```python\n(.*?)```",
+                           (TOP / "README.md").read_text(), re.DOTALL)
+    (tmp_path / "test_it.py").write_text(f"import pytest\n{example}")
+    assert pytest_in(tmp_path, tools) == ({}, 1)
+
+
+@pytest.mark.full
+def test_the_manuals_example(tools, tmp_path):
     shutil.copytree(TOP / "Documentation/examples", tmp_path / "project")
-    assert pytest_in(tmp_path / "project", tools, "-k", test) == ({}, 1)
+    assert pytest_in(tmp_path / "project", tools) == ({}, 2)
 
 
 @pytest.mark.full
