@@ -4,28 +4,21 @@
 
 #include "card.h"
 
-static void mthca_read_history(struct mthca_card *card, struct mthca_history *history)
-{
-	guard(mutex)(&card->lock);
-	*history = card->history;
-}
-
 static int mthca_devlink_info_get(struct devlink *devlink, struct devlink_info_req *req,
 				  struct netlink_ext_ack *extack)
 {
 	struct mthca_card *card = *(struct mthca_card **)devlink_priv(devlink);
 	char firmware[IB_FW_VERSION_NAME_MAX];
-	struct mthca_history history;
 	int err;
 
-	mthca_read_history(card, &history);
-	mthca_format_version(history.firmware, firmware);
+	guard(mutex)(&card->lock);
+	mthca_format_version(card->history.firmware, firmware);
 	err = devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_ASIC_ID,
 					     card->chip->name);
 	if (err)
 		return err;
 	err = devlink_info_version_fixed_put(req, DEVLINK_INFO_VERSION_GENERIC_BOARD_ID,
-					     history.board_id);
+					     card->history.board_id);
 	if (err)
 		return err;
 	return devlink_info_version_running_put(req, DEVLINK_INFO_VERSION_GENERIC_FW, firmware);
@@ -47,14 +40,15 @@ static int mthca_reporter_recover(struct devlink_health_reporter *reporter, void
 static int mthca_reporter_dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
 			       void *context, struct netlink_ext_ack *extack)
 {
-	struct mthca_history history;
+	struct mthca_card *card = devlink_health_reporter_priv(reporter);
 	u32 i;
 
-	mthca_read_history(devlink_health_reporter_priv(reporter), &history);
-	devlink_fmsg_string_pair_put(fmsg, "cause", history.cause[0] ? history.cause : "none");
+	guard(mutex)(&card->lock);
+	devlink_fmsg_string_pair_put(fmsg, "cause",
+				     card->history.cause[0] ? card->history.cause : "none");
 	devlink_fmsg_arr_pair_nest_start(fmsg, "error_buffer");
-	for (i = 0; i < history.error_words; i++)
-		devlink_fmsg_u32_put(fmsg, history.error_report[i]);
+	for (i = 0; i < card->history.error_words; i++)
+		devlink_fmsg_u32_put(fmsg, card->history.error_report[i]);
 	devlink_fmsg_arr_pair_nest_end(fmsg);
 	return 0;
 }
