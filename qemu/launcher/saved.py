@@ -122,9 +122,10 @@ def _save(config: Config, parts: Mapping[str, Path], folder: Path) -> None:
 
 def state(config: Config, parts: Mapping[str, Path]) -> Path | None:
     """None if these guests need a real boot."""
-    # Firmware tells the kernel which devices an IOMMU covers.
+    # Firmware tells the kernel which devices an IOMMU covers. A 32-bit kernel
+    # gives a late card a BAR above 4 GiB, whose address its ioremap() cuts.
     if (config.keep or config.iommu or config.accel == "kvm"
-            or config.qemu_arguments()
+            or config.qemu_arguments() or config.kernel.endswith("-i386")
             or NEED_THE_CARD.search(" ".join(config.kernel_options))):
         return None
     key = cache.digest([], [
