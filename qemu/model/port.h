@@ -35,6 +35,7 @@ typedef struct IHLink {
     NICState *nic;
     QEMUTimer *watch;
     Notifier each_turn;         /* of the main loop */
+    Notifier wakeup;            /* of the machine, from a sleep state */
     bool plugged, socket_open;
 
     IHBundle bundle;

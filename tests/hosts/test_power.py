@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import faults
 from fabric import eventually
 from launcher import TOP, remote
 
@@ -100,3 +101,16 @@ def test_a_shell_on_a_terminal_returns_after_a_reboot():
             os.write(terminal, typed)
         assert launcher.wait(300) == 0
     os.close(terminal)
+
+
+@pytest.mark.spoils
+@pytest.mark.ib_cluster(nodes=2, cpus=1)
+def test_a_cable_works_after_its_peer_has_signalled_to_a_sleeper(nodes):
+    def signal():
+        for plugged in False, True:
+            nodes[0].set("link1-up", plugged)
+
+    faults.suspend(faults.Card(nodes[1]), signal)
+    nodes[1].wait_until("ibstat mthca0 1 | grep LinkUp", timeout=30)
+    nodes[0].run("killall -HUP opensm")
+    nodes.run(f"rdma-up && {WIRE}")

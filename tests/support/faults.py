@@ -204,7 +204,7 @@ def kernel_cq_access_error(card):
         card.run(f"echo 1 >/sys/bus/pci/devices/{card.address}/reset")
 
 
-def suspend(card):
+def suspend(card, meanwhile=lambda: None):
     """To RAM, in which the card loses its state."""
     node = card.node
 
@@ -217,6 +217,7 @@ def suspend(card):
         with suppress(AssertionError):
             eventually(lambda: asleep() or job.ended.is_set(), PROMPTLY)
         assert asleep(), f"{job.stderr}{log}"
+        meanwhile()
         node.qmp("system_wakeup")
         node.wait(job)
     node.run(RESTORE_CHIPSET)

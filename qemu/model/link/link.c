@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
+#include "system/runstate.h"
 #include "link.h"
 #include "../packet/urgency.h"
 
@@ -103,6 +104,20 @@ static void each_turn(Notifier *notifier, void *data)
     if (port->link.socket_open) {
         ih_socket_keep_watched(&port->link);
         ih_bundle_before_sleep(&port->link, sleep);
+    }
+}
+
+/*
+ * While the machine sleeps, QEMU holds back a frame in each direction, and then
+ * stops reading the socket.  Unlike a pause, a sleep never ends that by itself.
+ */
+static void on_wakeup(Notifier *notifier, void *data)
+{
+    NetClientState *nc = client(container_of(notifier, IHPort, link.wakeup));
+
+    if (nc->peer) {
+        qemu_flush_queued_packets(nc);
+        qemu_flush_queued_packets(nc->peer);
     }
 }
 
@@ -407,12 +422,15 @@ void ih_link_realize(IHPort *port)
                                             &dev->mem_reentrancy_guard);
     port->link.each_turn.notify = each_turn;
     main_loop_poll_add_notifier(&port->link.each_turn);
+    port->link.wakeup.notify = on_wakeup;
+    qemu_register_wakeup_notifier(&port->link.wakeup);
     ih_ask_for_short_turns();
 }
 
 void ih_link_unrealize(IHPort *port)
 {
     main_loop_poll_remove_notifier(&port->link.each_turn);
+    notifier_remove(&port->link.wakeup);
     timer_free(port->link.watch);
     ih_socket_discard(&port->link);
     qemu_del_nic(port->link.nic);
