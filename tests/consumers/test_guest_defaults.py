@@ -43,9 +43,9 @@ def nodes(guests, folder):
 
 
 def over_infiniband(nodes, command):
-    before = counters(nodes, "port_xmit_data")[0]
+    before = sum(counters(nodes, "port_xmit_data"))
     job = nodes[0].run(command, timeout=600)
-    assert counters(nodes, "port_xmit_data")[0] - before > MIB
+    assert sum(counters(nodes, "port_xmit_data")) - before > MIB
     return job
 
 
