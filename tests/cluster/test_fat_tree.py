@@ -131,14 +131,15 @@ def test_lmc_2(nodes):
         for target in targets:
             # perftest's server answers from its base LID, which only a
             # datagram QP takes from a peer that it knows by another.
-            line = ("ib_read_bw" if target == targets[0] else
-                    "ib_send_lat -c UD") + " -F -e -n 20 -s 2048"
+            program, size = (("ib_read_bw", 8192) if target == targets[0]
+                             else ("ib_send_lat -c UD", 2048))
+            line = f"{program} -F -e -n 20 -s {size}"
             server = nodes[1].start(line)
             output = nodes[0].run(
                 f"until {line} --dlid {target} node1; do sleep 1; done",
                 timeout=100).stdout
             nodes[1].wait(server)
-            assert re.search(r"^ 2048 +20 ", output, re.MULTILINE)
+            assert re.search(rf"^ {size} +20 ", output, re.MULTILINE)
 
 
 @full
