@@ -3,7 +3,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -80,12 +80,10 @@ class Node(Guest):
                ) -> None:
         """As its administrator would. Returns once it takes commands again."""
         self.wait_until_ready()
-        boots, deadline = self.boots, time.monotonic() + timeout
+        boots = self.boots
         self.start(command)
-        while self.boots == boots:
-            if time.monotonic() > deadline:
-                raise self._gone(f"it has not come back after {timeout:g} s")
-            self.wait_for(threading.Event(), 0)
+        if not any(self.boots > boots for _ in self.turns(timeout)):
+            raise self._gone(f"it has not come back after {timeout:g} s")
         self.wait_until_ready()
 
     def shut_down(self) -> None:
@@ -222,6 +220,14 @@ class Node(Guest):
             if time.monotonic() > deadline:
                 return False
         return True
+
+    def turns(self, timeout: float) -> Iterator[None]:
+        """For polling, at least once. Each pause notices a guest's crash."""
+        deadline = time.monotonic() + timeout
+        yield
+        while time.monotonic() <= deadline:
+            self.wait_for(threading.Event(), 0)
+            yield
 
     def _silence(self) -> float:
         """Seconds without a word, since the host last held us or QEMU up."""

@@ -2,8 +2,6 @@
 """A cluster and its nodes as a test sees them, in Documentation/pytest.md."""
 
 import signal
-import threading
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,29 +48,25 @@ class ScriptedNode(Node):
 
     def wait_until(self, command: Command, timeout: float = 300) -> Job:
         """Repeat a command until it succeeds."""
-        deadline = time.monotonic() + timeout
-        while (job := self.run(command, timeout, check=False)).status:
-            if time.monotonic() > deadline:
-                raise Failure(
-                    f"{self.name}: `{job.command}` still failed "
-                    f"after {timeout:g} s\n{job.stdout}{job.stderr}")
-            self._pause()
-        return job
+        for _ in self.turns(timeout):
+            if not (job := self.run(command, timeout, check=False)).status:
+                return job
+        raise Failure(f"{self.name}: `{job.command}` still failed "
+                      f"after {timeout:g} s\n{job.stdout}{job.stderr}")
 
     def wait_for_output(self, job: Job, text: str,
                         timeout: float = 300) -> None:
-        deadline = time.monotonic() + timeout
-        while True:
+        for _ in self.turns(timeout):
             ended = job.ended.is_set()
             if text in job.stdout or text in job.stderr:
                 return
-            if ended or time.monotonic() > deadline:
-                raise Failure(
-                    f"{self.name}: `{job.command}` has "
-                    + (f"exited with {job.status}" if ended
-                       else f"run for {timeout:g} s")
-                    + f" without printing {text!r}\n{job.stdout}{job.stderr}")
-            self._pause()
+            if ended:
+                break
+        raise Failure(
+            f"{self.name}: `{job.command}` has "
+            + (f"exited with {job.status}" if ended
+               else f"run for {timeout:g} s")
+            + f" without printing {text!r}\n{job.stdout}{job.stderr}")
 
     def wait_for_listener(self, number: int, timeout: float = 300) -> None:
         """On that port of TCP or of rdma_cm."""
@@ -83,12 +77,11 @@ class ScriptedNode(Node):
                       timeout: float = 300) -> None:
         if (wanted := str(state).strip().upper()) not in PORT_STATES:
             raise Failure(f"{state!r} is not one of {', '.join(PORT_STATES)}")
-        deadline = time.monotonic() + timeout
-        while (found := self.port_state(port)) != wanted:
-            if time.monotonic() > deadline:
-                raise Failure(f"{self.name}: port {port or self.port} is "
-                              f"{found}, not {wanted}, after {timeout:g} s")
-            self._pause()
+        for _ in self.turns(timeout):
+            if (found := self.port_state(port)) == wanted:
+                return
+        raise Failure(f"{self.name}: port {port or self.port} is "
+                      f"{found}, not {wanted}, after {timeout:g} s")
 
     def port_state(self, port: int | None = None) -> str:
         return self._read_port("state", port).split()[1]
@@ -102,10 +95,6 @@ class ScriptedNode(Node):
         if job.status:
             raise Failure(f"{self.name} has no port {port or self.port}")
         return job.stdout
-
-    def _pause(self) -> None:
-        """Unlike a sleep, it notices that a guest has crashed."""
-        self.wait_for(threading.Event(), 0)
 
     def pull_cable(self, port: int | None = None) -> None:
         self.cluster.pull_cable(self.hostname, port or self.port)

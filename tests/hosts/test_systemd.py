@@ -5,8 +5,6 @@ The site's own package, built here, holds only their configuration.
 """
 
 import subprocess
-import threading
-import time
 
 import pytest
 
@@ -75,10 +73,7 @@ MOUNT = "mount -t nfs -o vers=3,nolock,timeo=50 203.0.113.2:/srv /mnt"
 
 def until(node, condition, timeout=600):
     """Like `eventually`, but a guest's crash ends the wait."""
-    deadline = time.monotonic() + timeout
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        node.wait_for(threading.Event(), 0)
+    assert any(condition() for _ in node.turns(timeout)), "it never happened"
 
 
 @pytest.fixture(scope="module")
