@@ -22,6 +22,11 @@ PATIENCE = 400
 # The debug kernel prints an errno as a number.
 GONE = "it has left the bus|no answer.*(ENODEV|-19)"
 
+# Linux may freeze ext4's journal while an NFS server waits for it. It then
+# gives up the sleep, before it has told any driver.
+FROZEN_JOURNAL = r"\(1 tasks refusing to freeze.*task:nfsd .*jbd2_log_wait"
+SLEEP_TRIES = 5
+
 # After a sleep, QEMU's firmware leaves extended configuration space and ACPI's
 # registers switched off: the root ports would report no error, and the next
 # sleep would end at once.
@@ -204,19 +209,28 @@ def kernel_cq_access_error(card):
         card.run(f"echo 1 >/sys/bus/pci/devices/{card.address}/reset")
 
 
-def suspend(card, meanwhile=lambda: None):
-    """To RAM, in which the card loses its state."""
-    node = card.node
-
+def fall_asleep(node):
+    """Returns the job that ends when the guest has woken."""
     def asleep():
         return node.qmp("query-status")["status"] == "suspended"
 
-    with card.restarting() as log:
+    for _ in range(SLEEP_TRIES):
+        log = Log(node)
         job = node.start("echo deep >/sys/power/mem_sleep && "
                          "echo mem >/sys/power/state")
         with suppress(AssertionError):
             eventually(lambda: asleep() or job.ended.is_set(), PROMPTLY)
-        assert asleep(), f"{job.stderr}{log}"
+        if not re.search(FROZEN_JOURNAL, str(log), re.DOTALL):
+            break
+    assert asleep(), f"{job.stderr}{log}"
+    return job
+
+
+def suspend(card, meanwhile=lambda: None):
+    """To RAM, in which the card loses its state."""
+    node = card.node
+    with card.restarting():
+        job = fall_asleep(node)
         meanwhile()
         node.qmp("system_wakeup")
         node.wait(job)
