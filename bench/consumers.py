@@ -44,7 +44,9 @@ mkdir -p /run/rpcbind
 pidof -q rpc.mountd || {
     # This is the default only on a server with 4 GiB or more.
     echo $((1 << 20)) >/proc/fs/nfsd/max_block_size
-    rpcbind && rpc.nfsd -G 10 -L 10 4 && rpc.mountd
+    rpcbind
+    rpc.nfsd -G 10 -L 10 4
+    rpc.mountd
 }"""
 
 NFS_SERVER = NFS_DAEMONS + """
