@@ -12,9 +12,10 @@ from storage import FAST_PAIR, MIB, seeds, session
 MEMORY_MIB, TIMES = 384, 3
 PATIENCE = 3000
 
+# Bounce buffers would take 64 MiB of it, and no device here needs them.
 pytestmark = [pytest.mark.full, pytest.mark.ib_cluster(
     **FAST_PAIR, kernel="debug", memory=MEMORY_MIB,
-    kernel_options=("kmemleak=off", "dma_debug=off"))]
+    kernel_options=("kmemleak=off", "dma_debug=off", "swiotlb=noforce"))]
 
 # The server is as small as the client, so its disk cannot be in memory.
 ON_DISK = "store=/srv/disk.img; truncate --size 2G $store"
