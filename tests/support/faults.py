@@ -209,10 +209,14 @@ def kernel_cq_access_error(card):
         card.run(f"echo 1 >/sys/bus/pci/devices/{card.address}/reset")
 
 
+def status(node):
+    return node.qmp("query-status")["status"]
+
+
 def fall_asleep(node):
     """Returns the job that ends when the guest has woken."""
     def asleep():
-        return node.qmp("query-status")["status"] == "suspended"
+        return status(node) == "suspended"
 
     for _ in range(SLEEP_TRIES):
         log = Log(node)
@@ -266,7 +270,11 @@ def reboot(node):
     log = Log(node)
     node.qmp("set-action", shutdown="pause")
     node.start("busybox reboot -f -n")
-    log.wait("reboot: machine restart", PROMPTLY)
+    # Not by the kernel's last line, which a busy console can lose.
+    with suppress(AssertionError):
+        eventually(lambda: status(node) == "shutdown", PROMPTLY)
+    assert status(node) == "shutdown", log
+    assert "Kernel panic" not in str(log), log
 
 
 def slow_firmware(card):
