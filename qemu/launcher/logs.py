@@ -9,6 +9,7 @@ from .streams import say
 
 REPORT_LINES = 120
 VIOLATIONS_OF_A_KIND = 20
+LAST_LINE_SECONDS = 2
 
 # It need not begin a line, as programs write to the console too.
 STAMP = r"\[ *\d+\.\d+\] "
@@ -105,10 +106,17 @@ class Logs:
         self.first_complaint = line
         say(f"node {self._node}: {line}")
 
-    def end_on_purpose(self) -> bool:
-        """Whether the boot that has just ended did. A crash resets too."""
+    def end_on_purpose(self, second: int, was_up: bool) -> bool:
+        """Whether the boot that ended in that second did. A crash resets too.
+
+        A reboot stops the other CPUs. If one of them is printing, the console
+        never gets the kernel's last lines.
+        """
         console = self._last_boot.read()
-        return bool(ON_PURPOSE.search(console)) and not PANIC.search(console)
+        if ON_PURPOSE.search(console):
+            return not PANIC.search(console)
+        cut_short = second - self.console.stat().st_mtime < LAST_LINE_SECONDS
+        return was_up and cut_short and not CRASH.search(console)
 
     def tails(self) -> list[str]:
         return [line for log in (self.console, self.qemu) for line in

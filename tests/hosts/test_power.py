@@ -87,6 +87,18 @@ def test_the_command_of_a_node_that_goes_down(line, status, said):
     assert result.returncode == status and said in result.stderr
 
 
+@pytest.mark.parametrize("meanwhile, said", [
+    ("echo '<2>a driver complains' >/dev/kmsg", "every node went down"),
+    ("dmesg --console-level emerg", "QEMU has exited")],
+    ids=["busy-console", "quiet-console"])
+def test_a_reset_without_the_kernels_last_line(meanwhile, said):
+    """A reboot can lose that line only while another CPU is printing."""
+    result = call(RUN, "--card", "rxe", "--", "sh", "-c", f"""
+        while sleep 0.1; do {meanwhile}; done &
+        sleep 4; printf '\\6' | dd of=/dev/port bs=1 seek=$((0xcf9))""")
+    assert result.returncode == 125 and said in result.stderr
+
+
 def test_a_shell_on_a_terminal_returns_after_a_reboot():
     terminal, theirs = os.openpty()
     with subprocess.Popen([RUN, "--card", "rxe", "--cpus", "1"], stdin=theirs,
