@@ -2,6 +2,8 @@
 """One QEMU process, which lasts for one boot of a guest."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import threading
@@ -81,7 +83,10 @@ class Emulator:
         return _is_stopped(self._process.pid)
 
     def kill(self) -> None:
-        self._process.kill()
+        """With its group, as a sandbox that is starting takes nobody along."""
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
     def close(self) -> None:

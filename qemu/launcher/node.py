@@ -51,6 +51,7 @@ class Node(Guest):
         self._looked = self._stalled = time.monotonic()
         self._failure: Exception | None = None
         self._switching = threading.Lock()
+        self._starting = threading.Lock()   # so that no QEMU follows stop()
         self._wanted = False
         self._subnets = subnets
         self.pulled: dict[int, bool] = {}
@@ -100,7 +101,8 @@ class Node(Guest):
         return True
 
     def stop(self) -> None:
-        self._wanted = False
+        with self._starting:
+            self._wanted = False
         if self._qemu:
             self._qemu.close()
 
@@ -118,16 +120,23 @@ class Node(Guest):
         finally:
             started.set()
 
-    def _run_once(self, started: threading.Event) -> bool:
-        """Whether the guest has asked to boot again."""
-        restore = bool(self._supply.saved) and not self._qemu
+    def _start_qemu(self, restore: bool) -> Emulator:
         cables = self._plug(self.boots)
         self.port = 2 if "cable2" in cables and "cable1" not in cables else 1
         if self._qemu:
             self._qemu.close()
-        self._qemu = qemu = Emulator(
+        self._qemu = Emulator(
             partial(self._supply.command, self._config, self.number, cables,
                     restore), cables.values(), self.logs.qemu)
+        return self._qemu
+
+    def _run_once(self, started: threading.Event) -> bool:
+        """Whether the guest has asked to boot again."""
+        restore = bool(self._supply.saved) and not self._qemu
+        with self._starting:
+            if self._qemu and not self._wanted:
+                return False
+            qemu = self._start_qemu(restore)
         self.agent = Agent(qemu.channel, partial(self._greet, False))
         self.off.clear()
         started.set()
