@@ -62,10 +62,12 @@ void mthca_offer_expect_srp(struct mthca_fast_reg *fast, bool expected)
 
 static int mthca_watch_module(struct notifier_block *watcher, unsigned long state, void *module)
 {
+#ifdef CONFIG_MODULES
 	struct mthca_fast_reg *fast = container_of(watcher, typeof(*fast), offer.module_watcher);
 
 	if (state != MODULE_STATE_LIVE && !strcmp(module_name((struct module *)module), "ib_srp"))
 		mthca_offer_expect_srp(fast, state == MODULE_STATE_COMING);
+#endif
 	return NOTIFY_DONE;
 }
 
