@@ -51,7 +51,7 @@ class Node(Guest):
         self._looked = self._stalled = time.monotonic()
         self._failure: Exception | None = None
         self._switching = threading.Lock()
-        self._starting = threading.Lock()   # so that no QEMU follows stop()
+        self._starting = threading.Lock()   # until a boot has QEMU and agent
         self._wanted = False
         self._subnets = subnets
         self.pulled: dict[int, bool] = {}
@@ -137,7 +137,7 @@ class Node(Guest):
             if self._qemu and not self._wanted:
                 return False
             qemu = self._start_qemu(restore)
-        self.agent = Agent(qemu.channel, partial(self._greet, False))
+            self.agent = Agent(qemu.channel, partial(self._greet, False))
         self.off.clear()
         started.set()
         with suppress(OSError):
@@ -173,10 +173,13 @@ class Node(Guest):
 
     def _greet(self, restored: bool) -> None:
         """For each new kernel, which kexec may have started too."""
+        # The agent's thread may get here before its maker has stored it.
+        with self._starting:
+            guest = Guest(self.agent, self.name)
         self.ready.clear()
         self.boots += 1
-        threading.Thread(target=self._arrive, daemon=True, args=[
-            Guest(self.agent, self.name), restored]).start()
+        threading.Thread(target=self._arrive, daemon=True,
+                         args=[guest, restored]).start()
 
     def _arrive(self, guest: Guest, restored: bool) -> None:
         config, later = self._config, self.boots > 1
