@@ -85,7 +85,8 @@ def _named(what: str, variant: str, default: str) -> str:
 def qemu_base(target: str = "x86_64") -> Path:
     return _entry(_named("qemu-base", target, "x86_64"), "qemu-base",
                   [f"qemu/image/patches/qemu-{name}.patch"
-                   for name in ("mmio-race", "stream-nonblocking")],
+                   for name in ("mmio-race", "reset-request",
+                                "stream-nonblocking")],
                   arguments=[target], follows_root=False)
 
 

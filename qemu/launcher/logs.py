@@ -9,7 +9,6 @@ from .streams import say
 
 REPORT_LINES = 120
 VIOLATIONS_OF_A_KIND = 20
-LAST_LINE_SECONDS = 2
 
 # It need not begin a line, as programs write to the console too.
 STAMP = r"\[ *\d+\.\d+\] "
@@ -32,6 +31,8 @@ PANIC = re.compile(f"{STAMP}Kernel panic", re.MULTILINE)
 ON_PURPOSE = re.compile(
     f"{STAMP}(reboot: (Restarting|Power down|machine)|sysrq: Resetting)",
     re.MULTILINE)
+# See qemu-reset-request.patch.
+RESET_REQUEST = "the guest has asked for a reset"
 VIOLATION = re.compile(r"^.*infinihost: violation: .*$", re.MULTILINE)
 
 
@@ -83,7 +84,7 @@ class Logs:
         self._node = node
         self._unreported = Follower(self.console), Follower(self.qemu)
         self._unwatched = Follower(self.console), Follower(self.qemu)
-        self._last_boot = Follower(self.console)
+        self._last_boot = Follower(self.console), Follower(self.qemu)
         self.first_complaint = ""
 
     def complaints(self) -> list[str]:
@@ -106,17 +107,18 @@ class Logs:
         self.first_complaint = line
         say(f"node {self._node}: {line}")
 
-    def end_on_purpose(self, second: int, was_up: bool) -> bool:
-        """Whether the boot that ended in that second did. A crash resets too.
+    def end_on_purpose(self, reason: str, was_up: bool) -> bool:
+        """Whether the last boot did, given QMP's reason. A crash resets too.
 
         A reboot stops the other CPUs. If one of them is printing, the console
         never gets the kernel's last lines.
         """
-        console = self._last_boot.read()
-        if ON_PURPOSE.search(console):
-            return not PANIC.search(console)
-        cut_short = second - self.console.stat().st_mtime < LAST_LINE_SECONDS
-        return was_up and cut_short and not CRASH.search(console)
+        console, messages = (log.read() for log in self._last_boot)
+        if not reason.startswith("guest-") or PANIC.search(console):
+            return False
+        asked = reason == "guest-shutdown" or RESET_REQUEST in messages
+        return bool(ON_PURPOSE.search(console)) or (
+            asked and was_up and not CRASH.search(console))
 
     def tails(self) -> list[str]:
         return [line for log in (self.console, self.qemu) for line in

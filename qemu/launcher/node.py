@@ -148,21 +148,19 @@ class Node(Guest):
                 ("qom-set", {"path": "card0", "property": f"link{end}-fault",
                              "value": setting})
                 for (end, _), setting in self.faults.items()])
-        reason, second = "", 0
+        reason = ""
         for event in qemu.events():
             if event.get("event") == "RESUME" and restore:
                 restore = False
                 self._greet(True)
             elif event.get("event") == "SHUTDOWN":
                 reason = event["data"]["reason"]
-                second = event["timestamp"]["seconds"]
             elif space.is_blamed(str(event)):
                 # QEMU pauses for good, even if there is room a moment later.
                 self._failure = self._supply.place.full()
         self.ready.clear()
-        if self._wanted and not (
-                reason.startswith("guest-")
-                and self.logs.end_on_purpose(second, self.agent.up.is_set())):
+        if self._wanted and not self.logs.end_on_purpose(
+                reason, self.agent.up.is_set()):
             raise self._gone(f"QEMU has exited with status {qemu.status()}")
         self.agent.gone.wait()
         if again := self._wanted and reason == "guest-reset":

@@ -87,15 +87,16 @@ def test_the_command_of_a_node_that_goes_down(line, status, said):
     assert result.returncode == status and said in result.stderr
 
 
-@pytest.mark.parametrize("meanwhile, said", [
-    ("echo '<2>a driver complains' >/dev/kmsg", "every node went down"),
-    ("dmesg --console-level emerg", "QEMU has exited")],
-    ids=["busy-console", "quiet-console"])
-def test_a_reset_without_the_kernels_last_line(meanwhile, said):
-    """A reboot can lose that line only while another CPU is printing."""
+@pytest.mark.parametrize("ending, said", [
+    ("reboot -f", "node 0 reboots"),
+    ("poweroff -f", "node 0 has turned itself off"),
+    ("echo triple >/sys/kernel/reboot/type; reboot -f", "QEMU has exited")],
+    ids=["reset", "power-off", "triple-fault"])
+def test_an_end_without_the_kernels_last_line(ending, said):
+    """A busy console can lose that line, and can also precede a crash."""
     result = call(RUN, "--card", "rxe", "--", "sh", "-c", f"""
-        while sleep 0.1; do {meanwhile}; done &
-        sleep 4; printf '\\6' | dd of=/dev/port bs=1 seek=$((0xcf9))""")
+        echo '<2>a driver complains' >/dev/kmsg
+        echo 0 >/proc/sys/kernel/printk; {ending}""")
     assert result.returncode == 125 and said in result.stderr
 
 

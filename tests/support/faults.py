@@ -274,7 +274,7 @@ def reboot(node):
     with suppress(AssertionError):
         eventually(lambda: status(node) == "shutdown", PROMPTLY)
     assert status(node) == "shutdown", log
-    assert "Kernel panic" not in str(log), log
+    assert node.logs.end_on_purpose("guest-reset", was_up=True), log
 
 
 def slow_firmware(card):
