@@ -2,8 +2,6 @@
 """One QEMU process, which lasts for one boot of a guest."""
 
 import json
-import os
-import signal
 import socket
 import subprocess
 import threading
@@ -12,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import Failure, control
+from . import Failure, control, sandbox
 
 Command = tuple[str, dict[str, Any]]    # of QMP
 
@@ -83,11 +81,7 @@ class Emulator:
         return _is_stopped(self._process.pid)
 
     def kill(self) -> None:
-        """With its group, as a sandbox that is starting takes nobody along."""
-        if self._process.poll() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        sandbox.kill(self._process)
 
     def close(self) -> None:
         self.kill()

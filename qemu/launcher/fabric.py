@@ -210,8 +210,7 @@ class Fabric:
         self._requests.close()
         with suppress(subprocess.TimeoutExpired):
             self.process.communicate(timeout=STOP_SECONDS)
-        self.process.kill()
-        self.process.wait()
+        sandbox.kill(self.process)
 
     def config_of(self, node: int) -> Config:
         """With the card standing in for that adapter of the topology."""

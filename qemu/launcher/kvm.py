@@ -28,7 +28,8 @@ def check(config: Config, work: Path) -> None:
     log = work / "kvm.log"
     with open(log, "w") as output, subprocess.Popen(
             sandbox.of_guests(argv, work, read, {}, kvm=True),
-            stdin=subprocess.DEVNULL, stdout=output, stderr=output) as trial:
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+            start_new_session=True) as trial:
         deadline = time.monotonic() + TRIAL_SECONDS
         try:
             while b"Linux version" not in (said := log.read_bytes()):
@@ -38,4 +39,4 @@ def check(config: Config, work: Path) -> None:
                         *said.decode(errors="replace").splitlines()[:3]]))
                 time.sleep(0.05)
         finally:
-            trial.kill()
+            sandbox.kill(trial)

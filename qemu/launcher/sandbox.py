@@ -3,6 +3,8 @@
 
 import os
 import shutil
+import signal
+import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache as memoize
@@ -74,6 +76,15 @@ def command(argv: Sequence[str], *, base: str | Path = "root",
     for point, folder in {"/cache": ccache, **write}.items():
         wrapper += ["--bind", str(folder), point]
     return [*wrapper, "--", *argv]
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """For one with its own session. The whole group is killed, as a sandbox
+    that is still starting takes nobody along."""
+    if process.poll() is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def seen(point: str, folder: Path) -> Path:
