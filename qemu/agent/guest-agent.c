@@ -20,6 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "inbox.h"
 #include "lock-waits.h"
 #include "wake.h"
 
@@ -31,17 +32,7 @@
 
 #define ENVIRONMENT	"/run/guest/environment"
 
-enum kind { START, INPUT, SIGNAL, TAKEN, WAKE, STDOUT, STDERR, FED, STATUS, ALIVE, HELLO };
-
-struct header {
-	uint32_t kind, job, size;
-	int32_t value;
-};
-
-struct buffer {
-	char *data;
-	size_t size;
-};
+enum kind { START, INPUT, SIGNAL, TAKEN, WAKE, START_OVER, STDOUT, STDERR, FED, STATUS, ALIVE, HELLO };
 
 /* A job's descriptors, each -1 once it is closed */
 enum { JOB_STDIN, JOB_STDOUT, JOB_STDERR, JOB_PROCESS, JOB_FILES };
@@ -56,33 +47,13 @@ struct job {
 	int status;
 };
 
-static struct buffer incoming, outgoing;
+static struct inbox inbox;
+static struct buffer outgoing;
 static struct job *jobs;
 static size_t job_count;
 /* By job number. A job's daemons can be signalled after it has ended. */
 static pid_t *groups;
 static size_t group_count;
-
-static void *resize(void *memory, size_t count, size_t size)
-{
-	memory = reallocarray(memory, count + 1, size);
-	if (!memory)
-		err(1, "allocating");
-	return memory;
-}
-
-static void append(struct buffer *buffer, const void *data, size_t size)
-{
-	buffer->data = resize(buffer->data, buffer->size + size, 1);
-	memcpy(buffer->data + buffer->size, data, size);
-	buffer->size += size;
-}
-
-static void consume(struct buffer *buffer, size_t size)
-{
-	buffer->size -= size;
-	memmove(buffer->data, buffer->data + size, buffer->size);
-}
 
 static void tell(enum kind kind, uint32_t job, int value, const void *data, size_t size)
 {
@@ -207,6 +178,9 @@ static void obey(const struct header *header, char *data)
 		start(header, data);
 	} else if (header->kind == WAKE) {
 		wake(data);
+	} else if (header->kind == START_OVER) {
+		inbox.awaited = 0;
+		tell(HELLO, 0, 0, "", 0);
 	} else if (header->kind == SIGNAL) {
 		/* A new process may not have made its group yet. */
 		if (header->job < group_count && groups[header->job] &&
@@ -226,20 +200,13 @@ static void listen_to_launcher(void)
 {
 	static char chunk[CHUNK];
 	ssize_t size = read(CHANNEL, chunk, sizeof(chunk));
-	struct header header;
 
 	if (size < 0 && errno == EAGAIN)
 		return;
 	if (size <= 0)
 		exit(0);
-	append(&incoming, chunk, size);
-	while (incoming.size >= sizeof(header)) {
-		memcpy(&header, incoming.data, sizeof(header));
-		if (incoming.size < sizeof(header) + header.size)
-			break;
-		obey(&header, incoming.data + sizeof(header));
-		consume(&incoming, sizeof(header) + header.size);
-	}
+	append(&inbox.bytes, chunk, size);
+	deliver(&inbox, obey);
 }
 
 static void feed(struct job *job)
@@ -346,7 +313,7 @@ static void run_once(int timer)
 	if (poll(events, count, busy ? 0 : -1) >= 0) {
 		serve_jobs(events + FIRST_JOB);
 		if (events[TIMER].revents && read(timer, &ticks, sizeof(ticks)) > 0)
-			tell(ALIVE, 0, 0, "", 0);
+			tell(ALIVE, inbox.awaited, (int)inbox.bytes.size, "", 0);
 		if (events[LAUNCHER].revents & ~POLLOUT)
 			listen_to_launcher();
 	}

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from .outbox import Outbox
+
 HEADER = struct.Struct("<IIIi")     # kind, job, size of the data, value
 NO_TERMINAL = -1
 SHELL = "bash", "-c"
@@ -27,13 +29,14 @@ class Kind(IntEnum):
     SIGNAL = 2
     TAKEN = 3   # answers STDOUT and STDERR; until then that job says no more
     WAKE = 4    # data: the time and a random seed
+    START_OVER = 5  # for another launcher to go on; answered by HELLO
     # From the guest
-    STDOUT = 5
-    STDERR = 6
-    FED = 7
-    STATUS = 8
-    ALIVE = 9
-    HELLO = 10  # from an agent that has just started
+    STDOUT = 6
+    STDERR = 7
+    FED = 8
+    STATUS = 9
+    ALIVE = 10  # job: the message that it awaits; value: the bytes it has
+    HELLO = 11  # from an agent that has just started
 
 
 class Message(NamedTuple):
@@ -42,9 +45,11 @@ class Message(NamedTuple):
     value: int = 0
     data: bytes = b""
 
+    def header(self) -> bytes:
+        return HEADER.pack(self.kind, self.job, len(self.data), self.value)
+
     def __bytes__(self) -> bytes:
-        return HEADER.pack(self.kind, self.job, len(self.data),
-                           self.value) + self.data
+        return self.header() + self.data
 
 
 def messages(channel: socket.socket) -> Iterator[Message]:
@@ -92,7 +97,7 @@ class Agent:
         self.up = threading.Event()
         self.gone = threading.Event()
         self._channel = channel
-        self._sending = threading.Lock()
+        self._outbox = Outbox(channel)
         self._receivers: dict[int, Callable[[Message], None]] = {}
         self._running: set[int] = set()
         self._on_hello = on_hello
@@ -132,12 +137,12 @@ class Agent:
         self.send(Message(Kind.SIGNAL, job.number, number))
 
     def send(self, message: Message) -> None:
-        # Whoever waits for the job finds out why QEMU has gone.
-        with self._sending, suppress(OSError):
-            self._channel.sendall(bytes(message))
+        self._outbox.send(message.header(), message.data)
 
     def _listen(self) -> None:
         for message in messages(self._channel):
+            if message.kind == Kind.HELLO and self.up.is_set():
+                self._outbox.restart()
             self.up.set()
             # A reader that is slow to take our output is no hung guest.
             self.last_heard = float("inf")
@@ -146,7 +151,9 @@ class Agent:
             if message.kind == Kind.HELLO:
                 self.cut_off_jobs()
                 self._on_hello()
-            elif message.kind != Kind.ALIVE:
+            elif message.kind == Kind.ALIVE:
+                self._outbox.hear(message.job, message.value)
+            else:
                 self._receivers[message.job](message)
             self.last_heard = time.monotonic()
         self.gone.set()
@@ -165,3 +172,13 @@ class Agent:
             else:
                 job.output[stream] += message.data
             self.send(Message(Kind.TAKEN, job.number))
+
+
+class RelayedAgent(Agent):
+    """A running cluster's, through its launcher, which sees to delivery."""
+
+    _sending = threading.Lock()
+
+    def send(self, message: Message) -> None:
+        with self._sending, suppress(OSError):
+            self._channel.sendall(bytes(message))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from . import (EXPORTED, Failure, builds, cache, disks, image, machine,
                sandbox, scratch, streams)
-from .agent import Agent
+from .agent import Agent, Kind, Message
 from .config import Config
 from .emulator import Command, Emulator
 from .guest import Guest
@@ -72,7 +72,7 @@ def arguments(config: Config) -> list[str]:
 
 
 def _boot_and_save(config: Config, qemu: Emulator) -> None:
-    ended, saved = threading.Event(), threading.Event()
+    ended, saved, greeted = (threading.Event() for _ in range(3))
 
     def listen() -> None:
         for event in qemu.events():
@@ -85,16 +85,20 @@ def _boot_and_save(config: Config, qemu: Emulator) -> None:
                 qemu.kill()
         ended.set()
 
+    def wait(event: threading.Event, otherwise: str) -> None:
+        while not event.wait(0.1):
+            if ended.is_set() or time.monotonic() > deadline:
+                raise Failure(f"the guest {otherwise}")
+
     threading.Thread(target=listen, daemon=True).start()
-    guest = Guest(Agent(qemu.channel), "the guest")
+    guest = Guest(Agent(qemu.channel, greeted.set), "the guest")
     deadline = time.monotonic() + BOOT_SECONDS
-    while not guest.agent.up.wait(0.1):
-        if ended.is_set() or time.monotonic() > deadline:
-            raise Failure("the guest did not boot")
-    job = guest.start(FOR_SYSTEMD if config.systemd else PLAIN)
-    while not job.ended.wait(0.1):
-        if ended.is_set() or time.monotonic() > deadline:
-            raise Failure("the guest stopped after its boot")
+    wait(greeted, "did not boot")
+    wait(guest.start(FOR_SYSTEMD if config.systemd else PLAIN).ended,
+         "stopped after its boot")
+    greeted.clear()
+    guest.agent.send(Message(Kind.START_OVER, 0))
+    wait(greeted, "stopped after its boot")
     qemu.tell([DEVICES_ONLY, ("migrate", {"uri": "file:in/saved/devices"})])
     if not (ended.wait(BOOT_SECONDS) and saved.is_set()):
         raise Failure("the guest could not be saved")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .. import (Failure, command_name, drawing, options, remote, session,
                 streams)
-from ..agent import CUT_OFF, Agent
+from ..agent import CUT_OFF, RelayedAgent
 from ..guest import Guest
 
 # A script may have started the launcher only just now.
@@ -143,7 +143,8 @@ def main() -> int:
         return 0
     if chosen.verb in ("shell", "exec"):
         connection, cwd = remote.ask(name, "attach", chosen.node)
-        guest = Guest(Agent(connection), f"guest {chosen.node.strip()}", cwd)
+        guest = Guest(RelayedAgent(connection), f"guest {chosen.node.strip()}",
+                      cwd)
         started = time.monotonic()
         status = (session.command([guest], command, float("inf")) if command
                   else session.shell(guest, float("inf")))
