@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from launcher import TOP, Failure
+from launcher import Failure, builds, sandbox
 
 # Node 0 prints a line when all is ready, and then waits for its input to end.
 STARTED = '[ "$NODE" != 0 ] || { echo; exec cat; }'
-VIRTME = [str(TOP / "qemu/enter"), "--package",
-          "virtme-ng,qemu-system-x86,virtiofsd"]
+VIRTME = "qemu-system-x86", "virtiofsd", "virtme-ng"
+# virtiofsd insists on root's capabilities, which a namespace makes harmless.
+CAPABLE = ["--unshare-user", "--cap-add", "ALL"]
 # It insists on a terminal.
 VIRTME_RUN = ("script -qec 'vng --run /boot/vmlinuz-* --disable-kvm --cpus 2 "
               "--memory 2G -- echo started' /dev/null")
@@ -56,12 +57,14 @@ def measure(top: Path, options: Sequence[str] = (),
 
 def virtme_seconds() -> float:
     """Until a command runs, on the guests' kernel and root and with no card"""
-    subprocess.run([*VIRTME, "true"], check=True)
+    argv = sandbox.command(["sh", "-c", VIRTME_RUN],
+                           base=builds.layer(VIRTME, "root") / "root")
+    end = argv.index("--")
     started = time.monotonic()
-    with subprocess.Popen([*VIRTME, "sh", "-c", VIRTME_RUN],
+    with subprocess.Popen([*argv[:end], *CAPABLE, *argv[end:]], text=True,
                           stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE) as virtme:
         assert virtme.stdout
-        if b"started" not in virtme.stdout.readline():
-            raise Failure("virtme-ng did not run its command")
+        if "started" not in (line := virtme.stdout.readline()):
+            raise Failure(f"virtme-ng did not run its command: {line.strip()}")
         return time.monotonic() - started
