@@ -20,7 +20,7 @@ from functools import cache
 
 import pytest
 
-from launcher import TOP, Failure
+from launcher import TOP, Failure, logs
 from tracing import compare, departures, layouts, workload
 
 DRIVER = "drivers/infiniband/hw/mthca"
@@ -227,3 +227,19 @@ def test_comparing_from_the_command_line(tmp_path, text, status, message):
                             capture_output=True, text=True)
     assert result.returncode == status
     assert message in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("driver, place, queue, excused", [
+    ("stock", "check_flush_dependency", "mthca_catas", True),
+    ("ng", "check_flush_dependency", "mthca_catas", False),
+    ("stock", "check_flush_dependency", "ipoib_wq", False),
+    ("stock", "__queue_work", "mthca_catas", False)])
+def test_one_warning_is_excused_and_only_in_stock(driver, place, queue,
+                                                  excused):
+    reports = logs.kernel_reports(
+        f"[ 48.2] WARNING: CPU: 1 PID: 312 at kernel/workqueue.c:1 {place}\n"
+        "[ 48.3] ib_mthca 0000:03:00.0:   buf[0a]: 00000000\n"
+        f"[ 48.4] Workqueue: {queue} catas_reset [ib_mthca]\n"
+        "[ 48.5] Kernel panic - not syncing\n")
+    assert len(reports) == 2
+    assert workload.unexcused(driver, reports) == reports[excused:]

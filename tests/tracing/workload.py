@@ -144,6 +144,13 @@ for port; do
 done"""
 PATIENCE_SECONDS = 600
 
+# Stock restarts a card from a WQ_MEM_RECLAIM queue, and so flushes the RDMA
+# core's ordinary one from there. Linux warns if that has work at the time,
+# such as another card's fatal event.
+STOCKS_FLUSH = re.compile(
+    r".*the kernel warned:\n.* check_flush_dependency.*\n"
+    r"(.*\n)*.* Workqueue: mthca_catas ")
+
 
 def _shell(script: str, *arguments: str) -> list[str]:
     return ["bash", "-ec", script, "bash", *arguments]
@@ -168,6 +175,12 @@ def _kill_cards(node: Node) -> None:
         if time.monotonic() > deadline:
             raise Failure("the driver has not reset a card that failed")
         time.sleep(0.1)
+
+
+def unexcused(driver: str, complaints: list[str]) -> list[str]:
+    """Those of a recovery's complaints that spoil the record."""
+    return [text for text in complaints
+            if driver != "stock" or not STOCKS_FLUSH.match(text)]
 
 
 def configuration(setup: str, halves: str) -> Variant:
@@ -206,6 +219,9 @@ def record(config: Variant) -> str:
             elif name == "recovery":
                 _kill_cards(node)
             node.run(command, timeout=PATIENCE_SECONDS)
+            if name == "recovery":
+                if faults := unexcused(config.driver, node.complaints()):
+                    raise Failure("\n".join(faults))
             lines, _, unfinished = (unfinished + log.read()).rpartition("\n")
             parts.append(f"step {name}\n{_by_card(lines)}")
     return "".join(parts)
