@@ -30,6 +30,7 @@ PATIENCE = 100
 INIT, ACTIVE = 2, 4
 POLLING, LINK_UP = 2, 5
 STATE, PHYSICAL = 32, 33
+PKEY_VIOLATIONS = slice(46, 48)
 TABLES = {mads.PKEYS: b"\xff\xff".ljust(64, b"\0"), mads.GUIDS: bytes(64)}
 
 
@@ -64,12 +65,30 @@ class Port:
         packet[mads.TID] = next(self._tids).to_bytes(4, "big")
         return packet
 
-    def ask(self, packet, dlid=PERMISSIVE):
+    def reply_to(self, packet, dlid):
         qpn = int(not is_smp(packet))
         [reply] = self.write([for_umad(self.numbered(packet), qpn, dlid, qpn,
                                        PATIENCE)])
+        return reply
+
+    def ask(self, packet, dlid=PERMISSIVE):
+        reply = self.reply_to(packet, dlid)
         assert not reply.startswith("E"), f"no answer through umad: {reply}"
         return bytes.fromhex(reply)[mads.DATA]
+
+    def pkey_violations(self):
+        info = self.ask(mad(DIRECTED, GET, mads.PORT_INFO, 1))
+        return int.from_bytes(info[PKEY_VIOLATIONS], "big")
+
+    def assert_qp1_answers_umad(self):
+        """The RDMA core rereads a restored P_Key table in the background. A
+        MAD that leaves before then has the odd key, and the port drops it."""
+        question = mad(mads.PMA, GET, mads.PORT_COUNTERS)
+        before = self.pkey_violations()
+        reply = self.reply_to(question, LID)
+        if reply == "ETIMEDOUT" and self.pkey_violations() > before:
+            reply = self.reply_to(question, LID)
+        assert not reply.startswith("E"), f"no answer on QP1: {reply}"
 
     def answers_the_wire(self, seconds):
         """Each QP keeps its order, so all that came before has been seen."""
@@ -84,7 +103,7 @@ class Port:
     def assert_answers(self, umad_too):
         if umad_too:
             self.ask(mad(mads.SMP, GET, mads.NODE_INFO), LID)
-            self.ask(mad(mads.PMA, GET, mads.PORT_COUNTERS), LID)
+            self.assert_qp1_answers_umad()
         assert self.answers_the_wire(PATIENCE), "no answer on the wire"
 
     def configure(self):
