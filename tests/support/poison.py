@@ -18,6 +18,8 @@ UNFORGIVING = (
 POISONED = {
     "driver_edits": (UNFORGIVING,),
     "kernel_options": ("slub_debug=P", "page_poison=1", "init_on_alloc=0"),
+    # Every page is poisoned at boot, so the saved state holds them all.
+    "memory": 1024,
 }
 
 # The card too looks for the poison, in all that it reads.
