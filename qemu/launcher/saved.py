@@ -22,7 +22,9 @@ from .emulator import Command, Emulator
 from .guest import Guest
 from .logs import Logs
 
-MOST_BYTES = 4 << 30
+# `make check` uses about 8 GiB in turn. With less room, each state would be
+# dropped before its next use.
+MOST_BYTES = 10 << 30
 BOOT_SECONDS = 900
 # These are about how the kernel finds devices as it boots.
 NEED_THE_CARD = re.compile("pci|iommu|acpi")
