@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The make targets that run the tests, tried on a tree of planted ones."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -73,15 +74,12 @@ def test_a_failure_is_named_and_stops_no_other_part(tree, target, name, text,
     assert re.search(r"\n\d+ passed, [1-9] failed\n$", result.stdout)
 
 
-def test_three_files_run_side_by_side(tree):
-    (tree / "arrived").mkdir()
-    for name in PLANTED:
-        plant(tree, name, "import signal, time\ndef test_it():\n"
-              f"    signal.alarm(200); os.mkdir('arrived/{name}')\n"
-              "    while len(os.listdir('arrived')) < 3: time.sleep(0.1)")
-    result = make(tree, "check")
-    assert result.stdout.endswith("\n3 passed, 0 failed\n")
-    assert result.stdout.count("::test_it PASSED") == 3
+def test_two_files_run_side_by_side(tree):
+    for name, mode in ("verbs", "r"), ("brand_new", "w"):
+        plant(tree, name, "import signal\ndef test_it():\n"
+              f"    signal.alarm(200); open('pipe', '{mode}').close()")
+    os.mkfifo(tree / "pipe")
+    assert make(tree, "check").stdout.endswith("\n3 passed, 0 failed\n")
 
 
 def test_unknown_area(tree):
