@@ -19,8 +19,10 @@ def setting(software, cards, seed):
         nodes=2, card=cards[0], peer_card=cards[1], driver=software,
         provider=software, kernel_options=SHORT_QUEUES,
         card_options=(f"unkind={UNKINDNESS[software]}", f"seed={seed}"))
+    # Stock only shows that the model is fair, so CI gives it one pair.
+    in_ci = seed == 1 and (software == "ng" or cards == PAIRS[0])
     return pytest.param(software, id="-".join([software, *cards, f"{seed}"]),
-                        marks=[guests, *[pytest.mark.full] * (seed != 1)])
+                        marks=[guests, *[pytest.mark.full] * (not in_ci)])
 
 
 each_setting = pytest.mark.parametrize("software", [
